@@ -1,0 +1,113 @@
+"""Speed and memory of the solver and the checker: python -m benchmarks.solver [PART ...]"""
+
+import math
+import statistics
+import sys
+import time
+import tracemalloc
+
+import numpy as np
+
+import vantrees as vt
+from benchmarks.families import FAMILIES, awkward, diagonal, family
+from benchmarks.measure import in_new_process, peak_megabytes, seconds, verdict
+from vantrees.rules import Rules
+from vantrees.solvers import sdp
+from vantrees.solvers.reduction import reduce
+
+GAP = 1e-6
+
+
+def ours(problem, repeats):
+    """Median seconds to solve and to check."""
+    bounds = [vt.lower_bound(problem, tol=GAP) for _ in range(repeats)]
+    assert all(bound.gap <= GAP for bound in bounds)
+    return [statistics.median(part) for part in zip(*(b.seconds for b in bounds), strict=True)]
+
+
+def peer(problem, backend, patience):
+    """Seconds for one CVXPY solve, at the loosest of its own tolerances that reaches the gap."""
+    for accuracy in (1e-5, 1e-6, 1e-7, 1e-8, 1e-9):
+        start = time.perf_counter()
+        model = sdp.Model(reduce(problem, Rules(), literal=True), backend)
+        found = model.solve(accuracy, patience)
+        taken = time.perf_counter() - start
+        if found and model.lower(found.witness) >= (1 - GAP) * found.upper:
+            return taken
+        if taken > patience:
+            break
+    return math.inf
+
+
+def speedup(name, dim, clients):
+    problem = family(name, dim, clients)
+    solve, _ = ours(problem, 9)
+    clarabel = peer(problem, "clarabel", 600)
+    scs = peer(problem, "scs", min(clarabel, 600))  # it is stopped once it has lost
+    ratio = min(clarabel, scs) / solve
+    print(
+        f"  {name}: {1e3 * solve:.1f} ms; Clarabel {clarabel:.2f} s; SCS {scs:.2f} s; {ratio:.0f}x"
+    )
+    return ratio
+
+
+def against_cvxpy():
+    vt.lower_bound(family("dense", 3, 2), solver="clarabel")  # imports are not timed
+    ratios = [speedup(name, 20, 20) for name in FAMILIES]
+    mean = statistics.geometric_mean(ratios)
+    verdict("p = 20, 20 clients, geometric mean", f"{mean:.0f}x", "60x", mean >= 60)
+    verdict("p = 20, 20 clients, worst family", f"{min(ratios):.0f}x", "15x", min(ratios) >= 15)
+    ratio = speedup("dense", 40, 10)
+    verdict("dense, p = 40, 10 clients", f"{ratio:.0f}x", "500x", ratio >= 500)
+
+
+def against_eigh():
+    problem = family("dense", 100, 100)
+    matrices = np.array([client.fisher.values for client in problem.clients])
+    eigh = seconds(lambda: np.linalg.eigh(matrices), 9)
+    for part, taken, most in zip(("solve", "proof"), ours(problem, 3), (40, 70), strict=True):
+        found = f"{taken:.2f} s = {taken / eigh:.0f} batched eigh calls"
+        verdict(f"dense, p = 100, 100 clients, {part}", found, most, taken <= most * eigh)
+
+
+def whole_run(dim, clients):
+    """Seconds to solve and check, megabytes at the peak, and megabytes above an idle process."""
+    ours(family("dense", 3, 2), 1)
+    idle = peak_megabytes()
+    return sum(ours(family("dense", dim, clients), 1)), peak_megabytes(), peak_megabytes() - idle
+
+
+def at_scale():
+    taken, peak, _ = in_new_process(whole_run, 100, 1000)
+    verdict("dense, p = 100, 1,000 clients", f"{peak:.0f} MB, {taken:.0f} s", "2 GB", peak < 2000)
+    small, large = (in_new_process(whole_run, 10, clients) for clients in (10_000, 100_000))
+    for what, unit, place in ("time", "s", 0), ("memory above idle", "MB", 2):
+        ratio = large[place] / small[place]
+        found = f"{small[place]:.1f} to {large[place]:.1f} {unit}, {ratio:.1f}x"
+        verdict(f"p = 10, 10,000 to 100,000 clients, {what}", found, "12x", ratio <= 12)
+    problem = diagonal(10_000, 100)
+    taken = sum(ours(problem, 1))
+    tracemalloc.start()
+    ours(problem, 1)
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    found = f"{peak:.0f} MB allocated, {taken:.1f} s"
+    verdict("diagonal, p = 10,000, 100 clients", found, "under one 800 MB matrix", peak < 800)
+
+
+def on_awkward_problems(count=10_000):
+    gaps = [vt.lower_bound(awkward(seed), tol=GAP).gap for seed in range(count)]
+    reached = sum(gap <= GAP for gap in gaps)
+    print(f"awkward problems: {reached} of {count} reach the gap; the widest is {max(gaps):.1e}")
+
+
+PARTS = {
+    "cvxpy": against_cvxpy,
+    "eigh": against_eigh,
+    "scale": at_scale,
+    "awkward": on_awkward_problems,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

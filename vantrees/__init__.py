@@ -1,0 +1,55 @@
+"""Proved lower bounds on the error of differentially private federated protocols."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from vantrees.bounds import Bound as Bound
+    from vantrees.bounds import lower_bound as lower_bound
+    from vantrees.certificate import Certificate as Certificate
+    from vantrees.certificate import verify as verify
+    from vantrees.errors import InputError as InputError
+    from vantrees.errors import VantreesError as VantreesError
+    from vantrees.files import load as load
+    from vantrees.losses import Contrast as Contrast
+    from vantrees.losses import LossMatrix as LossMatrix
+    from vantrees.losses import Target as Target
+    from vantrees.priors import Ball as Ball
+    from vantrees.priors import Box as Box
+    from vantrees.priors import Gaussian as Gaussian
+    from vantrees.priors import PriorInformation as PriorInformation
+    from vantrees.privacy import ZCDP as ZCDP
+    from vantrees.privacy import ApproxDP as ApproxDP
+    from vantrees.privacy import GaussianDP as GaussianDP
+    from vantrees.privacy import Kappa as Kappa
+    from vantrees.privacy import Public as Public
+    from vantrees.privacy import PureDP as PureDP
+    from vantrees.privacy import Renyi as Renyi
+    from vantrees.problem import Client as Client
+    from vantrees.problem import Problem as Problem
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `vantrees --help` does not wait for NumPy.
+_EXPORTS = {
+    "bounds": ["Bound", "lower_bound"],
+    "certificate": ["Certificate", "verify"],
+    "errors": ["InputError", "VantreesError"],
+    "files": ["load"],
+    "losses": ["Contrast", "LossMatrix", "Target"],
+    "priors": ["Ball", "Box", "Gaussian", "PriorInformation"],
+    "privacy": ["ZCDP", "ApproxDP", "GaussianDP", "Kappa", "Public", "PureDP", "Renyi"],
+    "problem": ["Client", "Problem"],
+}
+_MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted(_MODULE_OF)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'vantrees' has no attribute {name!r}")
+    return getattr(import_module(f"vantrees.{_MODULE_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,211 @@
+"""The main verb: solve, check, and say what the number rests on."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from vantrees import checks, findings, solvers
+from vantrees.certificate import Certificate, Strength
+from vantrees.checker import Proof, check
+from vantrees.errors import InputError
+from vantrees.findings import ClientResult, Direction
+from vantrees.privacy import CONSTANTS, Constants
+from vantrees.problem import Problem
+from vantrees.rounding import root_down
+from vantrees.rules import Rules, Study, problem_of
+
+SMALLEST_TOL = 1e-10
+
+
+class Seconds(NamedTuple):
+    solve: float
+    check: float
+
+
+@dataclass(frozen=True)
+class _Request:
+    study: Study
+    rules: Rules
+    solver: solvers.Method
+    scalar: bool
+    tol: float
+    time_limit: float
+    progress: Callable[[str], None]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bound:
+    """No protocol has a mean squared error below `value`.
+
+    `gap` is the share by which the theorem's exact value may exceed it. It measures the
+    optimisation, not whether a protocol attains the bound. `strength` is "certified" if every
+    step is proved, and "numerical" if the first of the `assumptions` names one that is not.
+    """
+
+    value: float
+    gap: float
+    strength: Strength
+    solver: str
+    clients: tuple[ClientResult, ...]
+    directions: tuple[Direction, ...]
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+    seconds: Seconds
+    certificate: Certificate
+    scalar: bool
+    _request: _Request = field(kw_only=True)
+
+    @property
+    def problem(self) -> Problem:
+        return self.certificate.problem
+
+    @property
+    def rmse(self) -> float:
+        """The bound on the root mean squared error, rounded down."""
+        return root_down(self.value)
+
+    @cached_property
+    def comparisons(self) -> dict[str, float]:
+        """Proved bounds with "no_privacy", "no_data", one trusted "curator" and "sharp" constants.
+
+        Each is solved on first use. They share one more `time_limit`.
+        """
+        request, rules = self._request, self._request.rules
+        others = {
+            "no_privacy": replace(rules, setting="no-privacy"),
+            "curator": replace(rules, setting="curator"),
+            "sharp": replace(rules, constants="sharp"),
+            "no_data": replace(rules, setting="no-data"),
+        }
+        deadline = time.monotonic() + request.time_limit
+        request = replace(request, solver="auto")
+        values = {
+            name: self.certificate.lower_bound
+            if other == rules
+            else _prove(replace(request, rules=other), deadline).certificate.lower_bound
+            for name, other in others.items()
+        }
+        # Sharp constants are never weaker, so this bound holds for them too.
+        return values | {"sharp": max(values["sharp"], self.certificate.lower_bound)}
+
+    def __repr__(self) -> str:
+        return f"Bound(value={self.value!r}, gap={self.gap:.1e}, strength={self.strength!r})"
+
+    def __str__(self) -> str:
+        from vantrees import reports
+
+        return reports.as_text(reports.of_bound(self))
+
+    def latex(self) -> str:
+        """The report as a LaTeX fragment that needs no package."""
+        from vantrees import reports
+
+        return reports.as_latex(reports.of_bound(self))
+
+    def _repr_html_(self) -> str:
+        from vantrees import reports
+
+        return reports.as_html(reports.of_bound(self, comparisons=self.seconds.check < 1))
+
+
+def lower_bound(
+    problem: Study,
+    *,
+    constants: Constants = "published",
+    solver: solvers.Method = "auto",
+    scalar: bool = False,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Bound:
+    """The matrix federated van Trees bound (Theorem 3.5), proved in ball arithmetic.
+
+        inf Tr C'(J_pi + sum_l J_l^1/2 B_l J_l^1/2)^-1 C  over 0 <= B_l <= I, Tr B_l <= kappa_l n_l
+
+    `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a relative gap of
+    `tol` or after `time_limit` seconds; the bound is valid either way. `progress` receives a
+    line of text now and then.
+    """
+    if not isinstance(problem, Study):
+        raise InputError(
+            f"problem must be a Problem; found {checks.shown(problem)}. Read a file with load()."
+        )
+    request = _Request(
+        problem,
+        Rules(checks.choice("constants", constants, CONSTANTS)),
+        checks.choice("solver", solver, solvers.METHODS),
+        checks.flag("scalar", scalar),
+        checks.number("tol", tol, SMALLEST_TOL, 1),
+        math.inf if time_limit is None else checks.number("time_limit", time_limit),
+        progress or _ignore,
+    )
+    certificate, solution, proof, seconds = _prove(request, time.monotonic() + request.time_limit)
+    chosen, value = certificate.problem, certificate.lower_bound
+    unproved = list(chosen.caveats)
+    if solution.blind_spot is not None and value < math.inf:
+        unproved.append(findings.numerical_rank(value))
+        value = math.inf
+    gap = 0.0 if scalar or value >= solution.upper else 1 - value / solution.upper
+    notes = findings.warnings(chosen, proof, own_prior=chosen is problem)
+    if gap > request.tol:
+        notes.append(findings.wide_gap(solution, gap))
+    return Bound(
+        value,
+        gap,
+        "numerical" if unproved else "certified",
+        solution.solver,
+        findings.clients(chosen, proof),
+        () if scalar else findings.directions(chosen, solution),
+        (
+            *(f"Not proved: {step}" for step in unproved),
+            *findings.assumptions(chosen, request.rules.constants, scalar),
+        ),
+        tuple(notes),
+        seconds,
+        certificate,
+        scalar,
+        _request=request,
+    )
+
+
+class _Outcome(NamedTuple):
+    certificate: Certificate
+    solution: solvers.Solution
+    proof: Proof
+    seconds: Seconds
+
+
+def _prove(request: _Request, deadline: float) -> _Outcome:
+    rules, report = request.rules, request.progress
+    start = time.perf_counter()
+    problem = problem_of(request.study, rules)
+    if request.scalar:
+        solution = solvers.Solution("closed-form", solvers.loss_as_witness(problem), math.inf)
+    else:
+        report("Solving")
+        # The checker needs a little of the tolerance for its own rounding.
+        limits = solvers.Limits(
+            0.9 * request.tol, deadline, lambda g: report(f"Solving: gap {g:.0e}")
+        )
+        solution = solvers.solve(problem, rules, request.solver, limits)
+    solved = time.perf_counter()
+    proof = check(
+        problem,
+        solution.witness,
+        rules,
+        scalar=request.scalar,
+        on_client=lambda done: report(f"Proving: client {done + 1} of {len(problem.clients)}"),
+    )
+    # Another machine's checker rounds its own proposals differently, and must still agree.
+    claim = proof.value * (1 - 1e-13 * (10 + sum(solution.witness.shape[1:])))
+    certificate = Certificate(problem, solution.witness, claim, rules.constants)
+    return _Outcome(
+        certificate, solution, proof, Seconds(solved - start, time.perf_counter() - solved)
+    )
+
+
+def _ignore(line: str) -> None:
+    pass

@@ -1,0 +1,39 @@
+"""vantrees verify"""
+
+from pathlib import Path
+
+import click
+
+from vantrees.commands import output
+
+
+@click.command(short_help="Recheck a saved proof, without a solver.")
+@click.argument("path", type=Path)
+@output.json_option
+def verify(path: Path, as_json: bool) -> None:
+    """Recheck a certificate in ball arithmetic. Exits with 1 if its claim does not hold.
+
+    \b
+    Example:
+      vantrees bound examples/heart.toml --certificate proof.json
+      vantrees verify proof.json
+    """
+    from vantrees import certificate
+    from vantrees.rounding import rounded_down
+    from vantrees.schema import json_number
+
+    result = certificate.verify(path)
+    proved = rounded_down(result.lower_bound)
+    if as_json:
+        numbers = {key: json_number(getattr(result, key)) for key in ("lower_bound", "claimed")}
+        output.print_json(vars(result) | numbers)
+    elif result.verified:
+        click.echo(
+            f"Verified. Lower bound on the mean squared error: {proved} ({result.strength})."
+        )
+        for caveat in result.caveats:
+            click.echo(f"Not proved: {caveat}")
+    else:
+        click.echo(f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}.")
+    if not result.verified:
+        raise SystemExit(1)

@@ -1,0 +1,21 @@
+"""The errors that vantrees raises on purpose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class VantreesError(Exception):
+    """The base of every error that vantrees raises on purpose."""
+
+
+class InputError(VantreesError, ValueError):
+    """Input that cannot be used. The message says where, what, and how to mend it."""
+
+
+@contextmanager
+def inside(place: object) -> Iterator[None]:
+    """Put `place` in front of the message of any InputError from the block."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,189 @@
+"""What a proof shows beyond its number: limits, weak directions, assumptions and warnings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from vantrees import losses
+from vantrees.checker import Proof
+from vantrees.checks import Array
+from vantrees.matrices import Dense
+from vantrees.priors import Ball, Box, Gaussian
+from vantrees.privacy import Constants, Kappa, Public, Renyi
+from vantrees.problem import Problem, place_of
+from vantrees.rounding import rounded_down, rounded_up
+from vantrees.solvers import Solution
+
+Limit = Literal["privacy", "sample size", "irrelevant"]
+
+
+@dataclass(frozen=True)
+class ClientResult:
+    """One entry of the problem's clients, seen along the directions that decide the bound.
+
+    `budget` is k = kappa n. Privacy lets the fraction `passed` of the client's information
+    through, and that is the fraction `share` of all information, the prior's included.
+    """
+
+    name: str
+    n: int
+    count: int
+    budget: float
+    passed: float
+    share: float
+    limit: Limit
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A unit vector by its largest entries, and the fraction of the bound that lies along it."""
+
+    entries: dict[str, float]
+    share: float
+
+
+def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
+    results = []
+    terms = proof.budgets, proof.passed.tolist(), proof.available.tolist()
+    for index, (client, k, share, available) in enumerate(
+        zip(problem.clients, *terms, strict=True)
+    ):
+        relevant = available > 1e-15
+        passed = min(share / available, 1.0) if relevant else 0.0
+        limit: Limit = "sample size" if passed > 1 - 1e-4 else "privacy"
+        limit = limit if relevant else "irrelevant"
+        name = client.name or place_of(index, None)
+        results.append(ClientResult(name, client.n, client.count, k, passed, share, limit))
+    return tuple(results)
+
+
+def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Direction, ...]:
+    """The top eigenvectors of C'K^-1 C, which C'Y is proportional to."""
+    witness, names = solution.witness, problem.parameters
+    if solution.blind_spot is not None:
+        return (_direction(solution.blind_spot, 1.0, names),)
+    if witness.ndim == 1:
+        errors = np.abs(witness) * np.sqrt(problem.loss_weights.values)
+        worst = np.argsort(-errors, kind="stable")[:most]
+        vectors = [np.arange(problem.dim) == place for place in worst]
+    else:
+        columns = losses.columns(problem.loss_weights, problem.dim)
+        cross = columns.T @ witness
+        errors, turns = np.linalg.eigh(cross + cross.T)
+        worst = np.argsort(-errors, kind="stable")[:most]
+        vectors = [columns @ turns[:, place] for place in worst]
+    if errors.max() <= 1.01 * errors.sum() / max(np.count_nonzero(errors), 1):
+        return ()  # no direction stands out
+    return tuple(
+        _direction(vector.astype(float), float(errors[place] / np.abs(errors).sum()), names)
+        for place, vector in zip(worst, vectors, strict=True)
+        if errors[place] > 0 and vector.any()
+    )
+
+
+def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
+    largest = np.argsort(-np.abs(vector), kind="stable")[:6]
+    vector = vector / vector[largest[0]]
+    vector /= np.linalg.norm(vector)
+    return Direction({names[j]: float(vector[j]) for j in largest if vector[j]}, share)
+
+
+def assumptions(problem: Problem, constants: Constants, scalar: bool) -> tuple[str, ...]:
+    guarantees = [client.privacy for client in problem.clients]
+    lines = [
+        "The server is not trusted, and each guarantee covers all that its client ever sends. "
+        "Secure aggregation and shuffling are outside the bound.",
+        "Observations are independent, and their Fisher information is at most the stated one "
+        "throughout the prior's range.",
+        _meaning_of_prior(problem),
+        *problem.assumptions,
+    ]
+    if scalar:
+        lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
+    if any(g.is_approximate for g in guarantees):
+        lines.append(
+            "With delta > 0 the constant is this project's own, under either choice of constants. "
+            "It rests on the tails of the score, and is not peer reviewed."
+        )
+    if constants == "sharp":
+        lines.append("The sharp constants are this project's own, and are not peer reviewed.")
+    if any(isinstance(g, Kappa) for g in guarantees):
+        lines.append("A client's own kappa is taken on trust.")
+    if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):
+        lines.append("Add-remove guarantees are converted to replacement; sizes are public.")
+    if any(g.unit == "client" for g in guarantees):
+        lines.append("A client-level guarantee covers all of that client's records at once.")
+    return tuple(lines)
+
+
+def _meaning_of_prior(problem: Problem) -> str:
+    match problem.prior:
+        case Box():
+            return "The error is the worst case over the prior's box."
+        case Ball():
+            return "The error is the worst case over the prior's ball."
+        case Gaussian():
+            return "The error is the average under the Gaussian prior."
+    if problem.prior_information.values.any():
+        return "The error is the average under any prior with at most the stated information."
+    return "The prior adds no information: this is the limit of a wide range of the parameters."
+
+
+def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
+    notes = []
+    given = [
+        ("the prior", getattr(problem.prior, "matrix", None)),
+        ("the loss", problem.loss_weights),
+    ]
+    unknown_tails, low_orders = [], []
+    for index, (client, k) in enumerate(zip(problem.clients, proof.budgets, strict=True)):
+        place, guarantee = place_of(index, client.name), client.privacy
+        given.append((place, client.fisher))
+        if guarantee.lacks_score:
+            unknown_tails.append(place)
+        if isinstance(guarantee, Renyi) and k == math.inf:
+            low_orders.append(place)
+    if raised := [place for place, m in given if isinstance(m, Dense) and m.raised]:
+        notes.append(
+            f"For {_some(raised)}, the matrix has a slightly negative eigenvalue, as happens when "
+            "entries are rounded. It was raised to zero."
+        )
+    if unknown_tails:
+        notes.append(
+            f"For {_some(unknown_tails)}, delta > 0 and the score's tails are unknown, so privacy "
+            'does not count. Give score = "gaussian", { radius = R } or { fourth_moment = M }; '
+            "or give mu, if the noise is Gaussian."
+        )
+    if low_orders:
+        notes.append(
+            f"For {_some(low_orders)}, the Renyi curve sets no limit, so privacy does not count. "
+            "It needs an order of at least 2, or 4 under add-remove adjacency."
+        )
+    if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
+        notes.append(
+            f"The data supply only {data:.0%} of the information, so the prior's range sets this "
+            "bound. Check that the range is in the parameters' own units."
+        )
+    return notes
+
+
+def numerical_rank(proved: float) -> str:
+    return (
+        "the bound is infinite only because the information is singular to within rounding. "
+        f"What the certificate proves is {rounded_down(proved)}."
+    )
+
+
+def wide_gap(solution: Solution, gap: float) -> str:
+    cause = f"The solver {solution.trouble}" if solution.trouble else "Accuracy ran out"
+    return (
+        f"{cause} at a relative gap of {rounded_up(gap)}. The bound is valid, but the "
+        "theorem's exact value may be higher."
+    )
+
+
+def _some(places: Sequence[str]) -> str:
+    return ", ".join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")

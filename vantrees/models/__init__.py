@@ -1,0 +1,28 @@
+"""Named models: each turns a document with a [model] table into a study."""
+
+from collections.abc import Callable, Mapping
+
+from vantrees import checks
+from vantrees.errors import InputError, inside
+from vantrees.models import frequencies, gaussian_mean, regression
+from vantrees.rules import Study
+from vantrees.schema import Document
+
+MODELS: dict[str, Callable[[Document], Study]] = {
+    "gaussian-mean": gaussian_mean.read,
+    "frequencies": frequencies.read,
+    "linear-regression": regression.read_linear,
+}
+
+
+def study_of(document: Document) -> Study:
+    if "model" not in document.tables:
+        return document.explicit_problem()
+    with inside("model"):
+        table = document.tables["model"]
+        entries = table.items() if isinstance(table, Mapping) else ()
+        names = [value for key, value in entries if checks.folded(str(key)) == "name"]
+        if not names:
+            raise InputError(f"it must be a table with a name: one of {', '.join(MODELS)}.")
+        read = MODELS[checks.choice("name", names[0], MODELS)]
+    return read(document)

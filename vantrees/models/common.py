@@ -1,0 +1,39 @@
+"""What the named models share."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from flint import arb
+
+from vantrees import balls, checks
+from vantrees.errors import InputError, inside
+from vantrees.schema import Document
+
+
+def settings(
+    document: Document, known: Collection[str], required: Collection[str] = ()
+) -> dict[str, Any]:
+    """The [model] table."""
+    with inside("model"):
+        entries = document.table(document.tables["model"], ("name", *known), required)
+        if "sigma" in entries:
+            checks.scale("sigma", entries["sigma"])
+        return entries
+
+
+def refuse(document: Document, tables: Collection[str], reason: str) -> None:
+    for table in tables:
+        if table in document.tables:
+            raise InputError(f"{table} does not apply: {reason}. Remove it.")
+
+
+def inherited(key: str, client: Mapping[str, Any], model: Mapping[str, Any]) -> Any:
+    if key not in client and key not in model:
+        raise InputError(f"{key} is missing. Give it here or under [model].")
+    return client.get(key, model.get(key))
+
+
+def noise_precision(client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
+    """1 / sigma^2, rounded up."""
+    with balls.precision():
+        return balls.up(1 / arb(checks.scale("sigma", inherited("sigma", client, model))) ** 2)

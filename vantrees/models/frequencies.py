@@ -1,0 +1,95 @@
+"""The probabilities of K categories, in an orthonormal basis of the plane where they sum to 1."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from flint import arb
+
+from vantrees import balls, checks, grids
+from vantrees.errors import inside
+from vantrees.models import common
+from vantrees.priors import Ball, PriorInformation, eigenvalue_of_ball
+from vantrees.privacy import Score
+from vantrees.problem import LARGEST_DIM, Client, Problem
+from vantrees.rules import Family, Rules, Study
+from vantrees.schema import Document
+
+# Radii, as log-odds of the share of the largest ball inside the simplex: -40 to 20.
+GRID_PER_UNIT = 4096
+LOSS = "The loss adds the squared errors of all {} probabilities."
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies(Family):
+    """Balls of radius R around the uniform law.
+
+    Within one, every probability is at least q = 1/K - R sqrt(1 - 1/K). So the information is at
+    most I / q, and the score, whitened by that, has squared norm at most (1 - 1/K) / q.
+    """
+
+    categories: int
+
+    def hardest(self, rules: Rules) -> Problem:
+        dim = self.categories - 1
+
+        def radius_at(step: int) -> float:
+            return 1 / math.sqrt(dim * self.categories) / (1 + math.exp(40 - step / GRID_PER_UNIT))
+
+        def information(step: int) -> float:
+            envelope, clients = self._within(radius_at(step))
+            prior = eigenvalue_of_ball(dim) / radius_at(step) ** 2
+            return prior + envelope * rules.effective_samples(clients, dim)
+
+        radius = radius_at(grids.valley(information, 60 * GRID_PER_UNIT))
+        ball = f"The prior is the hardest ball around the uniform law, of radius {radius:.3g}."
+        return self._problem(radius, Ball(radius), assumptions=[ball])
+
+    def at_uniform_law(self) -> Problem:
+        local = (
+            "this is the local, asymptotic value at the uniform law. With few samples the true "
+            "error can be lower."
+        )
+        return self._problem(0.0, PriorInformation(0), caveats=[local])
+
+    def _problem(
+        self,
+        radius: float,
+        prior: Ball | PriorInformation,
+        assumptions: Sequence[str] = (),
+        caveats: Sequence[str] = (),
+    ) -> Problem:
+        envelope, clients = self._within(radius)
+        return Problem(
+            [replace(client, scale=envelope) for client in clients],
+            prior,
+            parameters=self.categories - 1,
+            assumptions=[LOSS.format(self.categories), *assumptions, *self.assumptions],
+            caveats=[*caveats, *self.caveats],
+        )
+
+    def _within(self, radius: float) -> tuple[float, list[Client]]:
+        """1 / q, and the clients with the score's radius where they need one."""
+        with balls.precision():
+            rest = 1 - 1 / arb(self.categories)
+            envelope = balls.up(self.categories / (1 - self.categories * rest.sqrt() * radius))
+            score = Score("radius", balls.up((rest * envelope).sqrt()))
+        return envelope, [client.with_score(score) for client in self.clients]
+
+
+def read(document: Document) -> Study:
+    model = common.settings(document, ("categories", "local"), required=["categories"])
+    common.refuse(
+        document,
+        ("prior", "loss", "parameters"),
+        "the frequencies model brings its own prior, and its loss counts all the probabilities",
+    )
+    with inside("model"):
+        categories = checks.whole("categories", model["categories"], 2, LARGEST_DIM)
+        local = checks.flag("local", model.get("local", False))
+    clients = []
+    for index in document.client_indices():
+        with document.client_table(index, ()) as entries:
+            clients.append(document.client(entries, fisher=1))
+    family = Frequencies(clients, categories, **document.remarks())
+    return family.at_uniform_law() if local else family

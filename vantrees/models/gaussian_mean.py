@@ -1,0 +1,32 @@
+"""X ~ N(theta, sigma^2 I), of which a client may see only some coordinates."""
+
+import numpy as np
+
+from vantrees import checks
+from vantrees.errors import InputError, inside
+from vantrees.models import common
+from vantrees.privacy import Score
+from vantrees.problem import Problem, parameter_names
+from vantrees.schema import Document
+
+
+def read(document: Document) -> Problem:
+    """One observation has information P / sigma^2, where P projects on what is observed."""
+    model = common.settings(document, ("dim", "sigma"))
+    with inside("model"):
+        if "dim" not in model and "parameters" not in document.tables:
+            raise InputError("dim is missing. Give the number of coordinates.")
+        dim = checks.whole("dim", model["dim"]) if "dim" in model else None
+    names = parameter_names(document.tables.get("parameters"), [("model: dim", dim)])
+    clients = []
+    for index in document.client_indices():
+        with document.client_table(index, ("sigma", "observes")) as entries:
+            observed: checks.Array = np.ones(())
+            if "observes" in entries:
+                observed = np.zeros(len(names))
+                wanted = checks.listed("observes", entries["observes"])
+                observed[checks.positions("observes", wanted, names)] = 1
+            scale = common.noise_precision(entries, model)
+            client = document.client(entries, fisher=observed, scale=scale)
+            clients.append(client.with_score(Score("gaussian")))
+    return document.problem(clients, names, ["The noise is Gaussian, with the stated sigma."])

@@ -1,0 +1,166 @@
+"""The description of a study: who holds what information, under which guarantee."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from vantrees import checks, matrices
+from vantrees.errors import InputError, inside
+from vantrees.losses import Contrast, Loss, LossMatrix, Weights
+from vantrees.matrices import Diagonal, Factor, Matrix
+from vantrees.priors import Box, Gaussian, Prior, PriorInformation
+from vantrees.privacy import ApproxDP, Guarantee, Score
+
+LARGEST_DIM = 10**6
+LARGEST_CLIENTS = 10**6
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Client:
+    """`count` identical clients, each with `n` independent observations.
+
+    One observation has information `scale` times `fisher`: a number (times the identity), a
+    diagonal or a symmetric matrix. Or give its `factor`, rows Z such that fisher = Z'Z.
+    """
+
+    n: int
+    privacy: Guarantee
+    fisher: Any = None
+    factor: InitVar[Any] = None
+    scale: float = 1.0
+    count: int = 1
+    name: str | None = None
+
+    def __post_init__(self, factor: Any) -> None:
+        if self.name is not None:
+            vars(self).update(name=checks.label("name", self.name))
+        if (self.fisher is None) == (factor is None):
+            raise InputError("give the information of one observation as either fisher or factor.")
+        if not isinstance(self.privacy, Guarantee):
+            raise InputError(
+                "privacy must be a guarantee, such as ZCDP(0.01) or Public(); "
+                f"found {checks.shown(self.privacy)}."
+            )
+        if factor is not None:
+            vars(self).update(fisher=matrices.factor("factor", factor))
+        elif not isinstance(self.fisher, Factor):
+            vars(self).update(fisher=matrices.semidefinite("fisher", self.fisher))
+        vars(self).update(
+            n=checks.whole("n", self.n),
+            count=checks.whole("count", self.count),
+            scale=checks.number("scale", self.scale, 1 / checks.LARGEST),
+        )
+
+    def with_score(self, score: Score) -> "Client":
+        """The client with what a model knows of the score's tails, if its guarantee lacks that."""
+        if isinstance(self.privacy, ApproxDP) and self.privacy.lacks_score:
+            return replace(self, privacy=replace(self.privacy, score=score))
+        return self
+
+
+def place_of(index: int, name: object) -> str:
+    """How messages refer to a client."""
+    return f"client {index + 1}" + ("" if name is None else f" ({checks.shown(name)})")
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Clients, a prior and a loss; by default, the summed squared error of all parameters.
+
+    `parameters` names them, or counts them where no list or matrix does. `assumptions` go into
+    the report. So do `caveats`: steps that are not proved, which make the bound "numerical".
+    """
+
+    clients: Sequence[Client]
+    prior: Prior
+    loss: Loss | None = None
+    parameters: Any = None
+    _: KW_ONLY
+    assumptions: Sequence[str] = ()
+    caveats: Sequence[str] = ()
+    prior_information: Matrix = field(init=False, repr=False)
+    loss_weights: Weights = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            clients=_clients(self.clients),
+            assumptions=_sentences("assumptions", self.assumptions),
+            caveats=_sentences("caveats", self.caveats),
+        )
+        if not isinstance(self.prior, Prior):
+            raise InputError(
+                f"prior must be a prior, such as Box(1.0); found {checks.shown(self.prior)}."
+            )
+        if not isinstance(self.loss, Loss | None):
+            raise InputError(
+                f"loss must be a loss, such as Target(['dose']); found {checks.shown(self.loss)}."
+            )
+        names = parameter_names(self.parameters, self._sizes())
+        vars(self).update(parameters=names)
+        with inside("prior"):
+            vars(self).update(prior_information=self.prior.information(names))
+            if self.prior.centre is not None:
+                checks.per_parameter("centre", self.prior.centre, names, absent=0.0)
+        with inside("loss"):
+            vars(self).update(loss_weights=(self.loss or LossMatrix(1)).weights(names))
+            if not self.loss_weights.values.any():
+                raise InputError("it is zero whatever the error. Count at least one parameter.")
+
+    def __repr__(self) -> str:
+        return f"<Problem: {self.dim} parameters, {sum(c.count for c in self.clients)} clients>"
+
+    @property
+    def dim(self) -> int:
+        return len(self.parameters)
+
+    @property
+    def is_diagonal(self) -> bool:
+        """Whether all information is diagonal. The loss may be anything."""
+        information = [self.prior_information, *(client.fisher for client in self.clients)]
+        return all(isinstance(matrix, Diagonal) for matrix in information)
+
+    def _sizes(self) -> Iterator[tuple[str, int | None]]:
+        for index, client in enumerate(self.clients):
+            key = "factor" if isinstance(client.fisher, Factor) else "fisher or covariance"
+            yield f"{place_of(index, client.name)}: {key}", client.fisher.dim
+        for table, part in ("prior", self.prior), ("loss", self.loss):
+            match part:
+                case Box(np.ndarray(ndim=1) as given) | Contrast(np.ndarray(ndim=1) as given):
+                    yield f"{table}: the list", len(given)
+                case Gaussian(matrix) | PriorInformation(matrix) | LossMatrix(matrix):
+                    yield f"{table}: the matrix", matrix.dim
+
+
+def parameter_names(given: Any, sizes: Iterable[tuple[str, int | None]] = ()) -> tuple[str, ...]:
+    """The names in `given`, or names for as many as it counts. Every size must agree with them."""
+    names = None
+    known = [(place, size) for place, size in sizes if size is not None]
+    if isinstance(given, Iterable):
+        names = [checks.label("each of parameters", n) for n in checks.listed("parameters", given)]
+        if len(set(names)) < len(names):
+            raise InputError(f"parameters lists {Counter(names).most_common(1)[0][0]!r} twice.")
+        known.insert(0, ("parameters", len(names)))
+    elif given is not None:
+        known.insert(0, ("parameters", checks.whole("parameters", given)))
+    source, dim = known[0] if known else ("", 1)
+    checks.whole("the number of parameters", dim, most=LARGEST_DIM)
+    for place, size in known:
+        if size != dim:
+            raise InputError(f"{place} has size {size}, but {source} has size {dim}.")
+    return tuple(names or (f"theta[{index}]" for index in range(dim)))
+
+
+def _clients(given: object) -> tuple[Client, ...]:
+    clients = tuple(checks.listed("clients", given))
+    checks.whole("the number of entries in clients", len(clients), most=LARGEST_CLIENTS)
+    for client in clients:
+        if not isinstance(client, Client):
+            raise InputError(f"each of clients must be a Client; found {checks.shown(client)}.")
+    return clients
+
+
+def _sentences(key: str, given: object) -> tuple[str, ...]:
+    return tuple(checks.label(f"each of {key}", text, 2000) for text in checks.listed(key, given))

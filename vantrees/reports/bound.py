@@ -1,0 +1,117 @@
+"""What a report on a bound says."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from vantrees.bounds import Bound
+from vantrees.findings import Direction
+from vantrees.reports.render import Report, Section, Table
+from vantrees.rounding import root_down, rounded_down, rounded_up
+from vantrees.schema import json_number
+
+SHOWN_CLIENTS = 12
+COMPARISONS = {
+    "sharp": "with sharp constants",
+    "curator": "with one trusted curator",
+    "no_privacy": "with no privacy",
+    "no_data": "with no data",
+}
+
+
+def of_bound(bound: Bound, comparisons: bool = True, notes: bool = True) -> Report:
+    sections = [
+        *([_comparisons(bound)] if comparisons else []),
+        *([_clients(bound)] if bound.value < math.inf else []),
+        Section("Weakest directions", _directions(bound)),
+        Section("Assumptions", bound.assumptions),
+        Section("Notes", bound.notes if notes else ()),
+    ]
+    return Report(_lead(bound), sections)
+
+
+def bound_json(bound: Bound, comparisons: bool) -> dict[str, Any]:
+    content = {
+        "lower_bound": json_number(bound.value),
+        "rmse": json_number(bound.rmse),
+        "relative_gap": bound.gap,
+        "strength": bound.strength,
+        "solver": bound.solver,
+        "constants": bound.certificate.constants,
+        "clients": [vars(c) | {"budget": json_number(c.budget)} for c in bound.clients],
+        "directions": [asdict(direction) for direction in bound.directions],
+        "assumptions": bound.assumptions,
+        "notes": bound.notes,
+        "seconds": bound.seconds._asdict(),
+    }
+    if comparisons:
+        content["comparisons"] = {name: json_number(v) for name, v in bound.comparisons.items()}
+    return content
+
+
+def _lead(bound: Bound) -> list[str]:
+    if bound.value == math.inf:
+        claim = (
+            "no protocol can have a finite error: neither the clients nor the prior give any "
+            f"information along {_combination(bound.directions[0])}."
+        )
+    else:
+        claim = f"no protocol can have a root mean squared error below {rounded_down(bound.rmse)}."
+    proved = bound.strength == "certified"
+    method = "trace bound" if bound.scalar else f"relative gap {rounded_up(bound.gap)}"
+    return [
+        "N" + claim[1:] if proved else f"If the unproved steps below hold, {claim}",
+        f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
+        f"({bound.strength}; {method}).",
+    ]
+
+
+def _comparisons(bound: Bound) -> Section:
+    values = {"as stated": bound.value} | {
+        title: bound.comparisons[name]
+        for name, title in COMPARISONS.items()
+        if name != bound.certificate.constants
+    }
+    rows = [(title, rounded_down(v), rounded_down(root_down(v))) for title, v in values.items()]
+    return Section("Lower bounds compared", Table(("", "mean squared", "root"), rows, "lrr"))
+
+
+def _clients(bound: Bound) -> Section:
+    clients, title = list(bound.clients), "Clients"
+    if len(clients) > SHOWN_CLIENTS:
+        limited = sum(client.limit == "privacy" for client in clients)
+        title += (
+            f": the {SHOWN_CLIENTS} of {len(clients):,} that supply most "
+            f"(privacy is the limit for {limited:,})"
+        )
+        clients = sorted(clients, key=lambda client: -client.share)[:SHOWN_CLIENTS]
+    rows = [
+        (
+            client.name,
+            f"{client.n:,}",
+            f"{client.count:,}",
+            f"{client.budget:.3g}" if client.budget < math.inf else "no limit",
+            f"{client.passed:.1%}",
+            f"{client.share:.1%}",
+            client.limit,
+        )
+        for client in clients
+    ]
+    header = ("name", "n", "count", "budget k", "passed", "share", "limit")
+    return Section(title, Table(header, rows, "lrrrrrl"))
+
+
+def _directions(bound: Bound) -> list[str]:
+    if bound.value == math.inf:
+        return []
+    return [f"{d.share:.0%} of the bound: {_combination(d)}" for d in bound.directions]
+
+
+def _combination(direction: Direction) -> str:
+    # In raw units a small entry can be what makes a direction blind, so those keep all theirs.
+    least = 0.05 if direction.share < 1 else 0
+    (name, first), *others = direction.entries.items()
+    rest = [(other, x) for other, x in others if abs(x) > least]
+    terms = "".join(f" {'-' if x < 0 else '+'} {abs(x):.2g} {other}" for other, x in rest)
+    unlisted = 1 - sum(x * x for x in direction.entries.values()) > 0.01
+    return f"{first:.2g} {name}{terms}{' + ...' * unlisted}" if rest or unlisted else name

@@ -1,0 +1,65 @@
+"""Solvers propose a witness. Nothing that they compute is shown as a bound."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, get_args
+
+import numpy as np
+
+from vantrees import losses
+from vantrees.checks import Array
+from vantrees.matrices import Diagonal
+from vantrees.problem import Problem
+from vantrees.rules import Rules
+from vantrees.solvers import closed_form, newton, sdp
+from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Limits, Solver
+from vantrees.solvers.reduction import Unidentified, reduce
+
+__all__ = ["METHODS", "SOLVERS", "Limits", "Method", "Solution", "loss_as_witness", "solve"]
+
+Method = Literal["auto", "newton", "scs", "clarabel"]
+METHODS: tuple[Method, ...] = get_args(Method)
+SOLVERS: dict[str, Solver] = {
+    "closed-form": closed_form.solve,
+    "newton": newton.solve,
+    "scs": partial(sdp.solve, "scs"),
+    "clarabel": partial(sdp.solve, "clarabel"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A proposal in the user's units. `blind_spot` is a direction that nothing informs."""
+
+    solver: str
+    witness: Array
+    upper: float
+    trouble: str | None = None
+    blind_spot: Array | None = None
+
+
+def solve(problem: Problem, rules: Rules, method: Method, limits: Limits) -> Solution:
+    """Whatever goes wrong numerically, there is a witness at the end."""
+    name: str = method
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
+            program = reduce(problem, rules, literal=method in get_args(sdp.Backend))
+            if isinstance(program, Unidentified):
+                return Solution("closed-form", program.witness, math.inf, None, program.direction)
+            if method == "auto":
+                name = "newton" if program.blocks else "closed-form"
+            proposal = SOLVERS[name](program, limits)
+            witness = program.restore(proposal.witness)
+        if np.isfinite(witness).all():
+            return Solution(name, witness, proposal.upper * program.scale, proposal.trouble)
+    except NUMERICAL_ERRORS:
+        pass
+    return Solution(name, loss_as_witness(problem), math.inf, FAILED)
+
+
+def loss_as_witness(problem: Problem) -> Array:
+    """Y = C, the witness of the scalar theorem."""
+    if problem.is_diagonal and isinstance(problem.loss_weights, Diagonal):
+        return np.sqrt(problem.loss_weights.diagonal(problem.dim))
+    return losses.columns(problem.loss_weights, problem.dim)

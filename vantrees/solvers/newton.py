@@ -1,0 +1,146 @@
+"""The structured method: proximal point on the allocations, semismooth Newton on the witness.
+
+With B+(Y) = Proj(B + s L'YY'L) for each client, the inner loop minimises the convex function
+
+    Tr(Y' K(B+) Y) - 2 <Y, C> - sum |B+ - B|^2 / (2 s)
+
+whose gradient is 2 (K(B+) Y - C). The outer loop then sets B = B+ and lengthens the steps s.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.solvers import threads
+from vantrees.solvers.program import Block, Move, Program, inverse, times
+from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Limits, Proposal
+
+ROUNDS = 200
+NEWTON_STEPS = 30
+BACKTRACKS = 20
+CG_STEPS = 200
+LONGEST_STEP = 1e8
+ROUNDING = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    witness: Array
+    moves: Sequence[Move]
+    information: Array
+    residual: Array
+    distance: float
+    objective: float
+
+
+def solve(program: Program, limits: Limits) -> Proposal:
+    with threads.mapper([block.size for block in program.blocks]) as spread:
+        search = _Search(program, limits, spread)
+        try:
+            trouble = search.run()
+        except NUMERICAL_ERRORS:
+            trouble = FAILED
+    return Proposal(search.best, search.upper, trouble)
+
+
+class _Search:
+    def __init__(self, program: Program, limits: Limits, spread: threads.Mapper) -> None:
+        self.program, self.limits, self.spread = program, limits, spread
+        self.blocks: Sequence[Block] = program.blocks
+        self.steps: list[Array] = []
+        self.best, self.lower, self.upper = program.loss, 0.0, math.inf
+
+    @property
+    def gap(self) -> float:
+        return 1 - self.lower / self.upper
+
+    def run(self) -> str | None:
+        information = sum(self.spread(lambda b: b.information(), self.blocks), self.program.fixed)
+        self.upper = self.program.upper(information)
+        witness = times(inverse(information), self.program.loss)
+        length = 1.0
+        for _ in range(ROUNDS):
+            tops = self.judge(witness)
+            if self.gap <= self.limits.tol:
+                return None
+            if self.limits.seconds_left <= 0:
+                return TIME_LIMIT
+            # The steps stay fixed in the inner loop. The floor is for clients the loss ignores.
+            self.steps = [
+                length * block.budgets / np.maximum(top, ROUNDING * self.upper)
+                for block, top in zip(self.blocks, tops, strict=True)
+            ]
+            witness, taken = self.advance(witness)
+            growth = 4 if taken <= 2 else 1.5 if taken <= 6 else 1 if taken <= 15 else 0.5
+            length = min(length * growth, LONGEST_STEP)
+        return "stalled"
+
+    def judge(self, witness: Array) -> list[Array]:
+        """Keep the witness if it is the best so far. Returns each client's top_k."""
+        tops = list(self.spread(lambda block: block.top(witness), self.blocks))
+        lower = self.program.lower(witness, sum(top.sum() for top in tops))
+        if lower > self.lower:
+            self.best, self.lower = witness, lower
+        self.limits.on_gap(self.gap)
+        return tops
+
+    def advance(self, witness: Array) -> tuple[Array, int]:
+        """One proximal step. Returns the new witness and the number of Newton steps it took."""
+        point, taken = self.at(witness), 0
+        ridge = 0.01 * self.gap  # K can turn singular when there is no prior
+        while taken < NEWTON_STEPS and self.limits.seconds_left > 0:
+            error = np.vdot(
+                point.residual, times(inverse(point.information, ridge), point.residual)
+            )
+            if error <= 0.1 * max(point.distance, 0.01 * self.gap**2 * self.upper):
+                break
+            better = self.backtrack(point, self.direction(point, ridge))
+            point, taken = (point, NEWTON_STEPS) if better is None else (better, taken + 1)
+        self.blocks = [move.block for move in point.moves]
+        self.upper = min(self.upper, self.program.upper(point.information))
+        return point.witness, taken
+
+    def at(self, witness: Array) -> _Point:
+        moves = list(self.spread(lambda b, steps: b.move(witness, steps), self.blocks, self.steps))
+        information = sum((move.information for move in moves), self.program.fixed)
+        distance = sum(move.distance for move in moves)
+        residual = self.program.loss - times(information, witness)
+        objective = -float(np.vdot(witness, residual + self.program.loss)) - distance / 2
+        return _Point(witness, moves, information, residual, distance, objective)
+
+    def direction(self, point: _Point, ridge: float) -> Array:
+        """Conjugate gradients on the Newton system, preconditioned by K^-1."""
+        stiffness = sum(move.stiffness for move in point.moves)
+        preconditioner = inverse(point.information + stiffness, ridge)
+        solution, residual = np.zeros_like(point.residual), point.residual
+        search = times(preconditioner, residual)
+        start = size = np.vdot(residual, search)
+        for _ in range(CG_STEPS):
+            bends = self.spread(lambda move, d=search: move.curvature(d), point.moves)
+            product = sum(bends, times(point.information, search) + ridge * search)
+            stride = size / np.vdot(search, product)
+            solution = solution + stride * search
+            residual = residual - stride * product
+            scaled = times(preconditioner, residual)
+            previous, size = size, np.vdot(residual, scaled)
+            if size <= 0.02 * start or self.limits.seconds_left <= 0:
+                break
+            search = scaled + size / previous * search
+        return solution
+
+    def backtrack(self, point: _Point, direction: Array) -> _Point | None:
+        """Armijo's rule. Each retry goes to the low point of the parabola through the last."""
+        for _ in range(BACKTRACKS):
+            expected = 2 * float(np.vdot(point.residual, direction))
+            trial = self.at(point.witness + direction)
+            fall = point.objective - trial.objective
+            if fall >= 1e-4 * expected - ROUNDING * self.upper:
+                return trial
+            if self.limits.seconds_left <= 0:
+                break
+            del trial  # it is as large as all the clients' matrices, several times over
+            direction = direction * np.clip(expected / (2 * (expected - fall)), 0.1, 0.5)
+        return None

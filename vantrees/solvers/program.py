@@ -1,0 +1,88 @@
+"""The optimisation that the solvers see: min Tr(C' K^-1 C) over allocations, in floating point.
+
+K = fixed + sum_l L_l B_l L_l', with 0 <= B_l <= I and Tr B_l = k_l. In a diagonal program
+K, C and the witness are vectors.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from vantrees.checks import Array
+
+# Units are chosen so that K = I at the even allocation. At the optimum, K may be singular.
+RIDGE = 1e-13
+BLENDS = np.logspace(-13, -1, 13).tolist()
+
+
+class Move(NamedTuple):
+    """The result of B+ = Proj(B + s M), where M = L'YY'L."""
+
+    block: "Block"
+    information: Array  # sum of L B+ L'
+    distance: float  # sum of |B+ - B|^2 / s
+    curvature: Callable[[Array], Array]  # D -> the derivative of L B+ L' along D, times Y
+    stiffness: Array | float  # the part of `curvature` that is worth adding to a preconditioner
+
+
+class Block(Protocol):
+    """Clients that are handled as one batch, each with its current allocation B."""
+
+    @property
+    def budgets(self) -> Array:
+        """Each client's k, with 1 <= k < rank."""
+
+    @property
+    def size(self) -> int:
+        """The number of floats that describe the clients."""
+
+    def information(self) -> Array:
+        """The sum of L B L'."""
+
+    def top(self, witness: Array) -> Array:
+        """Each client's top_k(M): the most that <M, B> can be, where M = L'YY'L."""
+
+    def move(self, witness: Array, steps: Array) -> Move: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Values times `scale`, and witnesses after `restore`, are in the user's units."""
+
+    fixed: Array
+    loss: Array
+    blocks: Sequence[Block]
+    scale: float
+    restore: Callable[[Array], Array]
+
+    def lower(self, witness: Array, tops: float) -> float:
+        """<Y, C>^2 / (Tr(Y' fixed Y) + tops)."""
+        denominator = np.vdot(witness, times(self.fixed, witness)) + tops
+        return float(np.vdot(witness, self.loss) ** 2 / denominator) if denominator > 0 else 0.0
+
+    def upper(self, information: Array) -> float:
+        """Tr(C' K^-1 C) at the best blend of this allocation with the even one, where K = I.
+
+        A direction that the loss hardly counts is starved on the way to the optimum. Without
+        the blend it would make this value useless.
+        """
+        if information.ndim == 1:
+            levels, weights = information, self.loss**2
+        else:
+            levels, vectors = np.linalg.eigh(information)
+            weights = ((vectors.T @ self.loss) ** 2).sum(axis=1)
+        levels = np.maximum(levels, 0)
+        return min(float(weights @ (1 / (levels + blend * (1 - levels)))) for blend in BLENDS)
+
+
+def times(matrix: Array, other: Array) -> Array:
+    return matrix @ other if matrix.ndim == 2 else matrix * other
+
+
+def inverse(information: Array, ridge: float = RIDGE) -> Array:
+    if information.ndim == 1:
+        return 1 / (information + ridge)
+    inverted: Array = np.linalg.inv(information + ridge * np.eye(len(information)))
+    return inverted

@@ -1,0 +1,190 @@
+"""From a problem to a well-scaled program.
+
+Clients that privacy does not constrain join the prior. A budget k < 1 becomes a budget of 1 on
+information k J, since B <= I cannot bind. Units change so that K = I at the even allocation.
+"""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from math import lcm
+
+import numpy as np
+
+from vantrees import losses
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.matrices import LARGEST_DENSE, Diagonal, Factor, Matrix, reciprocal
+from vantrees.problem import Problem
+from vantrees.rules import Rules
+from vantrees.solvers import threads
+from vantrees.solvers.blocks import DiagonalBlock, MatrixBlock
+from vantrees.solvers.factors import factorise, triangle, upper_factor
+from vantrees.solvers.program import Block, Program
+
+LARGEST_PROGRAM = 2 * 10**8  # floats in all the clients' factors or diagonals
+# Below these, a singular value and the loss's part along its direction count as zero.
+NO_INFORMATION = 1e-12
+NO_OVERLAP = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Unidentified:
+    """A direction that the loss counts and nothing informs, and the witness that shows it."""
+
+    direction: Array
+    witness: Array
+
+
+def reduce(problem: Problem, rules: Rules, literal: bool = False) -> Program | Unidentified:
+    """With `literal`, take no shortcut for diagonal matrices or for a loss of low rank."""
+    budgets = np.array(rules.budgets(problem.clients, problem.dim))
+    counts = np.array([float(client.count) for client in problem.clients])
+    weights = counts * [client.n * client.scale for client in problem.clients]
+    information = [client.fisher for client in problem.clients]
+    loss = problem.loss_weights
+    is_row = isinstance(loss, Factor) and len(loss.values) == 1
+    diagonal = problem.is_diagonal and (is_row or isinstance(loss, Diagonal)) and not literal
+    _check_size(information, problem.dim, diagonal)
+    if rules.setting == "curator":
+        information = [_pooled(information, weights, problem.dim, diagonal)]
+        weights, budgets = np.ones(1), np.array([counts @ budgets])
+    active = np.flatnonzero(budgets)
+    # The prior goes first, as a client without a constraint.
+    information = [problem.prior_information, *(information[place] for place in active)]
+    weights = np.append(1, (weights * np.minimum(budgets, 1))[active])
+    budgets = np.append(np.inf, np.maximum(budgets, 1)[active])
+    if diagonal:
+        return _diagonal_program(problem, information, weights, budgets)
+    columns = losses.columns(loss, problem.dim)
+    if not literal:
+        budgets[budgets >= columns.shape[1]] = np.inf  # Y'JY has no more eigenvalues than that
+    return _matrix_program(columns, information, weights, budgets)
+
+
+def _check_size(information: list[Matrix], dim: int, diagonal: bool) -> None:
+    if dim > LARGEST_DENSE and not diagonal:
+        raise InputError(
+            f"{dim} parameters are over the limit of {LARGEST_DENSE} for general matrices. Larger "
+            "problems need diagonal information, a diagonal loss or a contrast, and solver auto."
+        )
+    heights = (min(len(m.values), dim) if isinstance(m, Factor) else dim for m in information)
+    floats = dim * (len(information) if diagonal else sum(heights))
+    if floats > LARGEST_PROGRAM:
+        raise InputError(
+            f"the clients' information takes {floats:.1e} numbers; the limit is "
+            f"{LARGEST_PROGRAM:.0e}. List identical clients once, with a count."
+        )
+
+
+def _pooled(information: list[Matrix], weights: Array, dim: int, diagonal: bool) -> Matrix:
+    if diagonal:
+        terms = (weight * m.values for weight, m in zip(weights, information, strict=True))
+        return Diagonal(sum(terms, np.zeros(dim)))
+    stacks = factorise(information, dim)
+    return Factor(triangle((rows * np.sqrt(weights[at, None, None]) for at, rows in stacks), dim))
+
+
+def _diagonal_program(
+    problem: Problem, information: list[Matrix], weights: Array, budgets: Array
+) -> Program | Unidentified:
+    loss = problem.loss_weights
+    is_row = isinstance(loss, Factor)
+    roots = loss.values[0] if is_row else np.sqrt(np.broadcast_to(loss.values, problem.dim))
+    counted = np.flatnonzero(roots)
+    values = np.array([np.broadcast_to(m.values, problem.dim)[counted] for m in information])
+    values *= weights[:, None]
+    ranks = np.count_nonzero(values, axis=1)
+    whole = budgets >= (1 if is_row else ranks)
+    even = np.where(whole, 1, budgets / np.maximum(ranks, 1))
+    total = even @ values
+
+    def spread(entries: Array) -> Array:
+        witness = np.zeros(problem.dim)
+        witness[counted] = entries
+        return witness[:, None] if is_row else witness
+
+    if not total.all():
+        witness = spread(np.arange(len(total)) == total.argmin())
+        return Unidentified(witness.ravel(), witness)
+    values /= total
+    units = np.sqrt(total)
+    limited = np.flatnonzero(~whole)
+    blocks: list[Block] = [
+        DiagonalBlock(values[at], budgets[at], even[at, None] * (values[at] > 0))
+        for part in threads.batches(len(limited), len(counted))
+        for at in [limited[part]]
+    ]
+    whitened, scale = _normalised(roots[counted] / units)
+    return Program(whole @ values, whitened, blocks, scale, lambda y: spread(y / units))
+
+
+def _matrix_program(
+    columns: Array, information: list[Matrix], weights: Array, budgets: Array
+) -> Program | Unidentified:
+    dim = len(columns)
+    stacks = factorise(information, dim)
+    for places, rows in stacks:
+        rows *= np.sqrt(weights[places, None, None])
+    parts = [
+        (rows[part], budgets[places[part]])
+        for places, rows in stacks
+        for part in threads.batches(len(rows), rows[0].size)
+    ]
+    basis = _informed_basis([rows for rows, _ in parts], columns)
+    if isinstance(basis, Unidentified):
+        return basis
+    even = (rows * np.sqrt(np.minimum(k / rows.shape[1], 1))[:, None, None] for rows, k in parts)
+    basis = basis @ np.linalg.inv(upper_factor(triangle(even, dim) @ basis))
+    fixed = np.zeros((basis.shape[1],) * 2)
+    blocks: list[Block] = []
+    for rows, k in parts:
+        clients, rank, _ = rows.shape
+        rows = (rows.reshape(-1, dim) @ basis).reshape(clients, rank, -1)
+        whole = rows[k >= rank].reshape(-1, len(fixed))
+        fixed += whole.T @ whole
+        if (limited := k < rank).any():
+            shares = np.repeat(k[limited, None] / rank, rank, axis=1)
+            blocks.append(MatrixBlock(rows[limited], k[limited], shares))
+    whitened, scale = _normalised(basis.T @ columns)
+    return Program(fixed, whitened, blocks, scale, lambda y: basis @ y)
+
+
+def _normalised(loss: Array) -> tuple[Array, float]:
+    largest = float(np.abs(loss).max())
+    length = float(np.linalg.norm(loss / largest)) * largest
+    return loss / length, length * length
+
+
+def _informed_basis(parts: list[Array], columns: Array) -> Array | Unidentified:
+    """A basis for the directions that anyone informs, provided that the loss stays within them."""
+    dim = len(columns)
+    if any(rows.shape[1] == dim for rows in parts):
+        return np.eye(dim)
+    units = np.sqrt(sum((np.einsum("lij,lij->j", rows, rows) for rows in parts), np.zeros(dim)))
+    if (unseen := (units == 0) & columns.any(axis=1)).any():
+        return _unidentified(np.eye(dim)[unseen.argmax()], columns)
+    # Every client counts alike here: weak information is not the same as none.
+    scaled = (rows * reciprocal(units) for rows in parts)
+    alike = (rows * reciprocal(np.abs(rows).max(axis=(1, 2), keepdims=True)) for rows in scaled)
+    _, singular, directions = np.linalg.svd(triangle(alike, dim))
+    informed = singular > NO_INFORMATION * singular[0]
+    loss = columns * reciprocal(units)[:, None]
+    outside = directions[~informed] @ (loss * reciprocal(np.abs(loss).max(axis=0)))
+    if (np.abs(outside) > NO_OVERLAP).any():
+        direction = directions[~informed].T @ outside[:, np.abs(outside).max(axis=0).argmax()]
+        direction[np.abs(direction) < NO_INFORMATION * np.abs(direction).max()] = 0
+        return _unidentified(direction * reciprocal(units), columns)
+    basis: Array = reciprocal(units)[:, None] * directions[informed].T
+    return basis
+
+
+def _unidentified(direction: Array, columns: Array) -> Unidentified:
+    """Small whole numbers are preferred, for the checker can show that they are exactly null."""
+    direction = direction / direction[np.abs(direction).argmax()]
+    fractions = [Fraction(entry).limit_denominator(10**4) for entry in direction.tolist()]
+    multiple = lcm(*(fraction.denominator for fraction in fractions))
+    if multiple < 2**40 and np.allclose(list(map(float, fractions)), direction, 1e-9, 0):
+        direction = np.array([float(fraction * multiple) for fraction in fractions])
+    witness = np.zeros(columns.shape)
+    witness[:, np.abs(direction @ columns).argmax()] = direction
+    return Unidentified(direction, witness)

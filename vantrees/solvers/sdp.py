@@ -1,0 +1,119 @@
+"""The theorem as a semidefinite program, through CVXPY: min Tr T with [[K, C], [C', T]] >= 0."""
+
+import math
+import warnings
+from typing import Any, Literal
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.solvers import closed_form, simplex
+from vantrees.solvers.blocks import MatrixBlock
+from vantrees.solvers.program import Program, inverse
+from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Limits, Proposal
+
+Backend = Literal["scs", "clarabel"]
+
+# Non-zeros in the constraints, and in Clarabel's dense blocks: a few gigabytes at the limit.
+LARGEST_SYSTEM = 10**8
+LARGEST_CLIENTS = 2000
+# A back end's own tolerance, as a share of the gap wanted. Each is tried until the gap is met.
+ACCURACIES = (1e-1, 1e-3)
+
+
+def solve(backend: Backend, program: Program, limits: Limits) -> Proposal:
+    best = closed_form.solve(program, limits)
+    if not program.blocks:
+        return best
+    model = Model(program, backend)
+    witnesses, upper, trouble = [best.witness], best.upper, None
+    for accuracy in ACCURACIES:
+        if limits.seconds_left <= 0:
+            break
+        if (found := model.solve(accuracy * limits.tol, limits.seconds_left)) is None:
+            trouble = FAILED
+            break
+        witnesses.append(found.witness)
+        upper = min(upper, found.upper)
+        limits.on_gap(gap := 1 - model.lower(found.witness) / upper)
+        if gap <= limits.tol:
+            break
+    trouble = TIME_LIMIT if limits.seconds_left <= 0 else trouble
+    return Proposal(max(witnesses, key=model.lower), upper, trouble)
+
+
+class Model:
+    """A client of full rank has A = L B L' as its variable, which keeps the constraints sparse."""
+
+    def __init__(self, program: Program, backend: Backend) -> None:
+        self.program, self.backend = program, backend
+        self.clients: list[tuple[Array, float]] = [
+            client
+            for block in program.blocks
+            if isinstance(block, MatrixBlock)
+            for client in zip(block.rows, block.budgets.tolist(), strict=True)
+        ]
+        self._check_size()
+        import cvxpy as cp
+
+        self.allocations: list[Any] = []
+        terms, constraints = [], []
+        for rows, budget in self.clients:
+            rank, dim = rows.shape
+            variable = cp.Variable((rank, rank), PSD=True)
+            if rank == dim and np.linalg.cond(rows) < 1e3:
+                size = np.linalg.norm(rows, 2)
+                cap, unmix = rows.T @ rows / size**2, np.linalg.inv(rows / size)
+                terms.append(size**2 * variable)
+            else:
+                cap = unmix = np.eye(rank)
+                terms.append(rows.T @ variable @ rows)
+            constraints.append(cp.sum(cp.multiply(unmix @ unmix.T, variable)) <= budget)
+            if budget > 1:
+                constraints.append(variable << cap)
+            self.allocations.append((variable, unmix))
+        loss = program.loss
+        error = cp.Variable((loss.shape[1],) * 2, symmetric=True)
+        self.schur = cp.bmat([[program.fixed + cp.sum(terms), loss], [loss.T, error]]) >> 0
+        self.sdp = cp.Problem(cp.Minimize(cp.trace(error)), [self.schur, *constraints])
+
+    def solve(self, accuracy: float, seconds: float) -> Proposal | None:
+        """The better of two witnesses: K^-1 C, and the Schur block's dual variable."""
+        import cvxpy as cp
+
+        if self.backend == "scs":
+            options = {"eps_abs": accuracy, "eps_rel": accuracy}
+            options["time_limit_secs"] = seconds if seconds < math.inf else 0
+        else:
+            options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), accuracy)
+            options["time_limit"] = seconds
+        try:
+            with warnings.catch_warnings(action="ignore"):  # the gap tells how accurate it is
+                self.sdp.solve(solver=self.backend.upper(), warm_start=True, **options)
+        except cp.SolverError:
+            return None
+        if self.schur.dual_value is None or any(v.value is None for v, _ in self.allocations):
+            return None
+        information = self.program.fixed.copy()
+        for (rows, budget), (variable, unmix) in zip(self.clients, self.allocations, strict=True):
+            # The back end's point may be slightly infeasible, so it is projected.
+            shares, vectors = np.linalg.eigh(unmix.T @ variable.value @ unmix)
+            shares = np.clip(simplex.shifted(shares[None], np.array([budget])), 0, 1)
+            turned = vectors.T @ rows
+            information += turned.T * shares @ turned
+        dim = len(information)
+        witnesses = inverse(information) @ self.program.loss, -self.schur.dual_value[:dim, dim:]
+        return Proposal(max(witnesses, key=self.lower), self.program.upper(information))
+
+    def lower(self, witness: Array) -> float:
+        return self.program.lower(witness, sum(b.top(witness).sum() for b in self.program.blocks))
+
+    def _check_size(self) -> None:
+        dim, columns = self.program.loss.shape
+        entries = sum((len(rows) * dim) ** 2 for rows, _ in self.clients) + (dim + columns) ** 4 / 4
+        if entries > LARGEST_SYSTEM or len(self.clients) > LARGEST_CLIENTS:
+            raise InputError(
+                f"{len(self.clients)} clients with {dim} parameters are too many for solver "
+                f"{self.backend}. Use solver newton."
+            )
