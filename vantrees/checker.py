@@ -60,6 +60,8 @@ def check(
 ) -> Proof:
     """The bound that the witness proves. With `scalar`, top_k becomes min(k |.|_op, Tr)."""
     budgets = rules.budgets(problem.clients, problem.dim)
+    if witness.ndim not in (1, 2):
+        raise InputError("it must be a list of rows, or the list of its diagonal entries.")
     with balls.precision():
         y = _DiagonalWitness(problem, witness) if witness.ndim == 1 else _Witness(problem, witness)
         groups = [([client], k) for client, k in zip(problem.clients, budgets, strict=True)]

@@ -108,10 +108,11 @@ def _within_range(key: str, diagonal: Array) -> Array:
 
 
 def _dense(key: str, matrix: Array) -> Dense:
-    # Scaling the diagonal to 1 makes the tests independent of units. The floor keeps the
-    # rounding errors in a row that should be zero from being blown up.
-    diagonal = np.abs(matrix.diagonal())
-    units = np.sqrt(np.maximum(diagonal, NOISE * diagonal.max() or 1 / checks.LARGEST))
+    # Scaling the diagonal to 1 makes the tests independent of units. A row without a positive
+    # diagonal entry has no unit of its own, and must be zero to within the others' rounding.
+    diagonal = matrix.diagonal()
+    fallback = max(1e-12 * np.abs(diagonal).max(), 1 / checks.LARGEST)
+    units = np.sqrt(np.where(diagonal > 0, diagonal, fallback))
     scaled = matrix / np.outer(units, units)
     skew = np.abs(scaled - scaled.T)
     if skew.max() > ASYMMETRY:

@@ -12,6 +12,7 @@ from vantrees.checks import Array
 from vantrees.errors import InputError
 
 NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+WORDLESS = re.compile(r"[\W\deE]*")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 Line = tuple[int, list[str]]
@@ -36,10 +37,11 @@ def read_matrix(path: Path, names: Sequence[str], square: bool) -> Array:
 
 
 def _lines(text: str) -> list[Line]:
-    """The cells of the lines that are not empty. The last of them decides the separator."""
+    """The cells of the lines that are not empty. A title has no say in the separator."""
     lines = text.splitlines()
-    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
-    separator = next((mark for mark in ";\t|," if mark in last.strip()), " ")
+    with_digits = [line.strip() for line in lines if re.search(r"\d", line)]
+    sample = "".join([*filter(WORDLESS.fullmatch, with_digits), *with_digits[-1:]])
+    separator = next((mark for mark in ";\t|," if mark in sample), " ")
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
     except csv.Error as error:
@@ -84,7 +86,9 @@ def _is_data(cells: list[str]) -> bool:
     """Whether the line has numbers, other than a data frame's column indices."""
     if not cells[0] and cells[1:] == list(map(str, range(len(cells) - 1))):
         return False
-    return any(map(NUMBER.fullmatch, cells))
+    line = "".join(cells)
+    damaged = WORDLESS.fullmatch(line) and line.lstrip("+-.")[:1].isdigit()
+    return bool(damaged) or any(map(NUMBER.fullmatch, cells))
 
 
 def _numbers(body: list[Line], width: int) -> Array:

@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from vantrees.commands import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def heart():
+    return Path(__file__).parents[1] / "examples" / "heart.toml"
+
+
+@pytest.fixture
+def run():
+    """Run the command line. An unexpected exception fails the test."""
+    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def run_json(run):
+    def strict(*words):
+        result = run(*words, "--json")
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout, parse_constant=pytest.fail)
+
+    return strict
+
+
+@pytest.fixture
+def refusal(run):
+    """The message of a command that must refuse its input."""
+
+    def message(*words):
+        result = run(*words)
+        assert (result.exit_code, result.stdout) == (2, "")
+        assert len(result.stderr.splitlines()) == 1
+        return result.stderr
+
+    return message
+
+
+@pytest.fixture
+def write(tmp_path):
+    def to_file(content, name="study.toml"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return to_file
