@@ -11,7 +11,9 @@ import vantrees as vt
 from benchmarks.families import FAMILIES, awkward, diagonal, family
 from vantrees import solvers
 from vantrees.solvers import simplex, threads
-from vantrees.solvers.blocks import MatrixBlock
+from vantrees.solvers.diagonal_blocks import DiagonalBlock
+from vantrees.solvers.matrix_blocks import MatrixBlock
+from vantrees.solvers.program import times
 from vantrees.solvers.protocol import Proposal
 
 every_solver = pytest.mark.parametrize("solver", solvers.METHODS)
@@ -132,13 +134,23 @@ def test_the_projection_matches_bisection():
     assert projected == pytest.approx(np.clip(points - low[:, None], 0, 1), abs=1e-10)
 
 
-def test_the_curvature_matches_finite_differences():
+@pytest.mark.parametrize("is_diagonal", [False, True])
+def test_the_derivative_matches_finite_differences(is_diagonal):
     rng = np.random.default_rng(0)
-    block = MatrixBlock(rng.standard_normal((3, 4, 5)), np.full(3, 1.6), np.full((3, 4), 0.4))
-    (witness, direction), steps = rng.standard_normal((2, 5, 2)), np.array([0.01, 0.1, 1])
+    budgets, shares, steps = np.full(3, 1.6), np.full((3, 4), 0.4), np.array([0.01, 0.1, 1])
+    if is_diagonal:
+        block, shape = DiagonalBlock(rng.uniform(0, 3, (3, 4)), budgets, shares), (4,)
+    else:
+        block, shape = MatrixBlock(rng.standard_normal((3, 4, 5)), budgets, shares), (5, 2)
+    witness, direction = rng.standard_normal((2, *shape))
     ahead, behind = (block.move(witness + h * direction, steps).information for h in (1e-6, -1e-6))
-    expected = (ahead - behind) / 2e-6 @ witness
-    assert block.move(witness, steps).curvature(direction) == pytest.approx(expected, rel=1e-5)
+    move = block.move(witness, steps)
+    expected = times((ahead - behind) / 2e-6, witness)
+    assert move.derivative(steps)(direction) == pytest.approx(expected, rel=1e-5)
+    # A short second move changes the allocation by the drift alone.
+    second = move.block.move(witness, 1e-7 * steps)
+    expected = times(second.information - move.information, witness)
+    assert move.derivative(1e-7 * steps).drift() == pytest.approx(expected, rel=1e-4)
 
 
 def test_an_ill_conditioned_design_is_solved_from_its_factor():

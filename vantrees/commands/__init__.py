@@ -1,13 +1,13 @@
 """The command line. Commands import the mathematics only when they run, so --help is quick."""
 
+from collections.abc import Iterator
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from vantrees import __version__
-from vantrees.commands.bound import bound
-from vantrees.commands.init import init
-from vantrees.commands.verify import verify
 from vantrees.errors import VantreesError
 
 
@@ -27,9 +27,17 @@ class _Commands(click.Group):
             ctx.exit(130)  # click's own 1 would read as a failed verification
 
 
+def _commands() -> Iterator[click.Command]:
+    """A command is the function named after its file."""
+    for module in iter_modules(__path__):
+        found = getattr(import_module(f"{__name__}.{module.name}"), module.name, None)
+        if isinstance(found, click.Command):
+            yield found
+
+
 @click.group(
     cls=_Commands,
-    commands=[bound, verify, init],
+    commands=list(_commands()),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="vantrees")

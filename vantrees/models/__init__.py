@@ -1,17 +1,18 @@
 """Named models: each turns a document with a [model] table into a study."""
 
 from collections.abc import Callable, Mapping
+from pkgutil import resolve_name
 
 from vantrees import checks
 from vantrees.errors import InputError, inside
-from vantrees.models import frequencies, gaussian_mean, regression
 from vantrees.rules import Study
 from vantrees.schema import Document
 
-MODELS: dict[str, Callable[[Document], Study]] = {
-    "gaussian-mean": gaussian_mean.read,
-    "frequencies": frequencies.read,
-    "linear-regression": regression.read_linear,
+# The module and function that read each. They load on use, since some need SymPy or pandas.
+MODELS = {
+    "gaussian-mean": "gaussian_mean:read",
+    "frequencies": "frequencies:read",
+    "linear-regression": "regression:read_linear",
 }
 
 
@@ -24,5 +25,6 @@ def study_of(document: Document) -> Study:
         names = [value for key, value in entries if checks.folded(str(key)) == "name"]
         if not names:
             raise InputError(f"it must be a table with a name: one of {', '.join(MODELS)}.")
-        read = MODELS[checks.choice("name", names[0], MODELS)]
+        reader = MODELS[checks.choice("name", names[0], MODELS)]
+    read: Callable[[Document], Study] = resolve_name(f"{__name__}.{reader}")
     return read(document)

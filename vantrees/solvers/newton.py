@@ -5,6 +5,7 @@ With B+(Y) = Proj(B + s L'YY'L) for each client, the inner loop minimises the co
     Tr(Y' K(B+) Y) - 2 <Y, C> - sum |B+ - B|^2 / (2 s)
 
 whose gradient is 2 (K(B+) Y - C). The outer loop then sets B = B+ and lengthens the steps s.
+Near the optimum, a linear model predicts the next witness without any eigendecomposition.
 """
 
 import math
@@ -15,7 +16,7 @@ import numpy as np
 
 from vantrees.checks import Array
 from vantrees.solvers import threads
-from vantrees.solvers.program import Block, Move, Program, inverse, times
+from vantrees.solvers.program import Block, Derivative, Move, Program, inverse, times
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Limits, Proposal
 
 ROUNDS = 200
@@ -57,24 +58,35 @@ class _Search:
     def gap(self) -> float:
         return 1 - self.lower / self.upper
 
+    @property
+    def ridge(self) -> float:
+        """K can turn singular on the way when there is no prior."""
+        return 0.01 * max(self.gap, self.limits.tol)
+
     def run(self) -> str | None:
         information = sum(self.spread(lambda b: b.information(), self.blocks), self.program.fixed)
         self.upper = self.program.upper(information)
         witness = times(inverse(information), self.program.loss)
-        length = 1.0
+        length, point = 1.0, None
+        tops = self.judge(witness)
         for _ in range(ROUNDS):
-            tops = self.judge(witness)
-            if self.gap <= self.limits.tol:
-                return None
-            if self.limits.seconds_left <= 0:
-                return TIME_LIMIT
             # The steps stay fixed in the inner loop. The floor is for clients the loss ignores.
             self.steps = [
                 length * block.budgets / np.maximum(top, ROUNDING * self.upper)
                 for block, top in zip(self.blocks, tops, strict=True)
             ]
-            witness, taken = self.advance(witness)
-            growth = 4 if taken <= 2 else 1.5 if taken <= 6 else 1 if taken <= 15 else 0.5
+            if point is not None:
+                witness, point = self.predict(point), None
+                tops = self.judge(witness)
+            if self.gap <= self.limits.tol:
+                return None
+            if self.limits.seconds_left <= 0:
+                return TIME_LIMIT
+            point, taken = self.advance(witness)
+            if self.gap > 0.1 or taken > 6:
+                witness, point = point.witness, None
+                tops = self.judge(witness)
+            growth = 3 if taken <= 2 else 1.5 if taken <= 6 else 1 if taken <= 15 else 0.5
             length = min(length * growth, LONGEST_STEP)
         return "stalled"
 
@@ -87,21 +99,28 @@ class _Search:
         self.limits.on_gap(self.gap)
         return tops
 
-    def advance(self, witness: Array) -> tuple[Array, int]:
-        """One proximal step. Returns the new witness and the number of Newton steps it took."""
+    def advance(self, witness: Array) -> tuple[_Point, int]:
+        """One proximal step, and the number of Newton steps that it took."""
         point, taken = self.at(witness), 0
-        ridge = 0.01 * self.gap  # K can turn singular when there is no prior
         while taken < NEWTON_STEPS and self.limits.seconds_left > 0:
-            error = np.vdot(
-                point.residual, times(inverse(point.information, ridge), point.residual)
-            )
+            scaled = times(inverse(point.information, self.ridge), point.residual)
+            error = np.vdot(point.residual, scaled)
             if error <= 0.1 * max(point.distance, 0.01 * self.gap**2 * self.upper):
                 break
-            better = self.backtrack(point, self.direction(point, ridge))
+            direction = self.direction(point.information, self.derivatives(point), point.residual)
+            better = self.backtrack(point, direction)
             point, taken = (point, NEWTON_STEPS) if better is None else (better, taken + 1)
         self.blocks = [move.block for move in point.moves]
         self.upper = min(self.upper, self.program.upper(point.information))
-        return point.witness, taken
+        return point, taken
+
+    def predict(self, point: _Point) -> Array:
+        derivatives = self.derivatives(point)
+        residual = point.residual - sum(self.spread(lambda d: d.drift(), derivatives))
+        return point.witness + self.direction(point.information, derivatives, residual)
+
+    def derivatives(self, point: _Point) -> list[Derivative]:
+        return list(self.spread(lambda move, s: move.derivative(s), point.moves, self.steps))
 
     def at(self, witness: Array) -> _Point:
         moves = list(self.spread(lambda b, steps: b.move(witness, steps), self.blocks, self.steps))
@@ -111,16 +130,17 @@ class _Search:
         objective = -float(np.vdot(witness, residual + self.program.loss)) - distance / 2
         return _Point(witness, moves, information, residual, distance, objective)
 
-    def direction(self, point: _Point, ridge: float) -> Array:
+    def direction(
+        self, information: Array, derivatives: list[Derivative], residual: Array
+    ) -> Array:
         """Conjugate gradients on the Newton system, preconditioned by K^-1."""
-        stiffness = sum(move.stiffness for move in point.moves)
-        preconditioner = inverse(point.information + stiffness, ridge)
-        solution, residual = np.zeros_like(point.residual), point.residual
+        preconditioner = inverse(information + sum(d.stiffness for d in derivatives), self.ridge)
+        solution = np.zeros_like(residual)
         search = times(preconditioner, residual)
         start = size = np.vdot(residual, search)
-        for _ in range(CG_STEPS):
-            bends = self.spread(lambda move, d=search: move.curvature(d), point.moves)
-            product = sum(bends, times(point.information, search) + ridge * search)
+        for _ in range(CG_STEPS if start > 0 else 0):
+            bends = self.spread(lambda derivative, d=search: derivative(d), derivatives)
+            product = sum(bends, times(information, search) + self.ridge * search)
             stride = size / np.vdot(search, product)
             solution = solution + stride * search
             residual = residual - stride * product

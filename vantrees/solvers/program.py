@@ -6,7 +6,7 @@ K, C and the witness are vectors.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -17,14 +17,36 @@ RIDGE = 1e-13
 BLENDS = np.logspace(-13, -1, 13).tolist()
 
 
-class Move(NamedTuple):
+class Derivative(Protocol):
+    """How (sum of L B+ L') Y responds to first order, at fixed Y."""
+
+    @property
+    def stiffness(self) -> Array | float:
+        """The part of the response that is worth adding to a preconditioner."""
+
+    def __call__(self, direction: Array) -> Array:
+        """The response when the witness in M moves along `direction`."""
+
+    def drift(self) -> Array:
+        """The response when the next move starts from B+ instead of B."""
+
+
+class Move(Protocol):
     """The result of B+ = Proj(B + s M), where M = L'YY'L."""
 
-    block: "Block"
-    information: Array  # sum of L B+ L'
-    distance: float  # sum of |B+ - B|^2 / s
-    curvature: Callable[[Array], Array]  # D -> the derivative of L B+ L' along D, times Y
-    stiffness: Array | float  # the part of `curvature` that is worth adding to a preconditioner
+    @property
+    def block(self) -> "Block": ...
+
+    @property
+    def information(self) -> Array:
+        """The sum of L B+ L'."""
+
+    @property
+    def distance(self) -> float:
+        """The sum of |B+ - B|^2 / s."""
+
+    def derivative(self, steps: Array) -> Derivative:
+        """At B+, for steps s that may differ from those of the move."""
 
 
 class Block(Protocol):

@@ -17,8 +17,9 @@ from vantrees.matrices import LARGEST_DENSE, Diagonal, Factor, Matrix, reciproca
 from vantrees.problem import Problem
 from vantrees.rules import Rules
 from vantrees.solvers import threads
-from vantrees.solvers.blocks import DiagonalBlock, MatrixBlock
+from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.factors import factorise, triangle, upper_factor
+from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Block, Program
 
 LARGEST_PROGRAM = 2 * 10**8  # floats in all the clients' factors or diagonals

@@ -9,7 +9,7 @@ import numpy as np
 from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.solvers import closed_form, simplex
-from vantrees.solvers.blocks import MatrixBlock
+from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Program, inverse
 from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Limits, Proposal
 

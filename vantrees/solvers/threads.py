@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 # Floats in a batch: enough to hide Python's overhead, few enough to stay in cache.
 BATCH = 2**17
 # Below this many floats in all, waking a thread costs more than it saves.
-WORTH_THREADS = 2**15
+WORTH_THREADS = 2**16
 
 Mapper = Callable[..., Iterable[Any]]
 

@@ -1,0 +1,105 @@
+"""Batches of clients, with the projection that updates their allocations and its derivative."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.solvers import simplex
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixBlock:
+    """Clients of one rank. `rows` holds each L', turned so that B = diag(shares)."""
+
+    rows: Array  # clients x rank x dim
+    budgets: Array
+    shares: Array  # clients x rank
+
+    @property
+    def size(self) -> int:
+        return self.rows.size
+
+    def information(self) -> Array:
+        used = self.shares > 0
+        weighted = self.rows[used] * np.sqrt(self.shares[used])[:, None]
+        return weighted.T @ weighted
+
+    def top(self, witness: Array) -> Array:
+        seen = self.times(witness)
+        gram = seen @ seen.mT if seen.shape[1] <= seen.shape[2] else seen.mT @ seen
+        return simplex.top(np.linalg.eigvalsh(gram), self.budgets)
+
+    def move(self, witness: Array, steps: Array) -> "_Move":
+        return _Move(self, witness, steps)
+
+    def times(self, matrix: Array) -> Array:
+        clients, rank, dim = self.rows.shape
+        return (self.rows.reshape(-1, dim) @ matrix).reshape(clients, rank, -1)
+
+
+class _Move:
+    def __init__(self, start: MatrixBlock, witness: Array, steps: Array) -> None:
+        self.start, self.witness, self.steps = start, witness, steps
+        seen = start.times(witness)
+        target = seen @ seen.mT
+        target *= steps[:, None, None]
+        _diagonals(target)[...] += start.shares
+        eigenvalues, self.vectors = np.linalg.eigh(target)
+        self.points = simplex.shifted(eigenvalues, start.budgets)
+        shares = np.clip(self.points, 0, 1)
+        self.block = MatrixBlock(self.vectors.mT @ start.rows, start.budgets, shares)
+        self.information = self.block.information()
+        change = self.change().reshape(len(steps), -1)
+        self.distance = float(np.vecdot(change, change) @ (1 / steps))
+
+    def change(self) -> Array:
+        """(B+ - B) V = V diag(b+) - diag(b) V, in which nothing large cancels."""
+        shifts = self.block.shares[:, None, :] - self.start.shares[:, :, None]
+        change: Array = self.vectors * shifts
+        return change
+
+    def derivative(self, steps: Array) -> "_Derivative":
+        return _Derivative(self, steps)
+
+
+class _Derivative:
+    """In a client's eigenbasis, the derivative of Proj multiplies entrywise by the divided
+    differences of the clip, less the mean over the unclipped diagonal."""
+
+    stiffness = 0.0
+
+    def __init__(self, move: _Move, steps: Array) -> None:
+        self.move, self.steps = move, steps
+        shares = move.block.shares
+        points = shares + (steps / move.steps)[:, None] * (move.points - shares)
+        free = ((points > 0) & (points < 1)).astype(float)
+        self.mean = free / np.maximum(free.sum(axis=1, keepdims=True), 1)
+        run = points[:, :, None] - points[:, None, :]
+        rise = shares[:, :, None] - shares[:, None, :]
+        self.slopes = np.divide(rise, run, out=free[:, :, None] * free[:, None, :], where=run != 0)
+        self.slopes *= steps[:, None, None]
+        self.seen = move.block.times(move.witness)
+
+    def __call__(self, direction: Array) -> Array:
+        half = self.move.block.times(direction) @ self.seen.mT
+        return self._response(half + half.mT)
+
+    def drift(self) -> Array:
+        move = self.move
+        return self._response(move.vectors.mT @ move.change() / move.steps[:, None, None])
+
+    def _response(self, push: Array) -> Array:
+        """The change in (L B+ L') Y when M changes by `push`."""
+        push *= self.slopes
+        diagonals = _diagonals(push)
+        diagonals -= self.mean * diagonals.sum(axis=1, keepdims=True)
+        rows = self.move.block.rows.reshape(-1, len(self.move.witness))
+        product: Array = rows.T @ (push @ self.seen).reshape(len(rows), -1)
+        return product
+
+
+def _diagonals(matrices: Array) -> Array:
+    """A writeable view."""
+    view: Array = np.einsum("lii->li", matrices)
+    return view
