@@ -20,6 +20,17 @@ FLAGS: dict[str, tuple[str, Any, str]] = {
     "covariance": ("model", Path, "A .csv or .npy file with the design's second moments."),
     "categories": ("model", float, "The number of categories."),
     "local": ("model", None, "The asymptotic value at the uniform law."),
+    "smoothness": ("model", float, "The Sobolev smoothness alpha."),
+    "radius": ("model", float, "The radius of the Sobolev class."),
+    "density_bound": ("model", float, "A bound on the design's density.  [default: 1]"),
+    "design": ("model", str, "independent or common measurement points."),
+    "points": ("model", float, "Measurements per curve."),
+    "curves": ("model", str, "smooth or rough."),
+    "curve_radius": ("model", float, "How far a curve strays from the mean."),
+    "log_density": ("model", str, "The log-density of one observation, as a formula."),
+    "variable": ("model", str, "The observation's name in that formula."),
+    "support": ("model", str, "Where the observation lies."),
+    "parameters": ("", str, "The parameters' names, separated by commas."),
     "n": ("clients", float, "Observations per client."),
     "count": ("clients", float, "The number of clients.  [default: 1]"),
     "rho": ("privacy", float, "Zero-concentrated DP."),
@@ -31,6 +42,7 @@ FLAGS: dict[str, tuple[str, Any, str]] = {
     "adjacency": ("privacy", str, "replace or add-remove.  [default: replace]"),
     "unit": ("privacy", str, "record or client.  [default: record]"),
     "box": ("prior", float, "The half-width of every parameter's range."),
+    "centre": ("prior", float, "The centre of that range.  [default: 0]"),
     "ball": ("prior", float, "The radius of the parameters' range."),
     "information": ("prior", float, "The prior's information; 0 for an unbounded range."),
 }
@@ -51,14 +63,18 @@ def takes_study(command: Callable[..., None]) -> Callable[..., None]:
     own = vars(decorated).pop("__click_params__", [])
     for key, (_, kind, text) in reversed(FLAGS.items()):
         details: Any = {"type": kind, "metavar": METAVARS[kind]} if kind else {"is_flag": True}
-        decorated = click.option(f"--{key}", default=None, help=text, **details)(decorated)
+        decorated = click.option(_flag(key), default=None, help=text, **details)(decorated)
     vars(decorated)["__click_params__"] += own
     return click.argument("file", required=False, type=Path)(decorated)
 
 
+def _flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
 def _study(file: Path | None, flags: dict[str, Any]) -> "Study":
     if file and flags:
-        raise InputError(f"--{next(iter(flags))} cannot go with a FILE. Set it in the file.")
+        raise InputError(f"{_flag(next(iter(flags)))} cannot go with a FILE. Set it in the file.")
     if not file and "model" not in flags:
         raise InputError(
             "give a problem FILE, or --model with flags. `vantrees init` starts a file."
@@ -68,6 +84,8 @@ def _study(file: Path | None, flags: dict[str, Any]) -> "Study":
     if file:
         return load(file)
     tables: dict[str, Any] = {}
+    if "parameters" in flags:
+        tables["parameters"] = flags.pop("parameters").split(",")
     for key, value in flags.items():
         tables.setdefault(FLAGS[key][0], {})["name" if key == "model" else key] = value
     return load(tables | {"clients": [tables.get("clients", {})]})

@@ -13,6 +13,10 @@ MODELS = {
     "gaussian-mean": "gaussian_mean:read",
     "frequencies": "frequencies:read",
     "linear-regression": "regression:read_linear",
+    "target-prediction": "target_prediction:read",
+    "nonparametric-regression": "nonparametric:read",
+    "functional-mean": "functional_mean:read",
+    "likelihood": "likelihood:read",
 }
 
 
