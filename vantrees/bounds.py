@@ -12,6 +12,7 @@ from vantrees.certificate import Certificate, Strength
 from vantrees.checker import Proof, check
 from vantrees.errors import InputError
 from vantrees.findings import ClientResult, Direction
+from vantrees.priors import FunctionPrior
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.problem import Problem
 from vantrees.rounding import root_down
@@ -66,6 +67,12 @@ class Bound:
     def rmse(self) -> float:
         """The bound on the root mean squared error, rounded down."""
         return root_down(self.value)
+
+    @property
+    def resolution(self) -> int | None:
+        """For a function class, the number of basis functions in the hardest submodel."""
+        prior = self.problem.prior
+        return prior.resolution(self.problem.dim) if isinstance(prior, FunctionPrior) else None
 
     @cached_property
     def comparisons(self) -> dict[str, float]:

@@ -12,7 +12,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
@@ -26,18 +25,22 @@ from vantrees.problem import Client, Problem
 from vantrees.rules import Rules
 
 
-class Spectrum(NamedTuple):
+class Spectrum:
     """Non-negative numbers, each within `error` of one eigenvalue of a matrix or above it."""
 
-    values: Array
-    error: arb
+    def __init__(self, values: Array, error: arb) -> None:
+        self.values, self.error = values, error
+        self.descending = np.sort(values[values > 0])[::-1]
+        self.sums = [arb(0)]  # of the 0, 1, 2, ... largest, as far as they have been needed
 
     def top(self, k: float) -> arb:
         """An upper bound on the sum of the k largest eigenvalues, the last one in part."""
         k = min(k, len(self.values))
-        largest = np.sort(self.values[self.values > 0])[::-1][: math.ceil(k)].tolist()
-        total = sum(map(arb, largest[: int(k)]), self.error * k)
-        return total + sum(arb(value) * (k % 1) for value in largest[int(k) :])
+        whole = min(int(k), len(self.descending))
+        for value in self.descending[len(self.sums) - 1 : whole].tolist():
+            self.sums.append(self.sums[-1] + value)
+        part = sum(arb(value) * (k % 1) for value in self.descending[whole : whole + 1].tolist())
+        return self.sums[whole] + part + self.error * k
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,11 +104,15 @@ class _DiagonalWitness:
             raise InputError(f"it has {len(witness)} entries for {problem.dim} parameters.")
         self.y = witness
         self.squares = balls.product_up(np.abs(witness), np.abs(witness))
+        self.of_identity = Spectrum(self.squares, arb(0))
 
     def spectrum(self, matrix: Matrix) -> Spectrum:
         return Spectrum(balls.product_up(matrix.values, self.squares), arb(0))
 
     def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
+        if all(client.fisher.dim is None for client in clients):  # multiples of the identity
+            weights = (_weight(client) * float(client.fisher.values) for client in clients)
+            return self.of_identity, sum(weights, arb(0))
         if len(clients) == 1:
             return self.spectrum(clients[0].fisher), _weight(clients[0])
         total = np.zeros(len(self.y))

@@ -11,13 +11,14 @@ from vantrees import losses
 from vantrees.checker import Proof
 from vantrees.checks import Array
 from vantrees.matrices import Dense
-from vantrees.priors import Ball, Box, Gaussian
+from vantrees.priors import Ball, Box, FunctionPrior, Gaussian, Unseen
 from vantrees.privacy import Constants, Kappa, Public, Renyi
 from vantrees.problem import Problem, place_of
 from vantrees.rounding import rounded_down, rounded_up
+from vantrees.rules import Submodel
 from vantrees.solvers import Solution
 
-Limit = Literal["privacy", "sample size", "irrelevant"]
+Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
         relevant = available > 1e-15
         passed = min(share / available, 1.0) if relevant else 0.0
         limit: Limit = "sample size" if passed > 1 - 1e-4 else "privacy"
-        limit = limit if relevant else "irrelevant"
+        if not relevant:
+            limit = "grid" if isinstance(problem.prior, Unseen) else "irrelevant"
         name = client.name or place_of(index, None)
         results.append(ClientResult(name, client.n, client.count, k, passed, share, limit))
     return tuple(results)
@@ -65,6 +67,8 @@ def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Dir
     witness, names = solution.witness, problem.parameters
     if solution.blind_spot is not None:
         return (_direction(solution.blind_spot, 1.0, names),)
+    if isinstance(problem.prior, FunctionPrior):
+        return ()  # the error is spread over the frequencies, and the resolution says how far
     if witness.ndim == 1:
         errors = np.abs(witness) * np.sqrt(problem.loss_weights.values)
         worst = np.argsort(-errors, kind="stable")[:most]
@@ -127,13 +131,18 @@ def _meaning_of_prior(problem: Problem) -> str:
             return "The error is the worst case over the prior's ball."
         case Gaussian():
             return "The error is the average under the Gaussian prior."
+        case FunctionPrior(smoothness, radius, dim):
+            return (
+                f"The error is the worst case over the periodic Sobolev class on [0, 1]"
+                f"{f'^{dim}' * (dim > 1)} with smoothness {smoothness:g} and radius {radius:g}."
+            )
     if problem.prior_information.values.any():
         return "The error is the average under any prior with at most the stated information."
     return "The prior adds no information: this is the limit of a wide range of the parameters."
 
 
 def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
-    notes = []
+    notes = list(problem.notes) if isinstance(problem, Submodel) else []
     given = [
         ("the prior", getattr(problem.prior, "matrix", None)),
         ("the loss", problem.loss_weights),

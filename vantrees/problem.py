@@ -11,7 +11,7 @@ from vantrees import checks, matrices
 from vantrees.errors import InputError, inside
 from vantrees.losses import Contrast, Loss, LossMatrix, Weights
 from vantrees.matrices import Diagonal, Factor, Matrix
-from vantrees.priors import Box, Gaussian, Prior, PriorInformation
+from vantrees.priors import Box, Gaussian, Prior, PriorInformation, Unseen
 from vantrees.privacy import ApproxDP, Guarantee, Score
 
 LARGEST_DIM = 10**6
@@ -102,6 +102,8 @@ class Problem:
         vars(self).update(parameters=names)
         with inside("prior"):
             vars(self).update(prior_information=self.prior.information(names))
+            if isinstance(self.prior, Unseen) and any(c.fisher.values.any() for c in self.clients):
+                raise InputError("unseen holds only if every client has fisher = 0.")
             if self.prior.centre is not None:
                 checks.per_parameter("centre", self.prior.centre, names, absent=0.0)
         with inside("loss"):

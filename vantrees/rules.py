@@ -57,6 +57,13 @@ class Family(ABC):
         """The submodel with the highest bound."""
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Submodel(Problem):
+    """A family's choice, with `notes` on the search that go into the report."""
+
+    notes: Sequence[str] = ()
+
+
 Study = Problem | Family
 
 

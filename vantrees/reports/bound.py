@@ -6,6 +6,7 @@ from typing import Any
 
 from vantrees.bounds import Bound
 from vantrees.findings import Direction
+from vantrees.priors import Unseen
 from vantrees.reports.render import Report, Section, Table
 from vantrees.rounding import root_down, rounded_down, rounded_up
 from vantrees.schema import json_number
@@ -37,6 +38,7 @@ def bound_json(bound: Bound, comparisons: bool) -> dict[str, Any]:
         "relative_gap": bound.gap,
         "strength": bound.strength,
         "solver": bound.solver,
+        "resolution": bound.resolution,
         "constants": bound.certificate.constants,
         "clients": [vars(c) | {"budget": json_number(c.budget)} for c in bound.clients],
         "directions": [asdict(direction) for direction in bound.directions],
@@ -63,7 +65,20 @@ def _lead(bound: Bound) -> list[str]:
         "N" + claim[1:] if proved else f"If the unproved steps below hold, {claim}",
         f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
         f"({bound.strength}; {method}).",
+        *_resolution(bound),
     ]
+
+
+def _resolution(bound: Bound) -> list[str]:
+    if bound.resolution is None:
+        return []
+    line = f"The best resolution is {bound.resolution:,}: "
+    if isinstance(bound.problem.prior, Unseen):
+        return [
+            f"{line}that many basis functions span a function that is zero at every grid point. "
+            "The grid sets this bound, and more curves or less privacy cannot lower it."
+        ]
+    return [f"{line}the number of basis functions in the hardest submodel."]
 
 
 def _comparisons(bound: Bound) -> Section:

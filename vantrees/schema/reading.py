@@ -7,7 +7,7 @@ from typing import Any
 from vantrees import checks, matrices
 from vantrees.errors import InputError, inside
 from vantrees.losses import Contrast, Loss, LossMatrix, Target
-from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
+from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation, Sobolev, Unseen
 from vantrees.problem import Client, Problem, place_of
 from vantrees.schema import guarantees
 
@@ -15,11 +15,20 @@ FORMAT = 1
 REMARKS = ("assumptions", "caveats")
 KEYS = ("parameters", "model", "prior", "loss", "privacy", "clients", "format", *REMARKS)
 CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)
+
+
+def _from_table(prior: type[Prior], *keys: str) -> Callable[..., Prior]:
+    """A prior whose value is a table of these keys, and perhaps of dim."""
+    return lambda table, centre: prior(**checks.table(table, (*keys, "dim"), keys), centre=centre)
+
+
 PRIORS: dict[str, Callable[..., Prior]] = {
     "box": Box,
     "ball": Ball,
     "gaussian": Gaussian,
     "information": PriorInformation,
+    "sobolev": _from_table(Sobolev, "smoothness", "radius"),
+    "unseen": _from_table(Unseen, "smoothness", "radius", "points"),
 }
 LOSSES: dict[str, Callable[[Any], Loss]] = {
     "target": Target,

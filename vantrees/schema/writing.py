@@ -8,7 +8,7 @@ import numpy as np
 from vantrees import checks
 from vantrees.losses import Contrast, Target
 from vantrees.matrices import Factor
-from vantrees.priors import Ball, Box, Gaussian
+from vantrees.priors import Ball, Box, Gaussian, Sobolev, Unseen
 from vantrees.privacy import Guarantee, Public, Renyi, Score
 from vantrees.problem import Client, Problem, parameter_names
 
@@ -60,6 +60,10 @@ def _prior_table(problem: Problem) -> dict[str, Any]:
             table = {"ball": radius}
         case Gaussian(covariance):
             table = {"gaussian": covariance.values.tolist()}
+        case Sobolev(smoothness, radius, dim):
+            table = {"sobolev": {"smoothness": smoothness, "radius": radius, "dim": dim}}
+        case Unseen(smoothness, radius, points=points):
+            table = {"unseen": {"smoothness": smoothness, "radius": radius, "points": points}}
         case _:
             table = {"information": problem.prior_information.values.tolist()}
     if problem.prior.centre is not None:

@@ -12,7 +12,7 @@ from vantrees.checks import Array
 from vantrees.matrices import Diagonal
 from vantrees.problem import Problem
 from vantrees.rules import Rules
-from vantrees.solvers import closed_form, newton, sdp
+from vantrees.solvers import closed_form, newton, sdp, water_filling
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Limits, Solver
 from vantrees.solvers.reduction import Unidentified, reduce
 
@@ -44,6 +44,8 @@ def solve(problem: Problem, rules: Rules, method: Method, limits: Limits) -> Sol
     name: str = method
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
+            if method == "auto" and water_filling.applies(problem):
+                return Solution("closed-form", *water_filling.solve(problem, rules))
             program = reduce(problem, rules, literal=method in get_args(sdp.Backend))
             if isinstance(program, Unidentified):
                 return Solution("closed-form", program.witness, math.inf, None, program.direction)

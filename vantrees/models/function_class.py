@@ -1,0 +1,114 @@
+"""What the models of an unknown function share. The proofs are in docs/function-classes.md."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from vantrees import balls, checks
+from vantrees.checks import Array
+from vantrees.errors import InputError, inside
+from vantrees.models import common, resolution
+from vantrees.priors import Sobolev
+from vantrees.privacy import Score
+from vantrees.problem import Client, Problem
+from vantrees.rules import Family, Rules, Submodel
+from vantrees.schema import Document
+from vantrees.solvers import water_filling
+
+LOSS = "The error is that of the whole function: its square, integrated over the domain."
+CUT_SHORT = (
+    "The search stops at resolution {:,}, where the bound is still rising. The bound is valid, "
+    "but the theorem may give more at a finer resolution."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionClass(Family):
+    """Submodels spanned by the first p basis functions, where a sample has information <= i I."""
+
+    space: Sobolev
+
+    @abstractmethod
+    def envelopes(self, p: int) -> list[float]:
+        """Each client's i, rounded up."""
+
+    @abstractmethod
+    def rough_envelopes(self, p: int, scales: Array) -> Array:
+        """The same in plain floats, for the search, from the clients' own scales."""
+
+    def score(self, p: int) -> Score:
+        """Given the design, the whitened score is Gaussian with E|w|^2 <= p + 1."""
+        return Score("fourth_moment", 3 * (p + 1) ** 2)
+
+    def hardest(self, rules: Rules) -> Problem:
+        return self.submodel(self.search(rules))
+
+    def search(self, rules: Rules, finest: float = math.inf) -> resolution.Choice:
+        sizes, counts, scales = np.array([(c.n, c.count, c.scale) for c in self.clients], float).T
+        # Only with delta > 0 does a budget depend on the resolution.
+        varying = [place for place, c in enumerate(self.clients) if c.privacy.is_approximate]
+        budgets = np.array(rules.budgets(self.clients, 1))
+
+        def data(p: int) -> Array:
+            budgets[varying] = rules.budgets(self._scored([self.clients[i] for i in varying], p), p)
+            information = sizes * self.rough_envelopes(p, scales)
+            return water_filling.poured(information, counts, budgets, p, rules)
+
+        return resolution.best(self.space, data, finest)
+
+    def submodel(self, choice: resolution.Choice) -> Problem:
+        p, space = choice.resolution, self.space
+        pairs = zip(self._scored(self.clients, p), self.envelopes(p), strict=True)
+        last = len(resolution.rough_weights(space.smoothness, space.dim))
+        return Submodel(
+            [replace(client, scale=envelope) for client, envelope in pairs],
+            space,
+            parameters=p,
+            assumptions=self.assumptions,
+            caveats=self.caveats,
+            notes=[CUT_SHORT.format(last)] if choice.cut_short else [],
+        )
+
+    def _scored(self, clients: Sequence[Client], p: int) -> list[Client]:
+        return [client.with_score(self.score(p)) for client in clients]
+
+
+def settings(
+    document: Document, required: Sequence[str], optional: Sequence[str]
+) -> tuple[dict[str, Any], Sobolev]:
+    """The [model] table, with `density_bound` filled in, and the class that it states."""
+    required = ("smoothness", "radius", *required)
+    model = common.settings(document, (*required, "sigma", "density_bound", *optional), required)
+    common.refuse(
+        document,
+        ("prior", "loss", "parameters"),
+        "this model brings its own prior, and its loss is the integrated squared error",
+    )
+    with inside("model"):
+        # A density on the unit cube has mean 1, so no smaller bound can hold.
+        model["density_bound"] = checks.number("density_bound", model.get("density_bound", 1), 1)
+        return model, Sobolev(model["smoothness"], model["radius"], model.get("dim", 1))
+
+
+def client(
+    document: Document, entries: Mapping[str, Any], model: Mapping[str, Any], points: int = 1
+) -> Client:
+    """A client whose scale is c_1 points / sigma^2: what a sample's measurements can tell."""
+    with balls.precision():
+        scale = balls.up(
+            arb(common.noise_precision(entries, model)) * model["density_bound"] * points
+        )
+    if scale > checks.LARGEST:
+        raise InputError(f"one sample has information above {checks.LARGEST:g}. Raise sigma.")
+    member = document.client(entries, fisher=1, scale=scale)
+    if getattr(member.privacy, "score", None) is not None:
+        raise InputError(
+            "score does not apply: the tails change with the resolution, and the model supplies "
+            "them. Remove it."
+        )
+    return member

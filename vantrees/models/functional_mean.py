@@ -1,0 +1,129 @@
+"""The mean of random curves on [0, 1], each measured with noise at a few points."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import arb
+from numpy.typing import NDArray
+
+from vantrees import balls, checks
+from vantrees.checks import Array
+from vantrees.errors import InputError, inside
+from vantrees.models import common, function_class, resolution
+from vantrees.models.function_class import FunctionClass
+from vantrees.priors import Unseen, sobolev_weights
+from vantrees.privacy import Score
+from vantrees.problem import Problem
+from vantrees.rules import Rules
+from vantrees.schema import Document
+
+LARGEST_POINTS = 10**9
+DESIGNS = {
+    "independent": "Each curve has random points of its own, with a density of at most {:g}.",
+    "common": "A client's curves share the public grid j / points, for j = 1, ..., points.",
+}
+CURVES = {"smooth": "Sobolev", "rough": "L2"}
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionalMean(FunctionClass):
+    """A curve is the mean plus N(0, tau^2) times each of the p basis functions.
+
+    If its measurements alone have information at most s I, the curve has 1 / (tau^2 + 1 / s).
+    `points` has an entry for each client, in order.
+    """
+
+    points: tuple[int, ...]
+    common_grid: bool
+    smooth: bool
+    curve_radius: float
+
+    def __post_init__(self) -> None:
+        if len(self.clients) != len(self.points):
+            raise InputError(
+                f"the study has points for {len(self.points)} entries of clients; "
+                f"found {len(self.clients)} entries. Change points with them."
+            )
+
+    def envelopes(self, p: int) -> list[float]:
+        """tau^2 is V^2 / sum w_j for smooth curves, and V^2 / p for rough ones."""
+        space = self.space
+        with balls.precision():
+            total = arb(p)
+            if self.smooth:
+                total = sum(sobolev_weights(space.smoothness, 1, p).tolist(), arb(0))
+            variance = arb(self.curve_radius) ** 2 / total
+            return [
+                max(balls.up(1 / (variance + 1 / (arb(client.scale) * fold))), 1 / checks.LARGEST)
+                for client, fold in zip(self.clients, self._folds(p).tolist(), strict=True)
+            ]
+
+    def rough_envelopes(self, p: int, scales: Array) -> Array:
+        total = resolution.rough_weights(self.space.smoothness, 1)[:p].sum() if self.smooth else p
+        envelopes: Array = 1 / (self.curve_radius**2 / total + 1 / (scales * self._folds(p)))
+        return envelopes
+
+    def score(self, p: int) -> Score:
+        return Score("gaussian") if self.common_grid else super().score(p)
+
+    def hardest(self, rules: Rules) -> Problem:
+        if not self.common_grid:
+            return super().hardest(rules)
+        # All grids share the point 1, and all lie in the grid of their least common multiple.
+        grids = set(self.points)
+        seen = min(1 + sum(grids) - len(grids), math.lcm(*grids))
+        choice = self.search(rules, finest=seen - 1 + seen % 2)
+        unseen = Unseen(self.space.smoothness, self.space.radius, points=seen)
+        if 1 / float(unseen.information(["f"]).values) <= choice.value:
+            return self.submodel(choice)
+        blind = [replace(client, fisher=0) for client in self._scored(self.clients, 1)]
+        return Problem(blind, unseen, assumptions=self.assumptions, caveats=self.caveats)
+
+    @cached_property
+    def _grids(self) -> NDArray[np.int64]:
+        return np.array(self.points)
+
+    def _folds(self, p: int) -> NDArray[np.int64]:
+        """How many of the frequencies from -p/2 to p/2 can look alike on each client's grid."""
+        return -(-(p // 2 * 2 + 1 if self.common_grid else 1) // self._grids)
+
+
+def read(document: Document) -> FunctionalMean:
+    required = ("design", "curves", "curve_radius")
+    model, space = function_class.settings(document, required, optional=["points"])
+    with inside("model"):
+        design = checks.choice("design", model["design"], DESIGNS)
+        curves = checks.choice("curves", model["curves"], CURVES)
+        spread = checks.number("curve_radius", model["curve_radius"], most=checks.LARGEST_SCALE)
+        _points(model.get("points", 1))
+        if design == "common" and model["density_bound"] != 1:
+            raise InputError("density_bound does not apply: a common grid is fixed. Remove it.")
+    clients, points = [], []
+    for index in document.client_indices():
+        with document.client_table(index, ("sigma", "points")) as entries:
+            points.append(_points(common.inherited("points", entries, model)))
+            clients.append(function_class.client(document, entries, model, points[-1]))
+    assumptions = [
+        function_class.LOSS,
+        "One observation, and one record, is a whole curve. Its measurements have independent "
+        "Gaussian noise of the stated sigma.",
+        DESIGNS[design].format(model["density_bound"]),
+        f"The worst case is also over the curves' law: their {CURVES[curves]} distance from the "
+        f"mean has a root mean square of at most {spread:g}.",
+    ]
+    return FunctionalMean(
+        clients,
+        space,
+        tuple(points),
+        common_grid=design == "common",
+        smooth=curves == "smooth",
+        curve_radius=spread,
+        **document.remarks(assumptions),
+    )
+
+
+def _points(value: Any) -> int:
+    return checks.whole("points", value, most=LARGEST_POINTS)
