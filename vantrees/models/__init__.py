@@ -13,6 +13,7 @@ MODELS = {
     "gaussian-mean": "gaussian_mean:read",
     "frequencies": "frequencies:read",
     "linear-regression": "regression:read_linear",
+    "logistic-regression": "regression:read_logistic",
     "target-prediction": "target_prediction:read",
     "nonparametric-regression": "nonparametric:read",
     "functional-mean": "functional_mean:read",
