@@ -40,6 +40,11 @@ def read(write):
         '"","V1","V2"\n"1",2.5,1\n"2",1,4',
         ",0,1\n0,2.5,1\n1,1,4",
         "0,1\n2.5,1\n1,4",
+        "# b a\n4 1\n1 2.5",
+        "# b a\n4,1\n1,2.5",
+        "b,a\nmg,years\n4,1\n1,2.5",
+        '"b" "a"\n"1" 4 1\n"2" 1 2.5',
+        "2.5,1,\n1,4,",
     ],
 )
 def test_ways_to_save_a_matrix(read, text):
@@ -61,12 +66,42 @@ def test_one_row_or_column_is_a_diagonal(read, text):
         ("a,c\n2.5,1\n1,4", "fisher", "'c' in the file's labels is not a parameter"),
         ("0,1\n2.5,1\n1,4", "factor", "could be a header or a row"),
         ("1.000,5;1\n1;4", "factor", "line 1 has '1.000,5'"),
+        ("4.5,1.25\n#DIV/0!,9.5", "fisher", "line 2 has '#DIV/0!'"),
+        ("#N/A,1\n#N/A,9.5", "factor", "line 1 has '#N/A'"),
+        ("NA,NA\n1,4", "factor", "line 1 has 'NA'"),
+        ("4,\n1,", "fisher", "line 1 has ''"),
         ("a,b\n", "fisher", "no row of numbers"),
     ],
 )
 def test_an_ambiguous_or_damaged_matrix_is_refused(read, text, key, message):
     with pytest.raises(vt.InputError, match=message):
         read(text, key=key)
+
+
+def test_a_typeset_minus_sign_is_a_minus(read):
+    text = "\N{MINUS SIGN}1,\N{MINUS SIGN}2\n\N{MINUS SIGN}4,1"
+    assert read(text, key="factor") == [[-1, -2], [-4, 1]]
+
+
+def test_a_client_that_is_not_public_does_not_inherit_that():
+    clients = [{"n": 1, "fisher": 1, "public": False}]
+    with pytest.raises(vt.InputError, match="client 1: it has no privacy guarantee"):
+        vt.load({"prior": {"box": 1}, "privacy": {"public": True}, "clients": clients})
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_rounded_matrix_is_repaired_once_and_upwards(seed, tmp_path):
+    rng = np.random.default_rng(seed)
+    rows = rng.uniform(0.5, 2, (rng.integers(1, 3), 4)) * (np.arange(4) != seed % 4)
+    typed = (rows.T @ rows).round(4)
+    member = vt.Client(n=1000, fisher=typed, privacy=vt.ZCDP(1e-3))
+    repaired = member.fisher.values
+    assert min(np.linalg.eigvalsh([repaired, repaired - typed]).ravel()) > -1e-14
+    assert not repaired[seed % 4].any()
+    bound = vt.lower_bound(vt.Problem([member], vt.Box(1)))
+    bound.certificate.save(tmp_path / "proof.json")
+    assert vt.verify(tmp_path / "proof.json")
+    assert 0 < bound.gap <= 1e-6
 
 
 def test_npy_files_load_but_pickles_do_not(read, tmp_path):

@@ -68,6 +68,16 @@ def test_frequencies_stay_below_guessing(privacy):
     assert 0 < bound.value <= bound.comparisons["no_data"] * (1 + 1e-6) < 1 - 1 / 8
 
 
+@pytest.mark.parametrize("local", [False, True])
+def test_the_envelope_and_score_of_frequencies_cover_the_worst_law_in_the_ball(local):
+    problem = vt.lower_bound(frequencies(5, 300, local, epsilon=1, delta=1e-4)).problem
+    towards = np.eye(5)[0] - 1 / 5
+    law = 1 / 5 - getattr(problem.prior, "radius", 0) * towards / np.linalg.norm(towards)
+    member, score = problem.clients[0], towards / law[0]
+    assert member.scale == pytest.approx(1 / law.min())
+    assert member.privacy.score.size**2 == pytest.approx(score @ score / member.scale)
+
+
 def test_frequencies_approach_the_local_value():
     ball, local = (
         vt.lower_bound(frequencies(8, 10**15, x, epsilon=1)).value for x in (False, True)

@@ -195,6 +195,19 @@ def test_approximate_dp_on_a_fixed_design_under_add_remove():
     assert budget(guarantee, n, dim, "sharp") == pytest.approx(expected, rel=1e-6)
 
 
+def test_approximate_dp_with_bounded_scores_or_moments():
+    d = (1 + math.exp(-0.5)) * 1e-3
+    c = math.sinh(0.25) + math.sqrt(d)
+
+    def found(**score):
+        return budget(vt.ApproxDP(0.5, 1e-3, score), 40, 3, "sharp")
+
+    assert found(radius=5) == pytest.approx(40 * (c + 5 * math.sqrt(d)) ** 2)
+    leak = math.sqrt(40 * d) * (45 * (45 / 40 + 39 / 40 * 15)) ** 0.25
+    k = found(fourth_moment=45)
+    assert k == pytest.approx(c * math.sqrt(40 * k) + leak)
+
+
 def test_a_client_level_score_is_that_of_all_its_records():
     def whole(n, **score):
         return budget(vt.ApproxDP(0.3, 1e-6, score, unit="client"), n, 2, "sharp")

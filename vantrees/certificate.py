@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Literal
 
@@ -81,8 +82,12 @@ class Verification:
 
 def verify(certificate: Certificate | storage.FilePath) -> Verification:
     """Recompute the budgets, the prior's information and the bound, in ball arithmetic."""
-    if not isinstance(certificate, Certificate):
+    if isinstance(certificate, str | PathLike):
         certificate = Certificate.load(certificate)
+    if not isinstance(certificate, Certificate):
+        raise InputError(
+            f"verify takes a path or a bound's .certificate; found {checks.shown(certificate)}."
+        )
     problem, claim = certificate.problem, certificate.lower_bound
     with inside("witness"):
         proved = check(problem, certificate.witness, Rules(certificate.constants)).value

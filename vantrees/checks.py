@@ -60,9 +60,9 @@ def whole(key: str, value: Any, least: int = 1, most: int = LARGEST_COUNT) -> in
 
 
 def flag(key: str, value: object) -> bool:
-    if not isinstance(value, bool):
+    if not isinstance(value, bool | np.bool):
         raise InputError(f"{key} must be true or false, without quotes; found {shown(value)}.")
-    return value
+    return bool(value)
 
 
 def array(key: str, value: Any) -> Array:
@@ -96,7 +96,7 @@ def listed(key: str, value: Any) -> list[Any]:
     """A list, where a single word stands for a list of one."""
     if isinstance(value, str):
         return [value]
-    if isinstance(value, Mapping) or not isinstance(value, Iterable):
+    if isinstance(value, Mapping | set | frozenset) or not isinstance(value, Iterable):
         raise InputError(f"{key} must be a list; found {shown(value)}.")
     return list(value)
 

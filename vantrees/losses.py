@@ -13,8 +13,19 @@ from vantrees.matrices import Dense, Diagonal, Factor
 
 Weights = Diagonal | Dense | Factor
 
+SINGULAR = "The loss matrix is singular, so the proof starts from its floating-point factor."
+RAISED = (
+    "the loss matrix has a slightly negative eigenvalue, which was raised to zero. That enlarges "
+    "the loss. Give it as a factor or a contrast instead."
+)
+
 
 class Loss(ABC):
+    """`assumptions` and `caveats` say how the loss differs from what was given, if it does."""
+
+    assumptions: tuple[str, ...] = ()
+    caveats: tuple[str, ...] = ()
+
     @abstractmethod
     def weights(self, names: Sequence[str]) -> Weights:
         """Q for parameters of these names."""
@@ -51,13 +62,23 @@ class Contrast(Loss):
 
 @dataclass(frozen=True, eq=False)
 class LossMatrix(Loss):
-    """e'Qe, for a positive semidefinite Q."""
+    """e'Qe, for a positive semidefinite Q.
+
+    Rounding can make a singular Q indefinite, and then no bound holds. So its factor stands in.
+    """
 
     matrix: Any
 
     def __post_init__(self) -> None:
-        if not isinstance(self.matrix, Factor):
-            vars(self).update(matrix=matrices.semidefinite("matrix", self.matrix))
+        if isinstance(self.matrix, Factor):
+            return
+        matrix: Weights = matrices.semidefinite("matrix", self.matrix)
+        if isinstance(matrix, Dense) and matrix.raised:
+            vars(self).update(caveats=(RAISED,))
+        if isinstance(matrix, Dense) and len(rows := columns(matrix, matrix.dim).T) < matrix.dim:
+            matrix = Factor(rows)
+            vars(self).update(assumptions=(SINGULAR,))
+        vars(self).update(matrix=matrix)
 
     def weights(self, names: Sequence[str]) -> Weights:
         matrix: Weights = self.matrix

@@ -9,7 +9,7 @@ from vantrees import checks
 from vantrees.checks import Array
 from vantrees.errors import InputError
 
-LARGEST_DENSE = 4000
+LARGEST_DENSE = 2000
 ASYMMETRY = 1e-6
 # Negative eigenvalues, as shares of the largest: below NOISE they are left to the checker,
 # up to TYPING they are put down to rounded entries, and beyond that they are a mistake.
@@ -33,10 +33,10 @@ class Diagonal:
 
 @dataclass(frozen=True, eq=False)
 class Dense:
-    """A symmetric matrix. `raised` is the negative eigenvalue that was lifted to zero, if any."""
+    """A symmetric matrix. `raised` tells whether a negative eigenvalue was raised to zero."""
 
     values: Array
-    raised: float = 0.0
+    raised: bool = False
 
     @property
     def dim(self) -> int:
@@ -129,11 +129,15 @@ def _dense(key: str, matrix: Array) -> Dense:
             f"{key} must be positive semidefinite, but with its diagonal scaled to 1 it has the "
             f"eigenvalue {eigenvalues[0]:.3g}. Check its entries, or give more digits."
         )
+    # Only rounding error is left in the rows that have no unit. Exact zeros there keep every
+    # later rescaling of the matrix as definite as this one.
+    unitless = ~np.outer(diagonal > 0, diagonal > 0)
+    matrix[unitless] = scaled[unitless] = 0
     if negative <= NOISE:
         return Dense(matrix)
     eigenvalues, vectors = np.linalg.eigh(scaled)
-    lift = units[:, None] * vectors * np.sqrt(np.maximum(-eigenvalues, 0))
-    return Dense(matrix + lift @ lift.T, raised=float(eigenvalues[0]))
+    lift = (units * (diagonal > 0))[:, None] * vectors * np.sqrt(np.maximum(-eigenvalues, 0))
+    return Dense(matrix + lift @ lift.T, raised=True)
 
 
 def unit_diagonal(matrices: Array) -> tuple[Array, Array]:

@@ -12,8 +12,9 @@ from vantrees.checks import Array
 from vantrees.errors import InputError
 
 NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.I | re.A)
-WORDLESS = re.compile(r"[\W\deE]*")
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+LETTER = re.compile(r"[^\W\deE]|(?<![\d.,])[eE]")  # other than an exponent's
+MISSING = re.compile(r"n/?a|null|none|#[A-Z/0]+[!?]?", re.I)
 
 Line = tuple[int, list[str]]
 
@@ -38,9 +39,11 @@ def read_matrix(path: Path, names: Sequence[str], square: bool) -> Array:
 
 def _lines(text: str) -> list[Line]:
     """The cells of the lines that are not empty. A title has no say in the separator."""
-    lines = text.splitlines()
+    lines = text.replace("\N{MINUS SIGN}", "-").splitlines()
     with_digits = [line.strip() for line in lines if re.search(r"\d", line)]
-    sample = "".join([*filter(WORDLESS.fullmatch, with_digits), *with_digits[-1:]])
+    sample = "".join(
+        [*(line for line in with_digits if not LETTER.search(line)), *with_digits[-1:]]
+    )
     separator = next((mark for mark in ";\t|," if mark in sample), " ")
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -49,46 +52,64 @@ def _lines(text: str) -> list[Line]:
     found = []
     for number, row in enumerate(rows, 1):
         cells = [cell.strip() for cell in row]
-        while cells and not cells[-1]:
+        # One number and an empty cell is a lost column rather than a trailing separator.
+        while len(cells) > (1 if separator == " " else 2) and not cells[-1]:
             cells.pop()
-        if cells and not cells[0].startswith("#"):
+        if any(cells):
             found.append((number, cells))
     return found
 
 
 def _read_table(lines: list[Line], names: Sequence[str], square: bool) -> Array:
-    # Above the numbers may stand a title and a header.
-    start = next((i for i, (_, cells) in enumerate(lines) if _is_data(cells)), len(lines))
-    header, body = lines[start - 1][1] if start else [], lines[start:]
+    start = next((i for i, (_, cells) in enumerate(lines) if not _is_heading(cells)), len(lines))
+    headings, body = [cells for _, cells in lines[:start]], lines[start:]
     if not body:
         raise InputError("the file holds no row of numbers.")
-    # Spreadsheets and data frames put labels, or an index under an empty corner, on the left.
-    labelled = header[:1] == [""] and len(header) == len(body[0][1])
-    labelled = labelled or not any(NUMBER.fullmatch(cells[0]) for _, cells in body)
-    labels = [cells[0] for _, cells in body] if labelled else []
-    body = [(number, cells[labelled:]) for number, cells in body]
+    labels = _row_labels(headings[-1] if headings else [], body)
+    body = [(number, cells[bool(labels) :]) for number, cells in body]
     width = len(body[0][1])
-    if width > 1 and len(body) > 1 and not header and body[0][1] == list(map(str, range(width))):
+    if width > 1 and len(body) > 1 and not headings and body[0][1] == _indices(0, width):
         if not (square and len(body) == width + 1):
             raise InputError(
                 f"line {body[0][0]} could be a header or a row. Remove it, or write 0.0 for its 0."
             )
         body = body[1:]
-    columns = _order(header[-width:], names, width)
+    headers = (_column_labels(cells, width) for cells in reversed(headings))
+    columns = next(filter(None, (_order(header, names) for header in headers)), [])
     matrix = _numbers(body, width)[:, columns or slice(None)]
     if square and len(matrix) > 1:
-        rows = _order(labels, names, len(matrix)) or (columns if len(matrix) == width else [])
+        rows = _order(labels, names) or (columns if len(matrix) == width else [])
         matrix = matrix[rows or slice(None)]
     return matrix
 
 
-def _is_data(cells: list[str]) -> bool:
-    """Whether the line has numbers, other than a data frame's column indices."""
-    if not cells[0] and cells[1:] == list(map(str, range(len(cells) - 1))):
-        return False
-    line = "".join(cells)
-    damaged = WORDLESS.fullmatch(line) and line.lstrip("+-.")[:1].isdigit()
-    return bool(damaged) or any(map(NUMBER.fullmatch, cells))
+def _is_heading(cells: list[str]) -> bool:
+    """A title, a comment or a header. Anything else is held to be a row of numbers."""
+    if cells[0] == "#" or cells[0].startswith("# ") or cells == ["", *_indices(0, len(cells) - 1)]:
+        return True
+    return any(map(_is_word, cells)) and not any(map(NUMBER.fullmatch, cells))
+
+
+def _is_word(cell: str) -> bool:
+    return bool(LETTER.search(cell)) and not (NUMBER.fullmatch(cell) or MISSING.fullmatch(cell))
+
+
+def _indices(first: int, count: int) -> list[str]:
+    return list(map(str, range(first, first + count)))
+
+
+def _row_labels(header: list[str], body: list[Line]) -> list[str]:
+    """The first column, if it holds words or the index that pandas or R writes."""
+    first, width = [cells[0] for _, cells in body], len(body[0][1])
+    under_a_corner = header[:1] == [""] and len(header) == width
+    without_a_corner = len(header) == width - 1 > 1 and first == _indices(1, len(first))
+    return first if under_a_corner or without_a_corner or all(map(_is_word, first)) else []
+
+
+def _column_labels(cells: list[str], width: int) -> list[str]:
+    if cells[0].startswith("#"):  # numpy.savetxt's header need not use the rows' separator
+        cells = re.findall(r"[^#\s,;]+", " ".join(cells))
+    return cells[-width:] if len(cells) in (width, width + 1) else []
 
 
 def _numbers(body: list[Line], width: int) -> Array:
@@ -110,9 +131,9 @@ def _numbers(body: list[Line], width: int) -> Array:
     return np.array([float(cell.replace(",", ".")) for cell in cells]).reshape(-1, width)
 
 
-def _order(labels: list[str], names: Sequence[str], size: int) -> list[int]:
+def _order(labels: list[str], names: Sequence[str]) -> list[int]:
     """Where each parameter stands among the labels. Labels that name no parameter are ignored."""
-    if len(labels) != size or not set(map(checks.folded, labels)) & set(map(checks.folded, names)):
+    if not set(map(checks.folded, labels)) & set(map(checks.folded, names)):
         return []
     places = checks.positions("the file's labels", labels, names)
-    return sorted(range(size), key=places.__getitem__)
+    return sorted(range(len(labels)), key=places.__getitem__)

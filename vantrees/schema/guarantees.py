@@ -32,7 +32,7 @@ def read_default(value: object) -> dict[str, Any]:
 def read(own: Mapping[str, Any], default: Mapping[str, Any]) -> Guarantee:
     """A client's own level replaces the default one. Qualifiers are inherited one by one."""
     level = _level(own) or _level(default)
-    if not level:
+    if not level or ("public" in level and own.get("public") is False):
         raise InputError(
             "it has no privacy guarantee. Give rho, epsilon, mu, renyi or kappa, here or under "
             "[privacy]; or write public = true."
