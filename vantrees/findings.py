@@ -100,8 +100,10 @@ def assumptions(problem: Problem, constants: Constants, scalar: bool) -> tuple[s
     lines = [
         "The server is not trusted, and each guarantee covers all that its client ever sends. "
         "Secure aggregation and shuffling are outside the bound.",
-        "Observations are independent, and their Fisher information is at most the stated one "
-        "throughout the prior's range.",
+        "Observations are independent."
+        if isinstance(problem.prior, FunctionPrior)
+        else "Observations are independent, and their Fisher information is at most the stated "
+        "one throughout the prior's range.",
         _meaning_of_prior(problem),
         *problem.assumptions,
     ]

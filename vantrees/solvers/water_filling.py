@@ -36,8 +36,8 @@ def poured(information: Array, counts: Array, budgets: Array, dim: int, rules: R
         budgets = np.full_like(budgets, min(counts @ budgets, dim))
     whole = budgets.astype(int)
     beyond = np.cumsum(np.bincount(whole, information, dim + 1)[::-1])[::-1]
-    total: Array = beyond[1:] + np.bincount(whole, information * (budgets % 1), dim + 1)[:-1]
-    return total
+    partly = np.bincount(whole, information * (budgets % 1), dim + 1)
+    return np.asarray(beyond[1:] + partly[:-1], float)
 
 
 def levels(values: Array, bins: int) -> tuple[Array, list[int]]:

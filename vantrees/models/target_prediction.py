@@ -1,0 +1,140 @@
+"""Linear regression, where only the error within a target subspace counts."""
+
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+from flint import arb, arb_mat
+
+from vantrees import balls, checks, matrices
+from vantrees.checks import Array
+from vantrees.errors import InputError, inside
+from vantrees.losses import LossMatrix
+from vantrees.matrices import Dense, Diagonal, Factor, Matrix
+from vantrees.models import common, regression
+from vantrees.priors import Ball
+from vantrees.problem import Problem
+from vantrees.schema import Document
+
+OWN_KEYS = ("subspace", "radius")
+# A row with less than this share of its length outside the earlier rows adds no direction.
+# Leaving a direction out can only lower the bound.
+DEPENDENT = 1e-10
+
+
+def read(document: Document) -> Problem:
+    """The submodel theta = V a, where the columns of V span the subspace and |V'V - I| <= e.
+
+    The ball |a|^2 <= R^2 / (1 + e) lies within |theta| <= R, the loss is at least (1 - e) times
+    the squared error of a, and a client's information on a is V'JV.
+    """
+    common.refuse(document, ("prior", "loss"), "the subspace and the radius state both")
+    with inside("model"):
+        model = document.tables["model"]
+        own = {key: value for key, value in model.items() if checks.folded(str(key)) in OWN_KEYS}
+        entries = checks.table(own, OWN_KEYS, required=OWN_KEYS)
+        radius = checks.scale("radius", entries["radius"])
+        with inside("subspace"):
+            given = document.matrix("factor", entries["subspace"])
+        rows = np.atleast_2d(checks.array("subspace", given))
+        if not rows.any() or rows.shape[1] > matrices.LARGEST_DENSE:
+            raise InputError(
+                "subspace needs a row that is not zero, and at most "
+                f"{matrices.LARGEST_DENSE} entries in each."
+            )
+    linear = copy(document)
+    rest = {key: value for key, value in model.items() if key not in own}
+    linear.tables = document.tables | {"model": rest, "prior": {"ball": radius}}
+    whole = regression.read_linear(linear)
+    is_sized = "parameters" in document.tables or any(c.fisher.dim for c in whole.clients)
+    if is_sized and rows.shape[1] != whole.dim:
+        raise InputError(
+            f"model: the rows of subspace have {rows.shape[1]} entries, but there are "
+            f"{whole.dim} parameters."
+        )
+    return _restricted(whole, rows, radius)
+
+
+def _restricted(whole: Problem, rows: Array, radius: float) -> Problem:
+    # Scaling up by powers of two changes no digit, and keeps squares from underflowing.
+    rows = np.ldexp(rows, np.maximum(-np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1], 0))
+    kept = _independent(rows)
+    triangle = np.linalg.qr(rows[kept].T).R
+    mixing = np.linalg.inv(triangle) * np.sign(triangle.diagonal())
+    with balls.precision():
+        basis = balls.enclose(rows[kept].T) * balls.enclose(mixing)
+        error = balls.norm(basis.transpose() * basis - balls.enclose(np.eye(len(kept))))
+        inner, weight = balls.down(radius / (1 + error).sqrt()), max(balls.down(1 - error), 0)
+        clients = [replace(c, fisher=_within(c.fisher, basis)) for c in whole.clients]
+    loss = (
+        f"The loss is the squared error within the target subspace, of dimension {len(kept)}. "
+        f"The prior's ball has radius {radius:g} and lies in that subspace."
+    )
+    names = _own_names(whole, rows[kept])
+    if not names:
+        loss += " The direction target[i] is its row i, from 0, made orthogonal to earlier rows."
+    return Problem(
+        clients,
+        Ball(inner),
+        LossMatrix(weight),
+        names or [f"target[{place}]" for place in kept],
+        assumptions=[loss, *whole.assumptions],
+        caveats=whole.caveats,
+    )
+
+
+def _independent(rows: Array) -> list[int]:
+    """The rows that add a direction to those before them."""
+    kept, found = [], np.zeros((0, rows.shape[1]))
+    for place, row in enumerate(rows):
+        rest = row - found.T @ (found @ row)
+        rest -= found.T @ (found @ rest)  # a second pass removes the rounding of the first
+        if (length := np.linalg.norm(rest)) > DEPENDENT * np.linalg.norm(row):
+            kept.append(place)
+            found = np.vstack([found, rest / length])
+    return kept
+
+
+def _own_names(whole: Problem, rows: Array) -> list[str]:
+    """The parameters' own names, if the subspace is spanned by some of them."""
+    if rows.shape[1] == whole.dim and np.count_nonzero(rows) == len(rows) == (rows > 0).sum():
+        return [whole.parameters[place] for place in rows.nonzero()[1]]
+    return []
+
+
+def _within(information: Matrix, basis: arb_mat) -> Diagonal | Dense:
+    """A semidefinite matrix at or above V'JV."""
+    floats = _above(_projected(information, basis))
+    try:
+        found = matrices.semidefinite("covariance", floats)
+    except InputError:
+        # Where a covariance misses the subspace, only its rounding is left, of either sign.
+        eigenvalues = np.linalg.eigvalsh(floats)
+        lift = 2 * abs(eigenvalues[0]) + matrices.NOISE * abs(eigenvalues[-1]) + 1 / checks.LARGEST
+        found = matrices.semidefinite("covariance", floats + lift * np.eye(len(floats)))
+    # The note on a rounded covariance is about the one that was given.
+    raised = isinstance(information, Dense) and information.raised
+    return replace(found, raised=raised) if isinstance(found, Dense) else found
+
+
+def _projected(information: Matrix, basis: arb_mat) -> arb_mat:
+    """V'JV."""
+    if information.dim is None:
+        return basis.transpose() * basis * arb(float(information.values))
+    if isinstance(information, Factor):
+        half = balls.enclose(information.values) * basis
+        return half.transpose() * half
+    values = information.values
+    return basis.transpose() * balls.enclose(values if values.ndim > 1 else np.diag(values)) * basis
+
+
+def _above(matrix: arb_mat) -> Array:
+    """A matrix of floats at or above the symmetric `matrix` in the Loewner order."""
+    near = balls.midpoints(matrix)
+    near = (near + near.T) / 2
+    errors = (matrix - balls.enclose(near)).tolist()
+    for place, row in enumerate(errors):
+        # What is added is diagonally dominant, and so semidefinite.
+        entry = balls.up(sum(map(abs, row), arb(float(near[place, place]))))
+        near[place, place] = max(entry, 1 / checks.LARGEST) if entry > 0 else entry
+    return near
