@@ -15,7 +15,8 @@ from oracles import client, exact, positive_root
 import vantrees as vt
 from benchmarks.families import awkward
 from vantrees import balls, losses
-from vantrees.checker import check
+from vantrees.checker import _spectrum, check
+from vantrees.matrices import Dense
 from vantrees.rounding import root_down, rounded_down
 from vantrees.rules import Rules
 
@@ -76,6 +77,42 @@ def test_an_ill_conditioned_loss_matrix_costs_no_accuracy():
     loss = vt.LossMatrix([[1, 1], [1, 1 + 2.0**-38]])
     bound = vt.lower_bound(vt.Problem([client(1, 2)], vt.PriorInformation(0), loss))
     assert bound.value == pytest.approx(2, rel=1e-11)
+
+
+@pytest.mark.parametrize("shrink_vectors", [True, False])
+def test_a_poor_proposal_cannot_shrink_a_spectrum(monkeypatch, shrink_vectors):
+    # Either FF' misses M, or it is right while the eigenvalues are a quarter of the truth.
+    proposal = np.array([0.25, 1]), np.eye(2) * (1 if shrink_vectors else 2)
+    monkeypatch.setattr(np.linalg, "eigh", lambda _: proposal)
+    assert balls.up(_spectrum(balls.enclose(np.diag([1.0, 4.0]))).top(1)) >= 4
+
+
+def test_a_slightly_indefinite_loss_is_not_certified(tmp_path):
+    member = vt.Client(n=1, factor=[1, 1], privacy=vt.Public())
+    bound = vt.lower_bound(vt.Problem([member], vt.Box(1e6), vt.LossMatrix([[1, 1], [1, 0.999]])))
+    bound.certificate.save(tmp_path / "proof.json")
+    assert bound.strength == vt.verify(tmp_path / "proof.json").strength == "numerical"
+
+
+def test_a_loss_not_shown_to_be_semidefinite_proves_nothing():
+    problem = vt.Problem([client(np.ones((2, 2)), 1)], vt.PriorInformation(0))
+    vars(problem)["loss_weights"] = Dense(np.array([[1, 1], [1, 1 - 1e-14]]))
+    assert check(problem, np.array([[1.0], [-1.0]]), Rules()).value == 0
+
+
+def test_rounding_in_one_client_does_not_cancel_another_under_a_curator():
+    clients = [client([[1, 1], [1, 1 - 2.0**-46]], 2, count=2**46), client(0.5, 2)]
+    bound = vt.lower_bound(vt.Problem(clients, vt.PriorInformation(0)))
+    assert 0 < bound.comparisons["curator"] <= 2
+
+
+def test_a_huge_witness_still_verifies(tmp_path):
+    member = vt.Client(n=1, fisher=[1e-100, 2e-100], scale=1e-100, privacy=vt.ZCDP(1e-17))
+    bound = vt.lower_bound(vt.Problem([member], vt.PriorInformation(0)))
+    bound.certificate.save(tmp_path / "proof.json")
+    assert vt.verify(tmp_path / "proof.json").lower_bound == pytest.approx(
+        (1 + 0.5**0.5) ** 2 / 2e-217, rel=2e-6
+    )
 
 
 EVERYTHING = {

@@ -79,6 +79,16 @@ def test_an_infinite_bound_names_its_direction(run, run_json, write):
     assert "along unseen." in " ".join(run("bound", path).stdout.split())
 
 
+def test_an_infinite_trace_bound(run, write):
+    path = write("[prior]\ninformation = 0\n[[clients]]\nn = 10\nrho = 0\nfisher = [1, 2]")
+    assert "infinite (certified; trace bound)" in run("bound", path, "--scalar").stdout
+
+
+def test_verify_says_what_the_claim_rests_on(run, heart, tmp_path):
+    run("bound", heart, "--constants", "sharp", "--json", "--certificate", tmp_path / "proof.json")
+    assert "not peer reviewed" in run("verify", tmp_path / "proof.json").stdout
+
+
 def test_notes_go_to_stderr(run, heart):
     result = run("bound", heart, "--time-limit", 0)
     assert "time limit" in result.stderr

@@ -12,8 +12,9 @@ from oracles import assert_tight
 
 import vantrees as vt
 from vantrees import solvers
+from vantrees.function_priors import Sobolev, squared_frequencies
 from vantrees.models import resolution
-from vantrees.priors import Sobolev, eigenvalue_of_ball, squared_frequencies
+from vantrees.priors import eigenvalue_of_ball
 from vantrees.rules import Rules
 
 SPACE = {"smoothness": 1, "radius": 10, "sigma": 1}

@@ -8,11 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from vantrees import checks, findings, solvers
+from vantrees.assumptions import assumptions
 from vantrees.certificate import Certificate, Strength
 from vantrees.checker import Proof, check
 from vantrees.errors import InputError
 from vantrees.findings import ClientResult, Direction
-from vantrees.priors import FunctionPrior
+from vantrees.function_priors import FunctionPrior
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.problem import Problem
 from vantrees.rounding import root_down
@@ -78,7 +79,7 @@ class Bound:
     def comparisons(self) -> dict[str, float]:
         """Proved bounds with "no_privacy", "no_data", one trusted "curator" and "sharp" constants.
 
-        Each is solved on first use. They share one more `time_limit`.
+        Each is solved on first use. They share one more `time_limit`, which may leave them low.
         """
         request, rules = self._request, self._request.rules
         others = {
@@ -155,7 +156,9 @@ def lower_bound(
     if solution.blind_spot is not None and value < math.inf:
         unproved.append(findings.numerical_rank(value))
         value = math.inf
-    gap = 0.0 if scalar or value >= solution.upper else 1 - value / solution.upper
+    # An upper value below the proved one is rounding's doing, and no more exact than that.
+    ends = value, solution.upper
+    gap = 0.0 if scalar or value == solution.upper else 1 - min(ends) / max(ends)
     notes = findings.warnings(chosen, proof, own_prior=chosen is problem)
     if gap > request.tol:
         notes.append(findings.wide_gap(solution, gap))
@@ -166,10 +169,7 @@ def lower_bound(
         solution.solver,
         findings.clients(chosen, proof),
         () if scalar else findings.directions(chosen, solution),
-        (
-            *(f"Not proved: {step}" for step in unproved),
-            *findings.assumptions(chosen, request.rules.constants, scalar),
-        ),
+        assumptions(chosen, request.rules.constants, unproved, scalar),
         tuple(notes),
         seconds,
         certificate,

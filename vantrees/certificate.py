@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from vantrees import checks, schema, storage
+from vantrees.assumptions import assumptions
 from vantrees.checker import check
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
@@ -74,7 +75,8 @@ class Verification:
     lower_bound: float
     claimed: float
     strength: Strength
-    caveats: tuple[str, ...]
+    constants: Constants
+    assumptions: tuple[str, ...]
 
     def __bool__(self) -> bool:
         return self.verified
@@ -92,4 +94,7 @@ def verify(certificate: Certificate | storage.FilePath) -> Verification:
     with inside("witness"):
         proved = check(problem, certificate.witness, Rules(certificate.constants)).value
     strength: Strength = "numerical" if problem.caveats else "certified"
-    return Verification(claim <= proved, min(proved, claim), claim, strength, (*problem.caveats,))
+    rests_on = assumptions(problem, certificate.constants, problem.caveats)
+    return Verification(
+        claim <= proved, min(proved, claim), claim, strength, certificate.constants, rests_on
+    )

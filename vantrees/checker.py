@@ -146,8 +146,15 @@ class _Witness:
     def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
         if len(clients) == 1:
             return self.spectrum(clients[0].fisher), _weight(clients[0])
-        nothing = arb_mat(self.y.shape[1], self.y.shape[1])
-        return _spectrum(sum((self._gram(c.fisher) * _weight(c) for c in clients), nothing)), arb(1)
+        total, slack = arb_mat(self.y.shape[1], self.y.shape[1]), arb(0)
+        for client in clients:
+            gram = self._gram(client.fisher) * _weight(client)
+            total += gram
+            # A negative eigenvalue from rounding must not cancel another client's information.
+            if isinstance(client.fisher, Dense):
+                slack += _spectrum(gram).error
+        pooled = _spectrum(total)
+        return Spectrum(pooled.values, pooled.error + slack), arb(1)
 
     def numerator(self, loss: Weights) -> arb:
         """<Y, C>^2 for some C with CC' at most the loss."""
@@ -164,11 +171,17 @@ class _Witness:
         return overlap * overlap
 
     def _dense_numerator(self, loss: Dense) -> arb:
-        """For any W, C = QW has CC' <= |W'QW|_op Q. Floats choose the W that suits Y."""
+        """If Q is positive definite, any W gives a C = QW with CC' <= |W'QW|_op Q.
+
+        Floats choose the W that suits Y.
+        """
         q, w = balls.enclose(loss.values), balls.enclose(matrices.whitening(loss.values))
         # Whitening a second time removes the error of an ill-conditioned Q.
         w *= balls.enclose(matrices.whitening(balls.midpoints(w.transpose() * q * w)))
-        cross = balls.midpoints(w.transpose() * q * self.exact)
+        wq = w.transpose() * q
+        if w.ncols() < loss.dim or not balls.norm(wq * w - balls.enclose(np.eye(loss.dim))) < 1:
+            return arb(0)  # Q is not shown to be positive definite
+        cross = balls.midpoints(wq * self.exact)
         left, _, right = np.linalg.svd(np.nan_to_num(cross), full_matrices=False)
         w *= balls.enclose(left @ right)
         c = q * w

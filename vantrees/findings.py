@@ -1,4 +1,4 @@
-"""What a proof shows beyond its number: limits, weak directions, assumptions and warnings."""
+"""What a proof shows beyond its number: limits, weak directions and warnings."""
 
 import math
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ import numpy as np
 from vantrees import losses
 from vantrees.checker import Proof
 from vantrees.checks import Array
+from vantrees.function_priors import FunctionPrior, Unseen
 from vantrees.matrices import Dense
-from vantrees.priors import Ball, Box, FunctionPrior, Gaussian, Unseen
-from vantrees.privacy import Constants, Kappa, Public, Renyi
+from vantrees.privacy import Renyi
 from vantrees.problem import Problem, place_of
 from vantrees.rounding import rounded_down, rounded_up
 from vantrees.rules import Submodel
@@ -95,60 +95,9 @@ def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
     return Direction({names[j]: float(vector[j]) for j in largest if vector[j]}, share)
 
 
-def assumptions(problem: Problem, constants: Constants, scalar: bool) -> tuple[str, ...]:
-    guarantees = [client.privacy for client in problem.clients]
-    lines = [
-        "The server is not trusted, and each guarantee covers all that its client ever sends. "
-        "Secure aggregation and shuffling are outside the bound.",
-        "Observations are independent."
-        if isinstance(problem.prior, FunctionPrior)
-        else "Observations are independent, and their Fisher information is at most the stated "
-        "one throughout the prior's range.",
-        _meaning_of_prior(problem),
-        *problem.assumptions,
-    ]
-    if scalar:
-        lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
-    if any(g.is_approximate for g in guarantees):
-        lines.append(
-            "With delta > 0 the constant is this project's own, under either choice of constants. "
-            "It rests on the tails of the score, and is not peer reviewed."
-        )
-    if constants == "sharp":
-        lines.append("The sharp constants are this project's own, and are not peer reviewed.")
-    if any(isinstance(g, Kappa) for g in guarantees):
-        lines.append("A client's own kappa is taken on trust.")
-    if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):
-        lines.append("Add-remove guarantees are converted to replacement; sizes are public.")
-    if any(g.unit == "client" for g in guarantees):
-        lines.append("A client-level guarantee covers all of that client's records at once.")
-    return tuple(lines)
-
-
-def _meaning_of_prior(problem: Problem) -> str:
-    match problem.prior:
-        case Box():
-            return "The error is the worst case over the prior's box."
-        case Ball():
-            return "The error is the worst case over the prior's ball."
-        case Gaussian():
-            return "The error is the average under the Gaussian prior."
-        case FunctionPrior(smoothness, radius, dim):
-            return (
-                f"The error is the worst case over the periodic Sobolev class on [0, 1]"
-                f"{f'^{dim}' * (dim > 1)} with smoothness {smoothness:g} and radius {radius:g}."
-            )
-    if problem.prior_information.values.any():
-        return "The error is the average under any prior with at most the stated information."
-    return "The prior adds no information: this is the limit of a wide range of the parameters."
-
-
 def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
-    given = [
-        ("the prior", getattr(problem.prior, "matrix", None)),
-        ("the loss", problem.loss_weights),
-    ]
+    given = [("the prior", getattr(problem.prior, "matrix", None))]
     unknown_tails, low_orders = [], []
     for index, (client, k) in enumerate(zip(problem.clients, proof.budgets, strict=True)):
         place, guarantee = place_of(index, client.name), client.privacy
@@ -175,8 +124,9 @@ def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
         )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
         notes.append(
-            f"The data supply only {data:.0%} of the information, so the prior's range sets this "
-            "bound. Check that the range is in the parameters' own units."
+            f"The data supply only {data:.0%} of the information in the directions that decide "
+            "this bound, so the prior's range sets it. Check that the range is in the parameters' "
+            "own units, and that some client informs each of the weakest directions."
         )
     return notes
 
@@ -192,7 +142,7 @@ def wide_gap(solution: Solution, gap: float) -> str:
     cause = f"The solver {solution.trouble}" if solution.trouble else "Accuracy ran out"
     return (
         f"{cause} at a relative gap of {rounded_up(gap)}. The bound is valid, but the "
-        "theorem's exact value may be higher."
+        "theorem's exact value may be higher. The same may hold for any comparisons."
     )
 
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from vantrees import checks, matrices
 from vantrees.errors import InputError, inside
+from vantrees.function_priors import Unseen
 from vantrees.losses import Contrast, Loss, LossMatrix, Weights
 from vantrees.matrices import Diagonal, Factor, Matrix
-from vantrees.priors import Box, Gaussian, Prior, PriorInformation, Unseen
+from vantrees.priors import Box, Gaussian, Prior, PriorInformation
 from vantrees.privacy import ApproxDP, Guarantee, Score
 
 LARGEST_DIM = 10**6
@@ -85,11 +86,7 @@ class Problem:
     loss_weights: Weights = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        vars(self).update(
-            clients=_clients(self.clients),
-            assumptions=_sentences("assumptions", self.assumptions),
-            caveats=_sentences("caveats", self.caveats),
-        )
+        vars(self).update(clients=_clients(self.clients))
         if not isinstance(self.prior, Prior):
             raise InputError(
                 f"prior must be a prior, such as Box(1.0); found {checks.shown(self.prior)}."
@@ -98,6 +95,10 @@ class Problem:
             raise InputError(
                 f"loss must be a loss, such as Target(['dose']); found {checks.shown(self.loss)}."
             )
+        for key in ("assumptions", "caveats"):
+            given = [*checks.listed(key, getattr(self, key)), *getattr(self.loss, key, ())]
+            sentences = (checks.label(f"each of {key}", text, 2000) for text in given)
+            vars(self)[key] = tuple(dict.fromkeys(sentences))
         names = parameter_names(self.parameters, self._sizes())
         vars(self).update(parameters=names)
         with inside("prior"):
@@ -162,7 +163,3 @@ def _clients(given: object) -> tuple[Client, ...]:
         if not isinstance(client, Client):
             raise InputError(f"each of clients must be a Client; found {checks.shown(client)}.")
     return clients
-
-
-def _sentences(key: str, given: object) -> tuple[str, ...]:
-    return tuple(checks.label(f"each of {key}", text, 2000) for text in checks.listed(key, given))

@@ -29,10 +29,11 @@ def verify(path: Path, as_json: bool) -> None:
         output.print_json(vars(result) | numbers)
     elif result.verified:
         click.echo(
-            f"Verified. Lower bound on the mean squared error: {proved} ({result.strength})."
+            f"Verified. Lower bound on the mean squared error: {proved} "
+            f"({result.strength}; {result.constants} constants).\n\nAssumptions"
         )
-        for caveat in result.caveats:
-            click.echo(f"Not proved: {caveat}")
+        for line in result.assumptions:
+            click.echo(click.wrap_text(line, 96, "  - ", "    "))
     else:
         click.echo(f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}.")
     if not result.verified:

@@ -12,8 +12,8 @@ from flint import arb
 from vantrees import balls, checks
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
+from vantrees.function_priors import Sobolev
 from vantrees.models import common, resolution
-from vantrees.priors import Sobolev
 from vantrees.privacy import Score
 from vantrees.problem import Client, Problem
 from vantrees.rules import Family, Rules, Submodel

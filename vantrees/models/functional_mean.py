@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from vantrees import balls, checks
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
+from vantrees.function_priors import Unseen, sobolev_weights
 from vantrees.models import common, function_class, resolution
 from vantrees.models.function_class import FunctionClass
-from vantrees.priors import Unseen, sobolev_weights
 from vantrees.privacy import Score
 from vantrees.problem import Problem
 from vantrees.rules import Rules

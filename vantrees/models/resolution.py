@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vantrees.checks import Array
-from vantrees.priors import Sobolev, eigenvalue_of_ball, squared_frequencies
+from vantrees.function_priors import Sobolev, squared_frequencies
+from vantrees.priors import eigenvalue_of_ball
 from vantrees.solvers import water_filling
 
 LARGEST_RESOLUTION = 250_000

@@ -6,7 +6,7 @@ from typing import Any
 
 from vantrees.bounds import Bound
 from vantrees.findings import Direction
-from vantrees.priors import Unseen
+from vantrees.function_priors import Unseen
 from vantrees.reports.render import Report, Section, Table
 from vantrees.rounding import root_down, rounded_down, rounded_up
 from vantrees.schema import json_number
@@ -22,7 +22,7 @@ COMPARISONS = {
 
 def of_bound(bound: Bound, comparisons: bool = True, notes: bool = True) -> Report:
     sections = [
-        *([_comparisons(bound)] if comparisons else []),
+        *([_comparisons(bound)] if comparisons and bound.value < math.inf else []),
         *([_clients(bound)] if bound.value < math.inf else []),
         Section("Weakest directions", _directions(bound)),
         Section("Assumptions", bound.assumptions),
@@ -53,9 +53,10 @@ def bound_json(bound: Bound, comparisons: bool) -> dict[str, Any]:
 
 def _lead(bound: Bound) -> list[str]:
     if bound.value == math.inf:
+        along = f"along {_combination(bound.directions[0])}" if bound.directions else "on the loss"
         claim = (
             "no protocol can have a finite error: neither the clients nor the prior give any "
-            f"information along {_combination(bound.directions[0])}."
+            f"information {along}."
         )
     else:
         claim = f"no protocol can have a root mean squared error below {rounded_down(bound.rmse)}."

@@ -6,8 +6,9 @@ from typing import Any
 
 from vantrees import checks, matrices
 from vantrees.errors import InputError, inside
+from vantrees.function_priors import Sobolev, Unseen
 from vantrees.losses import Contrast, Loss, LossMatrix, Target
-from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation, Sobolev, Unseen
+from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.problem import Client, Problem, place_of
 from vantrees.schema import guarantees
 

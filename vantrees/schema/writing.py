@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from vantrees import checks
+from vantrees.function_priors import Sobolev, Unseen
 from vantrees.losses import Contrast, Target
 from vantrees.matrices import Factor
-from vantrees.priors import Ball, Box, Gaussian, Sobolev, Unseen
+from vantrees.priors import Ball, Box, Gaussian
 from vantrees.privacy import Guarantee, Public, Renyi, Score
 from vantrees.problem import Client, Problem, parameter_names
 

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from vantrees import losses
+from vantrees import checks, losses
 from vantrees.checks import Array
 from vantrees.matrices import Diagonal
 from vantrees.problem import Problem
@@ -54,6 +54,8 @@ def solve(problem: Problem, rules: Rules, method: Method, limits: Limits) -> Sol
             proposal = SOLVERS[name](program, limits)
             witness = program.restore(proposal.witness)
         if np.isfinite(witness).all():
+            # Any multiple of a witness proves the same, and a certificate limits its entries.
+            witness /= max(1.0, 2 * np.abs(witness).max() / checks.LARGEST)
             return Solution(name, witness, proposal.upper * program.scale, proposal.trouble)
     except NUMERICAL_ERRORS:
         pass

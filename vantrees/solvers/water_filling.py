@@ -8,7 +8,7 @@ wherever the total then falls: the best diagonal of K is the isotonic regression
 import numpy as np
 
 from vantrees.checks import Array
-from vantrees.priors import Sobolev
+from vantrees.function_priors import Sobolev
 from vantrees.problem import Problem
 from vantrees.rules import Rules
 
