@@ -1,7 +1,7 @@
-"""Problem files, and the matrix files beside them."""
+"""Problem files, and the matrix files and site tables beside them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +12,61 @@ from vantrees.problem import parameter_names
 from vantrees.rules import Study
 from vantrees.schema import Document
 
+Source = storage.FilePath | Mapping[str, Any]
 
-def load(source: storage.FilePath | Mapping[str, Any]) -> Study:
-    """The problem in a TOML or JSON file, or in a mapping of the same shape."""
+
+def load(source: Source) -> Study:
+    """The problem in a TOML or JSON file, or in a mapping of the same shape.
+
+    In a mapping, the model's `data` may be a pandas DataFrame.
+    """
+    return read(source, {})[0]
+
+
+def read(source: Source, changes: Mapping[str, Any]) -> tuple[Study, list[Path]]:
+    """The study with some of its tables replaced, and the other files that it draws on."""
     if isinstance(source, Mapping):
-        return models.study_of(_Folder(source, Path()))
+        return _Folder(source, changes, Path()).study()
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"load takes a path or a mapping; found {checks.shown(source)}.")
     path = Path(source)
     with inside(path):
+        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+            raise InputError(
+                "this is a table, not a problem file. `vantrees init --data TABLE` starts one."
+            )
         tables = storage.read_document(path, "JSON" if path.suffix.lower() == ".json" else "TOML")
-        return models.study_of(_Folder(tables, path.parent))
+        return _Folder(tables, changes, path.parent).study()
 
 
 class _Folder(Document):
-    """A document in which text, where a matrix is expected, is the path of a file."""
+    """A document in which text, where a matrix or data is expected, is the path of a file."""
 
-    def __init__(self, tables: object, folder: Path) -> None:
+    def __init__(self, tables: object, changes: Mapping[str, Any], folder: Path) -> None:
         super().__init__(tables)
+        self.tables |= changes
         self.folder = folder
+        self.inputs: list[Path] = []
         given = self.tables.get("parameters")
         self.names = parameter_names(given) if isinstance(given, list | tuple) else ()
+
+    def study(self) -> tuple[Study, list[Path]]:
+        return models.study_of(self), self.inputs
+
+    def table(
+        self, value: object, known: Collection[str], required: Collection[str] = ()
+    ) -> dict[str, Any]:
+        entries = super().table(value, known, required)
+        if isinstance(entries.get("data"), str | os.PathLike):
+            entries["data"] = self._path(entries["data"])
+        return entries
 
     def matrix(self, key: str, value: object) -> object:
         if not isinstance(value, str | os.PathLike):
             return value
         with inside(f"{key} = {checks.shown(os.fspath(value))}"):
-            return read_matrix(self.folder / value, self.names, square=key != "factor")
+            return read_matrix(self._path(value), self.names, square=key != "factor")
+
+    def _path(self, given: storage.FilePath) -> Path:
+        self.inputs.append(path := self.folder / given)
+        return path

@@ -1,20 +1,51 @@
-"""Y = Z'theta + noise, for a random design Z."""
+"""Linear and logistic regression, on a random design Z or on the rows of a site table."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from vantrees import matrices
+from vantrees.errors import InputError
 from vantrees.models import common
+from vantrees.models.logistic import LARGEST_VARIANCE
 from vantrees.problem import Problem
 from vantrees.schema import Document
+
+LAYOUT_KEYS = ("covariates", "site", "subject", "categorical", "intercept", "missing")
+TABLE_KEYS = ("data", *LAYOUT_KEYS, "correlation")
+LINEAR = "The model is linear, with Gaussian noise of the stated sigma."
+LOGISTIC = (
+    "The model is logistic. Each outcome is given the largest variance that it can have within "
+    "the prior's range, at most 1/4."
+)
 
 
 def read_linear(document: Document) -> Problem:
     """One observation has information E[ZZ'] / sigma^2. That second moment is `covariance`."""
-    model = common.settings(document, ("sigma", "covariance"))
+    return _read(document, ("sigma",), common.noise_precision, LINEAR)
+
+
+def read_logistic(document: Document) -> Problem:
+    """Whatever the coefficients, one observation has information at most E[ZZ'] / 4."""
+    return _read(document, (), lambda client, model: LARGEST_VARIANCE, LOGISTIC)
+
+
+def _read(
+    document: Document,
+    noise_keys: tuple[str, ...],
+    precision: Callable[[Mapping[str, Any], Mapping[str, Any]], float],
+    assumption: str,
+) -> Problem:
+    model = common.settings(document, (*noise_keys, "covariance", *TABLE_KEYS))
+    if "data" in model:
+        from vantrees.models import site_table  # only a table needs pandas
+
+        return site_table.read(document, model, assumption, is_linear=bool(noise_keys))
+    if stray := [key for key in TABLE_KEYS if key in model]:
+        raise InputError(f"model: {stray[0]} describes a site table. Give the table as data.")
     clients = []
     for index in document.client_indices():
-        with document.client_table(index, ("sigma", "covariance")) as entries:
+        with document.client_table(index, (*noise_keys, "covariance")) as entries:
             moments = common.inherited("covariance", entries, model)
             fisher = matrices.semidefinite("covariance", moments)
-            scale = common.noise_precision(entries, model)
-            clients.append(document.client(entries, fisher=fisher, scale=scale))
-    noise = "The model is linear, with Gaussian noise of the stated sigma."
-    return document.problem(clients, assumptions=[noise])
+            clients.append(document.client(entries, fisher=fisher, scale=precision(entries, model)))
+    return document.problem(clients, assumptions=[assumption])

@@ -1,0 +1,83 @@
+"""The parameters of a regression on a table, and the names that stand for several of them."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from vantrees import checks
+from vantrees.errors import InputError, inside
+from vantrees.losses import Loss, Target
+from vantrees.matrices import LARGEST_DENSE
+from vantrees.priors import Box, Prior
+from vantrees.problem import parameter_names
+from vantrees.tables import header
+from vantrees.tables.design import INTERCEPT, Design
+
+
+class Coefficients:
+    """The intercepts, then the slopes. `cp` stands for every `cp[...]`, and so does `intercept`."""
+
+    def __init__(self, design: Design) -> None:
+        own = [f"{INTERCEPT}[{site.audit.name}]" for site in design.sites if site.n]
+        self.intercepts = {"site": own, "common": [INTERCEPT], "none": []}[design.layout.intercept]
+        self.slopes = [name for names in design.slopes.values() for name in names]
+        self.groups = {INTERCEPT: self.intercepts} | design.slopes
+        self.references = {
+            f"{name}[{level}]": name for name, level in design.audit.reference_levels.items()
+        }
+        if (dim := len(self.intercepts) + len(self.slopes)) > LARGEST_DENSE:
+            raise InputError(
+                f"an intercept for each site makes {dim:,} parameters; the limit is "
+                f'{LARGEST_DENSE:,}. Set intercept = "common".'
+            )
+        self.names = parameter_names([*self.intercepts, *self.slopes])
+
+    def places(self, client: int) -> list[int]:
+        """The parameters that the columns of a client's design belong to."""
+        count = len(self.intercepts)
+        return [*([client % count] if count else []), *range(count, len(self.names))]
+
+    def prior(self, given: Prior) -> Prior:
+        with inside("prior"):
+            changes = {"centre": self._spread("centre", given.centre)}
+            if isinstance(given, Box):
+                changes["half_widths"] = self._spread("box", given.half_widths)
+            return replace(given, **changes)
+
+    def loss(self, given: Loss | None) -> Loss:
+        """By default the slopes count, or the intercepts if there is nothing else."""
+        if not isinstance(given, Target):
+            return given or Target(self.slopes or self.intercepts)
+        with inside("loss"):
+            return Target([n for name in given.parameters for n in self._members("target", name)])
+
+    def _spread(self, key: str, values: Any) -> Any:
+        """A table by parameter. One member's own entry wins over its group's."""
+        if not isinstance(values, Mapping):
+            return values
+        shared, own = {}, {}
+        for name, value in values.items():
+            if (members := self._members(key, name)) == [name]:
+                own[name] = value
+            else:
+                shared |= dict.fromkeys(members, value)
+        places = checks.positions(key, own, self.names)
+        return shared | {self.names[j]: x for j, x in zip(places, own.values(), strict=True)}
+
+    def _members(self, key: str, name: Any) -> list[Any]:
+        if header.matches(name, list(self.references)):
+            raise InputError(
+                f"{checks.shown(name)} in {key} is the reference level, which has no coefficient. "
+                "The other levels are measured against it."
+            )
+        groups = list(self.groups)
+        if len(found := header.matches(name, groups)) != 1:
+            return [name]
+        if (members := self.groups[groups[found[0]]]) == [groups[found[0]]]:
+            return [name]
+        if key == "target" and not members:
+            raise InputError(
+                f"{checks.shown(name)} in target has no coefficient: the model leaves it out, or "
+                "it has only one level."
+            )
+        return list(members)

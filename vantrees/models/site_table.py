@@ -1,0 +1,181 @@
+"""Regression on a site table. Its sites become the clients, given their rows' covariates."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from vantrees import balls, checks
+from vantrees.checks import Array
+from vantrees.errors import InputError, inside
+from vantrees.models import common, logistic
+from vantrees.models.coefficients import Coefficients
+from vantrees.privacy import Score
+from vantrees.problem import Client
+from vantrees.schema import Document
+from vantrees.solvers import threads
+from vantrees.solvers.reduction import LARGEST_PROGRAM
+from vantrees.tables import factors
+from vantrees.tables.audit import TableProblem
+from vantrees.tables.cells import label_of
+from vantrees.tables.design import Design, Layout, Site
+from vantrees.tables.sheet import read_sheet
+
+CONDITIONAL = (
+    "The bound is conditional on the table's covariates, and privacy need only protect the "
+    "outcomes. The proof starts from each site's triangular factor, found in floating point."
+)
+NOT_PRIVATE = (
+    "This output is computed from the table's rows and is not itself private. Nor is a "
+    "certificate, from which a small site's rows can be read."
+)
+DROPPED = (
+    "Rows with a missing cell are dropped ({:,} of {:,}). The bound covers only analyses that "
+    "drop them too."
+)
+COMPLETED = (
+    "rows with a missing cell count as if they were observed, with the second moments of their "
+    "site's complete rows. A site that has none borrows those of all sites."
+)
+
+
+def read(
+    document: Document, model: Mapping[str, Any], assumption: str, is_linear: bool
+) -> TableProblem:
+    common.refuse(document, ["parameters"], "the table's columns name the parameters")
+    with inside("model"):
+        layout = _layout(model)
+        correlation = _correlation(model, is_linear)
+    given_prior, given_loss = document.prior(), document.loss()
+    source = model["data"]
+    with inside(f"data = {checks.shown(str(source))}" if isinstance(source, Path) else "data"):
+        design = Design(read_sheet(source, layout.covariates, layout.identifiers), layout)
+        coefficients = Coefficients(design)
+        sites = [site for site in design.sites if site.n]
+        _check_size(sites, design.width, len(coefficients.names))
+    prior = coefficients.prior(given_prior)
+    with inside("prior"):
+        envelope = None if is_linear else logistic.Envelope(prior, coefficients.names)
+    overrides = _overrides(document, design.sites, ("sigma",) if is_linear else ())
+    clients, triangles = [], []
+    with threads.mapper([]):  # BLAS's own threads only slow down a narrow QR
+        for index, site in enumerate(sites):
+            with _entries(site, overrides) as entries:
+                places = coefficients.places(index)
+                rows = design.rows(site.complete)
+                people = None if design.people is None else design.people[site.complete]
+                variances = None if envelope is None else envelope.variances(rows, places)
+                weighted = rows if variances is None else rows * np.sqrt(variances)[:, None]
+                upper = factors.triangle(weighted, layout.intercept != "none", people, correlation)
+                factor = np.zeros((len(upper), len(coefficients.names)))
+                factor[:, places] = upper
+                precision = common.noise_precision(entries, model) if is_linear else 1.0
+                client = document.client(entries, factor=factor, scale=_scale(site, precision))
+                clients.append(_with_tails(client, rows, variances, people))
+                triangles.append(upper)
+    units, blind = factors.blind_directions(triangles, layout.intercept == "site")
+    remarks = document.remarks([assumption, *_assumptions(design, correlation)])
+    if layout.missing == "complete" and design.audit.missing:
+        remarks["caveats"].insert(0, COMPLETED)
+    loss, names = coefficients.loss(given_loss), coefficients.names
+    return TableProblem(
+        clients, prior, loss, names, audit=design.audit, blind=blind, units=units, **remarks
+    )
+
+
+def _layout(model: Mapping[str, Any]) -> Layout:
+    if "covariance" in model:
+        raise InputError("data and covariance are two ways to give the design; keep one.")
+    if "covariates" not in model:
+        raise InputError("covariates is missing. List the columns that the model uses.")
+    return Layout(**{key.name: model[key.name] for key in fields(Layout) if key.name in model})
+
+
+def _correlation(model: Mapping[str, Any], is_linear: bool) -> float:
+    if "subject" not in model and "correlation" in model:
+        raise InputError("correlation needs subject, the column that says whose row it is.")
+    if is_linear and "subject" in model and "correlation" not in model:
+        raise InputError(
+            "subject needs correlation, between the noise in two rows of one person. Write 0 if "
+            "they are independent."
+        )
+    correlation = checks.number("correlation", model.get("correlation", 0), -1, 1)
+    if correlation == 1:
+        raise InputError("correlation must be below 1.")
+    if correlation and not is_linear:
+        raise InputError(
+            "a correlation does not fix the joint law of binary outcomes, so no bound follows. "
+            "Remove it: a person's rows are then independent, given their covariates."
+        )
+    return correlation
+
+
+def _check_size(sites: list[Site], width: int, dim: int) -> None:
+    if (floats := dim * sum(min(len(site.complete), width) for site in sites)) > LARGEST_PROGRAM:
+        raise InputError(
+            f"the sites' information takes {floats:.1e} numbers; the limit is "
+            f"{LARGEST_PROGRAM:.0e}. Use fewer sites or covariates, or a common intercept."
+        )
+
+
+def _overrides(
+    document: Document, sites: list[Site], extra_keys: tuple[str, ...]
+) -> dict[str, dict[str, Any]]:
+    """The entries of [[clients]], by site."""
+    by_key = {site.audit.name.casefold(): site for site in sites}
+    found: dict[str, dict[str, Any]] = {}
+    for index in document.client_indices() if document.tables.get("clients", []) != [] else ():
+        with document.client_table(index, extra_keys) as entries:
+            if "name" not in entries and len(sites) > 1:
+                raise InputError("name is missing. Say which of the table's sites this is for.")
+            name = entries.pop("name", sites[0].audit.name)
+            if (site := by_key.get(label_of(name).casefold())) is None:
+                hint = checks.suggestion(name, [site.audit.name for site in sites])
+                raise InputError(f"the table has no such site. {hint}")
+            if site.audit.name in found:
+                raise InputError("an earlier entry is for the same site; merge the two.")
+            if not site.n and entries.keys() & {"n", "count"}:
+                raise InputError("the site has no complete row, so there is nothing to scale.")
+            found[site.audit.name] = entries
+    return found
+
+
+@contextmanager
+def _entries(site: Site, overrides: Mapping[str, Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
+    name = site.audit.name
+    with inside(f"site {checks.shown(name)}"):
+        yield {"name": name, "n": site.n, **overrides.get(name, {})}
+
+
+def _scale(site: Site, precision: float) -> float:
+    """From the complete rows' information to that of one of the table's n units, rounded up."""
+    with balls.precision():
+        return balls.up(arb(precision) * site.audit.kept / (len(site.complete) * site.n))
+
+
+def _with_tails(client: Client, rows: Array, variances: Array | None, people: Any) -> Client:
+    if not client.privacy.is_approximate:
+        return client
+    if not client.privacy.lacks_score:
+        raise InputError("score does not apply: the table supplies the score's tails. Remove it.")
+    if variances is None:
+        return client.with_score(Score("fixed-design"))
+    sizes = 1.0 if people is None else np.bincount(people)[people].astype(float)
+    return client.with_score(logistic.score(rows, variances, sizes))
+
+
+def _assumptions(design: Design, correlation: float) -> Iterator[str]:
+    layout, audit = design.layout, design.audit
+    yield CONDITIONAL
+    if layout.subject is None:
+        yield "Each row is a different person."
+    else:
+        link = f"have correlation {correlation:g}" if correlation else "are independent"
+        yield f"n counts people, by {layout.subject}. A person's rows {link}, given the covariates."
+    if audit.kept < audit.rows:
+        yield DROPPED.format(audit.rows - audit.kept, audit.rows)
+    yield NOT_PRIVATE

@@ -1,0 +1,1 @@
+"""Site tables: from a spreadsheet's cells to each site's design. Only `audit` needs no pandas."""

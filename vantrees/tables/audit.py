@@ -1,0 +1,69 @@
+"""What became of a table's rows, and what they cannot tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vantrees import losses
+from vantrees.checks import Array
+from vantrees.matrices import Diagonal, reciprocal
+from vantrees.problem import Problem
+
+# Below this, a target's part along a direction without information is rounding error.
+NO_OVERLAP = 1e-7
+
+
+@dataclass(frozen=True)
+class SiteAudit:
+    """Of a site's `rows`, those `complete` have no missing cell and those `kept` count.
+
+    `people` counts the subjects kept. `constant` has the covariates with one value at the site.
+    """
+
+    name: str
+    rows: int
+    complete: int
+    kept: int
+    people: int | None
+    constant: dict[str, float | str]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`rows` includes those without a site. `missing` counts such cells by column."""
+
+    rows: int
+    sites: tuple[SiteAudit, ...]
+    missing: dict[str, int]
+    reference_levels: dict[str, str]
+    notes: tuple[str, ...]
+
+    @property
+    def kept(self) -> int:
+        return sum(site.kept for site in self.sites)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TableProblem(Problem):
+    """A problem from a site table.
+
+    With each parameter multiplied by its entry of `units`, the orthonormal rows of `blind` span
+    the directions that change no row's prediction.
+    """
+
+    audit: Audit
+    blind: Array
+    units: Array
+
+    @property
+    def unidentified(self) -> Sequence[str]:
+        """The targets that only the prior holds. A loss that mixes parameters is one target."""
+        loss = self.loss_weights
+        if isinstance(loss, Diagonal):
+            unseen = np.linalg.norm(self.blind, axis=0) > NO_OVERLAP
+            return [self.parameters[j] for j in np.flatnonzero(unseen * loss.diagonal(self.dim))]
+        targets = losses.columns(loss, self.dim) / self.units[:, None]
+        targets *= reciprocal(np.abs(targets).max(axis=0))
+        name = "the contrast" if targets.shape[1] == 1 else "part of the loss"
+        return [name] if (np.abs(self.blind @ targets) > NO_OVERLAP).any() else []

@@ -1,0 +1,220 @@
+"""A table's rows as a design: which rows count, at which site, and under which names."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vantrees import checks
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.matrices import LARGEST_DENSE
+from vantrees.tables import header
+from vantrees.tables.audit import Audit, SiteAudit
+from vantrees.tables.cells import Indices, Labels
+from vantrees.tables.sheet import Sheet
+
+INTERCEPT = "intercept"
+ONLY_SITE = "all rows"
+LARGEST_DESIGN = 2 * 10**8
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the columns are for."""
+
+    covariates: Sequence[str]
+    site: str | None = None
+    subject: str | None = None
+    categorical: Sequence[str] = ()
+    intercept: str = "common"
+    missing: str | None = None
+
+    def __post_init__(self) -> None:
+        for key in "covariates", "categorical":
+            given = checks.listed(key, getattr(self, key))
+            vars(self)[key] = [checks.label(f"each of {key}", name) for name in given]
+        for key in "site", "subject":
+            if getattr(self, key) is not None:
+                vars(self)[key] = checks.label(key, getattr(self, key))
+        vars(self)["intercept"] = checks.choice(
+            INTERCEPT, self.intercept, ("common", "site", "none")
+        )
+        if self.missing is not None:
+            vars(self)["missing"] = checks.choice("missing", self.missing, ("drop", "complete"))
+        for name in self.categorical:
+            if not header.matches(name, self.covariates):
+                raise InputError(f"{name!r} is in categorical but not in covariates. Add it there.")
+        if self.intercept == "site" and self.site is None:
+            raise InputError('intercept = "site" needs site, the column that names the sites.')
+        if self.intercept == "none" and not self.covariates:
+            raise InputError("there is nothing to estimate. Give covariates or an intercept.")
+        if self.intercept != "none" and header.matches(INTERCEPT, self.covariates):
+            raise InputError(
+                'a covariate is called intercept. Remove it, or set intercept = "none".'
+            )
+
+    @property
+    def identifiers(self) -> list[str]:
+        return [name for name in (self.site, self.subject) if name is not None]
+
+
+class Site(NamedTuple):
+    """`complete` are the places of the rows that give the site's second moments."""
+
+    audit: SiteAudit
+    complete: Indices
+
+    @property
+    def n(self) -> int:
+        """The units of privacy."""
+        return self.audit.kept if self.audit.people is None else self.audit.people
+
+
+class Design:
+    """A row of the design is 1 for the intercept, if there is one, and then the `slopes`."""
+
+    def __init__(self, sheet: Sheet, layout: Layout) -> None:
+        _check_roles(sheet, layout)
+        self.layout = layout
+        declared = {
+            j for name in layout.categorical for j in header.matches(name, layout.covariates)
+        }
+        values = {
+            name: sheet.column(name).covariate(place in declared)
+            for place, name in enumerate(layout.covariates)
+        }
+        labels = {name: sheet.column(name).identifiers() for name in layout.identifiers}
+        gaps = {name: _gaps(column) for name, column in (labels | values).items()}
+        complete = _complete(gaps, sheet, layout.missing)
+        self.values = {name: _seen(column, complete) for name, column in values.items()}
+        self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
+        self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
+        self._check_size(len(complete))
+        self.people = labels[layout.subject].codes if layout.subject else None
+        one_site = Labels(np.zeros(len(complete), np.intp), [ONLY_SITE], [])
+        sites = labels[layout.site] if layout.site else one_site
+        self.sites = list(self._sites(sites, complete))
+        categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
+        notes = [note for column in (labels | categories).values() for note in column.notes]
+        self.audit = Audit(
+            len(complete),
+            tuple(site.audit for site in self.sites),
+            {name: count for name, gap in gaps.items() if (count := int(gap.sum()))},
+            {name: column.names[0] for name, column in categories.items()},
+            (*notes, *self._shared_subjects(sites)),
+        )
+
+    def rows(self, places: Indices) -> Array:
+        rows = np.ones((len(places), self.width), order="F")
+        end = int(self.layout.intercept != "none")
+        for name, column in self.values.items():
+            start, end = end, end + len(self.slopes[name])
+            if isinstance(column, Labels):
+                rows[:, start:end] = column.codes[places, None] == np.arange(1, len(column.names))
+            else:
+                rows[:, start] = column[places]
+        return rows
+
+    def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> Iterator[Site]:
+        # NumPy sorts 16-bit keys by radix, several times faster.
+        keys = sites.codes.astype(np.int16) if len(sites.names) < 2**15 else sites.codes
+        ends = np.bincount(sites.codes + 1).cumsum()
+        _, *groups = np.split(np.argsort(keys, kind="stable"), ends[:-1])
+        for name, places in zip(sites.names, groups, strict=True):
+            whole = places[complete[places]]
+            kept = places if self.layout.missing == "complete" else whole
+            people = None
+            if self.people is not None:
+                kept = kept[self.people[kept] >= 0]
+                people = len(np.unique(self.people[kept]))
+            name = checks.label("the name of a site", name)
+            audit = SiteAudit(
+                name, len(places), len(whole), len(kept), people, self._constant(whole)
+            )
+            yield Site(audit, whole if len(whole) or not len(kept) else np.flatnonzero(complete))
+
+    def _constant(self, places: Indices) -> dict[str, float | str]:
+        found: dict[str, float | str] = {}
+        for name, column in self.values.items() if len(places) > 1 else ():
+            cells: NDArray[Any] = column.codes if isinstance(column, Labels) else column
+            first = cells[places[0]]
+            if all((cells[part] == first).all() for part in (places[:100], places)):
+                found[name] = column.names[first] if isinstance(column, Labels) else float(first)
+        return found
+
+    def _shared_subjects(self, sites: Labels) -> Iterator[str]:
+        if self.people is None:
+            return
+        known = (self.people >= 0) & (sites.codes >= 0)
+        pairs = np.unique(self.people[known] * len(sites.names) + sites.codes[known])
+        if shared := int((np.bincount(pairs // len(sites.names)) > 1).sum()):
+            yield (
+                f"Values of {self.layout.subject} occur at several sites ({shared:,} of them). "
+                "They are read as different people: the bound needs each person at one site."
+            )
+
+    def _check_size(self, rows: int) -> None:
+        if not self.width:
+            raise InputError("there is nothing to estimate: each category has only one level.")
+        if self.width > LARGEST_DENSE or rows * self.width > LARGEST_DESIGN:
+            widest = max(self.slopes, key=lambda name: len(self.slopes[name]), default=INTERCEPT)
+            raise InputError(
+                f"the design has {rows:,} rows and {self.width:,} columns; the limits are "
+                f"{LARGEST_DENSE:,} columns and {LARGEST_DESIGN:.0e} cells. Use fewer rows, "
+                f"covariates or levels: {widest} takes the most columns."
+            )
+
+
+def _check_roles(sheet: Sheet, layout: Layout) -> None:
+    taken = {header.position(name, sheet.names) for name in layout.identifiers}
+    for name in layout.covariates:
+        if (place := header.position(name, sheet.names)) in taken:
+            raise InputError(
+                f"the column {name!r} is used twice. List it once in covariates, and not if it is "
+                'the site or the subject. For an effect of each site, set intercept = "site".'
+            )
+        taken.add(place)
+
+
+def _gaps(column: Array | Labels) -> NDArray[np.bool]:
+    return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
+
+
+def _complete(
+    gaps: Mapping[str, NDArray[np.bool]], sheet: Sheet, policy: str | None
+) -> NDArray[np.bool]:
+    complete = np.ones(len(sheet.cells), bool)
+    for gap in gaps.values():
+        complete &= ~gap
+    if complete.all() or (policy and complete.any()):
+        return complete
+    worst = max(gaps, key=lambda name: gaps[name].sum())
+    found = (
+        f"{worst} is empty or marked as missing in {gaps[worst].sum():,} of {len(complete):,} "
+        f"rows, first in {sheet.column(worst).row(int(gaps[worst].argmax()))}."
+    )
+    if not complete.any():
+        raise InputError(f"no row is complete: {found} Leave out such columns.")
+    raise InputError(
+        f'{found} Set missing: "drop" bounds the analyses that drop incomplete rows, and '
+        '"complete" counts those rows as if they were observed.'
+    )
+
+
+def _seen(column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
+    """A category with only the levels of the complete rows."""
+    if not isinstance(column, Labels):
+        return column
+    seen = np.unique(column.codes[complete])
+    names = [checks.label("a level of a category", column.names[code]) for code in seen]
+    return Labels(np.searchsorted(seen, column.codes), names, column.notes)
+
+
+def _slopes(name: str, column: Array | Labels) -> list[str]:
+    """A category has one for each level after the first, which is the reference."""
+    return (
+        [f"{name}[{level}]" for level in column.names[1:]] if isinstance(column, Labels) else [name]
+    )

@@ -1,0 +1,69 @@
+"""A site's rows as a triangular factor of its information. This step is in floating point."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.solvers.factors import upper_factor
+from vantrees.tables.cells import Indices
+
+# With every column scaled to length 1, a singular value below this is rounding error.
+NO_INFORMATION = 1e-12
+
+
+def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlation: float) -> Array:
+    """R with R'R = Z' V^-1 Z, where V is the correlation matrix of the rows' noise.
+
+    A column that is a constant multiple of the intercept's is set aside during the QR. Rounding
+    would otherwise pass for a little information on it.
+    """
+    multiples = np.zeros(rows.shape[1])
+    if has_intercept:
+        ratios = rows[0] / rows[0, 0]
+        likely = np.flatnonzero((rows[:100] == rows[:100, :1] * ratios).all(axis=0))[1:]
+        constant = likely[(rows[:, likely] == rows[:, :1] * ratios[likely]).all(axis=0)]
+        multiples[constant] = ratios[constant]
+    if multiples.any():
+        rows = rows * (multiples == 0)
+    if people is not None and correlation:
+        rows = _decorrelated(rows, people, correlation)
+    upper = upper_factor(rows)
+    upper[0] += upper[0, 0] * multiples
+    return upper
+
+
+def _decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
+    """V^-1/2 Z. For a person's m rows V has the eigenvalue 1 + (m - 1) r along their mean, and
+    1 - r across it."""
+    _, person, sizes = np.unique(people, return_inverse=True, return_counts=True)
+    along = 1 + (sizes - 1) * correlation
+    if along.min() <= 0:
+        raise InputError(
+            f"a person has {sizes.max()} rows, so correlation must be above "
+            f"{-1 / (sizes.max() - 1):.3g}; found {correlation:g}."
+        )
+    means = np.column_stack([np.bincount(person, column) / sizes for column in rows.T])[person]
+    whitened: Array = (rows - means) / np.sqrt(1 - correlation) + means / np.sqrt(along)[
+        person, None
+    ]
+    return whitened
+
+
+def blind_directions(triangles: Sequence[Array], own_intercepts: bool) -> tuple[Array, Array]:
+    """The lengths of the design's columns, and an orthonormal basis of its null space in them.
+
+    A site's own intercept absorbs the first row of its triangle, so the other rows decide.
+    """
+    skip = int(own_intercepts)
+    units = np.sqrt(sum((upper[:, skip:] ** 2).sum(axis=0) for upper in triangles))
+    units[units == 0] = 1
+    rest = np.vstack([np.zeros((len(units),) * 2), *(upper[skip:, skip:] for upper in triangles)])
+    _, singular, directions = np.linalg.svd(upper_factor(rest / units))
+    blind = directions[singular < NO_INFORMATION]
+    if own_intercepts:
+        firsts = np.array([upper[0] * np.sign(upper[0, 0]) for upper in triangles])
+        blind = np.linalg.qr(np.hstack([-blind @ (firsts[:, 1:] / units).T, blind]).T)[0].T
+        units = np.append(firsts[:, 0], units)
+    return units, blind

@@ -1,0 +1,50 @@
+"""Finding the header among a table's first rows, and a column in the header."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from vantrees import checks
+from vantrees.errors import InputError
+from vantrees.tables.cells import tidy
+
+SEARCHED_ROWS = 100
+
+
+class Header(NamedTuple):
+    """`fit` counts the wanted names that the row has, and then its cells that start as words."""
+
+    fit: tuple[int, int]
+    place: int
+    names: list[str]
+
+
+def key_of(name: object) -> str:
+    return tidy(name).casefold()
+
+
+def find(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> Header:
+    """The first of the rows that fit best. Those above it are a title."""
+    keys = set(map(key_of, wanted))
+    best = Header((-1, -1), 0, [])
+    for place, row in enumerate(rows[:SEARCHED_ROWS]):
+        names = list(map(tidy, row))
+        fit = len(keys & set(map(key_of, names))), sum(name[:1].isalpha() for name in names)
+        if fit > best.fit:
+            best = Header(fit, place, names)
+    return best
+
+
+def matches(name: str, names: Sequence[str]) -> list[int]:
+    """Letter case counts only where it tells two columns apart."""
+    loose = [place for place, other in enumerate(names) if key_of(other) == key_of(name)]
+    return [place for place in loose if names[place] == tidy(name)] or loose
+
+
+def position(name: str, names: Sequence[str]) -> int:
+    if len(places := matches(name, names)) > 1:
+        raise InputError(f"{len(places)} columns are called {checks.shown(name)}. Rename one.")
+    if not places:
+        printable = [other[:80] for other in names if other and other.isprintable()]
+        hint = checks.suggestion(name, printable) if printable else "Add a header row."
+        raise InputError(f"no column is called {checks.shown(name)}. {hint}")
+    return places[0]
