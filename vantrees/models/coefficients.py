@@ -55,7 +55,8 @@ class Coefficients:
         """A table by parameter. One member's own entry wins over its group's."""
         if not isinstance(values, Mapping):
             return values
-        shared, own = {}, {}
+        shared: dict[str, float] = {}
+        own = {}
         for name, value in values.items():
             if (members := self._members(key, name)) == [name]:
                 own[name] = value

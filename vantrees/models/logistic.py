@@ -20,7 +20,8 @@ class Envelope:
     """For each row, the largest mu (1 - mu) over the prior's support."""
 
     def __init__(self, prior: Prior, names: Sequence[str]) -> None:
-        self.prior, self.centre = prior, np.zeros(len(names))
+        self.prior = prior
+        self.centre: Array = np.zeros(len(names))
         if isinstance(prior, Box | Ball) and prior.centre is not None:
             self.centre = checks.per_parameter("centre", prior.centre, names, absent=0.0)
         if isinstance(prior, Box):

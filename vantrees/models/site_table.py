@@ -53,7 +53,8 @@ def read(
     given_prior, given_loss = document.prior(), document.loss()
     source = model["data"]
     with inside(f"data = {checks.shown(str(source))}" if isinstance(source, Path) else "data"):
-        design = Design(read_sheet(source, layout.covariates, layout.identifiers), layout)
+        labelled = [*layout.identifiers, *layout.categorical]
+        design = Design(read_sheet(source, layout.covariates, labelled), layout)
         coefficients = Coefficients(design)
         sites = [site for site in design.sites if site.n]
         _check_size(sites, design.width, len(coefficients.names))

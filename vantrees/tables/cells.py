@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -24,6 +24,8 @@ MISSING_NUMBER = MISSING | {"none", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"
 TRUTHS = {"true": 1.0, "false": 0.0}
 STARTS_AS_NUMBER = re.compile(r"[^\w\s]{0,3} ?\d")
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{ZERO WIDTH SPACE}": None, "\ufeff": None})
+# Accents, and punctuation that is not a sign or a decimal mark.
+_ORNAMENTS = re.compile(r"[\u0300-\u036f _*'\"`;:]|[.,](?!\d)|\b-\b(?!\d)")
 _NUMBER = r"[+-]?(?=\{0}?\d)(\d*|[1-9]\d{{0,2}}([{1} ']\d{{3}})+)(\{0}\d*)?(e[+-]?\d+)?"
 NUMBERS = {marks[0]: re.compile(_NUMBER.format(*marks), re.I | re.A) for marks in (".,", ",.")}
 
@@ -72,12 +74,7 @@ class Column:
         texts = list(map(label_of, cells))
         coded = all(text.isdecimal() or text.casefold() in MISSING_NUMBER for text in texts)
         coded = coded and any(text.isdecimal() for text in texts)
-        found = self._labels(codes, texts, MISSING_NUMBER if coded else MISSING - {"na"})
-        if "na" in map(str.casefold, found.names):
-            found.notes.append(
-                f"In {self.name}, 'NA' is read as a name. If it means unknown, empty those cells."
-            )
-        return found
+        return self._labels(codes, texts, MISSING_NUMBER if coded else MISSING - {"na"})
 
     def covariate(self, categorical: bool) -> Array | Labels:
         """Numbers, with NaN where one is missing; or the levels of a category."""
@@ -87,9 +84,9 @@ class Column:
         codes, cells = self._distinct()
         options = [_readings_of(cell) for cell in cells]
         if all(options) and categorical:
-            values = self._numbers(codes, cells, options)
-            texts = ["" if np.isnan(x) else label_of(x + 0.0) for x in values.tolist()]
-            return self._labels(codes, texts, MISSING)
+            pairs = zip(cells, self._numbers(codes, cells, options).tolist(), strict=True)
+            texts = [label_of(cell if np.isnan(x) else x + 0.0) for cell, x in pairs]
+            return self._labels(codes, texts, MISSING_NUMBER - {"none"})
         if all(options):
             return self._in_range(np.append(self._numbers(codes, cells, options), np.nan)[codes])
         if not categorical and any(STARTS_AS_NUMBER.match(tidy(cell)) for cell in cells):
@@ -111,30 +108,25 @@ class Column:
         self, codes: Indices, cells: Sequence[object], options: Sequence[dict[str, float]]
     ) -> Array:
         """The distinct values, under the one decimal mark that the column or the table shows."""
-
-        def first(test: Callable[[dict[str, float]], bool]) -> int | None:
-            return next((place for place, option in enumerate(options) if test(option)), None)
-
-        comma, point = first(lambda o: "." not in o), first(lambda o: "," not in o)
-        if comma is not None and point is not None:
+        fitting = {mark: [mark in option for option in options] for mark in NUMBERS}
+        marks = [mark for mark, fits in fitting.items() if all(fits)]
+        if not marks:
+            earlier, later = sorted(fits.index(False) for fits in fitting.values())
+            other = checks.shown(cells[earlier])
+            self._refuse(codes == later, f"but it also has {other}. Use one decimal mark.")
+        values = {mark: np.array([option[mark] for option in options]) for mark in marks}
+        if len(marks) == 1:
+            return values[marks[0]]
+        # 1,500 and 1.500 fit both marks. They pass only as the table's own kind of decimal.
+        chosen = values[self.decimal or "."]
+        least, most = np.sort(np.abs(list(values.values())), axis=0)
+        if (unclear := least < (np.abs(chosen) if self.decimal else most)).any():
             self._refuse(
-                codes == max(comma, point),
-                f"but it also has {checks.shown(cells[min(comma, point)])}. Use one decimal mark.",
+                codes == unclear.argmax(),
+                "whose mark could separate decimals or thousands. Save the table without "
+                "thousands separators: as comma-separated text, or with number cells in .xlsx.",
             )
-        mark = "," if comma is not None else "." if point is not None else None
-        if mark is None:
-            for place, option in enumerate(options):
-                is_unclear = (
-                    abs(option["."]) > abs(option[","]),
-                    abs(option[","]) > abs(option["."]),
-                )
-                if any(is_unclear) and self.decimal != ("," if is_unclear[0] else "."):
-                    self._refuse(
-                        codes == place,
-                        "whose mark could separate decimals or thousands. Save the table with "
-                        "commas between cells, decimal points and no thousands separators.",
-                    )
-        return np.array([option[mark or self.decimal or "."] for option in options])
+        return chosen
 
     def _in_range(self, values: Array) -> Array:
         if (beyond := np.abs(values) > checks.LARGEST_SCALE).any():
@@ -148,16 +140,10 @@ class Column:
             spellings.setdefault(text.casefold(), text)
         keys = sorted(spellings.keys() - missing, key=_numbers_first)
         places = {key: place for place, key in enumerate(keys)}
-        notes = []
-        if marks := sorted(spellings[key] for key in spellings.keys() & missing - {""}):
-            notes.append(f"In {self.name}, {' or '.join(map(repr, marks))} is read as missing.")
-        if other := next((text for text in texts if text != spellings[text.casefold()]), None):
-            notes.append(
-                f"In {self.name}, letter case is ignored: {checks.shown(other)} is read as "
-                f"{checks.shown(spellings[other.casefold()])}."
-            )
         recoded = np.array([*(places.get(text.casefold(), -1) for text in texts), -1], np.intp)
-        return Labels(recoded[codes], [spellings[key] for key in keys], notes)
+        names = [spellings[key] for key in keys]
+        notes = [f"In {self.name}, {doubt}" for doubt in _doubts(texts, spellings, missing)]
+        return Labels(recoded[codes], names, notes)
 
     def _refuse(self, faulty: NDArray[np.bool], reason: str) -> NoReturn:
         place = int(faulty.argmax())
@@ -168,11 +154,34 @@ class Column:
 
 def _readings_of(cell: object) -> dict[str, float]:
     if isinstance(cell, Real | Decimal | np.bool):
-        return dict.fromkeys(NUMBERS, float(cell) if abs(cell) < 1e300 else np.inf)
+        return dict.fromkeys(NUMBERS, float(Decimal(cell) if isinstance(cell, int) else cell))
     text = tidy(cell).casefold()
     if text in MISSING_NUMBER or text in TRUTHS:
         return dict.fromkeys(NUMBERS, TRUTHS.get(text, np.nan))
     return readings(text)
+
+
+def _doubts(
+    texts: Sequence[str], spellings: dict[str, str], missing: frozenset[str]
+) -> Iterator[str]:
+    """The readings of labels that the table's author may not have meant, one of each kind."""
+    if marks := sorted(spellings[key] for key in spellings.keys() & missing - {""}):
+        yield f"{' or '.join(map(repr, marks))} is read as missing."
+    if "na" in spellings and "na" not in missing:
+        yield f"{spellings['na']!r} is read as a name. If it means unknown, empty those cells."
+    for text in texts:
+        if text != (usual := spellings[text.casefold()]):
+            yield f"{checks.shown(text)} is read as {checks.shown(usual)}."
+            break
+    by_letters: dict[str, str] = {}
+    for key, text in spellings.items():
+        letters = _ORNAMENTS.sub("", unicodedata.normalize("NFKD", key))
+        if key not in missing and (other := by_letters.setdefault(letters, text)) != text:
+            yield (
+                f"{checks.shown(other)} and {checks.shown(text)} are read as different. If they "
+                "are the same, spell them alike."
+            )
+            break
 
 
 def _numbers_first(text: str) -> tuple[float, str]:

@@ -100,6 +100,6 @@ def _check_widths(content: bytes, separator: str, first: int, width: int) -> Non
     for number, row in islice(enumerate(_rows(content, separator), 1), first, None):
         if len(row) != width and "".join(row).strip():
             raise InputError(
-                f"row {number} has {len(row)} cells where {width} belong. Give it one for each "
+                f"row {number} has a cell count of {len(row)}, not {width}. Give it one for each "
                 f"column, put quotes around a cell that contains {separator!r}, or delete the row."
             )

@@ -89,7 +89,7 @@ class Design:
         labels = {name: sheet.column(name).identifiers() for name in layout.identifiers}
         gaps = {name: _gaps(column) for name, column in (labels | values).items()}
         complete = _complete(gaps, sheet, layout.missing)
-        self.values = {name: _seen(column, complete) for name, column in values.items()}
+        self.values = {name: _seen(name, column, complete) for name, column in values.items()}
         self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
         self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
         self._check_size(len(complete))
@@ -204,13 +204,17 @@ def _complete(
     )
 
 
-def _seen(column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
+def _seen(name: str, column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
     """A category with only the levels of the complete rows."""
     if not isinstance(column, Labels):
         return column
-    seen = np.unique(column.codes[complete])
+    seen, counts = np.unique(column.codes[complete], return_counts=True)
     names = [checks.label("a level of a category", column.names[code]) for code in seen]
-    return Labels(np.searchsorted(seen, column.codes), names, column.notes)
+    lone = [
+        f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
+        for place in np.flatnonzero(counts == 1)[:1]
+    ]
+    return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
 
 
 def _slopes(name: str, column: Array | Labels) -> list[str]:

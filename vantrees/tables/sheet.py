@@ -41,6 +41,7 @@ def read_sheet(source: object, measured: Collection[str], labelled: Collection[s
         raise InputError(f"it must be a path or a pandas DataFrame; found {checks.shown(source)}.")
     elif source.suffix.lower() == ".xlsx":
         names, frame = _workbook(storage.read_bytes(source), [*measured, *labelled])
+        decimal = None  # text in a cell was typed in a locale that the file does not name
     elif source.suffix.lower() in (".csv", ".tsv"):
         names, frame, decimal = delimited.read(storage.read_bytes(source), measured, labelled)
     else:
