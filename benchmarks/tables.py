@@ -12,6 +12,12 @@ import vantrees as vt
 from benchmarks.measure import in_new_process, peak_megabytes, seconds, verdict
 
 COVARIATES = [f"x{j}" for j in range(20)]
+CLI = Path(__file__).parents[1] / "cli.py"
+READ = "import pandas, sys; pandas.read_csv(sys.argv[1])"
+
+
+def run(*words):
+    subprocess.run([sys.executable, *words], check=True, capture_output=True)
 
 
 def write_study(folder, rows, sites, intercept, rho):
@@ -42,20 +48,29 @@ def report_on(folder):
 def many_rows(folder):
     in_new_process(write_study, folder, 10**6, 100, "common", 1e-4)
     peak = in_new_process(report_on, folder)
-    read = seconds(lambda: pd.read_csv(folder / "table.csv"), 3)
-    taken = seconds(lambda: report_on(folder), 3)
+    works = {
+        "pandas": lambda: pd.read_csv(folder / "table.csv"),
+        "from file to problem": lambda: vt.load(folder / "study.toml"),
+        "from file to bound": lambda: vt.lower_bound(vt.load(folder / "study.toml")),
+        "pandas, a new process": lambda: run("-c", READ, folder / "table.csv"),
+        "the whole command": lambda: run(CLI, "bound", folder / "study.toml"),
+    }
+    # Taking turns exposes them all to the same load on the machine.
+    times = np.median([[seconds(work) for work in works.values()] for _ in range(5)], axis=0)
     what = "1,000,000 rows, 20 covariates, 100 sites"
-    found = f"{taken:.2f} s = {taken / read:.2f} times pandas' {read:.2f} s"
-    verdict(f"{what}, from file to report", found, "2 times", taken <= 2 * read)
+    for ours, theirs in (1, 0), (2, 0), (4, 3):
+        ratio = times[ours] / times[theirs]
+        found = f"{times[ours]:.2f} s = {ratio:.2f} times pandas' {times[theirs]:.2f} s"
+        verdict(f"{what}, {list(works)[ours]}", found, "2 times", ratio <= 2)
     verdict(f"{what}, memory", f"{peak:.0f} MB", "1.5 GB", peak < 1500)
 
 
 def many_sites(folder):
-    write_study(folder, 10**5, 1000, "site", 0.01)
-    command = [sys.executable, Path(__file__).parents[1] / "cli.py", "bound", folder / "study.toml"]
-    taken = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
-    what = "1,000 sites with an intercept each, 20 covariates, the whole command"
-    verdict(what, f"{taken:.1f} s", "60 s", taken <= 60)
+    for rho in 0.01, 0.001:
+        write_study(folder, 10**5, 1000, "site", rho)
+        taken = seconds(lambda: run(CLI, "bound", folder / "study.toml"))
+        what = f"1,000 sites with an intercept each, 20 covariates, rho = {rho}, the whole command"
+        verdict(what, f"{taken:.1f} s", "60 s", taken <= 60)
 
 
 PARTS = {"rows": many_rows, "sites": many_sites}

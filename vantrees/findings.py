@@ -97,6 +97,7 @@ def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
 
 def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
+    notes += problem.warnings()
     given = [("the prior", getattr(problem.prior, "matrix", None))]
     unknown_tails, low_orders = [], []
     for index, (client, k) in enumerate(zip(problem.clients, proof.budgets, strict=True)):
@@ -108,18 +109,18 @@ def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
             low_orders.append(place)
     if raised := [place for place, m in given if isinstance(m, Dense) and m.raised]:
         notes.append(
-            f"For {_some(raised)}, the matrix has a slightly negative eigenvalue, as happens when "
+            f"For {some(raised)}, the matrix has a slightly negative eigenvalue, as happens when "
             "entries are rounded. It was raised to zero."
         )
     if unknown_tails:
         notes.append(
-            f"For {_some(unknown_tails)}, delta > 0 and the score's tails are unknown, so privacy "
+            f"For {some(unknown_tails)}, delta > 0 and the score's tails are unknown, so privacy "
             'does not count. Give score = "gaussian", { radius = R } or { fourth_moment = M }; '
             "or give mu, if the noise is Gaussian."
         )
     if low_orders:
         notes.append(
-            f"For {_some(low_orders)}, the Renyi curve sets no limit, so privacy does not count. "
+            f"For {some(low_orders)}, the Renyi curve sets no limit, so privacy does not count. "
             "It needs an order of at least 2, or 4 under add-remove adjacency."
         )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
@@ -146,5 +147,6 @@ def wide_gap(solution: Solution, gap: float) -> str:
     )
 
 
-def _some(places: Sequence[str]) -> str:
+def some(places: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
     return ", ".join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")

@@ -125,6 +125,10 @@ class Problem:
         information = [self.prior_information, *(client.fisher for client in self.clients)]
         return all(isinstance(matrix, Diagonal) for matrix in information)
 
+    def warnings(self) -> Sequence[str]:
+        """What the problem's source gives cause to doubt. It joins the notes on a bound."""
+        return ()
+
     def _sizes(self) -> Iterator[tuple[str, int | None]]:
         for index, client in enumerate(self.clients):
             key = "factor" if isinstance(client.fisher, Factor) else "fisher or covariance"

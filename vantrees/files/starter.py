@@ -36,8 +36,8 @@ def problem_file(model: str, table: Path, found: Survey) -> str:
         *([_noise(sigma, bool(outcome))] if is_linear else []),
         "",
         _line("[prior.box]", "GUESS: how large each coefficient may be, in its own units"),
-        f"intercept = {size:.2g}",
-        *(f"{_key(name)} = {width:.2g}" for name, width in widths.items()),
+        f"intercept = {_rounded(size)}",
+        *(f"{_key(name)} = {_rounded(width)}" for name, width in widths.items()),
         "",
         _line("# [loss]", "by default, the summed squared error of all slopes"),
         f"# target = [{_quoted(next(iter(widths), 'intercept'))}]",
@@ -80,6 +80,10 @@ def _model(model: str, table: Path, found: Survey) -> Iterator[str]:
 def _noise(sigma: float, is_fitted: bool) -> str:
     source = "from a least-squares fit" if is_fitted else "GUESS"
     return _line(f"sigma = {sigma:.3g}", f"{source}: the standard deviation of the outcome's noise")
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.2g}'):g}"
 
 
 def _line(setting: str, comment: str) -> str:

@@ -21,13 +21,13 @@ from vantrees.solvers import threads
 from vantrees.solvers.reduction import LARGEST_PROGRAM
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
-from vantrees.tables.cells import label_of
+from vantrees.tables.cells import Indices, label_of
 from vantrees.tables.design import Design, Layout, Site
 from vantrees.tables.sheet import read_sheet
 
 CONDITIONAL = (
-    "The bound is conditional on the table's covariates, and privacy need only protect the "
-    "outcomes. The proof starts from each site's triangular factor, found in floating point."
+    "The bound is conditional on the table's covariates, and holds even if only the outcomes are "
+    "protected. The proof starts from each site's triangular factor, found in floating point."
 )
 NOT_PRIVATE = (
     "This output is computed from the table's rows and is not itself private. Nor is a "
@@ -67,18 +67,20 @@ def read(
         for index, site in enumerate(sites):
             with _entries(site, overrides) as entries:
                 places = coefficients.places(index)
-                rows = design.rows(site.complete)
-                people = None if design.people is None else design.people[site.complete]
+                rows = design.rows[site.span]
+                people = design.people(site)
                 variances = None if envelope is None else envelope.variances(rows, places)
                 weighted = rows if variances is None else rows * np.sqrt(variances)[:, None]
                 upper = factors.triangle(weighted, layout.intercept != "none", people, correlation)
                 factor = np.zeros((len(upper), len(coefficients.names)))
                 factor[:, places] = upper
                 precision = common.noise_precision(entries, model) if is_linear else 1.0
-                client = document.client(entries, factor=factor, scale=_scale(site, precision))
+                client = document.client(
+                    entries, factor=factor, scale=_scale(site, len(rows), precision)
+                )
                 clients.append(_with_tails(client, rows, variances, people))
                 triangles.append(upper)
-    units, blind = factors.blind_directions(triangles, layout.intercept == "site")
+        units, blind = factors.blind_directions(triangles, layout.intercept == "site")
     remarks = document.remarks([assumption, *_assumptions(design, correlation)])
     if layout.missing == "complete" and design.audit.missing:
         remarks["caveats"].insert(0, COMPLETED)
@@ -116,7 +118,9 @@ def _correlation(model: Mapping[str, Any], is_linear: bool) -> float:
 
 
 def _check_size(sites: list[Site], width: int, dim: int) -> None:
-    if (floats := dim * sum(min(len(site.complete), width) for site in sites)) > LARGEST_PROGRAM:
+    if (
+        floats := dim * sum(min(site.audit.complete or width, width) for site in sites)
+    ) > LARGEST_PROGRAM:
         raise InputError(
             f"the sites' information takes {floats:.1e} numbers; the limit is "
             f"{LARGEST_PROGRAM:.0e}. Use fewer sites or covariates, or a common intercept."
@@ -152,13 +156,15 @@ def _entries(site: Site, overrides: Mapping[str, Mapping[str, Any]]) -> Iterator
         yield {"name": name, "n": site.n, **overrides.get(name, {})}
 
 
-def _scale(site: Site, precision: float) -> float:
+def _scale(site: Site, complete: int, precision: float) -> float:
     """From the complete rows' information to that of one of the table's n units, rounded up."""
     with balls.precision():
-        return balls.up(arb(precision) * site.audit.kept / (len(site.complete) * site.n))
+        return balls.up(arb(precision) * site.audit.kept / (complete * site.n))
 
 
-def _with_tails(client: Client, rows: Array, variances: Array | None, people: Any) -> Client:
+def _with_tails(
+    client: Client, rows: Array, variances: Array | None, people: Indices | None
+) -> Client:
     if not client.privacy.is_approximate:
         return client
     if not client.privacy.lacks_score:

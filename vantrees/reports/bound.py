@@ -7,6 +7,7 @@ from typing import Any
 from vantrees.bounds import Bound
 from vantrees.findings import Direction
 from vantrees.function_priors import Unseen
+from vantrees.reports import audit
 from vantrees.reports.render import Report, Section, Table
 from vantrees.rounding import root_down, rounded_down, rounded_up
 from vantrees.schema import json_number
@@ -25,6 +26,7 @@ def of_bound(bound: Bound, comparisons: bool = True, notes: bool = True) -> Repo
         *([_comparisons(bound)] if comparisons and bound.value < math.inf else []),
         *([_clients(bound)] if bound.value < math.inf else []),
         Section("Weakest directions", _directions(bound)),
+        *audit.sections(bound.problem),
         Section("Assumptions", bound.assumptions),
         Section("Notes", bound.notes if notes else ()),
     ]
@@ -42,6 +44,7 @@ def bound_json(bound: Bound, comparisons: bool) -> dict[str, Any]:
         "constants": bound.certificate.constants,
         "clients": [vars(c) | {"budget": json_number(c.budget)} for c in bound.clients],
         "directions": [asdict(direction) for direction in bound.directions],
+        **audit.as_json(bound.problem),
         "assumptions": bound.assumptions,
         "notes": bound.notes,
         "seconds": bound.seconds._asdict(),
@@ -67,6 +70,7 @@ def _lead(bound: Bound) -> list[str]:
         f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
         f"({bound.strength}; {method}).",
         *_resolution(bound),
+        *audit.lead(bound.problem),
     ]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from vantrees import losses
 from vantrees.checks import Array
+from vantrees.findings import some
 from vantrees.matrices import Diagonal, reciprocal
 from vantrees.problem import Problem
 
@@ -55,6 +56,22 @@ class TableProblem(Problem):
     audit: Audit
     blind: Array
     units: Array
+
+    def warnings(self) -> Sequence[str]:
+        notes = list(self.audit.notes)
+        if lost := [site.name for site in self.audit.sites if not site.kept]:
+            notes.append(f"No row is kept at {some(lost)}, so the bound leaves out such sites.")
+        if guessed := [site.name for site in self.audit.sites if 2 * site.complete < site.kept]:
+            notes.append(
+                f"At {some(guessed)}, under half of the rows are complete, so the second moments "
+                "there are a rough guess."
+            )
+        if self.unidentified:
+            notes.append(
+                f"Only the prior holds {some(self.unidentified)}: not identified, however many "
+                "such rows there are. Look for a column that is constant, or fixed by the others."
+            )
+        return notes
 
     @property
     def unidentified(self) -> Sequence[str]:

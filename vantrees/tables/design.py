@@ -62,10 +62,10 @@ class Layout:
 
 
 class Site(NamedTuple):
-    """`complete` are the places of the rows that give the site's second moments."""
+    """`span` of the design's rows gives the site's second moments: all, if it has none."""
 
     audit: SiteAudit
-    complete: Indices
+    span: slice
 
     @property
     def n(self) -> int:
@@ -74,7 +74,10 @@ class Site(NamedTuple):
 
 
 class Design:
-    """A row of the design is 1 for the intercept, if there is one, and then the `slopes`."""
+    """`rows` are the table's complete rows, taken site by site in the given `order`.
+
+    Each has a 1 for the intercept, if there is one, and then an entry for each of the `slopes`.
+    """
 
     def __init__(self, sheet: Sheet, layout: Layout) -> None:
         _check_roles(sheet, layout)
@@ -93,9 +96,14 @@ class Design:
         self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
         self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
         self._check_size(len(complete))
-        self.people = labels[layout.subject].codes if layout.subject else None
+        self.subjects = labels[layout.subject].codes if layout.subject else None
         one_site = Labels(np.zeros(len(complete), np.intp), [ONLY_SITE], [])
         sites = labels[layout.site] if layout.site else one_site
+        # Incomplete rows go last. NumPy sorts small whole numbers by radix, several times faster.
+        last = len(sites.names)
+        keys = np.where(complete, sites.codes, last).astype(np.min_scalar_type(last))
+        order, count = np.argsort(keys, kind="stable"), int(np.count_nonzero(complete))
+        self.order, self.rows = order[:count], self._rows(order)[:count]
         self.sites = list(self._sites(sites, complete))
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
@@ -107,49 +115,61 @@ class Design:
             (*notes, *self._shared_subjects(sites)),
         )
 
-    def rows(self, places: Indices) -> Array:
-        rows = np.ones((len(places), self.width), order="F")
+    def people(self, site: Site) -> Indices | None:
+        """Whose each row of the site's span is."""
+        return None if self.subjects is None else self.subjects[self.order[site.span]]
+
+    def _rows(self, order: Indices) -> Array:
+        """Sending each cell to its place suits the cache better than fetching it."""
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        rows = np.zeros((len(order), self.width), order="F")
         end = int(self.layout.intercept != "none")
+        rows[:, :end] = 1
         for name, column in self.values.items():
             start, end = end, end + len(self.slopes[name])
             if isinstance(column, Labels):
-                rows[:, start:end] = column.codes[places, None] == np.arange(1, len(column.names))
+                other = column.codes > 0
+                rows[places[other], start + column.codes[other] - 1] = 1
             else:
-                rows[:, start] = column[places]
+                rows[:, start][places] = column
         return rows
 
     def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> Iterator[Site]:
-        # NumPy sorts 16-bit keys by radix, several times faster.
-        keys = sites.codes.astype(np.int16) if len(sites.names) < 2**15 else sites.codes
-        ends = np.bincount(sites.codes + 1).cumsum()
-        _, *groups = np.split(np.argsort(keys, kind="stable"), ends[:-1])
-        for name, places in zip(sites.names, groups, strict=True):
-            whole = places[complete[places]]
-            kept = places if self.layout.missing == "complete" else whole
-            people = None
-            if self.people is not None:
-                kept = kept[self.people[kept] >= 0]
-                people = len(np.unique(self.people[kept]))
-            name = checks.label("the name of a site", name)
-            audit = SiteAudit(
-                name, len(places), len(whole), len(kept), people, self._constant(whole)
-            )
-            yield Site(audit, whole if len(whole) or not len(kept) else np.flatnonzero(complete))
+        def tally(codes: Indices) -> list[int]:
+            return [int(x) for x in np.bincount(codes + 1, minlength=len(sites.names) + 1)[1:]]
 
-    def _constant(self, places: Indices) -> dict[str, float | str]:
-        found: dict[str, float | str] = {}
-        for name, column in self.values.items() if len(places) > 1 else ():
+        kept = complete if self.layout.missing != "complete" else sites.codes >= 0
+        people: Sequence[int | None] = [None] * len(sites.names)
+        if self.subjects is not None:
+            kept = kept & (self.subjects >= 0)
+            people = tally(self._memberships(sites, kept) % len(sites.names))
+        start = 0
+        counts = (tally(sites.codes[part]) for part in (slice(None), complete, kept))
+        for name, rows, whole, counted, units in zip(sites.names, *counts, people, strict=True):
+            span = slice(start, start := start + whole)
+            constant = dict(self._constants(span)) if whole > 1 else {}
+            name = checks.label("the name of a site", name)
+            audit = SiteAudit(name, rows, whole, counted, units, constant)
+            yield Site(audit, span if whole else slice(0, len(self.order)))
+
+    def _constants(self, span: slice) -> Iterator[tuple[str, float | str]]:
+        places = self.order[span]
+        for name, column in self.values.items():
             cells: NDArray[Any] = column.codes if isinstance(column, Labels) else column
             first = cells[places[0]]
             if all((cells[part] == first).all() for part in (places[:100], places)):
-                found[name] = column.names[first] if isinstance(column, Labels) else float(first)
-        return found
+                yield name, column.names[first] if isinstance(column, Labels) else float(first)
+
+    def _memberships(self, sites: Labels, rows: NDArray[np.bool]) -> Indices:
+        """Each pair of a subject and a site among these rows, once, as a single number."""
+        assert self.subjects is not None
+        return np.unique(self.subjects[rows] * len(sites.names) + sites.codes[rows])
 
     def _shared_subjects(self, sites: Labels) -> Iterator[str]:
-        if self.people is None:
+        if self.subjects is None:
             return
-        known = (self.people >= 0) & (sites.codes >= 0)
-        pairs = np.unique(self.people[known] * len(sites.names) + sites.codes[known])
+        pairs = self._memberships(sites, (self.subjects >= 0) & (sites.codes >= 0))
         if shared := int((np.bincount(pairs // len(sites.names)) > 1).sum()):
             yield (
                 f"Values of {self.layout.subject} occur at several sites ({shared:,} of them). "
@@ -214,7 +234,8 @@ def _seen(name: str, column: Array | Labels, complete: NDArray[np.bool]) -> Arra
         f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
         for place in np.flatnonzero(counts == 1)[:1]
     ]
-    return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
+    codes = np.where(complete, np.searchsorted(seen, column.codes), -1)
+    return Labels(codes, names, column.notes + lone)
 
 
 def _slopes(name: str, column: Array | Labels) -> list[str]:

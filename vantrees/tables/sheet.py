@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from vantrees import checks, storage
@@ -43,11 +44,10 @@ def read_sheet(source: object, measured: Collection[str], labelled: Collection[s
         names, frame = _workbook(storage.read_bytes(source), [*measured, *labelled])
         decimal = None  # text in a cell was typed in a locale that the file does not name
     elif source.suffix.lower() in (".csv", ".tsv"):
-        names, frame, decimal = delimited.read(storage.read_bytes(source), measured, labelled)
+        names, frame, decimal = delimited.read(source, measured, labelled)
     else:
         raise InputError("a table is a .csv, .tsv or .xlsx file. Save it as one of those.")
-    if (empty := frame.isna().all(axis=1).to_numpy()).any():
-        frame = frame[~empty]
+    frame = _without_empty_rows(frame)
     if frame.empty:
         raise InputError("the table has no rows below its header.")
     _refuse_summary(frame)
@@ -83,6 +83,15 @@ def _workbook(content: bytes, wanted: Collection[str]) -> tuple[list[str], pd.Da
     frame = sheets[title].iloc[place + 1 :]
     frame.index += 1
     return names, frame.mask(frame.map(lambda cell: not tidy(cell)))
+
+
+def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    empty = np.ones(len(frame), bool)
+    for place in reversed(range(frame.shape[1])):
+        empty &= frame.iloc[:, place].isna().to_numpy()
+        if not empty.any():
+            return frame
+    return frame[~empty]
 
 
 def _refuse_summary(frame: pd.DataFrame) -> None:

@@ -96,10 +96,9 @@ def _outcome(design: Design, response: Column) -> tuple[float, float, float]:
     values = response.covariate(categorical=False)
     if isinstance(values, Labels):
         values = np.where(values.codes < 0, np.nan, values.codes)
-    places = np.concatenate([site.complete for site in design.sites])
-    places = places[~np.isnan(values[places])]
-    rows, values = design.rows(places), values[places]
-    if len(places) <= design.width or not np.ptp(values):
+    known = ~np.isnan(values[design.order])
+    rows, values = design.rows[known], values[design.order][known]
+    if len(rows) <= design.width or not np.ptp(values):
         raise InputError(f"{response.name} has too few values to estimate sigma. Leave it out.")
     rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-100)
     fit, _, rank, _ = np.linalg.lstsq(rows, values)
