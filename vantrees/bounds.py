@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from vantrees import checks, findings, solvers
+from vantrees import checks, findings, solvers, storage
 from vantrees.assumptions import assumptions
 from vantrees.certificate import Certificate, Strength
 from vantrees.checker import Proof, check
@@ -18,8 +18,9 @@ from vantrees.privacy import CONSTANTS, Constants
 from vantrees.problem import Problem
 from vantrees.rounding import root_down
 from vantrees.rules import Rules, Study, problem_of
+from vantrees.solvers.allocation import Allocation, allocate
 
-SMALLEST_TOL = 1e-10
+TOL, SMALLEST_TOL = 1e-6, 1e-10
 
 
 class Seconds(NamedTuple):
@@ -99,6 +100,21 @@ class Bound:
         # Sharp constants are never weaker, so this bound holds for them too.
         return values | {"sharp": max(values["sharp"], self.certificate.lower_bound)}
 
+    @cached_property
+    def allocation(self) -> Allocation:
+        """The information A_l that each client passes on at the optimum. Solved on first use."""
+        if self.scalar or self.value == math.inf:
+            raise InputError("only a finite matrix bound has an allocation.")
+        request = self._request
+        limits = solvers.Limits(request.tol, time.monotonic() + request.time_limit)
+        return allocate(self.problem, request.rules, limits)
+
+    def plot(self, path: storage.FilePath) -> None:
+        """Draw where each client's budget goes, as PNG, PDF or SVG."""
+        from vantrees.reports import allocation_plot
+
+        allocation_plot.draw(self, path)
+
     def __repr__(self) -> str:
         return f"Bound(value={self.value!r}, gap={self.gap:.1e}, strength={self.strength!r})"
 
@@ -125,7 +141,7 @@ def lower_bound(
     constants: Constants = "published",
     solver: solvers.Method = "auto",
     scalar: bool = False,
-    tol: float = 1e-6,
+    tol: float = TOL,
     time_limit: float | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Bound:
@@ -137,10 +153,7 @@ def lower_bound(
     `tol` or after `time_limit` seconds; the bound is valid either way. `progress` receives a
     line of text now and then.
     """
-    if not isinstance(problem, Study):
-        raise InputError(
-            f"problem must be a Problem; found {checks.shown(problem)}. Read a file with load()."
-        )
+    check_study(problem)
     request = _Request(
         problem,
         Rules(checks.choice("constants", constants, CONSTANTS)),
@@ -150,7 +163,36 @@ def lower_bound(
         math.inf if time_limit is None else checks.number("time_limit", time_limit),
         progress or _ignore,
     )
-    certificate, solution, proof, seconds = _prove(request, time.monotonic() + request.time_limit)
+    return _bound(request)
+
+
+def check_study(study: object) -> None:
+    if not isinstance(study, Study):
+        raise InputError(
+            f"problem must be a Problem; found {checks.shown(study)}. Read a file with load()."
+        )
+
+
+class Series:
+    """Bounds on studies that differ little. Each solve starts from where the last one ended."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.memory = rules, solvers.Memory()
+
+    def lower_bound(self, study: Study) -> Bound:
+        return _bound(self._request(study), self.memory)
+
+    def proved(self, study: Study) -> float:
+        """The value alone, as in `Bound.comparisons`."""
+        return _prove(self._request(study), math.inf, self.memory).certificate.lower_bound
+
+    def _request(self, study: Study) -> _Request:
+        return _Request(study, self.rules, "auto", False, TOL, math.inf, _ignore)
+
+
+def _bound(request: _Request, memory: solvers.Memory | None = None) -> Bound:
+    deadline, scalar = time.monotonic() + request.time_limit, request.scalar
+    certificate, solution, proof, seconds = _prove(request, deadline, memory)
     chosen, value = certificate.problem, certificate.lower_bound
     unproved = list(chosen.caveats)
     if solution.blind_spot is not None and value < math.inf:
@@ -159,7 +201,7 @@ def lower_bound(
     # An upper value below the proved one is rounding's doing, and no more exact than that.
     ends = value, solution.upper
     gap = 0.0 if scalar or value == solution.upper else 1 - min(ends) / max(ends)
-    notes = findings.warnings(chosen, proof, own_prior=chosen is problem)
+    notes = findings.warnings(chosen, proof, own_prior=chosen is request.study)
     if gap > request.tol:
         notes.append(findings.wide_gap(solution, gap))
     return Bound(
@@ -185,7 +227,7 @@ class _Outcome(NamedTuple):
     seconds: Seconds
 
 
-def _prove(request: _Request, deadline: float) -> _Outcome:
+def _prove(request: _Request, deadline: float, memory: solvers.Memory | None = None) -> _Outcome:
     rules, report = request.rules, request.progress
     start = time.perf_counter()
     problem = problem_of(request.study, rules)
@@ -197,7 +239,7 @@ def _prove(request: _Request, deadline: float) -> _Outcome:
         limits = solvers.Limits(
             0.9 * request.tol, deadline, lambda g: report(f"Solving: gap {g:.0e}")
         )
-        solution = solvers.solve(problem, rules, request.solver, limits)
+        solution = solvers.solve(problem, rules, request.solver, limits, memory)
     solved = time.perf_counter()
     proof = check(
         problem,

@@ -1,11 +1,13 @@
 """vantrees bound"""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from vantrees.commands import output
+from vantrees.commands import options, output
 from vantrees.commands.study import takes_study
 from vantrees.errors import InputError
 
@@ -15,13 +17,7 @@ if TYPE_CHECKING:
 
 @click.command(short_help="Prove a lower bound on the error of every protocol.")
 @takes_study
-@click.option(
-    "--constants",
-    type=click.Choice(["published", "sharp"], case_sensitive=False),
-    default="published",
-    show_default=True,
-    help="The paper's privacy constants, or this project's tighter ones.",
-)
+@options.constants
 @click.option(
     "--solver",
     type=click.Choice(["auto", "newton", "scs", "clarabel"], case_sensitive=False),
@@ -44,40 +40,61 @@ if TYPE_CHECKING:
     help="Also solve with sharp constants, a trusted curator, no privacy and no data.  "
     "[default: on, except with --json]",
 )
+@click.option("--each", is_flag=True, help="Also solve for each coefficient as the only target.")
+@click.option(
+    "--plot", type=Path, metavar="PATH", help="Draw where each budget goes: .png, .pdf or .svg."
+)
 @output.json_option
-@click.option("--latex", is_flag=True, help="Print the report as LaTeX.")
+@output.latex_option
 def bound(
     study: "Study",
     file: Path | None,
     certificate: Path | None,
     comparisons: bool | None,
+    each: bool,
+    plot: Path | None,
     as_json: bool,
     latex: bool,
-    **options: Any,
+    **settings: Any,
 ) -> None:
     """Prove a lower bound on the mean squared error of every private federated protocol.
 
     \b
     Examples:
       vantrees bound examples/heart.toml --certificate proof.json
+      vantrees bound examples/heart.toml --each --plot budgets.png
       vantrees bound --model gaussian-mean --dim 10 --sigma 1 --box 1 --n 100 --count 10 --rho 0.01
     """
-    from vantrees import reports, storage
+    from vantrees import plots, reports
     from vantrees.bounds import lower_bound
+    from vantrees.planning.coefficients import lower_bound_each
+    from vantrees.reports import coefficients
 
-    if as_json and latex:
-        raise InputError("--json and --latex are two forms of output; keep one.")
-    if certificate:
-        storage.check_writable(certificate, source=file)
+    output.check_forms(as_json, latex)
+    output.check_paths(file, certificate, plot)
+    if plot:
+        plots.check_path(plot)
+        if settings["scalar"]:
+            raise InputError("--plot draws the matrix bound's allocation. Leave out --scalar.")
     compare = not as_json if comparisons is None else comparisons
     with output.progress() as progress:
-        result = lower_bound(study, progress=progress, **options)
+        singly = lower_bound_each(study, progress=progress, **settings) if each else None
+        result = lower_bound(study, progress=progress, **settings)
+        notes = list(
+            dict.fromkeys([*result.notes, *(coefficients.notes(singly) if singly else [])])
+        )
         if certificate:
             result.certificate.save(certificate)
+        if plot and result.value < math.inf:
+            result.plot(plot)
+        elif plot:
+            notes.append(f"No allocation gives a finite error, so {plot} was not drawn.")
+        result = replace(result, notes=tuple(notes))
         content = reports.bound_json(result, compare) if as_json else None
         report = reports.of_bound(result, compare, notes=latex)
     if content:
-        output.print_json(content)
+        output.print_json(content | ({"each": coefficients.each_json(singly)} if singly else {}))
     else:
-        click.echo(reports.as_latex(report) if latex else reports.as_text(report))
-    output.print_notes(result.notes)
+        first = [coefficients.table(singly)] if singly else []
+        output.print_report(report._replace(sections=[*first, *report.sections]), latex)
+    output.print_notes(notes)

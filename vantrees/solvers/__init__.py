@@ -13,10 +13,21 @@ from vantrees.matrices import Diagonal
 from vantrees.problem import Problem
 from vantrees.rules import Rules
 from vantrees.solvers import closed_form, newton, sdp, water_filling
+from vantrees.solvers.factors import factorise
+from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Limits, Solver
 from vantrees.solvers.reduction import Unidentified, reduce
 
-__all__ = ["METHODS", "SOLVERS", "Limits", "Method", "Solution", "loss_as_witness", "solve"]
+__all__ = [
+    "METHODS",
+    "SOLVERS",
+    "Limits",
+    "Memory",
+    "Method",
+    "Solution",
+    "loss_as_witness",
+    "solve",
+]
 
 Method = Literal["auto", "newton", "scs", "clarabel"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -39,19 +50,26 @@ class Solution:
     blind_spot: Array | None = None
 
 
-def solve(problem: Problem, rules: Rules, method: Method, limits: Limits) -> Solution:
-    """Whatever goes wrong numerically, there is a witness at the end."""
+def solve(
+    problem: Problem, rules: Rules, method: Method, limits: Limits, memory: Memory | None = None
+) -> Solution:
+    """Whatever goes wrong numerically, there is a witness at the end.
+
+    With a `memory`, the newton method starts from where it last ended.
+    """
     name: str = method
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
             if method == "auto" and water_filling.applies(problem):
                 return Solution("closed-form", *water_filling.solve(problem, rules))
-            program = reduce(problem, rules, literal=method in get_args(sdp.Backend))
+            literal = method in get_args(sdp.Backend)
+            program = reduce(problem, rules, literal, memory.factors if memory else factorise)
             if isinstance(program, Unidentified):
                 return Solution("closed-form", program.witness, math.inf, None, program.direction)
             if method == "auto":
                 name = "newton" if program.blocks else "closed-form"
-            proposal = SOLVERS[name](program, limits)
+            solver = memory.solve if memory and name == "newton" else SOLVERS[name]
+            proposal = solver(program, limits)
             witness = program.restore(proposal.witness)
         if np.isfinite(witness).all():
             # Any multiple of a witness proves the same, and a certificate limits its entries.

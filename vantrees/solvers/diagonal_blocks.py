@@ -1,11 +1,13 @@
 """Batches of clients with diagonal information: the same steps as for matrices, on vectors."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from vantrees.checks import Array
 from vantrees.solvers import simplex
+from vantrees.solvers.program import Places, State
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,8 @@ class DiagonalBlock:
     values: Array  # clients x dim
     budgets: Array
     shares: Array
+    places: Places = field(default_factory=lambda: np.arange(0))
+    points: Array | None = None  # what clips to the shares
 
     @property
     def size(self) -> int:
@@ -30,13 +34,26 @@ class DiagonalBlock:
     def move(self, witness: Array, steps: Array) -> "_Move":
         return _Move(self, witness, steps)
 
+    def resumed(self, states: Sequence[State | None]) -> "DiagonalBlock":
+        points = self.shares.copy()
+        for client, state in enumerate(states):
+            if state and state.points.shape == points[client].shape:
+                points[client] = state.points
+        points = simplex.shifted(points, self.budgets)
+        return replace(self, shares=np.clip(points, 0, 1), points=points)
+
+    def states(self) -> list[State]:
+        assert self.points is not None
+        return [State(points, None) for points in self.points]
+
 
 class _Move:
     def __init__(self, start: DiagonalBlock, witness: Array, steps: Array) -> None:
         target = start.shares + steps[:, None] * start.values * witness**2
-        shares = np.clip(simplex.shifted(target, start.budgets), 0, 1)
+        points = simplex.shifted(target, start.budgets)
+        shares = np.clip(points, 0, 1)
         self.witness, self.steps, self.change = witness, steps, shares - start.shares
-        self.block = DiagonalBlock(start.values, start.budgets, shares)
+        self.block = DiagonalBlock(start.values, start.budgets, shares, start.places, points)
         self.information = self.block.information()
         self.distance = float(np.vecdot(self.change, self.change) @ (1 / steps))
 

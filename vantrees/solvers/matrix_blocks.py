@@ -1,20 +1,28 @@
 """Batches of clients, with the projection that updates their allocations and its derivative."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from vantrees.checks import Array
 from vantrees.solvers import simplex
+from vantrees.solvers.program import Places, State
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixBlock:
-    """Clients of one rank. `rows` holds each L', turned so that B = diag(shares)."""
+    """Clients of one rank. `rows` holds each L', turned so that B = diag(shares).
+
+    Only a resumed block keeps track of those `turns`, and of the `points` that clip to the shares.
+    """
 
     rows: Array  # clients x rank x dim
     budgets: Array
     shares: Array  # clients x rank
+    places: Places = field(default_factory=lambda: np.arange(0))
+    turns: Array | None = None
+    points: Array | None = None
 
     @property
     def size(self) -> int:
@@ -33,6 +41,21 @@ class MatrixBlock:
     def move(self, witness: Array, steps: Array) -> "_Move":
         return _Move(self, witness, steps)
 
+    def resumed(self, states: Sequence[State | None]) -> "MatrixBlock":
+        clients, rank = self.shares.shape
+        points, turns = self.shares.copy(), np.tile(np.eye(rank), (clients, 1, 1))
+        for client, state in enumerate(states):
+            if state and state.turn is not None and len(state.turn) == rank:
+                points[client], turns[client] = state
+        points = simplex.shifted(points, self.budgets)
+        shares = np.clip(points, 0, 1)
+        return MatrixBlock(turns @ self.rows, self.budgets, shares, self.places, turns, points)
+
+    def states(self) -> list[State]:
+        assert self.points is not None
+        assert self.turns is not None
+        return list(map(State, self.points, self.turns))
+
     def times(self, matrix: Array) -> Array:
         clients, rank, dim = self.rows.shape
         return (self.rows.reshape(-1, dim) @ matrix).reshape(clients, rank, -1)
@@ -48,7 +71,9 @@ class _Move:
         eigenvalues, self.vectors = np.linalg.eigh(target)
         self.points = simplex.shifted(eigenvalues, start.budgets)
         shares = np.clip(self.points, 0, 1)
-        self.block = MatrixBlock(self.vectors.mT @ start.rows, start.budgets, shares)
+        rows = self.vectors.mT @ start.rows
+        turns = None if start.turns is None else self.vectors.mT @ start.turns
+        self.block = MatrixBlock(rows, start.budgets, shares, start.places, turns, self.points)
         self.information = self.block.information()
         change = self.change().reshape(len(steps), -1)
         self.distance = float(np.vecdot(change, change) @ (1 / steps))

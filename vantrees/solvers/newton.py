@@ -11,6 +11,7 @@ Near the optimum, a linear model predicts the next witness without any eigendeco
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,12 +20,25 @@ from vantrees.solvers import threads
 from vantrees.solvers.program import Block, Derivative, Move, Program, inverse, times
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Limits, Proposal
 
-ROUNDS = 200
 NEWTON_STEPS = 30
 BACKTRACKS = 20
 CG_STEPS = 200
 LONGEST_STEP = 1e8
 ROUNDING = 1e-14
+
+
+class _Pace(NamedTuple):
+    rounds: int
+    widest_gap: float
+    first_length: float
+    growths: tuple[float, float]  # of the length, after an easy round and after a middling one
+    inner_tolerance: float
+    cg_tolerance: float
+
+
+COLD = _Pace(200, math.inf, 1, (3, 1.5), 0.1, 0.02)
+# Near the optimum Newton's method holds over long steps. A poor start is given up early.
+WARM = _Pace(12, 0.3, 15, (5, 2), 1, 0.002)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +58,14 @@ def solve(program: Program, limits: Limits) -> Proposal:
             trouble = search.run()
         except NUMERICAL_ERRORS:
             trouble = FAILED
-    return Proposal(search.best, search.upper, trouble)
+    return Proposal(search.best, search.upper, trouble, search.blocks)
 
 
 class _Search:
     def __init__(self, program: Program, limits: Limits, spread: threads.Mapper) -> None:
         self.program, self.limits, self.spread = program, limits, spread
         self.blocks: Sequence[Block] = program.blocks
+        self.pace = COLD if program.start is None else WARM
         self.steps: list[Array] = []
         self.best, self.lower, self.upper = program.loss, 0.0, math.inf
 
@@ -66,10 +81,10 @@ class _Search:
     def run(self) -> str | None:
         information = sum(self.spread(lambda b: b.information(), self.blocks), self.program.fixed)
         self.upper = self.program.upper(information)
-        witness = times(inverse(information), self.program.loss)
-        length, point = 1.0, None
+        witness, (easy, middling) = self.first_witness(information), self.pace.growths
+        length, point = self.pace.first_length, None
         tops = self.judge(witness)
-        for _ in range(ROUNDS):
+        for _ in range(self.pace.rounds if self.gap <= self.pace.widest_gap else 0):
             # The steps stay fixed in the inner loop. The floor is for clients the loss ignores.
             self.steps = [
                 length * block.budgets / np.maximum(top, ROUNDING * self.upper)
@@ -86,9 +101,16 @@ class _Search:
             if self.gap > 0.1 or taken > 6:
                 witness, point = point.witness, None
                 tops = self.judge(witness)
-            growth = 3 if taken <= 2 else 1.5 if taken <= 6 else 1 if taken <= 15 else 0.5
+            growth = easy if taken <= 2 else middling if taken <= 6 else 1 if taken <= 15 else 0.5
             length = min(length * growth, LONGEST_STEP)
         return "stalled"
+
+    def first_witness(self, information: Array) -> Array:
+        """K^-1 C, or the multiple of the start that comes nearest to it."""
+        start, loss = self.program.start, self.program.loss
+        if start is None:
+            return times(inverse(information), loss)
+        return start * float(np.vdot(start, loss) / np.vdot(start, times(information, start)))
 
     def judge(self, witness: Array) -> list[Array]:
         """Keep the witness if it is the best so far. Returns each client's top_k."""
@@ -105,7 +127,8 @@ class _Search:
         while taken < NEWTON_STEPS and self.limits.seconds_left > 0:
             scaled = times(inverse(point.information, self.ridge), point.residual)
             error = np.vdot(point.residual, scaled)
-            if error <= 0.1 * max(point.distance, 0.01 * self.gap**2 * self.upper):
+            enough = max(point.distance, 0.01 * self.gap**2 * self.upper)
+            if error <= self.pace.inner_tolerance * enough:
                 break
             direction = self.direction(point.information, self.derivatives(point), point.residual)
             better = self.backtrack(point, direction)
@@ -146,7 +169,7 @@ class _Search:
             residual = residual - stride * product
             scaled = times(preconditioner, residual)
             previous, size = size, np.vdot(residual, scaled)
-            if size <= 0.02 * start or self.limits.seconds_left <= 0:
+            if size <= self.pace.cg_tolerance * start or self.limits.seconds_left <= 0:
                 break
             search = scaled + size / previous * search
         return solution

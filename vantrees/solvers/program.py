@@ -6,15 +6,29 @@ K, C and the witness are vectors.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vantrees.checks import Array
 
 # Units are chosen so that K = I at the even allocation. At the optimum, K may be singular.
 RIDGE = 1e-13
 BLENDS = np.logspace(-13, -1, 13).tolist()
+
+
+Places = NDArray[np.intp]
+
+
+class State(NamedTuple):
+    """One client's allocation B = turn' diag(clip(points, 0, 1)) turn. A diagonal has no turn.
+
+    The points beyond the clip tell which directions gain or lose first when the budget changes.
+    """
+
+    points: Array
+    turn: Array | None
 
 
 class Derivative(Protocol):
@@ -57,6 +71,10 @@ class Block(Protocol):
         """Each client's k, with 1 <= k < rank."""
 
     @property
+    def places(self) -> Places:
+        """Which clients these are: counted from 1, among those whose budget is not zero."""
+
+    @property
     def size(self) -> int:
         """The number of floats that describe the clients."""
 
@@ -68,16 +86,27 @@ class Block(Protocol):
 
     def move(self, witness: Array, steps: Array) -> Move: ...
 
+    def resumed(self, states: Sequence[State | None]) -> "Block":
+        """A fresh block, moved to these allocations as far as they fit and its budgets allow."""
+
+    def states(self) -> list[State]:
+        """The allocations of a block that descends from a resumed one."""
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Values times `scale`, and witnesses after `restore`, are in the user's units."""
+    """Values times `scale`, and witnesses after `restore`, are in the user's units.
+
+    `express` undoes `restore`. `start` is the witness of a similar program, if there was one.
+    """
 
     fixed: Array
     loss: Array
     blocks: Sequence[Block]
     scale: float
     restore: Callable[[Array], Array]
+    express: Callable[[Array], Array]
+    start: Array | None = None
 
     def lower(self, witness: Array, tops: float) -> float:
         """<Y, C>^2 / (Tr(Y' fixed Y) + tops)."""

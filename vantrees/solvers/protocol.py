@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from numpy.linalg import LinAlgError
 
 from vantrees.checks import Array
-from vantrees.solvers.program import Program
+from vantrees.solvers.program import Block, Program
 
 TIME_LIMIT = "reached the time limit"
 FAILED = "failed"
@@ -31,11 +31,15 @@ class Limits:
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
-    """A witness, and the value of a feasible allocation. `trouble` says why it stopped early."""
+    """A witness, and the value of a feasible allocation. `trouble` says why it stopped early.
+
+    `blocks` hold the last allocation, if the solver keeps one.
+    """
 
     witness: Array
     upper: float
     trouble: str | None = None
+    blocks: Sequence[Block] = ()
 
 
 class Solver(Protocol):

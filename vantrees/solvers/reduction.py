@@ -4,6 +4,7 @@ Clients that privacy does not constrain join the prior. A budget k < 1 becomes a
 information k J, since B <= I cannot bind. Units change so that K = I at the even allocation.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from math import lcm
@@ -18,7 +19,7 @@ from vantrees.problem import Problem
 from vantrees.rules import Rules
 from vantrees.solvers import threads
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
-from vantrees.solvers.factors import factorise, triangle, upper_factor
+from vantrees.solvers.factors import Stack, factorise, triangle, upper_factor
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Block, Program
 
@@ -26,6 +27,8 @@ LARGEST_PROGRAM = 2 * 10**8  # floats in all the clients' factors or diagonals
 # Below these, a singular value and the loss's part along its direction count as zero.
 NO_INFORMATION = 1e-12
 NO_OVERLAP = 1e-8
+
+Factoriser = Callable[[Sequence[Matrix], int], list[Stack]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +39,9 @@ class Unidentified:
     witness: Array
 
 
-def reduce(problem: Problem, rules: Rules, literal: bool = False) -> Program | Unidentified:
+def reduce(
+    problem: Problem, rules: Rules, literal: bool = False, factors: Factoriser = factorise
+) -> Program | Unidentified:
     """With `literal`, take no shortcut for diagonal matrices or for a loss of low rank."""
     budgets = np.array(rules.budgets(problem.clients, problem.dim))
     counts = np.array([float(client.count) for client in problem.clients])
@@ -59,7 +64,7 @@ def reduce(problem: Problem, rules: Rules, literal: bool = False) -> Program | U
     columns = losses.columns(loss, problem.dim)
     if not literal:
         budgets[budgets >= columns.shape[1]] = np.inf  # Y'JY has no more eigenvalues than that
-    return _matrix_program(columns, information, weights, budgets)
+    return _matrix_program(columns, factors(information, problem.dim), weights, budgets)
 
 
 def _check_size(information: list[Matrix], dim: int, diagonal: bool) -> None:
@@ -111,43 +116,52 @@ def _diagonal_program(
     units = np.sqrt(total)
     limited = np.flatnonzero(~whole)
     blocks: list[Block] = [
-        DiagonalBlock(values[at], budgets[at], even[at, None] * (values[at] > 0))
+        DiagonalBlock(values[at], budgets[at], even[at, None] * (values[at] > 0), at)
         for part in threads.batches(len(limited), len(counted))
         for at in [limited[part]]
     ]
     whitened, scale = _normalised(roots[counted] / units)
-    return Program(whole @ values, whitened, blocks, scale, lambda y: spread(y / units))
+    return Program(
+        whole @ values,
+        whitened,
+        blocks,
+        scale,
+        lambda y: spread(y / units),
+        lambda y: y.ravel()[counted] * units,
+    )
 
 
 def _matrix_program(
-    columns: Array, information: list[Matrix], weights: Array, budgets: Array
+    columns: Array, stacks: list[Stack], weights: Array, budgets: Array
 ) -> Program | Unidentified:
     dim = len(columns)
-    stacks = factorise(information, dim)
     for places, rows in stacks:
         rows *= np.sqrt(weights[places, None, None])
     parts = [
-        (rows[part], budgets[places[part]])
+        (rows[part], budgets[places[part]], places[part])
         for places, rows in stacks
         for part in threads.batches(len(rows), rows[0].size)
     ]
-    basis = _informed_basis([rows for rows, _ in parts], columns)
+    basis = _informed_basis([rows for rows, _, _ in parts], columns)
     if isinstance(basis, Unidentified):
         return basis
-    even = (rows * np.sqrt(np.minimum(k / rows.shape[1], 1))[:, None, None] for rows, k in parts)
-    basis = basis @ np.linalg.inv(upper_factor(triangle(even, dim) @ basis))
+    even = (rows * np.sqrt(np.minimum(k / rows.shape[1], 1))[:, None, None] for rows, k, _ in parts)
+    root = triangle(even, dim)
+    basis = basis @ np.linalg.inv(upper_factor(root @ basis))
     fixed = np.zeros((basis.shape[1],) * 2)
     blocks: list[Block] = []
-    for rows, k in parts:
+    for rows, k, places in parts:
         clients, rank, _ = rows.shape
         rows = (rows.reshape(-1, dim) @ basis).reshape(clients, rank, -1)
         whole = rows[k >= rank].reshape(-1, len(fixed))
         fixed += whole.T @ whole
         if (limited := k < rank).any():
             shares = np.repeat(k[limited, None] / rank, rank, axis=1)
-            blocks.append(MatrixBlock(rows[limited], k[limited], shares))
+            blocks.append(MatrixBlock(rows[limited], k[limited], shares, places[limited]))
     whitened, scale = _normalised(basis.T @ columns)
-    return Program(fixed, whitened, blocks, scale, lambda y: basis @ y)
+    return Program(
+        fixed, whitened, blocks, scale, lambda y: basis @ y, lambda y: (root @ basis).T @ (root @ y)
+    )
 
 
 def _normalised(loss: Array) -> tuple[Array, float]:

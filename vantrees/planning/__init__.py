@@ -1,0 +1,1 @@
+"""Questions about a study that take more than one bound to answer."""

@@ -1,0 +1,73 @@
+"""A floor for each coefficient. The diagonal of K^-1 at the joint optimum is not one."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vantrees.bounds import Bound, check_study, lower_bound
+from vantrees.errors import InputError
+from vantrees.function_priors import FunctionPrior
+from vantrees.losses import Target
+from vantrees.matrices import Diagonal
+from vantrees.planning.shown import Shown
+from vantrees.problem import Problem
+from vantrees.rules import Study
+
+if TYPE_CHECKING:
+    from vantrees.reports import Report
+
+MOST_COEFFICIENTS = 2000
+
+
+class CoefficientBounds(Mapping[str, Bound], Shown):
+    """A bound for each coefficient by name, as if the protocol served that one alone."""
+
+    def __init__(self, bounds: Mapping[str, Bound]) -> None:
+        self._bounds = dict(bounds)
+
+    def __getitem__(self, name: str) -> Bound:
+        return self._bounds[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._bounds)
+
+    def __len__(self) -> int:
+        return len(self._bounds)
+
+    def __repr__(self) -> str:
+        return f"CoefficientBounds({self._bounds!r})"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.coefficients import of_coefficients
+
+        return of_coefficients(self)
+
+
+def lower_bound_each(
+    problem: Study, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> CoefficientBounds:
+    """Solve for each parameter that the loss counts, as the only target and with weight 1.
+
+    The options are those of `lower_bound`, and apply to each solve.
+    """
+    check_study(problem)
+    if not isinstance(problem, Problem) or isinstance(problem.prior, FunctionPrior):
+        raise InputError(
+            "this model has no coefficients to bound one by one. Ask for its whole error."
+        )
+    weights = problem.loss_weights
+    used = weights.diagonal(problem.dim) if isinstance(weights, Diagonal) else weights.values.any(0)
+    names = [problem.parameters[place] for place in np.flatnonzero(used)]
+    if len(names) > MOST_COEFFICIENTS:
+        raise InputError(
+            f"the loss counts {len(names):,} coefficients, and each takes a solve; the limit is "
+            f"{MOST_COEFFICIENTS:,}. Name fewer as the target."
+        )
+    bounds = {}
+    for done, name in enumerate(names):
+        if progress:
+            progress(f"Coefficient {done + 1} of {len(names)}")
+        bounds[name] = lower_bound(replace(problem, loss=Target([name])), **options)
+    return CoefficientBounds(bounds)

@@ -1,0 +1,167 @@
+"""How the floor moves if a site leaves, recruits more, or loosens its budget."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from vantrees import checks, storage
+from vantrees.bounds import Bound, check_study, lower_bound
+from vantrees.certificate import Strength
+from vantrees.checker import Proof, check
+from vantrees.errors import InputError
+from vantrees.findings import Limit
+from vantrees.planning import dials
+from vantrees.planning.dials import Dial, Names, Quantity
+from vantrees.planning.shown import Shown
+from vantrees.privacy import Constants, Kappa
+from vantrees.problem import Client, Problem
+from vantrees.rules import Rules, Study
+
+if TYPE_CHECKING:
+    from vantrees.reports import Report
+
+# By default every site of a small study is solved afresh, and only the first few of a large one.
+SMALL_STUDY, FIRST_FEW = 30, 5
+NUDGE = Fraction(10001, 10000)
+
+
+@dataclass(frozen=True)
+class Site:
+    """One entry of the problem's clients.
+
+    `share` is its part of the information that decides the bound. `n_slope` and `budget_slope`
+    are d log(root floor) / d log(quantity), from the witness. The last three are proved bounds
+    on the mean squared error, or None where the site was not solved afresh or has no budget.
+    """
+
+    name: str
+    n: int
+    count: int
+    limit: Limit
+    share: float
+    n_slope: float
+    budget_slope: float
+    leaves: float | None = None
+    recruits: float | None = None
+    loosens: float | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SiteValues(Shown):
+    """`sites` by falling share. A site recruits or loosens by the factor `times`."""
+
+    bound: Bound
+    times: float
+    sites: tuple[Site, ...]
+    strength: Strength
+    assumptions: tuple[str, ...]
+
+    def to_csv(self, path: storage.FilePath) -> None:
+        from vantrees.reports.sites import save_csv
+
+        save_csv(self, path)
+
+    def __repr__(self) -> str:
+        return f"<SiteValues: {len(self.sites)} sites>"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.sites import of_sites
+
+        return of_sites(self)
+
+
+def sites(
+    problem: Study,
+    *,
+    times: float = 2,
+    at: Names = None,
+    solve: int | None = None,
+    constants: Constants = "published",
+    progress: Callable[[str], None] | None = None,
+) -> SiteValues:
+    """The value of each site, or of those named in `at`, for the problem's loss.
+
+    Every site gets its marginal values from one witness. The first `solve` of them are also
+    solved afresh three times: with one client less, with `times` the n, and `times` the budget.
+    """
+    check_study(problem)
+    if (times := checks.number("times", times, most=1e18)) <= 1:
+        raise InputError(f"times must be above 1; found {times:g}.")
+    asked = dials.places(problem, at)
+    if solve is None:
+        solve = len(asked) if len(asked) <= SMALL_STUDY or at is not None else FIRST_FEW
+    solve = min(checks.whole("solve", solve, 0), len(asked))
+    bound = lower_bound(problem, constants=constants, progress=progress)
+    asked.sort(key=lambda place: -bound.clients[place].share)
+    # The bound's own claim is a little below this, which would bias a small difference.
+    proof = check(bound.problem, bound.certificate.witness, Rules(bound.certificate.constants))
+    by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
+    unproved: dict[str, None] = {}
+
+    def floor(study: Study | None) -> float | None:
+        if study is None:
+            return None
+        found = lower_bound(study, constants=constants)
+        unproved.update((line, None) for line in found.assumptions if line.startswith("Not proved"))
+        return found.value
+
+    rows = []
+    for rank, place in enumerate(asked):
+        c = bound.clients[place]
+        row = Site(c.name, c.n, c.count, c.limit, c.share, by_n[place], by_budget[place])
+        if rank < solve:
+            if progress:
+                progress(f"Site {rank + 1} of {solve}")
+            leaves, recruits, loosens = map(floor, _scenarios(problem, place, Fraction(str(times))))
+            row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
+        rows.append(row)
+    return SiteValues(
+        bound,
+        times,
+        tuple(rows),
+        "numerical" if unproved else bound.strength,
+        tuple(dict.fromkeys([*unproved, *bound.assumptions, dials.ASSUMPTIONS["n"]])),
+    )
+
+
+def _scenarios(study: Study, place: int, times: Fraction) -> list[Study | None]:
+    budget = Dial("budget", ()).among(study, [place])
+    return [
+        dials.changed(study, [place], _one_less),
+        Dial("n", (place,)).times(study, times),
+        budget.times(study, times) if budget.places else None,
+    ]
+
+
+def _one_less(client: Client) -> Client:
+    """The last client of an entry stays on the list, and sends nothing."""
+    if client.count > 1:
+        return replace(client, count=client.count - 1)
+    return replace(client, privacy=Kappa(0))
+
+
+def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
+    """By the envelope theorem the witness may stay fixed, and then the floor is N / sum_l D_l.
+
+    So d log(root floor) = -1/2 share_l d log D_l. Each D_l depends on client l alone, and one
+    pass of the checker with every client nudged gives them all, under any kind of guarantee.
+    """
+    problem, proved = bound.problem, bound.certificate
+    if not 0 < bound.value < math.inf:
+        return [0.0] * len(problem.clients)
+    dial = Dial(quantity, ()).among(problem, dials.places(problem, None))
+    nudged = dial.times(problem, NUDGE)
+    assert isinstance(nudged, Problem)
+    proof = check(nudged, proved.witness, Rules(proved.constants))
+    steps = np.full(len(problem.clients), math.log(NUDGE))
+    if dial.is_whole:
+        steps = np.log(np.divide(dial.values(nudged), dial.values(problem), dtype=float))
+    moves = (before.passed > 0) & (steps > 0)
+    growth = np.log(proof.passed[moves] / before.passed[moves] * (before.value / proof.value))
+    slopes = np.zeros(len(steps))
+    slopes[moves] = -before.passed[moves] * np.maximum((growth / steps[moves]).round(6), 0) / 2
+    return [slope + 0.0 for slope in slopes.tolist()]

@@ -1,0 +1,174 @@
+"""The floor over a range of one or two quantities."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import partial
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+from vantrees import checks, executors, storage
+from vantrees.bounds import Series, check_study
+from vantrees.errors import InputError
+from vantrees.planning import dials
+from vantrees.planning.axes import MOST_POINTS, Axis, Values
+from vantrees.planning.dials import Names
+from vantrees.planning.shown import Shown
+from vantrees.privacy import CONSTANTS, Constants
+from vantrees.rules import Rules, Study
+
+if TYPE_CHECKING:
+    from vantrees.reports import Report
+
+Point = tuple[float, ...]
+
+# Arb's precision and BLAS's number of threads belong to the process, so threads take turns.
+_ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Shown):
+    """A row for each point: its values, `lower_bound`, `curator`, `no_privacy`, `relative_gap`
+    and `strength`. The three bounds are on the mean squared error.
+
+    The first of the `keys` changes fastest. `resumed` counts the rows that came from the journal.
+    """
+
+    rows: tuple[dict[str, Any], ...]
+    resumed: int
+    constants: Constants
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+    _study: Study = field(kw_only=True)
+    _axes: tuple[Axis, ...] = field(kw_only=True)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The columns that were varied. One of multiples ends in "_factor"."""
+        return tuple(axis.key for axis in self._axes)
+
+    def to_csv(self, path: storage.FilePath) -> None:
+        from vantrees.reports.sweep import save_csv
+
+        save_csv(self, path)
+
+    def plot(self, path: storage.FilePath) -> None:
+        """Draw the floors as PNG, PDF or SVG, by the path's ending."""
+        from vantrees.reports.sweep_plot import draw
+
+        draw(self, path)
+
+    def __repr__(self) -> str:
+        return f"<Sweep: {len(self.rows)} values of {' and '.join(self.keys)}>"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.sweep import of_sweep
+
+        return of_sweep(self)
+
+
+def sweep(
+    problem: Study,
+    vary: str | Mapping[str, Values],
+    *,
+    at: Names = None,
+    constants: Constants = "published",
+    executor: Executor | None = None,
+    journal: storage.FilePath | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Sweep:
+    """The floor at every combination of the values in `vary`, for all clients or those in `at`.
+
+    `vary` maps one or two quantities to a list of values, to text such as "1e-4:1:30" or
+    "0.5x,2x", or to None for a range around today's value; a quantity alone means that too.
+    Finished rows are kept in the file `journal`, and a later sweep of the same problem reuses
+    them. `progress` receives the number of rows done and their total.
+    """
+    check_study(problem)
+    constants = checks.choice("constants", constants, CONSTANTS)
+    axes = _axes(problem, {vary: None} if isinstance(vary, str) else vary, at)
+    points = _path(axes)
+    context = problem, constants, [(axis.dial, axis.relative) for axis in axes]
+    found, resumed = executors.run(
+        partial(_solved, problem, axes, constants),
+        points,
+        executor=executor,
+        journal=None if journal is None else executors.Journal(journal, context),
+        progress=progress,
+    )
+    keys = [axis.key for axis in axes]
+    rows: list[executors.Row] = [
+        dict(zip(keys, p, strict=True)) | row for p, row in zip(points, found, strict=True)
+    ]
+    rows.sort(key=lambda row: [row[key] for key in reversed(keys)])
+    said = {part: [row.pop(part) for row in rows] for part in ("assumptions", "notes")}
+    assumptions = _remarks(said["assumptions"])
+    assumptions += [dials.ASSUMPTIONS[a.dial.quantity] for a in axes if a.dial.is_whole]
+    notes = [*_remarks(said["notes"]), *(line for a in axes for line in a.dial.remarks(problem))]
+    return Sweep(
+        tuple(rows), resumed, constants, (*assumptions,), (*notes,), _study=problem, _axes=axes
+    )
+
+
+def _axes(study: Study, vary: object, at: Names) -> tuple[Axis, ...]:
+    if not isinstance(vary, Mapping) or len(vary) not in (1, 2):
+        raise InputError(f"vary takes one or two quantities; found {checks.shown(vary)}.")
+    axes = tuple(Axis.of(study, quantity, values, at) for quantity, values in vary.items())
+    turned = [(p, a.dial.key(study.clients[p])) for a in axes for p in a.dial.places]
+    if len(set(turned)) < len(turned):
+        raise InputError(f"{' and '.join(vary)} change the same thing; keep one.")
+    if (points := prod(len(axis.values) for axis in axes)) > MOST_POINTS:
+        raise InputError(f"the sweep has {points:,} points; the limit is {MOST_POINTS:,}.")
+    return axes
+
+
+def _path(axes: Sequence[Axis]) -> list[Point]:
+    """Back and forth along the first axis, so that each point starts from a neighbour."""
+    first = axes[0].values
+    if len(axes) == 1:
+        return [(x,) for x in first]
+    return [(x, y) for turn, y in enumerate(axes[1].values) for x in first[:: (-1) ** turn]]
+
+
+def _solved(
+    study: Study, axes: Sequence[Axis], constants: Constants, points: Sequence[Point]
+) -> Iterator[executors.Row]:
+    federated, curator, public = (
+        Series(Rules(constants, setting)) for setting in ("federated", "curator", "no-privacy")
+    )
+    without_privacy: dict[Point, float] = {}
+    for point in points:
+        variant = study
+        for axis, value in zip(axes, point, strict=True):
+            variant = axis.applied(variant, value)
+        sizes = tuple(value for axis, value in zip(axes, point, strict=True) if axis.dial.is_whole)
+        with _ONE_AT_A_TIME:
+            bound = federated.lower_bound(variant)
+            if sizes not in without_privacy:
+                without_privacy[sizes] = public.proved(variant)
+            pooled = curator.proved(variant)
+        yield {
+            "lower_bound": bound.value,
+            "curator": pooled,
+            "no_privacy": without_privacy[sizes],
+            "relative_gap": bound.gap,
+            "strength": bound.strength,
+            "assumptions": list(bound.assumptions),
+            "notes": list(bound.notes),
+        }
+
+
+def _remarks(by_row: Sequence[Sequence[str]]) -> list[str]:
+    """What is said of every row, and one example of each kind of remark on only some."""
+    everywhere = set.intersection(*map(set, by_row))
+    kinds: dict[str, str] = {}
+    for line in (line for lines in by_row for line in lines):
+        if line in everywhere:
+            kinds[line] = line
+        else:
+            kinds.setdefault(line.translate(_NO_NUMBERS), f"At some points, for example: {line}")
+    return list(kinds.values())
+
+
+_NO_NUMBERS = str.maketrans("", "", "0123456789.,e+-")

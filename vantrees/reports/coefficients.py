@@ -1,0 +1,62 @@
+"""What a report on the floor of each coefficient says."""
+
+import math
+from typing import Any
+
+from vantrees.bounds import Bound
+from vantrees.planning.coefficients import CoefficientBounds
+from vantrees.reports import phrases
+from vantrees.reports.render import Report, Section, Table
+from vantrees.rounding import rounded_down
+from vantrees.schema import json_number
+
+MEANING = (
+    "Each floor holds even for a protocol that spends every budget on that coefficient alone. "
+    "One that must serve them all may do worse."
+)
+
+
+def of_coefficients(each: CoefficientBounds) -> Report:
+    assumptions = dict.fromkeys(line for bound in each.values() for line in bound.assumptions)
+    return Report([MEANING], [table(each), *phrases.closing(list(assumptions), notes(each))])
+
+
+def table(each: CoefficientBounds) -> Section:
+    rows = [
+        (name, rounded_down(b.value), phrases.root(b.value), b.strength, _limit(b))
+        for name, b in each.items()
+    ]
+    header = ("coefficient", "mean squared", "root", "strength", "limit")
+    return Section("Each coefficient as the only target", Table(header, rows, "lrrll"))
+
+
+def each_json(each: CoefficientBounds) -> dict[str, Any]:
+    return {
+        name: {
+            "lower_bound": json_number(bound.value),
+            "rmse": json_number(bound.rmse),
+            "relative_gap": bound.gap,
+            "strength": bound.strength,
+            "limit": _limit(bound),
+        }
+        for name, bound in each.items()
+    }
+
+
+def notes(each: CoefficientBounds) -> list[str]:
+    """A note that does not hold for every coefficient names its own."""
+    everywhere = set.intersection(*(set(bound.notes) for bound in each.values()))
+    lines = (
+        line if line in everywhere else f"{name}: {line}"
+        for name, bound in each.items()
+        for line in bound.notes
+    )
+    return list(dict.fromkeys(lines))
+
+
+def _limit(bound: Bound) -> str:
+    if bound.value == math.inf:
+        return "not identified"
+    if sum(client.share for client in bound.clients) < 0.1:
+        return "prior"
+    return "privacy" if any(c.limit == "privacy" for c in bound.clients) else "sample size"

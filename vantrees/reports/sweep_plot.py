@@ -1,0 +1,116 @@
+"""A sweep as curves, or as maps where the second quantity has too many values for curves."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vantrees import plots, storage
+from vantrees.planning.axes import Axis
+from vantrees.planning.sweeps import Sweep
+from vantrees.reports.sweep import FLOORS, label, strength
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_CURVES = 6
+STYLES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
+
+
+def draw(sweep: Sweep, path: storage.FilePath) -> None:
+    axes = list(sweep._axes)
+    shape = -1, len(axes[0].values)
+    roots: dict[str, Any] = {
+        key: np.sqrt([row[key] for row in sweep.rows]).reshape(shape) for key in FLOORS
+    }
+    if len(axes) == 2 and len(axes[0].values) < min(len(axes[1].values), MOST_CURVES + 1):
+        axes, roots = axes[::-1], {key: values.T for key, values in roots.items()}
+    # A logarithmic scale has no place for these.
+    roots = {key: np.ma.masked_invalid(np.where(x > 0, x, np.nan)) for key, x in roots.items()}
+    title = "Floor on the root mean squared error" + " (numerical)" * (
+        strength(sweep) != "certified"
+    )
+    as_maps = len(roots["lower_bound"]) > MOST_CURVES and roots["lower_bound"].count()
+    with plots.figure(path, *((8.5, 3.2) if as_maps else (6.0, 4.0))) as figure:
+        (_maps if as_maps else _curves)(figure, sweep, axes, roots, title)
+        if any(row["lower_bound"] == np.inf for row in sweep.rows):
+            figure.suptitle("Where nothing is drawn, the floor is infinite.", size="medium")
+
+
+def _curves(
+    figure: "Figure", sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str
+) -> None:
+    from matplotlib.lines import Line2D
+
+    panel, (along, *across) = figure.subplots(), axes
+    marker = "o" if len(along.values) < 8 else ""
+    handles = []
+    for place, (key, name) in enumerate(FLOORS.items()):
+        style: Any = {"linestyle": STYLES[key], "linewidth": 1.3 if place else 2}
+        for curve, values in enumerate(roots[key]):
+            colour = _colour(curve if across else place)
+            panel.plot(along.values, values, color=colour, marker=marker, markersize=3, **style)
+        handles.append(Line2D([], [], color="k" if across else colour, label=name, **style))
+    if (today := along.today(sweep._study)) and along.values[0] <= today <= along.values[-1]:
+        handles.append(panel.axvline(today, color="0.8", linewidth=0.8, zorder=0, label="today"))
+    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+    for axis in across:
+        lines = [
+            Line2D([], [], color=_colour(i), label=f"{x:g}") for i, x in enumerate(axis.values)
+        ]
+        heading = plots.plain(label(sweep, axis))
+        figure.legend(handles=lines, title=heading, loc="outside right upper", frameon=False)
+    _scale(panel, "x", sweep, along)
+    panel.set_ylabel(title)
+    if any(values.count() for values in roots.values()):
+        panel.set_yscale("log")
+        _readable(panel.yaxis)
+
+
+def _maps(
+    figure: "Figure", sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str
+) -> None:
+    from matplotlib.colors import LogNorm
+    from matplotlib.ticker import LogLocator
+
+    everything = np.concatenate([values.compressed() for values in roots.values()])
+    norm = LogNorm(everything.min() / 1.001, everything.max() * 1.001)
+    levels = np.geomspace(everything.min() / 1.001, everything.max() * 1.001, 25)
+    panels = figure.subplots(1, len(FLOORS), sharex=True, sharey=True)
+    for panel, (key, name) in zip(panels, FLOORS.items(), strict=True):
+        grid = axes[0].values, axes[1].values, roots[key]
+        filled = panel.contourf(*grid, levels=levels, norm=norm, cmap="viridis")
+        filled.set_edgecolor("face")  # or viewers of PDF show seams
+        panel.set_title(name, size="medium")
+        _scale(panel, "x", sweep, axes[0])
+    _scale(panels[0], "y", sweep, axes[1])
+    bar = figure.colorbar(filled, ax=panels, ticks=LogLocator())
+    bar.set_label(title.replace(" mean", "\nmean"))
+    _readable(bar.ax.yaxis)
+
+
+def _scale(panel: "Axes", side: str, sweep: Sweep, axis: Axis) -> None:
+    panel.set(**{f"{side}label": plots.plain(label(sweep, axis))})
+    if axis.values[0] > 0:
+        panel.set(**{f"{side}scale": "log"})
+        if axis.values[-1] < 30 * axis.values[0]:
+            _readable(getattr(panel, f"{side}axis"))
+
+
+def _readable(axis: Any) -> None:
+    """Plain numbers, at 1, 2 and 5 where a logarithmic axis is short."""
+    from matplotlib import ticker
+
+    low, high = axis.get_view_interval()
+    if high < 300 * low:
+        short = high < 5 * low
+        axis.set_major_locator(
+            ticker.MaxNLocator(5) if short else ticker.LogLocator(subs=(1, 2, 5))
+        )
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(ticker.NullLocator())
+
+
+def _colour(place: int) -> str:
+    """The style's colours, without its palest."""
+    return f"C{(0, 1, 3, 4, 5, 2)[place % MOST_CURVES]}"

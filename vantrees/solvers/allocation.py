@@ -1,0 +1,97 @@
+"""The optimal allocation A_l = L_l B_l L_l', in the user's units. It is no part of any proof."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from vantrees import solvers
+from vantrees.checks import Array
+from vantrees.errors import InputError, VantreesError
+from vantrees.matrices import LARGEST_DENSE, Diagonal, Factor, reciprocal
+from vantrees.problem import Problem
+from vantrees.rules import Rules
+from vantrees.solvers.program import State
+
+# Directions with less than this share of a client's largest value for the loss are worthless.
+WORTHLESS = 1e-12
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Allocation:
+    """`allocation[l]` is the matrix A_l <= J_l that one client of entry l passes on.
+
+    K = J_pi + sum count_l A_l then has Tr(C' K^-1 C) at the bound, to the solver's tolerance.
+    `parts` holds the same as a factor or a diagonal, which large problems need.
+    """
+
+    parts: tuple[Diagonal | Factor, ...]
+    _problem: Problem
+    _witness: Array
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def __getitem__(self, place: int) -> Array:
+        part = self.parts[place]
+        if self._problem.dim > LARGEST_DENSE:
+            raise InputError(f"a full matrix has at most {LARGEST_DENSE} rows. Use parts instead.")
+        return np.diag(part.values) if isinstance(part, Diagonal) else part.values.T @ part.values
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self[place] for place in range(len(self)))
+
+    def spent(self, place: int) -> Array:
+        """A client's budget by term of the loss: diag(G^-1/2 H G^-1/2), G = Y'JY and H = Y'AY.
+
+        Each entry lies in [0, 1], and they add up to at most the budget k.
+        """
+        client, part, y = self._problem.clients[place], self.parts[place], self._witness
+        weight = client.n * client.scale
+        if y.ndim == 1:
+            passed = part.values * reciprocal(weight * client.fisher.values)
+            return passed[self._problem.loss_weights.values * np.ones(len(y)) > 0]
+        values = client.fisher.values
+        if isinstance(client.fisher, Factor):
+            available = (values @ y).T @ (values @ y)
+        else:
+            available = y.T @ (values @ y if values.ndim == 2 else (y.T * values).T)
+        worth, vectors = np.linalg.eigh(weight * available)
+        roots = np.sqrt(worth * (worth > WORTHLESS * abs(worth).max()))
+        whitened = part.values @ y @ (vectors * reciprocal(roots)) @ vectors.T
+        return np.asarray(np.minimum((whitened**2).sum(axis=0), 1))
+
+
+def allocate(problem: Problem, rules: Rules, limits: solvers.Limits) -> Allocation:
+    """Solve again, this time keeping track of the allocations. A plain solve is spared that."""
+    memory = solvers.Memory()
+    solution = solvers.solve(problem, rules, "newton", limits, memory)
+    if memory.witness is None:
+        raise VantreesError("the solver found no allocation. Check the units of the parameters.")
+    y, dim = solution.witness, problem.dim
+    factors = {place: rows for stack in memory.stacks for place, rows in zip(*stack, strict=True)}
+    parts: list[Diagonal | Factor] = []
+    place = 0
+    for client, k in zip(problem.clients, rules.budgets(problem.clients, dim), strict=True):
+        place += k > 0
+        # As in the reduction, a budget below 1 is a budget of 1 on that share of the information.
+        weight, state = client.n * client.scale * min(k, 1), memory.states.get(place) if k else None
+        if y.ndim == 1:
+            shares = (problem.loss_weights.values * np.ones(dim) > 0).astype(float)
+            shares[shares > 0] = np.clip(state.points, 0, 1) if state else 1
+            parts.append(Diagonal(weight * client.fisher.values * shares))
+        elif problem.is_diagonal and not memory.stacks:  # a contrast, solved without matrices
+            row = client.fisher.values * y.T
+            parts.append(Factor(row * np.sqrt(weight * reciprocal(row @ y))))
+        else:
+            rows = factors.get(place, np.zeros((1, dim)))
+            parts.append(Factor(np.sqrt(weight) * _passed(rows, state, max(k, 1), y)))
+    return Allocation(tuple(parts), problem, y)
+
+
+def _passed(rows: Array, state: State | None, budget: float, witness: Array) -> Array:
+    """B^1/2 L'. A client with a budget for every term of the loss passes the span of L'Y."""
+    if state and state.turn is not None:
+        used = state.points > 0
+        return np.sqrt(np.minimum(state.points[used], 1))[:, None] * state.turn[used] @ rows
+    return rows if budget >= len(rows) else np.linalg.qr(rows @ witness)[0].T @ rows

@@ -1,0 +1,56 @@
+"""Warm starts: what one solve leaves for the next. A poor memory costs time, and nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.matrices import Matrix
+from vantrees.solvers import newton
+from vantrees.solvers.factors import Stack, factorise
+from vantrees.solvers.program import Program, State
+from vantrees.solvers.protocol import Limits, Proposal
+
+
+class Memory:
+    """The last factors, allocations by place, and witness in the user's units."""
+
+    def __init__(self) -> None:
+        self.stacks: list[Stack] = []
+        self.states: dict[int, State] = {}
+        self.witness: Array | None = None
+        self._factorised: tuple[Sequence[Matrix], int] = (), 0
+
+    def factors(self, matrices: Sequence[Matrix], dim: int) -> list[Stack]:
+        """Copies, which the caller may scale."""
+        known, known_dim = self._factorised
+        if (dim, len(matrices)) != (known_dim, len(known)) or not all(map(_same, known, matrices)):
+            self.stacks, self._factorised = factorise(matrices, dim), (matrices, dim)
+        return [Stack(places, rows.copy()) for places, rows in self.stacks]
+
+    def solve(self, program: Program, limits: Limits) -> Proposal:
+        proposal = None
+        if self.witness is not None and self.witness.shape == program.restore(program.loss).shape:
+            proposal = self._resumed(replace(program, start=program.express(self.witness)), limits)
+        if proposal is None or proposal.trouble:
+            self.states = {}
+            proposal = self._resumed(program, limits)
+        self.witness = program.restore(proposal.witness)
+        self.states = {
+            place: state
+            for block in proposal.blocks
+            for place, state in zip(block.places.tolist(), block.states(), strict=True)
+        }
+        return proposal
+
+    def _resumed(self, program: Program, limits: Limits) -> Proposal:
+        blocks = [
+            block.resumed([self.states.get(place) for place in block.places.tolist()])
+            for block in program.blocks
+        ]
+        return newton.solve(replace(program, blocks=blocks), limits)
+
+
+def _same(one: Matrix, other: Matrix) -> bool:
+    return one is other or (type(one) is type(other) and np.array_equal(one.values, other.values))
