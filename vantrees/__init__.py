@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     from vantrees.privacy import Renyi as Renyi
     from vantrees.problem import Client as Client
     from vantrees.problem import Problem as Problem
+    from vantrees.rates import Balance as Balance
+    from vantrees.rates import Rate as Rate
+    from vantrees.rates import balance as balance
+    from vantrees.rates import rate as rate
+    from vantrees.rates import rate_table as rate_table
 
 __version__ = "0.1.0"
 
@@ -40,6 +45,7 @@ _EXPORTS = {
     "priors": ["Ball", "Box", "Gaussian", "PriorInformation"],
     "privacy": ["ZCDP", "ApproxDP", "GaussianDP", "Kappa", "Public", "PureDP", "Renyi"],
     "problem": ["Client", "Problem"],
+    "rates": ["Balance", "Rate", "balance", "rate", "rate_table"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

@@ -7,12 +7,27 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 WIDTH = 96
+NO_BREAK = "\N{NO-BREAK SPACE}"
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "#$%&_{}"}
     | {mark: "{" + mark + "}" for mark in "[]*`"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"}
 )
+
+
+class Typeset(str):
+    """A line with formulas in it, which no-break spaces hold together when it is wrapped.
+
+    `latex` is the same line, with its words already escaped.
+    """
+
+    latex: str
+
+    def __new__(cls, text: str, latex: str) -> "Typeset":
+        line = super().__new__(cls, text)
+        line.latex = latex
+        return line
 
 
 class Table(NamedTuple):
@@ -47,9 +62,11 @@ def as_text(report: Report) -> str:
 
 def _wrapped(line: str, bullet: str = "") -> str:
     indent = " " * len(bullet)
-    return textwrap.fill(
-        line, WIDTH, initial_indent=bullet, subsequent_indent=indent, break_on_hyphens=False
+    typeset = isinstance(line, Typeset)
+    wrapper = textwrap.TextWrapper(
+        WIDTH, bullet, indent, break_on_hyphens=False, break_long_words=not typeset
     )
+    return wrapper.fill(line).replace(NO_BREAK, " ") if typeset else wrapper.fill(line)
 
 
 def _text_table(table: Table) -> str:
@@ -73,19 +90,24 @@ def _text_table(table: Table) -> str:
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 
+def escaped(line: str) -> str:
+    """The line in LaTeX."""
+    return line.latex if isinstance(line, Typeset) else line.translate(_LATEX)
+
+
 def as_latex(report: Report) -> str:
-    blocks = ["\n".join(line.translate(_LATEX) for line in report.lead)]
+    blocks = ["\n".join(map(escaped, report.lead))]
     for title, body in report.sections:
         if isinstance(body, Table):
             rows = (body.header, *body.rows)
-            header, *rest = (" & ".join(c.translate(_LATEX) for c in row) + r" \\" for row in rows)
+            header, *rest = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
             begin = rf"\begin{{center}}\begin{{tabular}}{{{body.align}}}"
             lines = [begin, header, r"\hline", *rest, r"\end{tabular}\end{center}"]
         else:
-            items = (rf"\item {line.translate(_LATEX)}" for line in body)
+            items = (rf"\item {escaped(line)}" for line in body)
             lines = [r"\begin{itemize}", *items, r"\end{itemize}"]
         if body:
-            blocks.append("\n".join([rf"\noindent\textbf{{{title.translate(_LATEX)}}}", *lines]))
+            blocks.append("\n".join([rf"\noindent\textbf{{{escaped(title)}}}", *lines]))
     return "\n\n".join(blocks)
 
 

@@ -1,0 +1,248 @@
+"""Rates, against the paper's displays and a search over the resolution."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+import sympy
+from test_balance import TEN, check_regimes, logged, read, same
+
+import vantrees as vt
+from vantrees.rates.catalogue import CATALOGUE
+
+TABLE_1 = [
+    "d/(m n) + d^2/(rho m n^2)",
+    "d/(m n) + d^2/(rho m n^2)",
+    "1/(q n) + 1/(q rho n^2)",
+    "d/(q n) + d^2/(q rho n^2)",
+    "(m n)^(-2 alpha/(2 alpha + 1)) + (rho m n^2)^(-alpha/(alpha + 1))",
+    "1/(m n) + (m k n)^(-2 alpha/(2 alpha + 1)) + (rho m k n^2)^(-alpha/(alpha + 1))"
+    " + 1/(rho m n^2)",
+    "1/(m n) + k^(-2 alpha) + (rho m n^2)^(-2 alpha/(2 alpha + 1))",
+]
+EQUATION_23 = (
+    "R^(2 d/(2 alpha + d)) (sigma^2/(m n))^(2 alpha/(2 alpha + d))"
+    " + R^(2 d/(alpha + d)) (sigma^2/(rho m n^2))^(alpha/(alpha + d))"
+)
+# Each display is 1 / (first + sum over clients of second), at its best p, plus the third.
+MEAN = ("1/d", "(1/sigma^2) / max(d/n_l, d^2/(rho_l n_l^2))", "0")
+DISPLAYS = {
+    (8, "gaussian-mean"): MEAN,
+    (14, "linear-regression"): MEAN,
+    (22, "nonparametric-regression"): (
+        "p^(2 alpha/d)/R^2",
+        "(1/sigma^2) / max(p/n_l, p^2/(rho_l n_l^2))",
+        "0",
+    ),
+    (26, "functional-mean-independent"): (
+        "p^(2 alpha)",
+        "min(k_l n_l/p, rho_l k_l n_l^2/p^2, p^(2 alpha) n_l, p^(2 alpha - 1) rho_l n_l^2)",
+        "0",
+    ),
+    (29, "functional-mean-common"): ("p^(2 alpha)", "min(n_l, rho_l n_l^2/p)", "k^(-2 alpha)"),
+}
+
+
+def point(draw, groups=("",)):
+    logs = {name: draw.uniform(0, 4 * TEN) for name in ("k", "q", "r")}
+    logs |= {name: draw.uniform(-3, 3) * TEN for name in ("sigma", "R")}
+    logs |= {"alpha": math.log(draw.uniform(0.6, 3)), "d": math.log(draw.randint(1, 5))}
+    logs["s"] = draw.uniform(0, logs["d"])
+    for group in groups:
+        logs |= {name + group: draw.uniform(0, 8 * TEN) for name in ("m", "n", "k")}
+        logs["rho" + group] = draw.uniform(-22, 0) * TEN
+    return logs
+
+
+def test_table_1(run_json):
+    rows = run_json("rate", "--table")["rows"]
+    for row, printed in zip(rows, TABLE_1, strict=True):
+        assert same(sympy.sympify(row["terms"]), printed)
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "printed"),
+    [
+        ("missing-features", "value", "min(d, sigma^2 max(d/(q n), d s/(q rho n^2)))"),
+        ("target-prediction", "value", "min(1, sigma^2 max(r/(q n), r^2/(q rho n^2)))"),
+        ("nonparametric-regression", "terms", EQUATION_23),
+        ("functional-mean-independent", "terms", TABLE_1[5]),
+        ("functional-mean-common", "terms", TABLE_1[6]),
+    ],
+    ids=["11", "20", "23", "27", "30"],
+)
+def test_equations_for_equal_clients(name, part, printed):
+    assert same(getattr(vt.rate(name), part), printed)
+
+
+@pytest.mark.parametrize("groups", [1, 2])
+@pytest.mark.parametrize(("equation", "name"), DISPLAYS)
+def test_equations_with_a_sum_over_clients(equation, name, groups):
+    result, draw = vt.rate(name, groups=groups), random.Random(equation)
+    suffixes = ["_1", "_2"] if groups == 2 else [""]
+    prior, client, floor = DISPLAYS[equation, name]
+    total = " + ".join(f"m_l ({client})".replace("_l", suffix) for suffix in suffixes)
+    display = read(f"{floor} + 1/({prior} + {total})")
+    for _ in range(60):
+        logs = point(draw, suffixes)
+        grid = {"p": np.linspace(0, logs["k"] if equation == 29 else 150, 3000)}
+        best = np.max(logged(display, logs | grid))
+        assert abs(logged(result.value, logs) - best) < math.log(4)
+        assert np.max(logged(result.formula, logs | grid)) == pytest.approx(best)
+        for regime in check_regimes(result, logs):
+            if regime.at:
+                there = logged(display, logs | {"p": logged(regime.at["p"], logs)})
+                assert abs(there - best) < math.log(4)
+
+
+@pytest.mark.parametrize("assume", [(), "p > 0"])
+def test_the_value_holds_where_the_familiar_sum_does_not(assume):
+    ones = {"alpha": 1, "d": 1, "sigma": 1, "R": 1}
+    result = vt.rate("nonparametric-regression", values=ones, assume=assume)
+    scarce = {"m": 1, "n": 1, "rho": 1e-12}
+    assert result.terms.subs(scarce) > 1e5  # guessing 0 loses at most 1
+    assert result.value.subs(scarce) == 1
+
+
+def test_changing_an_envelope_changes_the_rate(monkeypatch):
+    entry = CATALOGUE["functional-mean-common"]
+    monkeypatch.setitem(CATALOGUE, "functional-mean-common", entry._replace(op="1"))
+    changed = "1/(m n) + k^(-2 alpha) + (rho m n^2)^(-alpha/(alpha + 1))"
+    assert same(vt.rate("functional-mean-common").terms, changed)
+    monkeypatch.undo()
+    assert same(vt.rate("functional-mean-common", op=1).terms, changed)
+
+
+SOBOLEV = {"op": 1, "trace": "p", "prior": "p^(2 alpha + 2)"}
+MEAN_OF = {"name": "gaussian-mean", "values": {"sigma": 1}}
+
+
+@pytest.mark.parametrize(
+    ("options", "terms"),
+    [
+        (SOBOLEV, TABLE_1[4]),
+        (SOBOLEV | {"values": {"alpha": 2}}, "(m n)^(-4/5) + (rho m n^2)^(-2/3)"),
+        (SOBOLEV | {"values": {"alpha": 1, "m": 64}}, "n^(-2/3)/16 + 1/(8 n sqrt(rho))"),
+        (SOBOLEV | {"values": {"rho": "1/n"}, "assume": "alpha = 1"}, "(m n)^(-1/2)"),
+        (SOBOLEV | {"privacy": "none"}, "(m n)^(-2 alpha/(2 alpha + 1))"),
+        (
+            {"op": "p^(-2 b)", "trace": "p^(1 - 2 b)", "prior": "p^(2 a + 2)"},
+            "(m n)^(-2 a/(2 a + 2 b + 1)) + (rho m n^2)^(-a/(a + b + 1))",
+        ),
+        ({"op": 1, "trace": "d", "prior": "d"}, TABLE_1[0]),
+        ({"op": 1, "trace": "p", "prior": 0, "assume": "p = d"}, TABLE_1[0]),
+        (MEAN_OF | {"central": True}, "d/n + d^2/(rho n^2)"),
+        (MEAN_OF | {"local": True}, "d/m + d^2/(rho m)"),
+        (MEAN_OF | {"local": True, "assume": "rho <= 1"}, "d^2/(rho m)"),
+        (MEAN_OF | {"privacy": "pure"}, "d/(m n) + d^2/(epsilon^2 m n^2)"),
+        (
+            {"name": "gaussian-mean", "groups": 2, "per_group": "sigma", "privacy": "none"},
+            "min(d sigma_1^2/(m_1 n_1), d sigma_2^2/(m_2 n_2))",
+        ),
+    ],
+)
+def test_variants(options, terms):
+    assert same(vt.rate(**options).terms, terms)
+
+
+def test_theorem_b5():
+    passed = "max(epsilon^2 n^2, delta d n^(3/2) log(1/delta))"
+    result = vt.rate(**MEAN_OF, privacy="approximate")
+    assert same(result.value, f"d^2/max(d, m min({passed}, n d))", points=300)
+    assert "sub-Gaussian" in str(result)
+
+
+def test_the_regimes_of_a_mean():
+    regimes = {regime.limit: regime for regime in vt.rate(**MEAN_OF).regimes}
+    d, m, n, rho = sympy.symbols("d m n rho")
+    assert regimes["sample size"][:2] == (d / (m * n), rho >= d / n)
+    assert regimes["sample size"].beyond == (n < d)
+    assert regimes["privacy"].when == (rho <= d / n) & (rho >= d / (m * n**2))
+    assert regimes["prior"][:2] == (d, rho <= d / (m * n**2))
+
+
+@pytest.mark.parametrize(("n", "is_beyond"), [(10, True), (1000, False)])
+def test_a_boundary_beyond_rho_1_is_flagged(n, is_beyond):
+    report = str(vt.rate("gaussian-mean", values={"sigma": 1, "d": 100, "m": 50, "n": n}))
+    assert ("It starts beyond rho = 1." in " ".join(report.split())) == is_beyond
+    assert "only for bounded rho" in report
+
+
+def test_a_large_budget_gets_a_note(run):
+    assert "beyond 1" in run("rate", "gaussian-mean", "--set", "rho=5").stderr
+    assert run("rate", "gaussian-mean", "--set", "rho=0.5").stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "vary"), [*((name, "n") for name in CATALOGUE), ("functional-mean-common", "rho")]
+)
+def test_the_sample_size_is_where_the_rate_meets_the_target(name, vary):
+    result, draw, outcomes = vt.rate(name, mse="eta", vary=vary), random.Random(1), set()
+    for _ in range(200):
+        logs = point(draw) | {"eta": draw.uniform(-8, 2) * TEN}
+        needs = result.sample_size.needs
+        enough = any(logged(x.when, logs) and logs[vary] >= logged(x.size, logs) for x in needs)
+        assert enough == (logged(result.value, logs) <= logs["eta"])
+        outcomes.add(enough)
+    assert outcomes == {True, False}
+
+
+def test_a_sample_size_as_a_number(run, run_json):
+    found = run_json(
+        "rate", "gaussian-mean", "--local", "--set", "d=10, sigma=1, rho=0.5", "--mse", 0.01
+    )
+    (need,) = found["sample_size"]["needs"]
+    assert (found["sample_size"]["vary"], float(need["size"])) == ("m", pytest.approx(20_000))
+    coarse = run("rate", "functional-mean-common", "--set", "k=3, alpha=1", "--mse", 0.01)
+    assert "ruled out at every n" in coarse.stdout
+
+
+def test_a_rate_is_no_bound(run_json):
+    result = vt.rate("gaussian-mean")
+    assert isinstance(result, vt.Rate)
+    assert not isinstance(result, vt.Bound)
+    with pytest.raises(TypeError):
+        float(result)
+    figure = run_json("rate", "gaussian-mean", "--set", "d=2, m=3, n=100, rho=0.1, sigma=2")
+    assert float(figure["value"]) == pytest.approx(8 / 300)
+    assert "lower_bound" not in figure
+    assert "unknown constants" in figure["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "op is missing"),
+        ("gausian-mean", "Did you mean 'gaussian-mean'?"),
+        ("--op 1 --trace p", "prior is missing"),
+        ("--op 1 --trace p+ --prior p^4", "trace: at character 3"),
+        ("--op exp(p) --trace p --prior p^4", "not a power of p"),
+        ("--op 1 --trace p --prior p", "the rate is infinite"),
+        ("--op 1 --trace s --prior s", "the dimension is missing"),
+        ("--op 1 --trace p --prior p^a", '"a > 2" and "a < 2"'),
+        ("--op 1 --trace p --prior p^4 --floor 1/p", "must not depend on p"),
+        ("functional-mean-common --set alpha=1/4", "'alpha > 1/2' must hold"),
+        ("gaussian-mean --set m=0.5", "'m >= 1' must hold"),
+        ("gaussian-mean --set alpha=2", "has no bearing"),
+        ("gaussian-mean --privacy pure --set rho=1", "has no bearing"),
+        ("gaussian-mean --groups 2 --set n=5", "has no bearing"),
+        ("gaussian-mean --privacy approximate --set delta=0.5", "must hold"),
+        ("gaussian-mean --local --set n=5", "set to both"),
+        ("gaussian-mean --central --local", "one client"),
+        ("missing-features --central", "one client"),
+        ("gaussian-mean --groups 7", "at most 6"),
+        ("gaussian-mean --per-group sigma", "two groups or more"),
+        ("gaussian-mean --groups 2 --per-group d", "cannot differ between groups"),
+        ("functional-mean-independent --groups 5", "over 256 cases"),
+        ("gaussian-mean --vary m", "give that mse too"),
+        ("gaussian-mean --mse 0", "must be positive"),
+        ("gaussian-mean --mse 0.1 --vary k", "k cannot vary"),
+        ("nonparametric-regression --mse 0.1 --vary alpha", "alpha cannot vary"),
+        ("gaussian-mean --table", "leave out the rest"),
+        ("gaussian-mean --x n", "add --plot"),
+        ("gaussian-mean --plot phases.txt", "end its name"),
+    ],
+)
+def test_refusals(refusal, words, message):
+    assert message in refusal("rate", *words.split())

@@ -1,0 +1,89 @@
+"""The models of the paper. An entry holds only the inputs from which its rate is derived."""
+
+from typing import NamedTuple
+
+
+class Envelopes(NamedTuple):
+    """Orders, as formulas in the dimension p of the submodel.
+
+    `op` and `trace` bound the operator norm and the trace of one observation's information, and
+    `prior` the trace of the prior's. `floor` is a lower bound from another argument. Each group of
+    clients has its own value of the symbols in `per_group`.
+    """
+
+    op: str
+    trace: str
+    prior: str
+    assume: tuple[str, ...] = ()
+    clients: str = "m"
+    floor: str = "0"
+    per_group: tuple[str, ...] = ("m",)
+    setting: str = "The envelopes hold throughout the support of a prior in the parameter space."
+
+
+_MEAN = Envelopes("1/sigma^2", "p/sigma^2", "p", ("p = d", "d >= 1"))
+
+CATALOGUE = {
+    "gaussian-mean": _MEAN._replace(
+        setting="The mean of a Gaussian with variance sigma^2 lies in the cube of half-width 1."
+    ),
+    "missing-features": Envelopes(
+        "1/sigma^2",
+        "s/sigma^2",
+        "p",
+        ("p = d", "1 <= s <= d", "q >= 1"),
+        clients="q d/s",
+        per_group=("q",),
+        setting="A client sees s coordinates of a Gaussian mean in the cube of half-width 1, "
+        "and each coordinate is seen by q clients.",
+    ),
+    "linear-regression": _MEAN._replace(
+        setting="The coefficients lie in the cube of half-width 1, and the design's second "
+        "moments are bounded."
+    ),
+    "target-prediction": Envelopes(
+        "1/sigma^2",
+        "p/sigma^2",
+        "p^2",
+        ("p = r", "r >= 1", "q >= 1"),
+        clients="q",
+        per_group=("q",),
+        setting="The loss is on a subspace of dimension r, which only q clients observe. "
+        "The coefficients lie in the unit ball.",
+    ),
+    "nonparametric-regression": Envelopes(
+        "1/sigma^2",
+        "p/sigma^2",
+        "p^(2 + 2 alpha/d)/R^2",
+        ("d >= 1",),
+        setting="The function lies in a Sobolev ball of smoothness alpha and radius R in d "
+        "variables, and the design's density is bounded.",
+    ),
+    "functional-mean-independent": Envelopes(
+        "min(k, p^(2 alpha + 1))",
+        "p min(k, p^(2 alpha + 1))",
+        "p^(2 alpha + 2)",
+        ("alpha > 1/2", "k >= 1"),
+        per_group=("m", "k"),
+        setting="Each curve is as smooth as the mean, and is measured at k random points.",
+    ),
+    "functional-mean-common": Envelopes(
+        "p",
+        "p^2",
+        "p^(2 alpha + 2)",
+        ("alpha > 1/2", "k >= 1", "p <= k"),
+        floor="k^(-2 alpha)",
+        setting="Curves may be rough, with bounded energy, and share a public grid of k points.",
+    ),
+}
+
+# The problems of the paper's Table 1: a title, an entry, and the values that it fixes.
+TABLE = (
+    ("Gaussian mean", "gaussian-mean", "sigma = 1"),
+    ("Linear regression", "linear-regression", "sigma = 1"),
+    ("Target prediction, r = 1", "target-prediction", "sigma = 1, r = 1"),
+    ("Target prediction, r = d", "target-prediction", "sigma = 1, r = d"),
+    ("Nonparametric regression", "nonparametric-regression", "sigma = 1, R = 1, d = 1"),
+    ("Functional mean, independent design", "functional-mean-independent", None),
+    ("Functional mean, common design", "functional-mean-common", None),
+)

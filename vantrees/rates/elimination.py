@@ -1,0 +1,151 @@
+"""The minimum of an order over its resolutions, by Fourier-Motzkin elimination in the logarithms.
+
+A maximum of powers of p is least where a rising term meets a falling one, or at an end of the
+range. Its minimum is the largest of the values at those meetings.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import product
+from typing import NamedTuple
+
+import sympy
+
+from vantrees.rates import orders
+from vantrees.rates.givens import Givens
+from vantrees.rates.inequalities import UnknownSignError
+from vantrees.rates.monomials import ONE, Monomial
+from vantrees.rates.orders import Branch, Order, TooManyCasesError
+
+
+class Row(NamedTuple):
+    """A term of the maximum, made of `terms` and `ends`. With no `terms` it says monomial <= 1."""
+
+    monomial: Monomial
+    terms: frozenset[Monomial] = frozenset()
+    ends: frozenset[Monomial] = frozenset()
+    meetings: tuple[tuple[sympy.Symbol, Monomial], ...] = ()
+
+    def at(self) -> dict[sympy.Symbol, Monomial]:
+        """The resolutions at which its parts meet, as far as they fix them."""
+        found: dict[sympy.Symbol, Monomial] = {}
+        for p, place in reversed(self.meetings):
+            for later, value in found.items():
+                place = place.replaced(later, value)
+            found.setdefault(p, place)
+        return found
+
+
+class Stage(NamedTuple):
+    p: sympy.Symbol
+    rising: list[Row]
+    falling: list[Row]
+
+    def meetings(self) -> Iterator[tuple[Row, Row, Row]]:
+        for up, down in product(self.rising, self.falling):
+            place = self.place(up, down)
+            monomial = (up if up.terms else down).monomial.replaced(self.p, place)
+            if not up.terms and not down.terms:
+                monomial = down.monomial.solved(self.p) / up.monomial.solved(self.p)
+            meetings = (*up.meetings, *down.meetings, (self.p, place))
+            yield up, down, Row(monomial, up.terms | down.terms, up.ends | down.ends, meetings)
+
+    def place(self, up: Row, down: Row) -> Monomial:
+        if up.terms and down.terms:
+            return (up.monomial / down.monomial).solved(self.p)
+        return (down if up.terms else up).monomial.solved(self.p)
+
+    def best(self) -> Order:
+        """Max over falling terms of min over rising ones of their meeting, within the ends."""
+        upper, lower = (
+            [((row.monomial.solved(self.p),),) for row in rows if not row.terms]
+            for rows in (self.rising, self.falling)
+        )
+        meetings = [
+            orders.smaller(((self.place(up, down),),) for up in self.rising if up.terms)
+            for down in self.falling
+            if down.terms
+        ]
+        if not self.falling and not any(row.terms for row in self.rising):
+            lower = [((ONE,),)]  # any p will do
+        return orders.smaller([*upper, orders.larger(lower + meetings)])
+
+
+class Minimum(NamedTuple):
+    """The minimum of one `branch` is the largest of `rows`, wherever the `needs` are at most 1."""
+
+    branch: Branch
+    stages: list[Stage]
+    rows: list[Row]
+    needs: list[Monomial]
+
+    @property
+    def value(self) -> Branch:
+        return tuple(dict.fromkeys(row.monomial for row in self.rows))
+
+    def usual(self, givens: Givens, skipped: frozenset[Monomial] = frozenset()) -> Branch:
+        """The terms that lead while the best resolutions lie inside their ranges.
+
+        Those that are made of `skipped` terms alone are left out too.
+        """
+        (leading,) = orders.pruned((self.value,), givens.facts)
+        rows = [row for row in self.rows if row.monomial in leading]
+        inner = [r for r in rows if not (r.ends and any(r.terms < other.terms for other in rows))]
+        kept = [row for row in inner if not row.terms <= skipped] or inner
+        return tuple(dict.fromkeys(row.monomial for row in kept))
+
+    def minimiser(self, givens: Givens) -> dict[sympy.Symbol, Order]:
+        """From the last resolution back. One that cannot be written out is left as its symbol."""
+        found: dict[sympy.Symbol, Order] = {}
+        for stage in reversed(self.stages):
+            best = stage.best()
+            for later, place in found.items():
+                if orders.size(place):
+                    with suppress(UnknownSignError, TooManyCasesError):
+                        best = _replaced(best, later, place, givens)
+            found[stage.p] = orders.pruned(best, givens.facts)
+        return found
+
+
+def _replaced(order: Order, p: sympy.Symbol, value: Order, givens: Givens) -> Order:
+    def of_term(term: Monomial) -> Order:
+        return orders.times(
+            [((term.without(p),),), givens.reader.power(value, term.powers.get(p), p)]
+        )
+
+    return orders.smaller(orders.larger(map(of_term, branch)) for branch in order)
+
+
+def minimise(branch: Branch, givens: Givens) -> Minimum:
+    rows = [Row(term, terms=frozenset([term])) for term in branch]
+    rows += [Row(end, ends=frozenset([end])) for end in givens.ranges]
+    stages: list[Stage] = []
+    for p in givens.over:
+        by_sign: dict[int, list[Row]] = {1: [], 0: [], -1: []}
+        for row in rows:
+            exponent = row.monomial.powers.get(p)
+            by_sign[givens.reader.signs.needed(exponent, p) if exponent else 0].append(row)
+        stages.append(stage := Stage(p, by_sign[1], by_sign[-1]))
+        if len(stage.rising) * len(stage.falling) > 5 * orders.MOST_TERMS:
+            raise TooManyCasesError(orders.TOO_MANY)
+        # By Chernikov's rule, a row with more parts than this follows from the others.
+        met = (row for _, _, row in stage.meetings())
+        rows = by_sign[0] + [r for r in met if len(r.terms) + len(r.ends) <= len(stages) + 1]
+    return Minimum(
+        branch,
+        stages,
+        [row for row in rows if row.terms],
+        [row.monomial for row in rows if not row.terms],
+    )
+
+
+def places(
+    term: Monomial, minima: Sequence[Minimum], givens: Givens
+) -> dict[sympy.Symbol, Monomial]:
+    """The best resolutions where this term leads, if every way to the term agrees on them."""
+    ways = [row.at() for each in minima for row in each.rows if row.monomial == term]
+    return {
+        p: place
+        for p, place in (ways[0] if ways else {}).items()
+        if place.powers.keys().isdisjoint(givens.over) and all(way.get(p) == place for way in ways)
+    }

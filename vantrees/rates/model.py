@@ -1,0 +1,150 @@
+"""From envelopes and a kind of privacy to the formula of Theorem 3.2."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+import sympy
+
+from vantrees import formula
+from vantrees.errors import InputError
+from vantrees.rates import orders
+from vantrees.rates.balancing import known_names
+from vantrees.rates.catalogue import Envelopes
+from vantrees.rates.givens import expression, relations
+from vantrees.rates.reading import substituted
+from vantrees.rates.results import Sentence
+
+Privacy = Literal["zcdp", "pure", "approximate", "none"]
+p, n, m, d, rho, epsilon, delta = sympy.symbols("p n m d rho epsilon delta")
+KNOWN = [*known_names([p]), "epsilon", "delta"]
+
+
+class Notion(NamedTuple):
+    """A client's transcript has information of trace at most `passed` times the operator norm."""
+
+    passed: sympy.Expr | None
+    budget: sympy.Symbol | None
+    theorem: str
+    conditions: tuple[str, ...] = ()
+
+
+NOTIONS: dict[Privacy, Notion] = {
+    "zcdp": Notion(rho * n**2, rho, "Corollary 3.3"),
+    "pure": Notion(epsilon**2 * n**2, epsilon, "Corollary 3.3 with rho of order epsilon^2"),
+    "approximate": Notion(
+        epsilon**2 * n**2 + delta * sympy.log(1 / delta) * p * n ** sympy.Rational(3, 2),
+        epsilon,
+        "Theorem B.5",
+        ("delta <= 1", "log(1/delta) >= 1"),
+    ),
+    "none": Notion(None, None, "the van Trees inequality"),
+}
+
+
+class Model(NamedTuple):
+    """The risk is at least of order floor + sup over p of p^2 / (prior + information).
+
+    `sampled` is the information that the clients would give with no privacy.
+    """
+
+    op: sympy.Expr
+    trace: sympy.Expr
+    prior: sympy.Expr
+    floor: sympy.Expr
+    information: sympy.Expr
+    sampled: sympy.Expr
+    relations: list[sympy.Rel]
+    budgets: list[sympy.Symbol]
+    sizes: list[sympy.Symbol]
+    notion: Notion
+    setting: list[Sentence]
+
+    @property
+    def formulas(self) -> list[sympy.Expr]:
+        return [self.prior, self.information, self.floor]
+
+
+def model_of(
+    envelopes: Envelopes,
+    privacy: Privacy,
+    groups: int,
+    per_group: Iterable[str],
+    central: bool,
+    local: bool,
+) -> Model:
+    op, trace, prior, clients, floor = (
+        expression(key, getattr(envelopes, key), KNOWN)
+        for key in ("op", "trace", "prior", "clients", "floor")
+    )
+    if floor.has(p):
+        raise InputError("the floor must not depend on p.")
+    notion = NOTIONS[privacy]
+    stated = relations([*envelopes.assume, *notion.conditions], None, KNOWN)
+    stated += [sympy.Ge(count, 1, evaluate=False) for count in (m, n) if (n * clients).has(count)]
+    stated += _trust(clients, groups, central, local)
+    sampled = n * trace
+    each = sampled if notion.passed is None else orders.minimum(notion.passed * op, sampled)
+
+    named = [sympy.Symbol(formula.canonical(name)) for name in per_group]
+    if named and groups == 1:
+        raise InputError("a symbol can differ by group only with two groups or more.")
+    for symbol in named:
+        if (
+            symbol == p
+            or not (clients * each).has(symbol)
+            or any(r.is_Equality and r.has(symbol) for r in stated)
+            or prior.has(symbol)
+            or floor.has(symbol)
+        ):
+            raise InputError(
+                f"{symbol} cannot differ between groups. Name a symbol of op or trace alone."
+            )
+    own = {n, rho, epsilon, delta, *map(sympy.Symbol, envelopes.per_group), *named}
+    renamings = [
+        {symbol: sympy.Symbol(f"{symbol}_{group}") for symbol in own if groups > 1}
+        for group in range(1, groups + 1)
+    ]
+
+    def of_groups(expr: sympy.Basic) -> list[sympy.Basic]:
+        return list(dict.fromkeys(substituted(expr, renaming) for renaming in renamings))
+
+    setting = [Sentence(envelopes.setting)]
+    if privacy == "approximate":
+        setting.append(Sentence("The whitened score of one observation is sub-Gaussian."))
+    return Model(
+        op,
+        trace,
+        prior,
+        floor,
+        sympy.Add(*of_groups(clients * each)),
+        sympy.Add(*of_groups(clients * sampled)),
+        [
+            r.func(*sides, evaluate=False)
+            for r in stated
+            for sides in of_groups(sympy.Tuple(*r.args))
+        ],
+        of_groups(notion.budget) if notion.budget else [],
+        [*of_groups(n), *(of_groups(clients) if clients.is_Symbol else [])],
+        notion,
+        setting,
+    )
+
+
+def _trust(clients: sympy.Expr, groups: int, central: bool, local: bool) -> list[sympy.Rel]:
+    if central and (local or groups > 1):
+        raise InputError("central DP has one client, so it goes with neither local DP nor groups.")
+    if central and not clients.is_Symbol:
+        raise InputError(f"central DP has one client, but this model has {clients} of them.")
+    ones = [clients] * central + [n] * local
+    return [sympy.Eq(symbol, 1, evaluate=False) for symbol in ones]
+
+
+def dimension(model: Model, stated: Sequence[sympy.Rel]) -> list[sympy.Rel]:
+    """Envelopes that never mention p describe one model, of dimension d."""
+    if any(each.has(p) for each in (model.op, model.trace, model.prior, *stated)):
+        return []
+    if not any(each.has(d) for each in (model.op, model.trace, model.prior)):
+        raise InputError(
+            'the dimension is missing. Write the envelopes in p, or set it, as in "p = 1".'
+        )
+    return [sympy.Eq(p, d, evaluate=False)]

@@ -1,0 +1,127 @@
+"""What the engine returns. All of it holds up to constants, so none of it is a `Bound`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import sympy
+
+from vantrees import checks
+from vantrees.storage import FilePath
+
+Part = Literal["value", "terms", "report", "steps"]
+PARTS: tuple[Part, ...] = ("value", "terms", "report", "steps")
+
+
+class Sentence(NamedTuple):
+    """Words, with a {} for each of the `formulas`."""
+
+    words: str
+    formulas: tuple[sympy.Basic, ...] = ()
+
+    @classmethod
+    def listing(cls, opening: str, formulas: Sequence[sympy.Basic]) -> list["Sentence"]:
+        """One sentence that lists the formulas, if there are any."""
+        return [cls(f"{opening} {slots(formulas)}.", tuple(formulas))] if formulas else []
+
+    def __str__(self) -> str:
+        from vantrees.reports import rate
+
+        return rate.plain(self)
+
+
+def slots(formulas: Sequence[object]) -> str:
+    return "{}, " * (len(formulas) - 2) + "{} and " * (len(formulas) > 1) + "{}"
+
+
+class Regime(NamedTuple):
+    """The result is of order `value` where `when` holds, and `at` has the best resolutions there.
+
+    Of a rate, `limit` says what holds the error up, and `beyond` is the condition under which the
+    regime starts only above rho = 1, where the rate is no longer proved.
+    """
+
+    value: sympy.Expr
+    when: sympy.Basic
+    at: Mapping[str, sympy.Expr]
+    limit: str = ""
+    beyond: sympy.Basic = sympy.false
+
+
+class Need(NamedTuple):
+    """One way not to be ruled out: a sample size of order `size` or more, while `when` holds."""
+
+    size: sympy.Expr
+    when: sympy.Basic
+
+
+class SampleSize(NamedTuple):
+    """A mean squared error of order `mse` takes one of the `needs` of the symbol `vary`."""
+
+    mse: sympy.Expr
+    vary: sympy.Symbol
+    needs: tuple[Need, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Derived:
+    """`value` holds in every regime. `terms` is the familiar sum, for the usual ones."""
+
+    formula: sympy.Expr
+    value: sympy.Expr
+    terms: sympy.Expr
+    regimes: tuple[Regime, ...]
+    assumptions: tuple[Sentence, ...]
+    notes: tuple[Sentence, ...]
+    steps: tuple[Sentence, ...]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(value={self.value})"
+
+    def __str__(self) -> str:
+        from vantrees.reports import rate
+
+        return rate.text(self)
+
+    def latex(self, part: Part = "value") -> str:
+        """The "value" or the "terms" for math mode; or the "report", or the report with "steps".
+
+        None needs a package.
+        """
+        from vantrees.reports import rate
+
+        return rate.latex(self, checks.choice("part", part, PARTS))
+
+    def _repr_latex_(self) -> str:
+        from vantrees.reports import rate
+
+        return rate.in_notebook(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Balance(Derived):
+    """The order of the minimum of `formula`. `at` has a minimiser that holds in every regime."""
+
+    at: Mapping[str, sympy.Expr]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rate(Derived):
+    """No protocol has a mean squared error of smaller order than `value`, while rho is bounded.
+
+    `formula` is the order of the lower bound in dimension p, before the supremum over p.
+    """
+
+    sample_size: SampleSize | None
+    _conditions: tuple[sympy.Rel, ...]
+    _budgets: tuple[sympy.Symbol, ...]
+    _settings: tuple[sympy.Eq, ...]
+
+    def plot(self, path: FilePath, x: str | None = None, y: str | None = None) -> None:
+        """Save a phase diagram. An axis is a symbol, or a range such as "1 <= n <= 1e6".
+
+        By default n goes across and rho up. Any other symbol without a value is taken as 1.
+        """
+        from vantrees.reports import rate_phases
+
+        rate_phases.draw(self, path, x, y)

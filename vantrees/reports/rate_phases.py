@@ -1,0 +1,149 @@
+"""A phase diagram: which term of a rate leads, over two of its symbols."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+
+from vantrees import checks, formula, plots
+from vantrees.checks import Array
+from vantrees.errors import InputError, inside
+from vantrees.rates.results import Rate
+from vantrees.reports import rate_printing as printing
+from vantrees.storage import FilePath
+
+POINTS = 600
+_BUDGETS, _SIZES = (1e-12, 1e2), (1.0, 1e8)
+_FUNCTIONS = {sympy.Add: np.add, sympy.Mul: np.multiply, sympy.Pow: np.power, sympy.Min: np.minimum}
+_FUNCTIONS |= {sympy.Max: np.maximum}
+
+
+class Axis(NamedTuple):
+    symbol: sympy.Symbol
+    points: Array
+
+
+class Phases(NamedTuple):
+    """`leader` is the place in `values` of the leading term, and -1 where an assumption fails."""
+
+    x: Axis
+    y: Axis
+    values: list[sympy.Expr]
+    leader: Any
+    ones: list[sympy.Symbol]
+
+
+def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
+    if not rate.regimes:
+        raise InputError("this rate has too many regimes to draw. Use fewer groups.")
+    free = sorted(
+        rate.value.free_symbols, key=lambda s: (s.name[0] not in "n", s.name[0] != "m", s.name)
+    )
+    across = _axis("x", x, rate, [s for s in free if s not in rate._budgets] + free)
+    others = [s for s in (*rate._budgets, *free) if s in free and s != across.symbol]
+    up = _axis("y", y, rate, others)
+    ones = [s for s in free if s not in (across.symbol, up.symbol)]
+    grid = {across.symbol: across.points[None, :], up.symbol: up.points[:, None]}
+    grid |= {s: np.ones(1) for s in ones}
+    values = list(dict.fromkeys(regime.value for regime in rate.regimes))
+    with np.errstate(all="ignore"):
+        whole = np.broadcast_to(np.log(_on(rate.value, grid)), (POINTS, POINTS))
+        # The first of the terms that tie, as they do in whole regions when symbols are 1.
+        misses = np.array([abs(np.log(_on(value, grid)) - whole) > 1e-9 for value in values])
+        allowed = np.isfinite(whole)
+        for relation in rate._conditions:
+            if isinstance(relation, sympy.Rel) and relation.free_symbols <= grid.keys():
+                small, large = _on(relation.lts, grid), _on(relation.gts, grid)
+                allowed = allowed & (
+                    small < large if "=" not in relation.rel_op else small <= large
+                )
+    if not allowed.any():
+        raise InputError(
+            "no point of the diagram meets the assumptions. Change the axes, or give values to "
+            "the other symbols, which are 1 by default."
+        )
+    return Phases(across, up, values, np.where(allowed, misses.argmin(axis=0), -1), ones)
+
+
+def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol]) -> Axis:
+    if not choices:
+        raise InputError("a phase diagram needs two symbols that have no value.")
+    symbol, ends = choices[0], None
+    with inside(f"the {key} axis"):
+        if text is not None and not set(str(text)).isdisjoint("<≤>≥="):
+            symbol, ends = _range(text)
+        elif text is not None:
+            symbol = sympy.Symbol(formula.canonical(text))
+        if symbol not in choices:
+            hint = checks.suggestion(symbol.name, list(dict.fromkeys(map(str, choices))))
+            raise InputError(f"{symbol} has a value, is on the other axis, or is absent. {hint}")
+    return Axis(
+        symbol, np.geomspace(*ends or (_BUDGETS if symbol in rate._budgets else _SIZES), POINTS)
+    )
+
+
+def _range(text: str) -> tuple[sympy.Symbol, tuple[float, float]]:
+    found = [r for r in formula.parse_relation(text, sympy.Symbol) if not r.is_Equality]
+    found.sort(key=lambda relation: not relation.lts.is_number)
+    if len(found) == 2 and found[0].gts.is_Symbol and found[0].gts == found[1].lts:
+        ends = found[0].lts, found[1].gts
+        if all(end.is_number for end in ends) and ends[0] < ends[1]:
+            low, high = (checks.scale("each end", float(end)) for end in ends)
+            return found[0].gts, (low, high)
+    raise InputError(f'write a range as "1 <= n <= 1e6"; found {checks.shown(text)}.')
+
+
+def _on(expr: sympy.Expr, grid: Mapping[sympy.Symbol, Array]) -> Any:
+    """The values on the grid, in extended precision for the sake of its range."""
+    if expr.is_Symbol:
+        return grid[expr].astype(np.longdouble)
+    if expr.is_number:
+        return np.longdouble(float(expr))
+    parts = [_on(part, grid) for part in expr.args]
+    if expr.func in (sympy.log, sympy.exp):
+        return getattr(np, expr.func.__name__)(*parts)
+    if expr.func not in _FUNCTIONS:
+        raise InputError(f"cannot draw {checks.shown(str(expr))}. Give its symbols values.")
+    return reduce(_FUNCTIONS[expr.func], parts)
+
+
+def draw(rate: Rate, path: FilePath, x: str | None, y: str | None) -> None:
+    from matplotlib import colormaps
+    from matplotlib.patches import Patch
+
+    plots.check_path(path)
+    found = phases(rate, x, y)
+    limits = {regime.value: regime.limit for regime in rate.regimes}
+    shown = [int(place) for place in np.unique(found.leader) if place >= 0]
+    with plots.figure(path, 8.5, 4.5) as figure:
+        axes = figure.add_subplot(xscale="log", yscale="log")
+        keys = []
+        for rank, place in enumerate(shown):
+            colour = f"C{rank}" if len(shown) <= 10 else colormaps["turbo"](rank / len(shown))
+            inner = found.leader == place
+            axes.contourf(found.x.points, found.y.points, inner, [0.5, 1.5], colors=[colour])
+            value = found.values[place]
+            keys.append(Patch(color=colour, label=f"{limits[value]}: ${printing.latex(value)}$"))
+        for axis, span, set_label in (
+            (found.x, axes.axvspan, axes.set_xlabel),
+            (found.y, axes.axhspan, axes.set_ylabel),
+        ):
+            name = printing.latex(axis.symbol)
+            set_label(f"${name}$", fontsize="large")
+            if axis.symbol in rate._budgets and axis.points[-1] > 1:
+                ends = max(1, axis.points[0]), axis.points[-1]
+                label = f"${name} > 1$: not proved"
+                keys.append(span(*ends, hatch="//", fill=False, linewidth=0, label=label))
+        fixed = [*rate._settings, *(sympy.Eq(s, 1, evaluate=False) for s in found.ones)]
+        at = ", ".join(printing.readable(each) for each in fixed if each.lhs.name != "p")
+        axes.set_title(textwrap.fill("The leading term of the rate" + f", at {at}" * bool(at), 60))
+        figure.legend(
+            handles=keys,
+            loc="outside right center",
+            frameon=False,
+            labelspacing=1,
+            fontsize="large",
+        )
