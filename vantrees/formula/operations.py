@@ -37,7 +37,7 @@ def checked(value: sympy.Expr) -> sympy.Expr:
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
     if base is sympy.E:
         return _exp(exponent)
-    times = _reach(exponent) * _reach(base.exp if base.is_Pow else sympy.S.One)
+    times = _reach(exponent) * max(_reach(base.as_base_exp()[1]), 1)
     if times > LARGEST_EXPONENT or _digits(base) * _reach(exponent) > MOST_DIGITS:
         raise InputError(_TOO_LARGE)
     return base**exponent

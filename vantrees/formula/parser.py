@@ -25,7 +25,7 @@ from vantrees.formula.timing import TimeLimitError, limited
 from vantrees.formula.tokens import GREEK, Token, mistake, tokens
 
 DEEPEST = 40
-_SECONDS = 0.8
+_SECONDS = 0.7
 _CLOSING = {"(": ")", "[": "]", "{": "}", "|": "|"}
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
 _COMPARISONS = {"<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge, "=": sympy.Eq}

@@ -1,0 +1,1 @@
+"""From a log-density to its Fisher information, and from that to a problem."""

@@ -1,0 +1,125 @@
+"""The information at one point by numerical integration, and the checks that go with it."""
+
+import math
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.likelihoods import integration
+from vantrees.likelihoods.density import MOVING_SUPPORT, Density, Point, shown
+from vantrees.likelihoods.evaluation import UndefinedError, evaluate
+
+ACCURACY = 1e-6
+
+
+class Law:
+    """The distribution of one observation, with a value for every symbol."""
+
+    def __init__(self, density: Density, point: Point) -> None:
+        self.density = density
+        self.point = {symbol: np.float64(value) for symbol, value in point.items()}
+        self.low, self.high = map(float, evaluate(density.support.ends, self.point))
+        self.values = np.array(evaluate(density.support.values, self.point), dtype=float)
+        if not self.low < self.high:
+            raise InputError(f"the support is empty at {shown(point)}.")
+
+    def log_density(self, x: Array) -> Array:
+        """Where floats overflow it is -inf. Mass that is lost so shows in the total."""
+        try:
+            (log,) = evaluate([self.density.log], {**self.point, self.density.variable: x})
+        except UndefinedError as error:
+            raise UndefinedError(
+                f"at {shown(self.point)}, {error} somewhere in {self.density.support}. Check the "
+                "parameters' range and the support, which must not move with them."
+            ) from None
+        return np.where(np.isfinite(log), log, np.full(x.shape, -np.inf))
+
+    @cached_property
+    def modes(self) -> list[float]:
+        discrete = self.density.support.discrete
+        return integration.modes(self.log_density, self.low, self.high, discrete)
+
+    def total(self, f: integration.Integrand) -> tuple[Array, float]:
+        """The integral of each row of f over the support, and the relative error."""
+        with np.errstate(all="ignore"):
+            if len(self.values):
+                return f(self.values).sum(axis=1), 0.0
+            rule = integration.series if self.density.support.discrete else integration.integral
+            return rule(f, self.modes, self.low, self.high)
+
+    def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None:
+        (mass,), error = self.total(lambda x: np.exp(self.log_density(x))[None])
+        if not least <= mass <= most:
+            self._check_resolution()
+            verb = "sums" if self.density.support.discrete else "integrates"
+            found = f"to {mass:.7g}" if error <= ACCURACY and mass < 1e30 else "to no clear limit"
+            raise InputError(
+                f"at {shown(self.point)}, the density {verb} {found} over {self.density.support}, "
+                "and not to 1. Give its logarithm, with every constant, and check the support."
+            )
+
+    def _check_resolution(self) -> None:
+        if not self.density.support.discrete:
+            beside = np.nextafter(np.array(self.modes)[:, None], [self.low, self.high]).ravel()
+            if (self.log_density(beside) + np.log(np.spacing(np.abs(beside))) > -18).any():
+                raise InputError(
+                    f"at {shown(self.point)}, the density has a peak too sharp for floats, or an "
+                    "infinite integral. Shift the observation so that the peak is at 0."
+                )
+
+    @cached_property
+    def information(self) -> Array:
+        """E[s s'] for the score s."""
+        self.check_mass()
+        dim = len(self.density.parameters)
+        rows, columns = np.triu_indices(dim)
+
+        def products(x: Array) -> Array:
+            scores = evaluate(self.density.score, {**self.point, self.density.variable: x})
+            root = np.exp(self.log_density(x) / 2)
+            halves = np.array([root * score for score in scores])
+            halves[~np.isfinite(halves)] = 0  # in a far tail, or exactly on a cusp
+            found: Array = halves[rows] * halves[columns]
+            return found
+
+        entries, error = self.total(products)
+        if not (error <= ACCURACY and np.isfinite(entries).all()):
+            raise self._irregular("the information does not converge")
+        matrix = np.zeros((dim, dim))
+        matrix[rows, columns] = matrix[columns, rows] = entries
+        return matrix
+
+    def check_regular(self) -> None:
+        """Compare the information with 4 |sqrt(p_{theta + h}) - sqrt(p_theta)|^2 / h^2.
+
+        A derivative misses a jump or an edge that moves with theta. This distance does not.
+        """
+        for symbol, claimed in zip(
+            self.density.parameters, self.information.diagonal(), strict=True
+        ):
+            unit = 1 / math.sqrt(claimed or 1)
+            steps = (1e-4 * unit, 1e-7 * unit, -1e-4 * abs(self.point[symbol]) or -1e-7 * unit)
+            allowed = 0.05 * claimed or 1e-6
+            if not any(abs(self._distance(symbol, h) - claimed) <= allowed for h in steps):
+                raise self._irregular(f"the density is not smooth in {symbol}")
+
+    def _distance(self, symbol: object, step: float) -> float:
+        moved = Law(self.density, {**self.point, symbol: self.point[symbol] + step})
+
+        def rows(x: Array) -> Array:
+            here, there = (np.exp(law.log_density(x) / 2) for law in (self, moved))
+            # The densities themselves are there to draw the panels to their jumps.
+            return np.array([4 * ((there - here) / step) ** 2, here**2, there**2])
+
+        with suppress(UndefinedError):
+            return float(self.total(rows)[0][0])
+        return math.nan
+
+    def _irregular(self, finding: str) -> InputError:
+        return InputError(
+            f"at {shown(self.point)}, {finding}: the information may be infinite, or the support "
+            f"may move. {MOVING_SUPPORT}."
+        )

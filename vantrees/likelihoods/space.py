@@ -1,0 +1,68 @@
+"""Whether a prior's range stays where the formula is a density."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+from flint import arb
+
+from vantrees import balls, formula
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.likelihoods.density import Density, shown
+from vantrees.likelihoods.evaluation import BALLS, evaluate
+from vantrees.likelihoods.regions import INTERIOR, Maximum, Region
+
+
+def check_range(density: Density, region: Region, unbounded: bool) -> list[str]:
+    """Refuse a range that leaves the parameter space. Returns the caveats, if that stays open.
+
+    An `unbounded` range is all of space, and the region only says where to start looking.
+    """
+    caveats = []
+    for part, positive in formula.limited(_open_conditions, density):
+        centre = dict(zip(density.parameters, region.centre, strict=True))
+        signed = part if positive or evaluate([part], centre)[0] > 0 else -part
+        search = _far_search if unbounded else _search
+        found = search(signed, density.parameters, region)
+        need = f"{part} must {'be positive' if positive else 'not be zero'}"
+        if found.attained >= 0:
+            where = shown(dict(zip(density.parameters, found.point, strict=True)))
+            cure = "Use a box or a ball, with a centre" if unbounded else "Move or shrink it"
+            raise InputError(
+                f"prior: its range leaves the model's parameter space. There {need}, but the range "
+                f"reaches {where}. {cure}; the centre is 0 unless given."
+            )
+        if found.upper >= 0:
+            caveats.append(f"{need} throughout the prior's range, which was only sampled."[-1000:])
+    return caveats
+
+
+def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:
+    """Those that do not hold by their form alone, with the ones on signs first."""
+    conditions = sorted(dict.fromkeys(density.conditions()), key=lambda pair: not pair[1])
+    return [(part, positive) for part, positive in conditions if not part.is_positive]
+
+
+def _ceiling(part: sympy.Expr, parameters: Sequence[sympy.Symbol], box: Sequence[arb]) -> float:
+    return balls.up(-evaluate([part], dict(zip(parameters, box, strict=True)), BALLS)[0])
+
+
+def _search(part: sympy.Expr, parameters: Sequence[sympy.Symbol], region: Region) -> Maximum:
+    """The maximum of -part, as far as its sign."""
+    return region.scaled(INTERIOR).maximum(
+        lambda box: _ceiling(part, parameters, box),
+        [part.has(parameter) for parameter in parameters],
+        lambda found: found.upper < 0 or found.attained >= 0,
+    )
+
+
+def _far_search(part: sympy.Expr, parameters: Sequence[sympy.Symbol], region: Region) -> Maximum:
+    """A point where the part is surely not positive, if ever wider outlines meet one."""
+    points: Array = np.vstack([region.scaled(4.0**k).outline() for k in range(30)])
+    with balls.precision():
+        for point in points:
+            if _ceiling(-part, parameters, list(map(arb, point.tolist()))) <= 0:
+                return Maximum(math.inf, 0.0, point)
+    return Maximum(math.inf, -math.inf, region.centre)

@@ -1,0 +1,136 @@
+"""Any model that can be written as a log-density."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import sympy
+
+from vantrees import checks, formula
+from vantrees.checks import Array
+from vantrees.errors import InputError, inside
+from vantrees.likelihoods import density as densities
+from vantrees.likelihoods import quadrature, space
+from vantrees.likelihoods.density import Density
+from vantrees.likelihoods.envelope import envelope
+from vantrees.likelihoods.evaluation import evaluate
+from vantrees.likelihoods.information import SECONDS
+from vantrees.likelihoods.numerical import Law
+from vantrees.likelihoods.regions import INTERIOR, Region, centre_of, region_of
+from vantrees.likelihoods.symbolic import closed_form
+from vantrees.models import common
+from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
+from vantrees.problem import Client, Problem
+from vantrees.schema import Document
+
+KEYS = ("log_density", "variable", "support", "quadrature")
+
+
+def read(document: Document) -> Problem:
+    model = common.settings(document, KEYS, required=["log_density"])
+    given = document.tables.get("parameters")
+    with inside("model"):
+        by_quadrature = checks.flag("quadrature", model.get("quadrature", False))
+        density = densities.read(
+            model["log_density"], given, model.get("variable", "x"), model.get("support", "real")
+        )
+        if constants := density.constants:
+            raise InputError(
+                f"{constants[0]} has no value. Write a number for it, or list it in parameters."
+            )
+    names = [symbol.name for symbol in density.parameters]
+    clients = []
+    for index in document.client_indices():
+        with document.client_table(index, ()) as entries:
+            clients.append(document.client(entries, fisher=0))
+    # The prior and the loss refer to the parameters as the file spells them.
+    frame = document.problem(clients, given if isinstance(given, list | tuple) else names)
+    if given is None and names[1:]:
+        raise InputError(f"parameters is missing. List the unknowns in order: {', '.join(names)}.")
+    clients, assumptions, caveats = _informed(frame, density, by_quadrature)
+    return replace(
+        frame,
+        clients=clients,
+        assumptions=[_short(line) for line in assumptions] + list(frame.assumptions),
+        caveats=[*caveats, *frame.caveats],
+    )
+
+
+def _informed(
+    frame: Problem, density: Density, by_quadrature: bool
+) -> tuple[list[Client], list[str], list[str]]:
+    """The clients with their information, then the assumptions and the caveats."""
+    prior, local = frame.prior, quadrature.is_local(frame.prior)
+    region, bounded = _range(prior, frame.parameters)
+    caveats = space.check_range(density, region, unbounded=not bounded)
+    laws = formula.limited(_checked_laws, density, region, bounded, seconds=6 * SECONDS)
+    reach = np.abs(region.axes).sum(axis=1) * INTERIOR if bounded else np.inf
+    signs = (np.sign(region.centre) * (np.abs(region.centre) > reach)).astype(int).tolist()
+    matrix = closed_form(density, dict(zip(density.parameters, signs, strict=True)), laws, SECONDS)
+    assumptions = [
+        f"One observation, {density.variable} in {density.support}, has the log-density "
+        f"{density.written}."
+    ]
+    if matrix is None:
+        caveats.append("the Fisher information was integrated numerically.")
+    else:
+        assumptions.append(
+            f"SymPy derived the information {matrix[0] if len(matrix) == 1 else matrix.tolist()}. "
+            "Numerical integration confirmed it, and that the density has mass 1, at test points."
+        )
+        varies = bool(matrix.free_symbols)
+        enclose = isinstance(prior, Box | Ball) and not by_quadrature if varies else not local
+        if enclose and (cover := envelope(matrix, density.parameters, region)):
+            if varies:
+                assumptions.append(
+                    "It is replaced by a proved upper envelope over the prior's range. With "
+                    "quadrature = true the bound is higher, but numerical."
+                )
+            clients = [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients]
+            return clients, assumptions, caveats
+    clients_at = partial(_clients_at, frame.clients, density, matrix)
+    clients, caveat = quadrature.spread(clients_at, prior, frame.parameters)
+    return clients, assumptions, [*caveats, caveat]
+
+
+def _range(prior: Prior, names: Sequence[str]) -> tuple[Region, bool]:
+    """Where the parameters lie, and whether that is all: if not, they may be anywhere."""
+    if isinstance(prior, PriorInformation):
+        local = quadrature.is_local(prior)
+        return Region(centre_of(prior, names), np.eye(len(names)) * (not local)), local
+    return region_of(prior, names), not isinstance(prior, Gaussian)
+
+
+def _checked_laws(density: Density, region: Region, bounded: bool) -> list[Law]:
+    """The laws at points well inside the region, found regular. Its outline is checked too."""
+
+    def laws_at(points: Array) -> list[Law]:
+        distinct = dict.fromkeys(map(tuple, points.tolist()))
+        return [Law(density, dict(zip(density.parameters, p, strict=True))) for p in distinct]
+
+    with inside("in the prior's range"):
+        laws = laws_at(region.scaled(0.618).faces())
+        for law in laws:
+            law.check_regular()
+        for law in laws_at(region.scaled(INTERIOR).outline()):
+            law.check_mass(0, 1.01)  # at the edge of the space, floats may lose some mass
+        for factor in () if bounded else (10, 1e3, 1e6):
+            for law in laws_at(region.scaled(factor).faces()):
+                law.check_mass(0, np.inf)  # so far out, only that the formula is real
+    return laws
+
+
+def _clients_at(
+    clients: Sequence[Client], density: Density, matrix: sympy.Matrix | None, theta: Array
+) -> list[Client]:
+    point = dict(zip(density.parameters, theta, strict=True))
+    found = np.nan if matrix is None else np.reshape(evaluate(matrix, point), matrix.shape)
+    if not np.isfinite(found).all():  # a closed form may be 0/0 at a point, or overflow
+        found = Law(density, point).information
+    shared = replace(clients[0], fisher=found).fisher
+    return [replace(client, fisher=shared) for client in clients]
+
+
+def _short(line: str) -> str:
+    return line if len(line) <= 1000 else line[:1000] + " ..."
