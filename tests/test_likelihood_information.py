@@ -104,6 +104,7 @@ def test_a_wrong_closed_form_is_not_believed(monkeypatch):
         (LAPLACE, {"support": "[1, 0]"}, "lower end"),
         (LAPLACE, {"support": "0..1.5"}, "run of integers"),
         (LAPLACE, {"support": "{0, 1, ...}"}, "in full"),
+        ("-x", {"support": "positive"}, "no parameter"),
         ("xtheta - 1", {"parameters": "theta"}, "write x theta"),
         ('__import__("os")', {}, "character 1"),
     ],

@@ -73,6 +73,8 @@ def read(
     others = [name for name in found if name != variable]
     in_support = {symbol.name for symbol in where.free_symbols}
     unknowns = given or (["theta"] if "theta" in {*others, *in_support} else others)
+    if not unknowns:
+        raise InputError("the log-density has no parameter. Write the unknown as theta, say.")
     checks.whole("the number of parameters", len(unknowns), most=MOST_PARAMETERS)
     if variable in {*unknowns, *in_support}:
         raise InputError(f"{variable} is the observation; it cannot be a parameter or an end.")
