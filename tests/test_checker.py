@@ -15,7 +15,7 @@ from oracles import client, exact, positive_root
 import vantrees as vt
 from benchmarks.families import awkward
 from vantrees import balls, losses
-from vantrees.checker import _spectrum, check
+from vantrees.checker import check, spectrum_of
 from vantrees.matrices import Dense
 from vantrees.rounding import root_down, rounded_down
 from vantrees.rules import Rules
@@ -84,7 +84,7 @@ def test_a_poor_proposal_cannot_shrink_a_spectrum(monkeypatch, shrink_vectors):
     # Either FF' misses M, or it is right while the eigenvalues are a quarter of the truth.
     proposal = np.array([0.25, 1]), np.eye(2) * (1 if shrink_vectors else 2)
     monkeypatch.setattr(np.linalg, "eigh", lambda _: proposal)
-    assert balls.up(_spectrum(balls.enclose(np.diag([1.0, 4.0]))).top(1)) >= 4
+    assert balls.up(spectrum_of(balls.enclose(np.diag([1.0, 4.0]))).top(1)) >= 4
 
 
 def test_a_slightly_indefinite_loss_is_not_certified(tmp_path):

@@ -140,8 +140,8 @@ class _Witness:
     def spectrum(self, matrix: Matrix) -> Spectrum:
         if isinstance(matrix, Factor) and len(matrix.values) < self.y.shape[1]:
             half = self._half(matrix)  # both Gram matrices have the same non-zero eigenvalues
-            return _spectrum(half * half.transpose())
-        return _spectrum(self._gram(matrix))
+            return spectrum_of(half * half.transpose())
+        return spectrum_of(self._gram(matrix))
 
     def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
         if len(clients) == 1:
@@ -152,8 +152,8 @@ class _Witness:
             total += gram
             # A negative eigenvalue from rounding must not cancel another client's information.
             if isinstance(client.fisher, Dense):
-                slack += _spectrum(gram).error
-        pooled = _spectrum(total)
+                slack += spectrum_of(gram).error
+        pooled = spectrum_of(total)
         return Spectrum(pooled.values, pooled.error + slack), arb(1)
 
     def numerator(self, loss: Weights) -> arb:
@@ -186,7 +186,7 @@ class _Witness:
         w *= balls.enclose(left @ right)
         c = q * w
         overlap = balls.inner(self.exact, c)
-        return overlap * overlap / _spectrum(w.transpose() * c).top(1)
+        return overlap * overlap / spectrum_of(w.transpose() * c).top(1)
 
     def _half(self, matrix: Factor) -> arb_mat:
         """ZY, without the zero columns of Z: a site's design may touch few of the parameters."""
@@ -217,7 +217,7 @@ def _trace_with_roots(y: Array, weights: Array) -> arb:
     return sum(terms, arb(0)).abs_lower()
 
 
-def _spectrum(gram: arb_mat) -> Spectrum:
+def spectrum_of(gram: arb_mat) -> Spectrum:
     """Floats propose F and e with M ~ FF' and F'F ~ diag(e); balls bound both errors.
 
     FF' and F'F share their eigenvalues, so by Weyl's inequality those of M are within

@@ -9,7 +9,7 @@ import sympy
 from flint import arb, arb_mat
 
 from vantrees import balls, matrices
-from vantrees.checker import _spectrum
+from vantrees.checker import spectrum_of
 from vantrees.checks import LARGEST, Array
 from vantrees.errors import InputError
 from vantrees.likelihoods.evaluation import BALLS, evaluate
@@ -106,7 +106,7 @@ def _top(
     def ceiling(box: Sequence[arb]) -> float:
         values = evaluate(entries, dict(zip(parameters, box, strict=True)), BALLS)
         whitened = inverse.transpose() * arb_mat(len(factor), len(factor), values) * inverse
-        return balls.up(_spectrum(whitened).top(1) if entries[1:] else whitened[0, 0])
+        return balls.up(spectrum_of(whitened).top(1) if entries[1:] else whitened[0, 0])
 
     def enough(found: Maximum) -> bool:
         return found.upper <= found.attained * (1 + _SLACK)
