@@ -17,6 +17,8 @@ from vantrees.rates.inequalities import UnknownSignError
 from vantrees.rates.monomials import ONE, Monomial
 from vantrees.rates.orders import Branch, Order, TooManyCasesError
 
+LONGEST_MINIMISER = 40
+
 
 class Row(NamedTuple):
     """A term of the maximum, made of `terms` and `ends`. With no `terms` it says monomial <= 1."""
@@ -56,19 +58,16 @@ class Stage(NamedTuple):
         return (down if up.terms else up).monomial.solved(self.p)
 
     def best(self) -> Order:
-        """Max over falling terms of min over rising ones of their meeting, within the ends."""
+        """The least p at which some rising term has met every falling one, within the ends."""
         upper, lower = (
-            [((row.monomial.solved(self.p),),) for row in rows if not row.terms]
+            tuple(row.monomial.solved(self.p) for row in rows if not row.terms)
             for rows in (self.rising, self.falling)
         )
-        meetings = [
-            orders.smaller(((self.place(up, down),),) for up in self.rising if up.terms)
-            for down in self.falling
-            if down.terms
-        ]
-        if not self.falling and not any(row.terms for row in self.rising):
-            lower = [((ONE,),)]  # any p will do
-        return orders.smaller([*upper, orders.larger(lower + meetings)])
+        rising, falling = ([r for r in rows if r.terms] for rows in (self.rising, self.falling))
+        branches = [(*lower, *(self.place(up, down) for down in falling)) for up in rising]
+        if not rising and not falling:
+            branches = [lower or (ONE,)]  # any p in the range will do
+        return orders.smaller((branch,) for branch in [*branches, *((end,) for end in upper)])
 
 
 class Minimum(NamedTuple):
@@ -95,14 +94,15 @@ class Minimum(NamedTuple):
         return tuple(dict.fromkeys(row.monomial for row in kept))
 
     def minimiser(self, givens: Givens) -> dict[sympy.Symbol, Order]:
-        """From the last resolution back. One that cannot be written out is left as its symbol."""
+        """From the last resolution back. One that is too long to write out stays a symbol."""
         found: dict[sympy.Symbol, Order] = {}
         for stage in reversed(self.stages):
-            best = stage.best()
+            best = orders.pruned(stage.best(), givens.facts)
             for later, place in found.items():
                 if orders.size(place):
                     with suppress(UnknownSignError, TooManyCasesError):
-                        best = _replaced(best, later, place, givens)
+                        written = _replaced(best, later, place, givens)
+                        best = written if orders.size(written) <= LONGEST_MINIMISER else best
             found[stage.p] = orders.pruned(best, givens.facts)
         return found
 
