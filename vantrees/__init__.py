@@ -8,9 +8,13 @@ if TYPE_CHECKING:
     from vantrees.bounds import lower_bound as lower_bound
     from vantrees.certificate import Certificate as Certificate
     from vantrees.certificate import verify as verify
+    from vantrees.closed_forms import closed_form as closed_form
     from vantrees.errors import InputError as InputError
     from vantrees.errors import VantreesError as VantreesError
     from vantrees.files import load as load
+    from vantrees.likelihoods.information import Fisher as Fisher
+    from vantrees.likelihoods.information import fisher as fisher
+    from vantrees.likelihoods.quadrature import over_prior as over_prior
     from vantrees.losses import Contrast as Contrast
     from vantrees.losses import LossMatrix as LossMatrix
     from vantrees.losses import Target as Target
@@ -39,6 +43,9 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "bounds": ["Bound", "lower_bound"],
     "certificate": ["Certificate", "verify"],
+    "closed_forms": ["closed_form"],
+    "likelihoods.information": ["Fisher", "fisher"],
+    "likelihoods.quadrature": ["over_prior"],
     "errors": ["InputError", "VantreesError"],
     "files": ["load"],
     "losses": ["Contrast", "LossMatrix", "Target"],
