@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+import logging
 import math
 import multiprocessing
 import pickle
@@ -21,7 +22,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from vantrees import __version__, checks, storage
+from vantrees import checks, storage
 from vantrees.errors import InputError, VantreesError, inside
 
 Task = TypeVar("Task")
@@ -35,7 +36,7 @@ HEADER = b"vantrees journal 1\n"
 
 def fingerprint(*parts: object) -> str:
     """A digest of the content of records, arrays and plain values, the same in every process."""
-    digest = hashlib.sha256(__version__.encode())
+    digest = hashlib.sha256()
 
     def feed(part: Any) -> None:
         if isinstance(part, np.ndarray) and part.dtype != object:
@@ -205,12 +206,15 @@ def _cluster(address: str) -> Iterator[Executor]:
         ) from None
     dask: Any = distributed
     try:
+        dask.comm.get_address_host_port(address)  # a client would hang on an unknown protocol
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise InputError(
             f"no Dask scheduler answers at {checks.shown(address)}. Give the address that "
             "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
+    # It would log tracebacks for a lost connection, which ends in the message below.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     with client:
         try:
             yield client.get_executor(pure=False)

@@ -16,8 +16,9 @@ from vantrees.problem import Problem
 from vantrees.rules import Study
 
 if TYPE_CHECKING:
-    from vantrees.reports import Report
+    from vantrees.reports.render import Report
 
+FEW_PARAMETERS = 50
 MOST_COEFFICIENTS = 2000
 
 
@@ -48,9 +49,10 @@ class CoefficientBounds(Mapping[str, Bound], Shown):
 def lower_bound_each(
     problem: Study, *, progress: Callable[[str], None] | None = None, **options: Any
 ) -> CoefficientBounds:
-    """Solve for each parameter that the loss counts, as the only target and with weight 1.
+    """Solve for each parameter as the only target, with weight 1.
 
-    The options are those of `lower_bound`, and apply to each solve.
+    Of more than 50 parameters, such as an intercept for each site, only those that the loss counts
+    are solved. The options are those of `lower_bound`, and apply to each solve.
     """
     check_study(problem)
     if not isinstance(problem, Problem) or isinstance(problem.prior, FunctionPrior):
@@ -60,6 +62,8 @@ def lower_bound_each(
     weights = problem.loss_weights
     used = weights.diagonal(problem.dim) if isinstance(weights, Diagonal) else weights.values.any(0)
     names = [problem.parameters[place] for place in np.flatnonzero(used)]
+    if problem.dim <= FEW_PARAMETERS:
+        names = list(problem.parameters)
     if len(names) > MOST_COEFFICIENTS:
         raise InputError(
             f"the loss counts {len(names):,} coefficients, and each takes a solve; the limit is "

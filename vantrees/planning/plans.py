@@ -17,7 +17,7 @@ from vantrees.privacy import Constants
 from vantrees.rules import Study
 
 if TYPE_CHECKING:
-    from vantrees.reports import Report
+    from vantrees.reports.render import Report
 
 # Clients that supply less than this share of the information no longer move the floor.
 LEVELLED_OFF = 1e-4

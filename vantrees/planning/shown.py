@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from vantrees.reports import Report
+    from vantrees.reports.render import Report
 
 
 class Shown(ABC):

@@ -22,7 +22,7 @@ from vantrees.problem import Client, Problem
 from vantrees.rules import Rules, Study
 
 if TYPE_CHECKING:
-    from vantrees.reports import Report
+    from vantrees.reports.render import Report
 
 # By default every site of a small study is solved afresh, and only the first few of a large one.
 SMALL_STUDY, FIRST_FEW = 30, 5

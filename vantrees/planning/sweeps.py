@@ -19,7 +19,7 @@ from vantrees.privacy import CONSTANTS, Constants
 from vantrees.rules import Rules, Study
 
 if TYPE_CHECKING:
-    from vantrees.reports import Report
+    from vantrees.reports.render import Report
 
 Point = tuple[float, ...]
 

@@ -19,7 +19,7 @@ def draw(bound: Bound, path: storage.FilePath) -> None:
     clients = [bound.clients[place] for place in places]
     spent = np.array([bound.allocation.spent(place) for place in places])
     height, terms = spent.shape
-    width = 4.6 + 0.5 * min(max(terms, 4), MOST_LABELS)
+    width = 4.6 + 0.5 * (max(terms, 4) if terms <= MOST_LABELS else 7)
     with plots.figure(path, width, 2.1 + 0.3 * height) as figure:
         grid, bars = figure.subplots(1, 2, sharey=True, width_ratios=(width - 3.6, 1.6))
         most = spent.max() or 1

@@ -18,7 +18,8 @@ MEANING = (
 
 def of_coefficients(each: CoefficientBounds) -> Report:
     assumptions = dict.fromkeys(line for bound in each.values() for line in bound.assumptions)
-    return Report([MEANING], [table(each), *phrases.closing(list(assumptions), notes(each))])
+    closing = Section("Assumptions", list(assumptions)), Section("Notes", notes(each))
+    return Report([MEANING], [table(each), *closing])
 
 
 def table(each: CoefficientBounds) -> Section:
@@ -27,7 +28,8 @@ def table(each: CoefficientBounds) -> Section:
         for name, b in each.items()
     ]
     header = ("coefficient", "mean squared", "root", "strength", "limit")
-    return Section("Each coefficient as the only target", Table(header, rows, "lrrll"))
+    which = " that the loss counts" * (len(each) < next(iter(each.values())).problem.dim)
+    return Section(f"Each coefficient{which} as the only target", Table(header, rows, "lrrll"))
 
 
 def each_json(each: CoefficientBounds) -> dict[str, Any]:

@@ -1,11 +1,15 @@
 """Wording that the reports on planning share."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from vantrees.bounds import Bound
 from vantrees.certificate import Strength
-from vantrees.reports.render import Section
+from vantrees.problem import Problem
+from vantrees.reports import audit
+from vantrees.reports.render import Report, Section
 from vantrees.rounding import root_down, rounded_down
+from vantrees.rules import Study
 
 NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
 
@@ -25,5 +29,22 @@ def floor(bound: Bound) -> str:
     return f"the floor on the root mean squared error is {root(bound.value)} ({bound.strength})"
 
 
-def closing(assumptions: Sequence[str], notes: Sequence[str]) -> list[Section]:
-    return [Section("Assumptions", assumptions), Section("Notes", notes)]
+def report(
+    problem: Study,
+    lead: Sequence[str],
+    sections: Sequence[Section],
+    assumptions: Sequence[str],
+    notes: Sequence[str],
+) -> Report:
+    """With the audit of the site table, if there is one, and what the answer rests on."""
+    closing = [Section("Assumptions", assumptions), Section("Notes", notes)]
+    if not isinstance(problem, Problem):
+        return Report(lead, [*sections, *closing])
+    return Report([*lead, *audit.lead(problem)], [*sections, *audit.sections(problem), *closing])
+
+
+def closing_json(
+    problem: Study, assumptions: Sequence[str], notes: Sequence[str]
+) -> dict[str, Any]:
+    table = audit.as_json(problem) if isinstance(problem, Problem) else {}
+    return table | {"assumptions": assumptions, "notes": notes}

@@ -45,7 +45,7 @@ def of_plan(plan: Plan, notes: bool = True) -> Report:
         *[NO_COST] * ("sample size" in limits and "privacy" not in limits),
     ]
     sections.append(Section("Reading this", reading))
-    return Report(lead, [*sections, *phrases.closing(plan.assumptions, plan.notes * notes)])
+    return phrases.report(plan._study, lead, sections, plan.assumptions, plan.notes * notes)
 
 
 def plan_json(plan: Plan) -> dict[str, Any]:
@@ -66,12 +66,12 @@ def plan_json(plan: Plan) -> dict[str, Any]:
             "remedies": plan.remedies,
             "advice": advice(plan),
         }
-    return content | {"assumptions": plan.assumptions, "notes": plan.notes}
+    return content | phrases.closing_json(plan._study, plan.assumptions, plan.notes)
 
 
 def advice(plan: Plan) -> list[str]:
     """What would help, where no multiple is enough."""
-    if plan.factor != math.inf or not plan.last_ruled_out:
+    if plan.factor != math.inf or not (plan.last_ruled_out and plan._dial):
         return []
     limit = plan.last_ruled_out.bound
     lines = [REMEDIES[name].format(_enough(x)) for name, x in plan.remedies.items()]
@@ -86,7 +86,8 @@ def advice(plan: Plan) -> list[str]:
         )
     if limit.value < math.inf:
         lines.append(
-            f"A wider target: this bound goes no lower than about {phrases.root(limit.value)}."
+            f"A wider target: above about {phrases.root(limit.value)}, a large enough "
+            f"{NOUNS.get(plan._dial.quantity, 'budget')} is not ruled out."
         )
     return lines
 

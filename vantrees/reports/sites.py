@@ -41,7 +41,7 @@ def of_sites(values: SiteValues, notes: bool = True) -> Report:
         *([_marginal(values)] if bound.value < math.inf else []),
         Section("Reading this", reading),
     ]
-    return Report(lead, [*sections, *phrases.closing(values.assumptions, bound.notes * notes)])
+    return phrases.report(bound.problem, lead, sections, values.assumptions, bound.notes * notes)
 
 
 def sites_json(values: SiteValues) -> dict[str, Any]:
@@ -55,8 +55,7 @@ def sites_json(values: SiteValues) -> dict[str, Any]:
             {key: json_number(value) for key, value in asdict(site).items()}
             for site in values.sites
         ],
-        "assumptions": values.assumptions,
-        "notes": values.bound.notes,
+        **phrases.closing_json(values.bound.problem, values.assumptions, values.bound.notes),
     }
 
 
@@ -74,7 +73,7 @@ def save_csv(values: SiteValues, path: storage.FilePath) -> None:
 def _most_missed(values: SiteValues, solved: list[Site]) -> str:
     site = max(solved, key=lambda site: site.leaves or 0)
     among = " of those solved" * (len(solved) < len(values.bound.clients))
-    who = f"one client of {site.name}" if site.count > 1 else site.name
+    who = "one client of " * (site.count > 1) + f'"{site.name}"'
     return phrases.claim(
         f"the floor rises most{among} if {who} leaves: to {phrases.root(site.leaves)}.",
         values.strength,

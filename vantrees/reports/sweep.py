@@ -39,7 +39,7 @@ def of_sweep(sweep: Sweep, notes: bool = True) -> Report:
         phrases.NO_PROMISE,
     ]
     table = Section(title, Table(header, rows, "r" * len(header)))
-    return Report(lead, [table, *phrases.closing(sweep.assumptions, sweep.notes * notes)])
+    return phrases.report(sweep._study, lead, [table], sweep.assumptions, sweep.notes * notes)
 
 
 def sweep_json(sweep: Sweep) -> dict[str, Any]:
@@ -49,8 +49,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
         "resumed": sweep.resumed,
         "strength": strength(sweep),
         "constants": sweep.constants,
-        "assumptions": sweep.assumptions,
-        "notes": sweep.notes,
+        **phrases.closing_json(sweep._study, sweep.assumptions, sweep.notes),
     }
 
 

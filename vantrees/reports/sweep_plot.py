@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CURVES = 6
+SYMBOLS = {"rho": r"$\rho$", "epsilon": r"$\varepsilon$", "mu": r"$\mu$", "n": "$n$"}
 STYLES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
 
 
@@ -58,7 +59,7 @@ def _curves(
         lines = [
             Line2D([], [], color=_colour(i), label=f"{x:g}") for i, x in enumerate(axis.values)
         ]
-        heading = plots.plain(label(sweep, axis))
+        heading = _label(sweep, axis)
         figure.legend(handles=lines, title=heading, loc="outside right upper", frameon=False)
     _scale(panel, "x", sweep, along)
     panel.set_ylabel(title)
@@ -90,23 +91,27 @@ def _maps(
 
 
 def _scale(panel: "Axes", side: str, sweep: Sweep, axis: Axis) -> None:
-    panel.set(**{f"{side}label": plots.plain(label(sweep, axis))})
+    panel.set(**{f"{side}label": _label(sweep, axis)})
     if axis.values[0] > 0:
         panel.set(**{f"{side}scale": "log"})
         if axis.values[-1] < 30 * axis.values[0]:
             _readable(getattr(panel, f"{side}axis"))
 
 
+def _label(sweep: Sweep, axis: Axis) -> str:
+    name = axis.dial.quantity
+    return SYMBOLS.get(name, name) + plots.plain(label(sweep, axis).removeprefix(name))
+
+
 def _readable(axis: Any) -> None:
-    """Plain numbers, at 1, 2 and 5 where a logarithmic axis is short."""
+    """Plain numbers, and more of them, where a logarithmic axis is short."""
     from matplotlib import ticker
 
     low, high = axis.get_view_interval()
     if high < 300 * low:
-        short = high < 5 * low
-        axis.set_major_locator(
-            ticker.MaxNLocator(5) if short else ticker.LogLocator(subs=(1, 2, 5))
-        )
+        steps = (1, 1.5, 2, 3, 5, 7) if high < 20 * low else (1, 2, 5)
+        even = high < 3 * low
+        axis.set_major_locator(ticker.MaxNLocator(5) if even else ticker.LogLocator(subs=steps))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_locator(ticker.NullLocator())
 

@@ -22,6 +22,7 @@ class Allocation:
     """`allocation[l]` is the matrix A_l <= J_l that one client of entry l passes on.
 
     K = J_pi + sum count_l A_l then has Tr(C' K^-1 C) at the bound, to the solver's tolerance.
+    K can be singular where the loss hardly counts: blend in a little of any other allocation.
     `parts` holds the same as a factor or a diagonal, which large problems need.
     """
 

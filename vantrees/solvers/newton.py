@@ -38,7 +38,7 @@ class _Pace(NamedTuple):
 
 COLD = _Pace(200, math.inf, 1, (3, 1.5), 0.1, 0.02)
 # Near the optimum Newton's method holds over long steps. A poor start is given up early.
-WARM = _Pace(12, 0.3, 15, (5, 2), 1, 0.002)
+WARM = _Pace(20, 0.3, 6, (4, 1.5), 1, 0.002)
 
 
 @dataclass(frozen=True, eq=False)
