@@ -1,5 +1,6 @@
 """Warm starts along a sweep, and planning for many sites: python -m benchmarks.planning"""
 
+import statistics
 from pathlib import Path
 
 import vantrees as vt
@@ -37,9 +38,11 @@ def warm_against_cold():
         cold, warm = map(min, zip(*(solver_seconds(studies) for _ in range(REPEATS)), strict=True))
         ratios.append(warm / cold)
         print(f"  {name}: cold {cold:.2f} s, warm {warm:.2f} s, {warm / cold:.2f}", flush=True)
-    verdict(
-        "50 budgets, warm over cold, worst problem", f"{max(ratios):.2f}", 0.5, max(ratios) <= 0.5
-    )
+    for what, ratio in (
+        ("geometric mean", statistics.geometric_mean(ratios)),
+        ("worst", max(ratios)),
+    ):
+        verdict(f"50 budgets, warm over cold, {what}", f"{ratio:.2f}", 0.5, ratio <= 0.5)
 
 
 def many_sites():

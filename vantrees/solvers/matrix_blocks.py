@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -21,8 +22,13 @@ class MatrixBlock:
     budgets: Array
     shares: Array  # clients x rank
     places: Places = field(default_factory=lambda: np.arange(0))
-    turns: Array | None = None
+    turns: tuple[Array, ...] = ()
     points: Array | None = None
+
+    @cached_property
+    def turn(self) -> Array:
+        """The product of the turns. Most moves are only trials, and never need it."""
+        return reduce(np.matmul, self.turns)
 
     @property
     def size(self) -> int:
@@ -49,12 +55,11 @@ class MatrixBlock:
                 points[client], turns[client] = state
         points = simplex.shifted(points, self.budgets)
         shares = np.clip(points, 0, 1)
-        return MatrixBlock(turns @ self.rows, self.budgets, shares, self.places, turns, points)
+        return MatrixBlock(turns @ self.rows, self.budgets, shares, self.places, (turns,), points)
 
     def states(self) -> list[State]:
         assert self.points is not None
-        assert self.turns is not None
-        return list(map(State, self.points, self.turns))
+        return list(map(State, self.points, self.turn))
 
     def times(self, matrix: Array) -> Array:
         clients, rank, dim = self.rows.shape
@@ -72,7 +77,7 @@ class _Move:
         self.points = simplex.shifted(eigenvalues, start.budgets)
         shares = np.clip(self.points, 0, 1)
         rows = self.vectors.mT @ start.rows
-        turns = None if start.turns is None else self.vectors.mT @ start.turns
+        turns = (self.vectors.mT, start.turn) if start.turns else ()
         self.block = MatrixBlock(rows, start.budgets, shares, start.places, turns, self.points)
         self.information = self.block.information()
         change = self.change().reshape(len(steps), -1)
