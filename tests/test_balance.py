@@ -250,6 +250,10 @@ def test_the_report_echoes_the_formula_and_shows_its_steps(run):
         (["p + log(n)/p", "--set", "n = 0.5"], "fails at the values given"),
         (["p + 1/(p log(n))", "--set", "n = 1"], "no real value"),
         ([" + ".join(f"min(x{i} p, y{i}/p)" for i in range(30))], "over 256 cases"),
+        (["p^1/2 + n/p"], "write n^(2/3)"),
+        (["p^d/2 + n/p"], "write n^(2/3)"),
+        (["p + rho/p", "--set", "rho = n^-1/d"], "write n^(2/3)"),
+        (["Cp^2 + n/p"], "write C p"),
         (["p + n/p", "--json", "--latex"], "keep one"),
     ],
 )

@@ -29,6 +29,9 @@ def named(name):
         ("p**(2*alpha) + rho*m*n**2/p", p ** (2 * alpha) + rho * m * n**2 / p),
         (r"$p^{2\alpha} + \frac{\rho m n^2}{p}$", p ** (2 * alpha) + rho * m * n**2 / p),
         (r"\left(a + b\right) \cdot c", (a + b) * c),
+        (r"\min\left\{a, \dfrac{b}{c}\right\} \big(\ell\big)", Min(a, b / c) * named("ell")),
+        (r"\sqrt[3]{n} + \sqrt[d]{m}^2 + \sqrt{a}", n ** Rational(1, 3) + m ** (2 / d) + sqrt(a)),
+        ("x_{1a} log_sigma eps", named("x_1a") * named("log_sigma") * named("eps")),
         ("ρm n", rho * m * n),
         ("2(a + b)(a − b)", (a + b) * (a - b) * 2),
         ("m(n + 1)", m * (n + 1)),
@@ -84,6 +87,17 @@ def test_the_caller_chooses_the_symbols_and_may_claim_a_constant():
         ("a ∧ b ∨ c", 7, "brackets"),
         ("ρ mn", 3, "write m n"),
         ("1 + rhomn", 5, "write rho m n"),
+        ("n logn", 3, "write log n"),
+        ("1 + Cn^2", 5, "write C n"),
+        ("1/(rhoL)", 4, "write rho L"),
+        ("m_1n_1", 1, "after the subscript"),
+        (r"\rho_ln_l^2", 1, "after the subscript"),
+        (r"\log_2 n", 1, "no subscript"),
+        ("min_p p", 1, "no subscript"),
+        (r"2 \hat{x}", 3, "not supported"),
+        (r"\lceil n \rceil", 1, "not supported"),
+        (r"\frac12", 1, "not supported"),
+        (r"\sqrt[0]{n}", 1, "infinite"),
         ("gamma(1 + gamma)", 1, "is a symbol here"),
         ("n² + * 2", 6, "found '*'"),
         ("n²^3", 3, "expected an operator"),
@@ -179,6 +193,11 @@ def test_what_sympy_prints_reads_back_with_the_same_value(expression):
     point = {a: 0.37, rho: 1.9, alpha: 0.6}
     found = formula.parse(str(expression))
     assert float(found.subs(point)) == pytest.approx(float(expression.subs(point)))
+
+
+@pytest.mark.parametrize("text", ["a ≲ b", r"a \lesssim b", "b ≳ a", r"b \gtrsim a"])
+def test_comparisons_of_orders(text):
+    assert [(r.lts, r.gts) for r in formula.parse_relation(text)] == [(a, b)]
 
 
 def test_relations_chain_and_stay_unevaluated():

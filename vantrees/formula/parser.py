@@ -9,7 +9,6 @@ atom      = number | name | function arguments | ( formula ) | "|" formula "|"
 """
 
 import operator
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
@@ -17,12 +16,13 @@ from typing import Any
 
 import sympy
 
-from vantrees.checks import shown, suggestion
+from vantrees.checks import shown
 from vantrees.errors import InputError
 from vantrees.formula import operations
+from vantrees.formula.names import slip
 from vantrees.formula.operations import FUNCTIONS
 from vantrees.formula.timing import TimeLimitError, limited
-from vantrees.formula.tokens import GREEK, Token, mistake, tokens
+from vantrees.formula.tokens import Token, mistake, tokens
 
 DEEPEST = 40
 _SECONDS = 0.7
@@ -194,6 +194,9 @@ class _Parser:
             return self.build(token, operations.number, token.text)
         if token.text == "frac":
             return self.build(token, operator.truediv, *self.bracketed(1), *self.bracketed(1))
+        if self.text.startswith(r"\sqrt", token.start) and self.next.text == "[":
+            root = self.build(token, operator.pow, *self.bracketed(1), -1)
+            return self.build(token, operations.power, *self.bracketed(1), root)
         return self.call(token) if token.text in FUNCTIONS else self.name(token)
 
     def bracketed(self, count: int | None) -> list[sympy.Expr]:
@@ -230,25 +233,8 @@ class _Parser:
         return self.build(token, operations.power, self.build(token, function, *parts), exponent)
 
     def name(self, token: Token) -> sympy.Expr:
-        name = token.text
-        stem = re.split("[_0-9]", name)[0]
-        if name in self.known or len(stem) == 1 or stem in GREEK.values():
-            return self.values[name]
-        if factors := _split(name, self.known.union(self.values) - {name}):
-            raise self.error(f"{name} looks like a product; write {' '.join(factors)}.", token)
-        if self.next.text == "(" and self.next.start == token.end:
-            hint = suggestion(name, [known for known in FUNCTIONS if known.islower()])
-            raise self.error(f"{shown(name)} is not a function. {hint}", token)
-        if name in ("inf", "infty", "infinity", "oo", "nan"):
-            raise self.error("a formula holds finite numbers only.", token)
-        return self.values[name]
-
-
-def _split(word: str, names: Collection[str]) -> list[str] | None:
-    """The word as a run of the names, if it is one."""
-    runs: dict[int, list[str]] = {0: []}
-    for at in range(len(word)):
-        for name in sorted(names) if at in runs else ():
-            if word.startswith(name, at):
-                runs.setdefault(at + len(name), [*runs[at], name])
-    return runs.get(len(word))
+        called = self.next.text == "(" and self.next.start == token.end
+        written = self.text[token.start : token.end]
+        if why := slip(token.text, written, called, self.known, self.values):
+            raise self.error(why, token)
+        return self.values[token.text]

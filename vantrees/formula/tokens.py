@@ -15,15 +15,17 @@ GREEK = {
 }
 GREEK |= {letter.upper(): name.capitalize() for letter, name in GREEK.items()}
 
-_SAME_CHARACTER = str.maketrans("−–×·⋅∙∗÷⁄∕ᐟɑ∣⩽⩾", "--*****////α|≤≥")
+_SAME_CHARACTER = str.maketrans("−–×·⋅∙∗÷⁄∕ᐟɑ∣⩽⩾≲≳", "--*****////α|≤≥≤≥")
 _SAME_TOKEN = {
     "**": "^", "≤": "<=", "≥": ">=", "==": "=", "√": "sqrt", "and": ",",
     "\\cdot": "*", "\\times": "*", "\\wedge": "∧", "\\vee": "∨",
-    "\\le": "<=", "\\leq": "<=", "\\ge": ">=", "\\geq": ">=",
+    "\\land": "∧", "\\lor": "∨", "\\dfrac": "frac", "\\tfrac": "frac",
+    "\\le": "<=", "\\leq": "<=", "\\lesssim": "<=", "\\ge": ">=", "\\geq": ">=", "\\gtrsim": ">=",
     "\\varepsilon": "epsilon", "\\vartheta": "theta", "\\varphi": "phi", "\\varrho": "rho",
 }  # fmt: skip
 _TOKEN = re.compile(
-    rf"""(?P<space>\s+|\\[,;!\ ]|\\(?:left|right)(?![A-Za-z])|\$)
+    rf"""(?P<space>\s+|\\[,;!\ ]|\\(?=[{{}}])|\$
+                 |\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![A-Za-z]))
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
       | (?P<name>(?P<stem>\\?[A-Za-z]+|[{"".join(GREEK)}]|√)
                  (?P<tail>[0-9]*(?:_[A-Za-z0-9]+|_\{{[A-Za-z0-9]+\}})*))

@@ -1,5 +1,6 @@
 """The assumptions of a derivation: values, signs of exponents, sizes, and ranges of resolutions."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -8,6 +9,7 @@ import sympy
 
 from vantrees import checks, formula
 from vantrees.errors import InputError, inside
+from vantrees.formula.tokens import mistake
 from vantrees.rates import reading
 from vantrees.rates.inequalities import AtMostOne, Facts, Signs
 from vantrees.rates.monomials import Monomial
@@ -17,6 +19,7 @@ from vantrees.rates.results import Sentence
 
 MOST_ASSUMPTIONS = 60
 SECONDS = 15.0
+_OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
 
 
 def expression(key: str, given: Any, known: Iterable[str] = ()) -> sympy.Expr:
@@ -24,13 +27,21 @@ def expression(key: str, given: Any, known: Iterable[str] = ()) -> sympy.Expr:
     if not isinstance(given, str | sympy.Expr):
         checks.number(key, given)
     with inside(key):
-        return formula.parse(str(given), sympy.Symbol, tuple(known))
+        return formula.parse(_unambiguous(str(given)), sympy.Symbol, tuple(known))
+
+
+def _unambiguous(text: Any) -> Any:
+    """A density may well have x^2/2. Among orders, where the 2 would be dropped, it is a slip."""
+    if isinstance(text, str) and (found := _OPEN_FRACTION.search(text)):
+        what = "n^2/3 can be read in two ways; write n^(2/3) or (n^2)/3."
+        raise mistake(text, text.index("/", found.start()), what)
+    return text
 
 
 def relations(
     assume: Any, values: Mapping[str, Any] | None, known: Iterable[str] = ()
 ) -> list[sympy.Rel]:
-    known, texts = tuple(known), checks.listed("assume", assume)
+    known, texts = tuple(known), list(map(_unambiguous, checks.listed("assume", assume)))
     if not isinstance(values, Mapping | None):
         raise InputError(f'values must be like {{"alpha": 2}}; found {checks.shown(values)}.')
     if len(texts) + len(values or ()) > MOST_ASSUMPTIONS:

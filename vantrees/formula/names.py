@@ -1,0 +1,50 @@
+"""Any word can name a symbol, so a slip such as `mn` or `\\hat{x}` would pass for one."""
+
+import re
+from collections.abc import Collection
+
+from vantrees.checks import shown, suggestion
+from vantrees.formula.operations import FUNCTIONS
+from vantrees.formula.tokens import GREEK
+
+_INFINITE = ("inf", "infty", "infinity", "oo", "nan")
+_RUN_ON_SUBSCRIPT = re.compile(r"_[0-9]+[A-Za-z]|_([A-Za-z])[A-Za-z]+_\1$")
+
+
+def slip(
+    name: str, written: str, called: bool, known: Collection[str], others: Collection[str]
+) -> str | None:
+    """Why the name, as `written`, is unlikely to mean one symbol. `others` are in its formula."""
+    if name in known:
+        return None
+    stem = re.split("[_0-9]", name)[0]
+    if _RUN_ON_SUBSCRIPT.search(written):
+        return "put a space after the subscript, as in m_1 n_1, or braces around it."
+    if len(stem) == 1 or stem in GREEK.values() or stem == "ell":
+        return None
+    if name in _INFINITE:
+        return "a formula holds finite numbers only."
+    if stem in FUNCTIONS and re.fullmatch("_([0-9]+|[A-Za-z])", name.removeprefix(stem)):
+        return f"{stem} takes no subscript; write log2(n) or min(a, b), for example."
+    if written.startswith("\\"):
+        return "this LaTeX command is not supported; write it in plain symbols."
+    if factors := _split(name, {*known, *others, *FUNCTIONS} - {name}):
+        return f"{name} looks like a product; write {' '.join(factors)}."
+    if called:
+        hint = suggestion(name, [function for function in FUNCTIONS if function.islower()])
+        return f"{shown(name)} is not a function. {hint}"
+    if name.isalpha() and (name[1:] in known or name[:-1] in known):  # as in Cp, with C new
+        cut = 1 if name[1:] in known else -1
+        head, tail = name[:cut], name[cut:]
+        return f"{name} looks like a product; write {head} {tail}, or {head}_{tail} for one symbol."
+    return None
+
+
+def _split(word: str, names: Collection[str]) -> list[str] | None:
+    """The word as a run of the names, if it is one."""
+    runs: dict[int, list[str]] = {0: []}
+    for at in range(len(word)):
+        for name in sorted(names) if at in runs else ():
+            if word.startswith(name, at):
+                runs.setdefault(at + len(name), [*runs[at], name])
+    return runs.get(len(word))
