@@ -18,6 +18,7 @@ from vantrees.likelihoods.regions import region_of
 POISSON = {"log_density": "x log(theta) - theta - log(x!)", "support": "counts"}
 BERNOULLI = {"log_density": "x log(theta) + (1 - x) log(1 - theta)", "support": "binary"}
 LOGIT = {"log_density": "theta x - log(1 + e^theta)", "support": "binary"}
+SHIFT = {"log_density": "-(x - theta)^2/2 - log(2 pi)/2"}
 NORMAL = {"log_density": "-(x - mu)^2/(2 sigma^2) - log(sigma) - log(2 pi)/2"}
 GAMMA = {"log_density": "a log b - lgamma(a) + (a - 1) log x - b x", "support": "positive"}
 CLIENT = {"n": 100, "count": 10, "kappa": 0.004}  # k = 0.4, so 400 observations' worth
@@ -82,6 +83,33 @@ def test_information_without_a_closed_form_is_numerical(monkeypatch):
     bound = bound_of({"log_density": "-log(pi) - log(1 + (x - theta)^2)"}, {"box": 1})
     assert bound.value == pytest.approx(1 / (math.pi**2 + 200))
     assert "integrated numerically" in bound.assumptions[0]
+
+
+def test_a_formula_that_loses_mass_near_the_edge_is_not_certified():
+    bound = bound_of(SHIFT | {"support": "positive"}, {"box": 15, "centre": 15})
+    assert bound.strength == "numerical"
+    assert "integrates to 0.50" in bound.assumptions[0]
+
+
+def test_a_formula_that_is_a_density_only_on_the_axes_is_refused():
+    model = {"log_density": "-(x - a - b)^2/2 - (a b x)^2 - log(2 pi)/2"}
+    with pytest.raises(vt.InputError, match="not to 1"):
+        bound_of(model, {"box": 1}, parameters=["a", "b"])
+
+
+@pytest.mark.parametrize(("prior", "kink"), [({"box": 1}, 0.9), ({"gaussian": 1}, 3)])
+def test_a_closed_form_that_is_wrong_near_the_edge_is_not_believed(prior, kink, monkeypatch):
+    """The mean is theta up to the kink, and then rises three times as fast."""
+    monkeypatch.setattr("vantrees.likelihoods.symbolic._derived", lambda *_: sympy.Matrix([1]))
+    mean = f"(theta + 2 max(0, theta - {kink}))"
+    bound = bound_of({"log_density": f"-(x - {mean})^2/2 - log(2 pi)/2"}, prior)
+    assert bound.strength == "numerical"
+    assert "integrated numerically" in bound.assumptions[0]
+
+
+def test_a_location_may_have_any_range():
+    bound = bound_of(SHIFT, {"box": 1e15})
+    assert (bound.strength, bound.value) == ("certified", pytest.approx(1 / 400))
 
 
 def test_a_direction_that_the_likelihood_cannot_see_is_named():

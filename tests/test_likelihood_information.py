@@ -14,6 +14,7 @@ from vantrees.likelihoods import symbolic
 from vantrees.likelihoods.information import fisher
 
 a, b, n, mu, sigma, theta, lam = sympy.symbols("a b n mu sigma theta lambda")
+euler = 1 - sympy.EulerGamma
 
 NORMAL = "-(x - μ)²/(2σ²) - log(σ) - log(2π)/2"
 LAPLACE = "-|x - θ|/b - log(2b)"
@@ -22,6 +23,7 @@ CAUCHY = "-log(π) - log(1 + (x - θ)²)"
 POISSON = "log(λ^x e^(-λ)/x!)"
 BERNOULLI = "x log θ + (1 - x) log(1 - θ)"
 GAMMA = "a log b - lgamma(a) + (a - 1) log x - b x"
+WEIBULL = "log(a/b) + (a - 1) log(x/b) - (x/b)^a"
 STUDENT = "lgamma((v + 1)/2) - lgamma(v/2) - log(v π)/2 - (v + 1)/2 * log(1 + (x - θ)²/v)"
 
 
@@ -40,6 +42,15 @@ STUDENT = "lgamma((v + 1)/2) - lgamma(v/2) - log(v π)/2 - (v + 1)/2 * log(1 + (
         ("log(-θ) + θ x", [0, math.inf], 1 / theta**2),
         ("log θ + θ log b - (θ + 1) log x", "[b, inf)", 1 / theta**2),
         ("log((1 + θ x)/2)", "{-1, 1}", 1 / (1 - theta**2)),
+        ("log(binomial(n, x) a^x (1 - a)^(n - x))", "0..n", n / (a * (1 - a))),
+        ("-log(π b) - log(1 + ((x - a)/b)²)", "real", sympy.eye(2) / (2 * b**2)),
+        (
+            WEIBULL,
+            "positive",
+            sympy.Matrix(
+                [[(euler**2 + sympy.pi**2 / 6) / a**2, -euler / b], [-euler / b, a**2 / b**2]]
+            ),
+        ),
     ],
 )
 def test_known_answers_in_closed_form(text, support, expected):
@@ -90,6 +101,8 @@ def test_a_wrong_closed_form_is_not_believed(monkeypatch):
         ("-(x - θ)²/2", {}, "integrates to 2.506628"),
         ("θ x", {"at": "θ = 1"}, "theta = 1"),
         (BERNOULLI, {"support": "[0, 1]"}, "not to 1"),
+        (BERNOULLI, {}, "check the support"),
+        ("log λ - λ x", {}, "check the support"),
         (POISSON, {"support": "1..inf"}, "sums to"),
         (POISSON, {"support": "counts", "at": "λ = -1"}, "negative number"),
         ("log θ + (θ - 1) log(1 - x)", {"support": "[0, 1]", "at": "θ = 0.1"}, "too sharp"),

@@ -37,6 +37,13 @@ class Density:
         symbols = self.written.free_symbols | self.support.free_symbols
         return sorted(symbols - {self.variable, *self.parameters}, key=str)
 
+    def is_location(self, symbol: sympy.Symbol) -> bool:
+        """Whether the symbol only shifts the observation, so that the information is free of it."""
+        shifted = self.log.xreplace({self.variable: self.variable + symbol})
+        return self.support.ends == (-sympy.oo, sympy.oo) and not (
+            self.support.discrete or sympy.expand(shifted).has(symbol)
+        )
+
     def conditions(self) -> Iterator[tuple[sympy.Expr, bool]]:
         """What the parameters alone must keep from zero, and whether it must be positive."""
         at_values = (self.log.xreplace({self.variable: v}) for v in self.support.listed())
@@ -72,7 +79,9 @@ def read(
     found = sorted(symbol.name for symbol in written.free_symbols)
     others = [name for name in found if name != variable]
     in_support = {symbol.name for symbol in where.free_symbols}
-    unknowns = given or (["theta"] if "theta" in {*others, *in_support} else others)
+    # The n of a binomial on 0..n is known.
+    free = [name for name in others if not (where.discrete and name in in_support)] or others
+    unknowns = given or (["theta"] if "theta" in {*others, *in_support} else free)
     if not unknowns:
         raise InputError("the log-density has no parameter. Write the unknown as theta, say.")
     checks.whole("the number of parameters", len(unknowns), most=MOST_PARAMETERS)

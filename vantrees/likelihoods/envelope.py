@@ -62,8 +62,7 @@ def _dense(
     information: sympy.Matrix, parameters: Sequence[sympy.Symbol], region: Region
 ) -> Envelope | None:
     """Floats propose a shape F'F that covers J at some points; balls prove the scale."""
-    scattered = np.random.default_rng(0).uniform(-1, 1, (200, region.dim))
-    points = np.vstack([region.outline(), region.at(region.within(scattered))])
+    points = np.vstack([region.outline(), region.scattered(200)])
     entries = evaluate(information, dict(zip(parameters, points.T, strict=True)))
     samples = np.array([np.broadcast_to(entry, len(points)) for entry in entries])
     samples = samples.T.reshape(-1, *information.shape)

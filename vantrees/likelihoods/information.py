@@ -81,7 +81,7 @@ def fisher(
     method: Literal["symbolic", "numerical"] = "numerical" if matrix is None else "symbolic"
     if matrix is None:
         free = [symbol for symbol in signs if symbol not in given]
-        if needed := [s.name for s in free if not formula.limited(_is_location, density, s)]:
+        if needed := [s.name for s in free if not formula.limited(density.is_location, s)]:
             raise InputError(
                 f"no closed form was found within {seconds:g} s. For a numerical value, set `at` "
                 f'to values of {", ".join(needed)}, as in "{needed[0]} = 1".'
@@ -145,14 +145,6 @@ def _probe(density: Density, given: Point) -> tuple[list[Law], dict[sympy.Symbol
             laws.append(law)
             signs[symbol] = 0
     return laws, signs
-
-
-def _is_location(density: Density, symbol: sympy.Symbol) -> bool:
-    """Whether the symbol only shifts the observation, so that the information is free of it."""
-    shifted = density.log.xreplace({density.variable: density.variable + symbol})
-    return density.support.ends == (-sympy.oo, sympy.oo) and not (
-        density.support.discrete or sympy.expand(shifted).has(symbol)
-    )
 
 
 def _rounded(matrix: checks.Array) -> sympy.Matrix:

@@ -53,12 +53,14 @@ class Law:
     def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None:
         (mass,), error = self.total(lambda x: np.exp(self.log_density(x))[None])
         if not least <= mass <= most:
-            self._check_resolution()
+            if mass < 1e30:
+                self._check_resolution()
             verb = "sums" if self.density.support.discrete else "integrates"
             found = f"to {mass:.7g}" if error <= ACCURACY and mass < 1e30 else "to no clear limit"
             raise InputError(
                 f"at {shown(self.point)}, the density {verb} {found} over {self.density.support}, "
-                "and not to 1. Give its logarithm, with every constant, and check the support."
+                "and not to 1. Give its logarithm, with every constant, and check the support: "
+                "real, positive, counts, binary or an interval."
             )
 
     def _check_resolution(self) -> None:

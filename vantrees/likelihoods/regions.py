@@ -61,12 +61,16 @@ class Region:
         """The centre, and both ends of each axis."""
         return self.at(np.vstack([np.zeros(self.dim), np.eye(self.dim), -np.eye(self.dim)]))
 
-    def outline(self) -> Array:
+    def scattered(self, size: int) -> Array:
+        """Points off the axes, the same each time."""
+        return self.at(self.within(np.random.default_rng(0).uniform(-1, 1, (size, self.dim))))
+
+    def outline(self, most: int = _MOST_CORNERS) -> Array:
         """The faces and the corners, or some of the corners where there are many."""
-        if 2**self.dim <= _MOST_CORNERS:
+        if 2**self.dim <= most:
             corners = np.array(list(product((-1.0, 1.0), repeat=self.dim)))
         else:
-            corners = np.random.default_rng(0).choice((-1.0, 1.0), (_MOST_CORNERS, self.dim))
+            corners = np.random.default_rng(0).choice((-1.0, 1.0), (most, self.dim))
         return np.vstack([self.faces(), self.at(self.within(corners))])
 
     def maximum(

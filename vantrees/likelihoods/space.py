@@ -9,10 +9,14 @@ from flint import arb
 
 from vantrees import balls, formula
 from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.errors import InputError, inside
 from vantrees.likelihoods.density import Density, shown
 from vantrees.likelihoods.evaluation import BALLS, evaluate
+from vantrees.likelihoods.numerical import Law
 from vantrees.likelihoods.regions import INTERIOR, Maximum, Region
+
+_SCATTERED = 8
+_FARTHEST_SHIFT = 100.0
 
 
 def check_range(density: Density, region: Region, unbounded: bool) -> list[str]:
@@ -35,8 +39,40 @@ def check_range(density: Density, region: Region, unbounded: bool) -> list[str]:
                 f"reaches {where}. {cure}; the centre is 0 unless given."
             )
         if found.upper >= 0:
-            caveats.append(f"{need} throughout the prior's range, which was only sampled."[-1000:])
+            caveats.append(f"{need} throughout the prior's range, which was only sampled.")
     return caveats
+
+
+def sample_laws(density: Density, region: Region, bounded: bool) -> tuple[list[Law], list[str]]:
+    """Laws across the range that are regular densities, and a caveat if one was not found so.
+
+    A fault well inside the range is refused. Near its edge it may be the floats' own.
+    """
+    # A shift changes nothing, and a large one costs digits.
+    reach = np.where(list(map(density.is_location, density.parameters)), _FARTHEST_SHIFT, np.inf)
+
+    def laws_at(points: Array) -> list[Law]:
+        distinct = dict.fromkeys(map(tuple, points.clip(-reach, reach).tolist()))
+        return [Law(density, dict(zip(density.parameters, p, strict=True))) for p in distinct]
+
+    inner, outer = region.scaled(0.618), region.scaled(0.999 if bounded else 6)
+    with inside("in the prior's range"):
+        laws = laws_at(np.vstack([inner.faces(), inner.scattered(2)]))
+        for law in laws:
+            law.check_regular()
+        for law in laws_at(region.scaled(INTERIOR).outline()):
+            law.check_mass(0, 1.01)  # at the edge of the space, floats may lose some mass
+        for factor in () if bounded else (10, 1e3, 1e6):
+            for law in laws_at(region.scaled(factor).faces()):
+                law.check_mass(0, np.inf)  # so far out, only that the formula is real
+    doubts = []
+    for law in laws_at(np.vstack([outer.outline(_SCATTERED), outer.scattered(_SCATTERED)])):
+        try:
+            law.check_regular()
+            laws.append(law)
+        except InputError as error:
+            doubts.append(f"the formula may not be a regular density throughout the range: {error}")
+    return laws, doubts[:1]
 
 
 def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:

@@ -72,9 +72,10 @@ def _tidied(entry: sympy.Expr) -> sympy.Expr:
 def _terms(expression: sympy.Expr, x: sympy.Symbol) -> Terms:
     """Multiplied out, with the denominators left as they are."""
     hidden = {p: sympy.Dummy() for p in expression.atoms(sympy.Pow) if p.exp.is_negative}
+    back = {dummy: sympy.factor_terms(power) for power, dummy in hidden.items()}
     found: Terms = {}
     for term in sympy.Add.make_args(sympy.expand(expression.xreplace(hidden))):
-        whole = term.xreplace({dummy: power for power, dummy in hidden.items()})
+        whole = term.xreplace(back)
         coefficient, function = whole.as_independent(x, as_Add=False)
         found[function] = found.get(function, 0) + coefficient
     return found
@@ -111,17 +112,21 @@ def _by_summation(density: Density) -> sympy.Matrix:
 def _by_integration(density: Density) -> sympy.Matrix:
     """E[s s'] term by term, in the standard form of a location and scale family."""
     x, support = density.variable, density.support
-    standard = {x: _standard_form(density)}
-    log = sympy.expand_mul(density.log.xreplace(standard))
-    weight = sympy.factor(sympy.expand(sympy.exp(log))).as_independent(x, as_Add=False)[1]
-    scores = [_terms(sympy.expand_mul(s.xreplace(standard)), x) for s in density.score]
+    form = _standard_form(density)
+
+    def standard(expression: sympy.Expr) -> sympy.Expr:
+        return sympy.expand_mul(sympy.expand_log(expression.xreplace({x: form})))
+
+    chance = _exponential(standard(density.log), x) * form.diff(x)
+    weight = sympy.powsimp(chance.as_independent(x, as_Add=False)[1])
+    scores = [_terms(standard(score), x) for score in density.score]
 
     @cache
     def moment(function: sympy.Expr) -> sympy.Expr:
         if support.discrete:
             k = sympy.Dummy(integer=True, nonnegative=support.low.is_nonnegative or None)
             return sympy.summation((function * weight).xreplace({x: k}), (k, *support.ends))
-        return _integral(function * weight, x, *support.ends)
+        return _integral(sympy.powsimp(function * weight), x, *support.ends)
 
     def entry(i: int, j: int) -> sympy.Expr:
         pairs = ((a * b, s * t) for s, a in scores[i].items() for t, b in scores[j].items())
@@ -130,8 +135,17 @@ def _by_integration(density: Density) -> sympy.Matrix:
     return sympy.Matrix(len(scores), len(scores), entry) / moment(sympy.S.One)
 
 
+def _exponential(log: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:
+    """e^log up to a constant, with c log(f) turned into f^c, which SymPy integrates better."""
+    return sympy.prod(
+        sympy.factor(term.args[0]) ** c if isinstance(term, sympy.log) else sympy.exp(c * term)
+        for term, c in _terms(log, x).items()
+        if term != 1
+    )
+
+
 def _standard_form(density: Density) -> sympy.Expr:
-    """shift + scale x, with the same support and as few symbols as may be left in its law."""
+    """shift + scale x^power, with the same support and as few symbols as may be left in its law."""
     x, (low, high) = density.variable, density.support.ends
     if density.support.discrete or high != sympy.oo or low not in (0, -sympy.oo):
         return x
@@ -147,7 +161,11 @@ def _standard_form(density: Density) -> sympy.Expr:
         return len(slope.free_symbols), len(sympy.Add.make_args(sympy.numer(slope)))
 
     shift = min(dict.fromkeys(shifts), key=lambda shift: clutter(shift + x))
-    return min((shift + scale * x for scale in dict.fromkeys(scales)), key=clutter)
+    form = min((shift + scale * x for scale in dict.fromkeys(scales)), key=clutter)
+    # A Weibull variable is a power of an exponential one.
+    powers = {p.exp for p in density.log.atoms(sympy.Pow) if p.base.has(x) and p.exp.is_positive}
+    power = powers.pop() if low == 0 and len(powers) == 1 else sympy.S.One
+    return form if power.is_number else form.xreplace({x: x ** (1 / power)})
 
 
 def _integral(f: sympy.Expr, x: sympy.Symbol, low: sympy.Expr, high: sympy.Expr) -> sympy.Expr:
@@ -160,5 +178,16 @@ def _integral(f: sympy.Expr, x: sympy.Symbol, low: sympy.Expr, high: sympy.Expr)
         folded = f.rewrite(hyperbolic, sympy.exp).xreplace({x: sympy.log(u)}) / u
         inside = sympy.Tuple(*folded.atoms(sympy.exp), sympy.denom(folded))
         if not on_line or inside.has(sympy.log(u)):
-            return sympy.integrate(f, (x, low, high))
-    return sympy.integrate(sympy.factor(folded), (u, 0, sympy.oo))
+            half_line = (low, high) == (0, sympy.oo)
+            return _from_zero(f, x) if half_line else sympy.integrate(f, (x, low, high))
+    return _from_zero(sympy.factor(folded), u)
+
+
+def _from_zero(f: sympy.Expr, u: sympy.Symbol) -> sympy.Expr:
+    """The integral over u > 0. A factor log(u)^k is the k-th derivative of u^s at s = 0."""
+    rest, order = f.as_coeff_exponent(sympy.log(u))
+    if not (order.is_Integer and order > 0):
+        return sympy.integrate(f, (u, 0, sympy.oo))
+    s = sympy.Dummy(positive=True)
+    transform = sympy.integrate(sympy.powsimp(u**s * rest), (u, 0, sympy.oo))
+    return transform.diff(s, order).xreplace({s: 0})

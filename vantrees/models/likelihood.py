@@ -53,7 +53,7 @@ def read(document: Document) -> Problem:
         frame,
         clients=clients,
         assumptions=[_short(line) for line in assumptions] + list(frame.assumptions),
-        caveats=[*caveats, *frame.caveats],
+        caveats=[*map(_short, caveats), *frame.caveats],
     )
 
 
@@ -64,7 +64,8 @@ def _informed(
     prior, local = frame.prior, quadrature.is_local(frame.prior)
     region, bounded = _range(prior, frame.parameters)
     caveats = space.check_range(density, region, unbounded=not bounded)
-    laws = formula.limited(_checked_laws, density, region, bounded, seconds=6 * SECONDS)
+    laws, doubts = formula.limited(space.sample_laws, density, region, bounded, seconds=6 * SECONDS)
+    caveats += doubts
     reach = np.abs(region.axes).sum(axis=1) * INTERIOR if bounded else np.inf
     signs = (np.sign(region.centre) * (np.abs(region.centre) > reach)).astype(int).tolist()
     matrix = closed_form(density, dict(zip(density.parameters, signs, strict=True)), laws, SECONDS)
@@ -77,7 +78,8 @@ def _informed(
     else:
         assumptions.append(
             f"SymPy derived the information {matrix[0] if len(matrix) == 1 else matrix.tolist()}. "
-            "Numerical integration confirmed it, and that the density has mass 1, at test points."
+            f"Numerical integration confirmed it, and a mass of 1, at {len(laws)} of the points in "
+            "the prior's range."
         )
         varies = bool(matrix.free_symbols)
         enclose = isinstance(prior, Box | Ball) and not by_quadrature if varies else not local
@@ -100,25 +102,6 @@ def _range(prior: Prior, names: Sequence[str]) -> tuple[Region, bool]:
         local = quadrature.is_local(prior)
         return Region(centre_of(prior, names), np.eye(len(names)) * (not local)), local
     return region_of(prior, names), not isinstance(prior, Gaussian)
-
-
-def _checked_laws(density: Density, region: Region, bounded: bool) -> list[Law]:
-    """The laws at points well inside the region, found regular. Its outline is checked too."""
-
-    def laws_at(points: Array) -> list[Law]:
-        distinct = dict.fromkeys(map(tuple, points.tolist()))
-        return [Law(density, dict(zip(density.parameters, p, strict=True))) for p in distinct]
-
-    with inside("in the prior's range"):
-        laws = laws_at(region.scaled(0.618).faces())
-        for law in laws:
-            law.check_regular()
-        for law in laws_at(region.scaled(INTERIOR).outline()):
-            law.check_mass(0, 1.01)  # at the edge of the space, floats may lose some mass
-        for factor in () if bounded else (10, 1e3, 1e6):
-            for law in laws_at(region.scaled(factor).faces()):
-                law.check_mass(0, np.inf)  # so far out, only that the formula is real
-    return laws
 
 
 def _clients_at(
