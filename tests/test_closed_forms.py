@@ -108,8 +108,34 @@ def test_the_command_prints_what_sympy_reads_back(name, run_json):
 
 def test_the_command_gives_a_number(run, run_json, refusal):
     values = {"c": 1, "J_pi": 2, "I_x": 3, "m": 4, "n": 5, "rho": 0.01}
-    words = ["closed-form", "rank-one", *(w for pair in values.items() for w in ("--set", *pair))]
+    words = ["closed-form", "rank-one", *(f"--set={key}={x}" for key, x in values.items())]
     truth = 1 / (2 + 300 * math.expm1(0.02))
     assert run_json(*words)["lower_bound"] == pytest.approx(truth, rel=1e-14)
     assert run(*words).stdout.endswith(" >= 0.124063\n")
-    assert "two values" in refusal(*words, "--set", "n", 6)
+    assert "two values" in refusal(*words, "--set", "n=6")
+
+
+def test_the_command_takes_formulas_that_mention_each_other(run, run_json):
+    settings = "I_tr = d I_op, I_op = 1/β², J_tr = π² d, d = 3, κ = 1/n"
+    words = ["closed-form", "trace", "--set", settings]
+    beta, m, n = sp.symbols("beta m n")
+    assert sp.sympify(run_json(*words)["value"]) == 9 / (3 * sp.pi**2 + m * n / beta**2)
+    assert run(*words).stdout == "9/(3*pi^2 + m*n/beta^2)\n"
+    latex = run("closed-form", "trace", "--set", "J_tr = erf(xbold)", "--latex").stdout
+    assert r"\mathrm{erf}{\left(\mathit{xbold} \right)}" in latex
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("d > 2", "NAME=VALUE"),
+        ("d = n, n = d", "in terms of itself"),
+        ("d = 2.5", "whole"),
+        ("clients = 2", "unknown key"),
+        ("J_tr = 1/(d - 1), d = 1", "infinite"),
+        ("J_tr = 9^9^9^9", "too large"),
+        ("J_tr = d^d^d, d = 999", "too large"),
+    ],
+)
+def test_the_command_refuses(refusal, setting, message):
+    assert message in refusal("closed-form", "trace", "--set", setting)

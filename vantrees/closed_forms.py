@@ -64,6 +64,10 @@ class _Form(NamedTuple):
     shared: tuple[str, ...]
     own: tuple[str, ...]
 
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.shared, *self.own, "rho", "kappa")
+
 
 FORMS = {
     "trace": _Form(_trace, ("d", "J_tr"), ("m", "n", "I_op", "I_tr")),
@@ -80,9 +84,8 @@ def closed_form(name: str, /, clients: Sequence[Values] | None = None, **values:
     groups of unequal clients, each by the values in which it differs.
     """
     form = FORMS[checks.choice("name", name, FORMS)]
-    symbols = {key: sp.Symbol(key, positive=True) for key in (*form.shared, *form.own, "rho")}
-    known = (*symbols, "kappa")
-    given = _read(symbols, known) | _read(values, known)
+    symbols = {key: sp.Symbol(key, positive=True) for key in form.keys if key != "kappa"}
+    given = _read(symbols, form.keys) | _read(values, form.keys)
     listed = [{}] if clients is None else checks.listed("clients", clients)
     checks.whole("the number of entries in clients", len(listed), most=LARGEST_GROUPS)
     groups = []

@@ -5,46 +5,68 @@ from typing import Any
 
 import click
 
-from vantrees.commands import output
+from vantrees.commands import output, symbolic
 from vantrees.errors import InputError
 
 
 @click.command("closed-form", short_help="Print a bound as a formula, with its constants.")
 @click.argument("name")
-@click.option(
-    "--set",
-    "settings",
-    type=(str, float),
-    multiple=True,
-    metavar="SYMBOL NUMBER",
-    help="Give a symbol its value. Repeat it for others.",
-)
+@symbolic.set_option
 @output.json_option
 @click.option("--latex", is_flag=True, help="Print the formula as LaTeX.")
-def closed_form(name: str, settings: list[tuple[str, float]], as_json: bool, latex: bool) -> None:
+def closed_form(name: str, values: tuple[str, ...], as_json: bool, latex: bool) -> None:
     """Print a lower bound on the mean squared error as a formula.
 
     NAME is trace (Theorem 3.2), balanced-coverage (Corollary 3.6) or rank-one.
 
     \b
-    Example:
-      vantrees closed-form balanced-coverage --set d 10 --set r 2
+    Examples:
+      vantrees closed-form balanced-coverage --set "d=10, r=2"
+      vantrees closed-form trace --set "I_op=1/sigma^2, I_tr=d/sigma^2, J_tr=pi^2 d"
     """
-    import sympy
-
-    from vantrees import closed_forms
+    output.check_forms(as_json, latex)
+    from vantrees import formula
     from vantrees.rounding import rounded_down
 
-    if as_json and latex:
-        raise InputError("--json and --latex are two forms of output; keep one.")
-    values: dict[str, Any] = dict(settings)
-    if len(values) < len(settings):
-        raise InputError("--set gives one symbol two values; keep one.")
-    bound = closed_forms.closed_form(name, **values)
-    number = None if bound.free_symbols else math.nextafter(float(bound.evalf(30, maxn=1000)), 0)
+    found = formula.limited(_described, name, values)
     if as_json:
-        output.print_json({"value": str(bound), "latex": sympy.latex(bound), "lower_bound": number})
-    elif latex:
-        click.echo(sympy.latex(bound))
+        output.print_json({key: found[key] for key in ("value", "latex", "lower_bound")})
+    elif latex or found["lower_bound"] is None:
+        click.echo(found["latex" if latex else "text"])
     else:
-        click.echo(str(bound) + ("" if number is None else f" >= {rounded_down(number)}"))
+        click.echo(f"{found['text']} >= {rounded_down(found['lower_bound'])}")
+
+
+def _described(name: str, settings: tuple[str, ...]) -> dict[str, Any]:
+    from vantrees import checks, closed_forms
+    from vantrees.reports import rate_printing as printing
+
+    keys = closed_forms.FORMS[checks.choice("name", name, closed_forms.FORMS)].keys
+    bound = closed_forms.closed_form(name, **checks.table(_values(settings, keys), keys))
+    number = None if bound.free_symbols else math.nextafter(float(bound.evalf(30, maxn=1000)), 0)
+    return {
+        "text": printing.readable(bound),
+        "value": printing.source(bound),
+        "latex": printing.latex(bound),
+        "lower_bound": number,
+    }
+
+
+def _values(settings: tuple[str, ...], keys: tuple[str, ...]) -> dict[str, Any]:
+    """From settings such as "d = 10, I_tr = d/sigma^2", which may mention each other."""
+    from vantrees import formula
+    from vantrees.formula.operations import checked
+    from vantrees.rates.reading import substituted
+
+    stated = [each for text in settings for each in formula.parse_relation(text, known=keys)]
+    if not all(each.is_Equality and each.lhs.is_Symbol for each in stated):
+        raise InputError('write each setting as NAME=VALUE, such as "d=10".')
+    values = {each.lhs: each.rhs for each in stated}
+    if len(values) < len(stated):
+        raise InputError("one symbol is given two values; keep one.")
+    for symbol in values:
+        if values[symbol].has(symbol):
+            raise InputError(f"{symbol} is set in terms of itself.")
+        setting = {symbol: values[symbol]}
+        values = {key: substituted(value, setting) for key, value in values.items()}
+    return {symbol.name: checked(value) for symbol, value in values.items()}

@@ -1,4 +1,4 @@
-"""The options and the output that `rate` and `balance` share."""
+"""The options and the output that the symbolic commands share."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -10,6 +10,13 @@ from vantrees.commands import output
 if TYPE_CHECKING:
     from vantrees.rates.results import Derived
 
+set_option = click.option(
+    "--set",
+    "values",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help='A number or a formula for a symbol, such as "m=20, n=d^2". May be repeated.',
+)
 _OPTIONS = [
     click.option(
         "--assume",
@@ -17,13 +24,7 @@ _OPTIONS = [
         metavar="COMPARISON",
         help='Such as "alpha > 1/2" or the range "1 <= p <= k". May be repeated.',
     ),
-    click.option(
-        "--set",
-        "values",
-        multiple=True,
-        metavar="NAME=VALUE",
-        help='A number or a formula for a symbol, such as "alpha=2, r=d". May be repeated.',
-    ),
+    set_option,
     click.option("--steps", is_flag=True, help="Show the derivation too."),
     output.json_option,
     output.latex_option,
