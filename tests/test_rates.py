@@ -153,6 +153,24 @@ def test_theorem_b5():
     assert "sub-Gaussian" in str(result)
 
 
+def test_missing_features_pay_for_delta_by_their_rank():
+    result = vt.rate("missing-features", values={"sigma": 1, "d": "s t"}, privacy="approximate")
+    passed = "max(epsilon^2 n^2, delta s n^(3/2) log(1/delta))"
+    assert "By Corollary B.4" in result.latex("steps")
+    assert same(result.value, f"s t/max(1, q min({passed}/s, n))", points=300)
+    assert "By Theorem 3.4" in vt.rate("missing-features").latex("steps")
+
+
+def test_numbers_are_collected_in_a_boundary():
+    result = vt.rate("functional-mean-independent", values={"alpha": 1, "k": 100, "m": 10})
+    assert all(f"n {sign} 1000" in str(result) for sign in ("<=", ">="))
+
+
+def test_a_number_is_reported_without_the_sum_of_other_regimes():
+    values = {"d": 10, "sigma": 1, "m": 1, "n": 1, "rho": 1e-9}
+    assert "usual regimes" not in str(vt.rate("gaussian-mean", values=values))
+
+
 def test_the_regimes_of_a_mean():
     regimes = {regime.limit: regime for regime in vt.rate(**MEAN_OF).regimes}
     d, m, n, rho = sympy.symbols("d m n rho")
@@ -196,6 +214,11 @@ def test_a_sample_size_as_a_number(run, run_json):
     assert (found["sample_size"]["vary"], float(need["size"])) == ("m", pytest.approx(20_000))
     coarse = run("rate", "functional-mean-common", "--set", "k=3, alpha=1", "--mse", 0.01)
     assert "ruled out at every n" in coarse.stdout
+
+
+def test_a_target_of_1_leaves_no_factor_of_1():
+    size = vt.rate("gaussian-mean", privacy="none", mse=1).sample_size
+    assert str(size.needs[0].size) == "d*sigma**2/m"
 
 
 def test_a_rate_is_no_bound(run_json):

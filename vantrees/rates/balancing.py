@@ -138,7 +138,7 @@ def regimes_of(
     if unlisted(form):
         return
     for term, region in regimes.regions(form.order, givens.facts):
-        when = givens.late(regimes.condition(region, givens.facts.signs, budgets))
+        when = regimes.tidied(givens.late(regimes.condition(region, givens.facts.signs, budgets)))
         if when is not sympy.false:
             value = form.value_of(term)
             leading = value**-1 if reciprocal else value

@@ -8,7 +8,8 @@ class Envelopes(NamedTuple):
 
     `op` and `trace` bound the operator norm and the trace of one observation's information, and
     `prior` the trace of the prior's. `floor` is a lower bound from another argument. Each group of
-    clients has its own value of the symbols in `per_group`.
+    clients has its own value of the symbols in `per_group`. A `rank` says that each client is
+    informed of a subspace of its own, of that dimension.
     """
 
     op: str
@@ -18,6 +19,7 @@ class Envelopes(NamedTuple):
     clients: str = "m"
     floor: str = "0"
     per_group: tuple[str, ...] = ("m",)
+    rank: str | None = None
     setting: str = "The envelopes hold throughout the support of a prior in the parameter space."
 
 
@@ -34,6 +36,7 @@ CATALOGUE = {
         ("p = d", "1 <= s <= d", "q >= 1"),
         clients="q d/s",
         per_group=("q",),
+        rank="s",
         setting="A client sees s coordinates of a Gaussian mean in the cube of half-width 1, "
         "and each coordinate is seen by q clients.",
     ),

@@ -74,7 +74,7 @@ def _envelopes(name: str | None, own: Mapping[str, Any]) -> Envelopes:
     own = {key: value for key, value in own.items() if value is not None}
     if name is not None:
         entry = CATALOGUE[checks.choice("the model", name, CATALOGUE)]
-        changed = {"setting": Envelopes._field_defaults["setting"]} if own else {}
+        changed = {key: Envelopes._field_defaults[key] for key in ("setting", "rank") if own}
         return entry._replace(**own, **changed)
     if missing := [key for key in ("op", "trace", "prior") if key not in own]:
         raise InputError(
@@ -144,7 +144,7 @@ def _regimes(
         else:
             limit = "prior" if not parts else "sample size" if parts <= sampled else "privacy"
         beyond = givens.late(regimes.beyond_one(region, givens.facts, budgets))
-        yield regime._replace(limit=limit, beyond=beyond)
+        yield regime._replace(limit=limit, beyond=regimes.tidied(beyond))
 
 
 def _bounded(model: Model) -> list[Sentence]:

@@ -20,24 +20,34 @@ KNOWN = [*known_names([p]), "epsilon", "delta"]
 
 
 class Notion(NamedTuple):
-    """A client's transcript has information of trace at most `passed` times the operator norm."""
+    """A client's transcript has information of trace at most `passed` times the operator norm.
+
+    The `theorem` is for clients with one law, and the `uneven_theorem` for any clients.
+    """
 
     passed: sympy.Expr | None
     budget: sympy.Symbol | None
     theorem: str
+    uneven_theorem: str
     conditions: tuple[str, ...] = ()
 
 
 NOTIONS: dict[Privacy, Notion] = {
-    "zcdp": Notion(rho * n**2, rho, "Corollary 3.3"),
-    "pure": Notion(epsilon**2 * n**2, epsilon, "Corollary 3.3 with rho of order epsilon^2"),
+    "zcdp": Notion(rho * n**2, rho, "Corollary 3.3", "Theorem 3.4"),
+    "pure": Notion(
+        epsilon**2 * n**2,
+        epsilon,
+        "Corollary 3.3 with rho of order epsilon^2",
+        "Theorem 3.4 with rho of order epsilon^2",
+    ),
     "approximate": Notion(
         epsilon**2 * n**2 + delta * sympy.log(1 / delta) * p * n ** sympy.Rational(3, 2),
         epsilon,
         "Theorem B.5",
+        "Corollary B.4",
         ("delta <= 1", "log(1/delta) >= 1"),
     ),
-    "none": Notion(None, None, "the van Trees inequality"),
+    "none": Notion(None, None, "the van Trees inequality", "the van Trees inequality"),
 }
 
 
@@ -79,6 +89,9 @@ def model_of(
     if floor.has(p):
         raise InputError("the floor must not depend on p.")
     notion = NOTIONS[privacy]
+    if envelopes.rank and notion.passed is not None:
+        passed = substituted(notion.passed, {p: expression("rank", envelopes.rank, KNOWN)})
+        notion = notion._replace(passed=passed, theorem=notion.uneven_theorem)
     stated = relations([*envelopes.assume, *notion.conditions], None, KNOWN)
     stated += [sympy.Ge(count, 1, evaluate=False) for count in (m, n) if (n * clients).has(count)]
     stated += _trust(clients, groups, central, local)

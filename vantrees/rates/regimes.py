@@ -78,6 +78,17 @@ def comparison(
     return at_most(small, large, evaluate=False)
 
 
+def tidied(when: sympy.Basic) -> sympy.Basic:
+    """n >= 1000 for 1e4 <= 10 n, as it stands once the numbers have gone in."""
+    if isinstance(when, sympy.And | sympy.Or):
+        return when.func(*map(tidied, when.args))
+    if not when.is_Relational:
+        return when
+    when = when.reversed if when.lhs.is_number else when
+    factor, rest = when.lhs.as_coeff_Mul()
+    return when.func(rest, when.rhs / factor, evaluate=False) if factor > 0 else when
+
+
 def _length(monomial: Monomial) -> tuple[int, str]:
     written = sorted(str(exponent).lstrip("-") for exponent in monomial.powers.values())
     return sum(map(len, written)), "".join(written)

@@ -42,7 +42,7 @@ def of(
         raise InputError(
             f"mse must be positive and free of {vary}; found {checks.shown(str(mse))}."
         )
-    mse = mse.evalf() if mse.is_number else mse
+    mse = mse.evalf() if mse.is_number and mse != 1 else mse
     signs, target = givens.facts.signs, Monomial({_TARGET: givens.facts.signs.field.one})
     needs = []
     for branch in order:

@@ -55,7 +55,7 @@ def report(result: Derived, steps: bool = False, notes: bool = True) -> Report:
         own = Section("Sample size for a mean squared error", list(_needs(size)) if size else [])
     budgets = result._budgets if isinstance(result, Rate) else ()
     lead.append(_displayed(result.value))
-    if result.terms != result.value:
+    if result.terms != result.value and result.value.free_symbols:  # a number has one regime
         lead += [_line("In the usual regimes that is"), _displayed(result.terms)]
     sections = [
         own,
