@@ -8,7 +8,9 @@ import pytest
 import sympy
 
 import vantrees as vt
+from vantrees.reports import escapes
 from vantrees.reports.rate_phases import phases
+from vantrees.reports.render import escaped
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -16,6 +18,9 @@ def test_latex_compiles_with_no_package(run, write, tmp_path):
     awkward = vt.balance("p^beta + min(xbold Alpha_1_b/p, N2 erf(n)/p^2)", values={"n": 1e-9})
     rate = vt.rate("nonparametric-regression", privacy="approximate", values={"m": 1e20}, mse=1e-9)
     parts = [
+        escaped("αβγδεζηθικλμνξοπρςστυφχψω ΑΒΓΔΕΖΗΘΙΚΛΜΝΞΟΠΡΣΤΥΦΧΨΩ"),
+        escaped("".join(map(chr, escapes.LATEX))),
+        run("closed-form", "trace", "--set", "J_tr=erf(x)", "--latex").stdout.strip().join("$$"),
         run("rate", "--table", "--latex").stdout,
         run("rate", "gaussian-mean", "--groups", 2, "--steps", "--latex").stdout,
         *(each.latex("steps") for each in (awkward, rate)),
@@ -27,6 +32,11 @@ def test_latex_compiles_with_no_package(run, write, tmp_path):
         ["pdflatex", "-halt-on-error", "r.tex"], cwd=tmp_path, capture_output=True
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_signs_in_plain_text_become_mathematics():
+    parts = [r"\beta", "{}_{1}", r"\leq", r"\varepsilon", "{}^{2}"]
+    assert escaped("β₁≤ε²") == "".join(rf"\ensuremath{{{part}}}" for part in parts)
 
 
 def test_latex_and_notebooks_show_the_value():
@@ -50,6 +60,11 @@ def test_the_phase_diagram_is_blank_where_an_assumption_fails():
     found = phases(vt.rate("missing-features"), "d", "s")
     d, s = np.meshgrid(found.x.points, found.y.points)
     assert ((found.leader < 0) == (s > d)).all()
+
+
+def test_delta_can_be_an_axis():
+    found = phases(vt.rate("gaussian-mean", privacy="approximate"), "n", "delta")
+    assert ((found.leader >= 0).all(axis=1) == (found.y.points <= 1 / np.e)).all()
 
 
 def test_the_phase_diagram_is_saved(run, tmp_path):

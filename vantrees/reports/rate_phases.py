@@ -16,7 +16,7 @@ from vantrees.reports import rate_printing as printing
 from vantrees.storage import FilePath
 
 POINTS = 600
-_BUDGETS, _SIZES = (1e-12, 1e2), (1.0, 1e8)
+_BUDGETS, _DELTAS, _SIZES = (1e-12, 1e2), (1e-12, 1.0), (1.0, 1e8)
 _FUNCTIONS = {sympy.Add: np.add, sympy.Mul: np.multiply, sympy.Pow: np.power, sympy.Min: np.minimum}
 _FUNCTIONS |= {sympy.Max: np.maximum}
 
@@ -80,9 +80,9 @@ def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol
         if symbol not in choices:
             hint = checks.suggestion(symbol.name, list(dict.fromkeys(map(str, choices))))
             raise InputError(f"{symbol} has a value, is on the other axis, or is absent. {hint}")
-    return Axis(
-        symbol, np.geomspace(*ends or (_BUDGETS if symbol in rate._budgets else _SIZES), POINTS)
-    )
+    usual = _DELTAS if symbol.name.startswith("delta") else _SIZES
+    ends = ends or (_BUDGETS if symbol in rate._budgets else usual)
+    return Axis(symbol, np.geomspace(*ends, POINTS))
 
 
 def _range(text: str) -> tuple[sympy.Symbol, tuple[float, float]]:

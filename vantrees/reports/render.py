@@ -6,14 +6,10 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from vantrees.reports import escapes
+
 WIDTH = 96
 NO_BREAK = "\N{NO-BREAK SPACE}"
-_LATEX = str.maketrans(
-    {mark: "\\" + mark for mark in "#$%&_{}"}
-    | {mark: "{" + mark + "}" for mark in "[]*`"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': "''"}
-)
 
 
 class Typeset(str):
@@ -92,7 +88,7 @@ def _text_table(table: Table) -> str:
 
 def escaped(line: str) -> str:
     """The line in LaTeX."""
-    return line.latex if isinstance(line, Typeset) else line.translate(_LATEX)
+    return line.latex if isinstance(line, Typeset) else line.translate(escapes.LATEX)
 
 
 def as_latex(report: Report) -> str:
