@@ -139,7 +139,8 @@ def test_the_command_takes_a_leading_minus_and_its_json_reads_back(run, run_json
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_the_latex_compiles_without_packages(run, write):
-    body = run("fisher", GAMMA, "--support", "positive", "--latex").stdout
+    body = run("fisher", GAMMA.replace(" b", " bbold"), "--support", "positive", "--latex").stdout
+    assert r"\mathit{bbold}" in body
     path = write(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}", "f.tex")
     subprocess.run(["pdflatex", "-halt-on-error", path.name], cwd=path.parent, check=True)
     assert path.with_suffix(".pdf").exists()

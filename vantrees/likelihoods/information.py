@@ -41,12 +41,9 @@ class Fisher:
 
     def latex(self) -> str:
         """The information as an equation for math mode. It needs no package."""
-        names = ", ".join(
-            sympy.latex(self.at.get(name, sympy.Symbol(name))) for name in self.parameters
-        )
-        sign = "=" if self.method == "symbolic" else r"\approx"
-        value = sympy.latex(self.information, mat_str="array", mat_delim="(")
-        return f"I({names}) {sign} {value}".replace(r"\operatorname", r"\mathrm")
+        from vantrees.reports.fisher import fisher_latex
+
+        return fisher_latex(self)
 
     def __repr__(self) -> str:
         return f"Fisher(information={self.information}, method={self.method!r})"

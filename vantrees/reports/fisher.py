@@ -5,7 +5,7 @@ from typing import Any
 import sympy
 
 from vantrees.likelihoods.information import Fisher
-from vantrees.reports.rate_printing import readable, source
+from vantrees.reports.rate_printing import latex, readable, source
 from vantrees.reports.render import Report, Section, Table
 
 
@@ -45,6 +45,19 @@ def fisher_json(result: Fisher) -> dict[str, Any]:
         "log_density": source(result.log_density),
         "support": result.support,
     }
+
+
+def fisher_latex(result: Fisher) -> str:
+    def entry(value: sympy.Expr) -> str:
+        return str(sympy.latex(value)) if value.is_Float else latex(value)
+
+    names = ", ".join(latex(result.at.get(name, sympy.Symbol(name))) for name in result.parameters)
+    sign = "=" if result.method == "symbolic" else r"\approx"
+    rows = sympy.Matrix([result.information]).tolist()
+    body = r" \\ ".join(" & ".join(map(entry, row)) for row in rows)
+    if rows[1:]:
+        body = rf"\left(\begin{{array}}{{{'c' * len(rows)}}}{body}\end{{array}}\right)"
+    return f"I({names}) {sign} {body}"
 
 
 def _checks(result: Fisher) -> str:
