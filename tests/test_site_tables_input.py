@@ -135,6 +135,7 @@ def test_a_stray_word_far_down_a_long_table(write):
         (PLAIN.replace("27.5,drug", "27.5,Drug"), "'Drug' is read as 'drug'"),
         (PLAIN.replace("27.5,drug", "27.5,drug."), "'drug' and 'drug.' are read as different"),
         (PLAIN.replace("Zürich,50", "Zurich,50"), "'Zürich' and 'Zurich' are read as different"),
+        (PLAIN.replace("Zürich,50", "Zürch,50"), "only one row at Zürch"),
         (PLAIN.replace("27.5,drug", "27.5,durg"), "only one row has 'durg'"),
     ],
 )
@@ -181,6 +182,7 @@ def test_awkward_site_names_stay_text(write, run):
         ({"data": None}, {}, "Give the table as data"),
         ({"data": 3}, {}, "a path or a pandas DataFrame"),
         ({"data": "absent.csv"}, {}, "Check the path"),
+        ({"data": "a\0.csv"}, {}, "Check the path"),
         ({"data": "old.xls"}, {}, "a .csv, .tsv or .xlsx file"),
         ({"covariance": 1}, {}, "keep one"),
         ({"sigma": None}, {}, "sigma is missing"),
@@ -238,4 +240,5 @@ def test_no_output_replaces_the_table(write, run, refusal):
     assert "it is the input file" in refusal("bound", study, "--certificate", table)
     assert table.read_text("utf-8") == PLAIN
     assert "not a problem file" in refusal("bound", table)
+    assert "Add a header row" in refusal("init", "--data", write("1,2\n3,4\n", "bare.csv"))
     assert "cannot read the workbook" in refusal("init", "--data", write(PLAIN, "t.xlsx"))

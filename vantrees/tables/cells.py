@@ -185,4 +185,4 @@ def _doubts(
 
 
 def _numbers_first(text: str) -> tuple[float, str]:
-    return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else np.inf, text
+    return float(text) if re.fullmatch(r"-?\d+(\.\d+)?(e[+-]\d+)?", text) else np.inf, text

@@ -25,8 +25,10 @@ def read(
 ) -> tuple[list[str], pd.DataFrame, str | None]:
     """The header, the cells by row number, and the decimal mark. `labelled` columns stay text."""
     try:
-        if path.stat().st_size > storage.LARGEST_FILE or not path.is_file():
-            raise InputError("a table must be a regular file of at most 1 GiB.")
+        if not path.is_file():
+            raise InputError("there is no such file. Check the path.")
+        if path.stat().st_size > storage.LARGEST_FILE:
+            raise InputError("the file is over the limit of 1 GiB.")
         return _read(path, measured, labelled)
     except OSError as error:
         raise InputError(f"cannot read the file ({error.strerror}). Check the path.") from None

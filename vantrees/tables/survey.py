@@ -44,6 +44,8 @@ def survey(
     measured = [*(covariates or ()), *others] if covariates else []
     labelled = [name for name in (site, subject, *categorical) if name]
     sheet = read_sheet(source, measured, labelled)
+    if not any(name[:1].isalpha() for name in sheet.names):
+        raise InputError("no row names the columns. Add a header row.")
     if site is None:
         free = [name for name in sheet.names if not header.matches(name, [*measured, *labelled])]
         site = next((name for name in free if header.key_of(name) in SITE_NAMES), None)
