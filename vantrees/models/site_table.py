@@ -67,7 +67,7 @@ def read(
         for index, site in enumerate(sites):
             with _entries(site, overrides) as entries:
                 places = coefficients.places(index)
-                rows = design.rows[site.span]
+                rows = design.rows(site.span)
                 people = design.people(site)
                 variances = None if envelope is None else envelope.variances(rows, places)
                 weighted = rows if variances is None else rows * np.sqrt(variances)[:, None]

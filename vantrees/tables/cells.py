@@ -129,7 +129,8 @@ class Column:
         return chosen
 
     def _in_range(self, values: Array) -> Array:
-        if (beyond := np.abs(values) > checks.LARGEST_SCALE).any():
+        if max(np.fmax.reduce(values), -np.fmin.reduce(values)) > checks.LARGEST_SCALE:
+            beyond = np.abs(values) > checks.LARGEST_SCALE
             self._refuse(beyond, f"but the limit is {checks.LARGEST_SCALE:g}. Mend the cell.")
         return values
 

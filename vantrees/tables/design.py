@@ -74,10 +74,7 @@ class Site(NamedTuple):
 
 
 class Design:
-    """`rows` are the table's complete rows, taken site by site in the given `order`.
-
-    Each has a 1 for the intercept, if there is one, and then an entry for each of the `slopes`.
-    """
+    """The `values` of the complete rows, site by site: the table's rows in the given `order`."""
 
     def __init__(self, sheet: Sheet, layout: Layout) -> None:
         _check_roles(sheet, layout)
@@ -85,25 +82,22 @@ class Design:
         declared = {
             j for name in layout.categorical for j in header.matches(name, layout.covariates)
         }
-        values = {
+        self.values = {
             name: sheet.column(name).covariate(place in declared)
             for place, name in enumerate(layout.covariates)
         }
         labels = {name: sheet.column(name).identifiers() for name in layout.identifiers}
-        gaps = {name: _gaps(column) for name, column in (labels | values).items()}
+        gaps = {name: _gaps(column) for name, column in (labels | self.values).items()}
         complete = _complete(gaps, sheet, layout.missing)
-        self.values = {name: _seen(name, column, complete) for name, column in values.items()}
+        self.values = {name: _seen(name, column, complete) for name, column in self.values.items()}
         self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
         self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
         self._check_size(len(complete))
         self.subjects = labels[layout.subject].codes if layout.subject else None
         one_site = Labels(np.zeros(len(complete), np.intp), [ONLY_SITE], [])
         sites = labels[layout.site] if layout.site else one_site
-        # Incomplete rows go last. NumPy sorts small whole numbers by radix, several times faster.
-        last = len(sites.names)
-        keys = np.where(complete, sites.codes, last).astype(np.min_scalar_type(last))
-        order, count = np.argsort(keys, kind="stable"), int(np.count_nonzero(complete))
-        self.order, self.rows = order[:count], self._rows(order)[:count]
+        sheet.release()
+        self.order = self._sort(sites, complete)
         self.sites = list(self._sites(sites, complete))
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
@@ -119,21 +113,34 @@ class Design:
         """Whose each row of the site's span is."""
         return None if self.subjects is None else self.subjects[self.order[site.span]]
 
-    def _rows(self, order: Indices) -> Array:
-        """Sending each cell to its place suits the cache better than fetching it."""
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        rows = np.zeros((len(order), self.width), order="F")
+    def rows(self, span: slice) -> Array:
+        """Each has a 1 for the intercept, if there is one, and then an entry for each slope."""
+        rows = np.ones((len(self.order[span]), self.width), order="F")
         end = int(self.layout.intercept != "none")
-        rows[:, :end] = 1
         for name, column in self.values.items():
             start, end = end, end + len(self.slopes[name])
             if isinstance(column, Labels):
-                other = column.codes > 0
-                rows[places[other], start + column.codes[other] - 1] = 1
+                rows[:, start:end] = column.codes[span, None] == np.arange(1, len(column.names))
             else:
-                rows[:, start][places] = column
+                rows[:, start] = column[span]
         return rows
+
+    def _sort(self, sites: Labels, complete: NDArray[np.bool]) -> Indices:
+        """Put the `values` in order, one at a time, so that each reuses the last one's memory."""
+        # Incomplete rows go last. NumPy sorts small whole numbers by radix, several times faster.
+        last, count = len(sites.names), np.count_nonzero(complete)
+        keys = np.where(complete, sites.codes, last).astype(np.min_scalar_type(last))
+        order = np.argsort(keys, kind="stable")
+        places = np.empty_like(order)
+        places[order] = np.arange(len(order))
+        for name, column in self.values.items():
+            if isinstance(column, Labels):
+                self.values[name] = column._replace(codes=column.codes[order[:count]])
+            else:
+                ordered = np.empty_like(column)
+                ordered[places] = column  # this suits the cache better than fetching
+                self.values[name] = ordered[:count]
+        return order[:count]
 
     def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> Iterator[Site]:
         def tally(codes: Indices) -> list[int]:
@@ -154,11 +161,9 @@ class Design:
             yield Site(audit, span if whole else slice(0, len(self.order)))
 
     def _constants(self, span: slice) -> Iterator[tuple[str, float | str]]:
-        places = self.order[span]
         for name, column in self.values.items():
-            cells: NDArray[Any] = column.codes if isinstance(column, Labels) else column
-            first = cells[places[0]]
-            if all((cells[part] == first).all() for part in (places[:100], places)):
+            cells: NDArray[Any] = (column.codes if isinstance(column, Labels) else column)[span]
+            if (cells == (first := cells[0])).all():
                 yield name, column.names[first] if isinstance(column, Labels) else float(first)
 
     def _memberships(self, sites: Labels, rows: NDArray[np.bool]) -> Indices:
@@ -234,8 +239,7 @@ def _seen(name: str, column: Array | Labels, complete: NDArray[np.bool]) -> Arra
         f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
         for place in np.flatnonzero(counts == 1)[:1]
     ]
-    codes = np.where(complete, np.searchsorted(seen, column.codes), -1)
-    return Labels(codes, names, column.notes + lone)
+    return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
 
 
 def _slopes(name: str, column: Array | Labels) -> list[str]:

@@ -18,7 +18,7 @@ from vantrees.tables.cells import Column, tidy
 SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Sheet:
     """`cells` has a column for each of the `names`, and no empty row."""
 
@@ -28,6 +28,10 @@ class Sheet:
 
     def column(self, name: str) -> Column:
         return Column(name, self.cells.iloc[:, header.position(name, self.names)], self.decimal)
+
+    def release(self) -> None:
+        """Free the cells, once every column that matters has been read."""
+        self.cells = pd.DataFrame()
 
 
 def read_sheet(source: object, measured: Collection[str], labelled: Collection[str]) -> Sheet:

@@ -58,16 +58,17 @@ def survey(
         left_out = {name: flaw for name, flaw in flaws.items() if flaw}
         covariates = [name for name in names if name not in left_out]
     layout = Layout(covariates, site, subject, categorical, missing="drop")
+    outcome = sheet.column(response) if response else None
     design = Design(sheet, layout)
     return Survey(
         layout if design.audit.missing else replace(layout, missing=None),
         {entry.audit.name: entry.n for entry in design.sites},
         {
-            name: None if isinstance(x, Labels) else (float(np.nanmin(x)), float(np.nanmax(x)))
+            name: None if isinstance(x, Labels) else (float(x.min()), float(x.max()))
             for name, x in design.values.items()
         },
         left_out,
-        _outcome(design, sheet.column(response)) if response else None,
+        _outcome(design, outcome) if outcome else None,
     )
 
 
@@ -99,7 +100,7 @@ def _outcome(design: Design, response: Column) -> tuple[float, float, float]:
     if isinstance(values, Labels):
         values = np.where(values.codes < 0, np.nan, values.codes)
     known = ~np.isnan(values[design.order])
-    rows, values = design.rows[known], values[design.order][known]
+    rows, values = design.rows(slice(None))[known], values[design.order][known]
     if len(rows) <= design.width or not np.ptp(values):
         raise InputError(f"{response.name} has too few values to estimate sigma. Leave it out.")
     rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-100)
