@@ -18,6 +18,14 @@ if TYPE_CHECKING:
     from vantrees.losses import Contrast as Contrast
     from vantrees.losses import LossMatrix as LossMatrix
     from vantrees.losses import Target as Target
+    from vantrees.planning.coefficients import CoefficientBounds as CoefficientBounds
+    from vantrees.planning.coefficients import lower_bound_each as lower_bound_each
+    from vantrees.planning.plans import Plan as Plan
+    from vantrees.planning.plans import plan as plan
+    from vantrees.planning.site_values import SiteValues as SiteValues
+    from vantrees.planning.site_values import sites as sites
+    from vantrees.planning.sweeps import Sweep as Sweep
+    from vantrees.planning.sweeps import sweep as sweep
     from vantrees.priors import Ball as Ball
     from vantrees.priors import Box as Box
     from vantrees.priors import Gaussian as Gaussian
@@ -49,6 +57,10 @@ _EXPORTS = {
     "errors": ["InputError", "VantreesError"],
     "files": ["load"],
     "losses": ["Contrast", "LossMatrix", "Target"],
+    "planning.coefficients": ["CoefficientBounds", "lower_bound_each"],
+    "planning.plans": ["Plan", "plan"],
+    "planning.site_values": ["SiteValues", "sites"],
+    "planning.sweeps": ["Sweep", "sweep"],
     "priors": ["Ball", "Box", "Gaussian", "PriorInformation"],
     "privacy": ["ZCDP", "ApproxDP", "GaussianDP", "Kappa", "Public", "PureDP", "Renyi"],
     "problem": ["Client", "Problem"],

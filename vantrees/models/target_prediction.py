@@ -35,7 +35,7 @@ def read(document: Document) -> Problem:
         entries = checks.table(own, OWN_KEYS, required=OWN_KEYS)
         radius = checks.scale("radius", entries["radius"])
         with inside("subspace"):
-            given = document.matrix("factor", entries["subspace"])
+            given = document.matrix("subspace", entries["subspace"])
         rows = np.atleast_2d(checks.array("subspace", given))
         if not rows.any() or rows.shape[1] > matrices.LARGEST_DENSE:
             raise InputError(
