@@ -119,20 +119,20 @@ class Bound:
         return f"Bound(value={self.value!r}, gap={self.gap:.1e}, strength={self.strength!r})"
 
     def __str__(self) -> str:
-        from vantrees import reports
+        from vantrees.reports import as_text, bound
 
-        return reports.as_text(reports.of_bound(self))
+        return as_text(bound.of_bound(self))
 
     def latex(self) -> str:
         """The report as a LaTeX fragment that needs no package."""
-        from vantrees import reports
+        from vantrees.reports import as_latex, bound
 
-        return reports.as_latex(reports.of_bound(self))
+        return as_latex(bound.of_bound(self))
 
     def _repr_html_(self) -> str:
-        from vantrees import reports
+        from vantrees.reports import as_html, bound
 
-        return reports.as_html(reports.of_bound(self, comparisons=self.seconds.check < 1))
+        return as_html(bound.of_bound(self, comparisons=self.seconds.check < 1))
 
 
 def lower_bound(

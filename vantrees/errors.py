@@ -19,3 +19,15 @@ def inside(place: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around the imports that an optional extra provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise VantreesError(
+            f"{error.name} is not installed. It comes with the extra `{extra}`: "
+            f"run pip install '.[{extra}]' in a checkout of vantrees."
+        ) from None

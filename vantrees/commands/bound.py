@@ -65,10 +65,11 @@ def bound(
       vantrees bound examples/heart.toml --each --plot budgets.png
       vantrees bound --model gaussian-mean --dim 10 --sigma 1 --box 1 --n 100 --count 10 --rho 0.01
     """
-    from vantrees import plots, reports
+    from vantrees import plots
     from vantrees.bounds import lower_bound
     from vantrees.planning.coefficients import lower_bound_each
     from vantrees.reports import coefficients
+    from vantrees.reports.bound import bound_json, of_bound
 
     output.check_forms(as_json, latex)
     output.check_paths(file, certificate, plot)
@@ -90,8 +91,8 @@ def bound(
         elif plot:
             notes.append(f"No allocation gives a finite error, so {plot} was not drawn.")
         result = replace(result, notes=tuple(notes))
-        content = reports.bound_json(result, compare) if as_json else None
-        report = reports.of_bound(result, compare, notes=latex)
+        content = bound_json(result, compare) if as_json else None
+        report = of_bound(result, compare, notes=latex)
     if content:
         output.print_json(content | ({"each": coefficients.each_json(singly)} if singly else {}))
     else:

@@ -22,3 +22,11 @@ jobs = click.option("--jobs", type=int, metavar="N", help="Run on N local proces
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
 )
+seed = click.option("--seed", default=0, show_default=True, help="The same seed repeats a run.")
+device = click.option(
+    "--device",
+    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="auto takes a GPU if there is one.",
+)

@@ -1,0 +1,1 @@
+"""What protection against gradient inversion costs, and what an attack does."""
