@@ -32,7 +32,7 @@ class Release:
 
 def clip_factors(norms: torch.Tensor, clip: float | torch.Tensor) -> torch.Tensor:
     """C / max(norm, C). A sum of records so scaled has sensitivity 2 C."""
-    return clip / norms.clamp(min=clip)  # type: ignore[arg-type]
+    return clip / norms.clamp(min=clip)
 
 
 class Channel:
