@@ -211,3 +211,23 @@ def test_nothing_to_multiply():
         plan(means(vt.Public()), 0.01, vary="budget")
     with pytest.raises(vt.InputError, match="positive value"):
         plan(means(vt.ZCDP(0)), 0.01, vary="rho")
+
+
+def test_the_opening_lines_give_the_planners_own_number():
+    clients = [vt.Client(n=n, fisher=1, privacy=vt.Kappa(1)) for n in (100, 300)]
+    by_n = plan(vt.Problem(clients, vt.PriorInformation(0)), 1200.5**-0.5, vary="n")
+    assert "3 times today's n (1,200 in all)" in " ".join(str(by_n).split())
+    by_rho = plan(means(vt.ZCDP(0.01)), 0.2, vary="rho")
+    rho = by_rho.last_ruled_out.study.clients[0].privacy.rho
+    assert f"(rho = {rho})" in " ".join(str(by_rho).split())
+
+
+def test_a_target_beyond_the_search_is_not_blamed_on_the_design():
+    found = plan(means(vt.ZCDP(0.01)), 1e-15, vary="rho")
+    assert (found.factor, found.remedies) == (math.inf, {})
+    assert "Other data" not in str(found)
+
+
+def test_advice_names_what_nobody_measures_and_not_what_is_weakest_today():
+    study = vt.Problem([client([1e-3, 0], 0.5)], vt.Box([100, 1]), None, ["weak", "unmeasured"])
+    assert "(mostly unmeasured)" in str(plan(study, 0.1, vary="budget"))

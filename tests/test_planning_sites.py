@@ -192,3 +192,32 @@ def test_an_infinite_bound(run, run_json, write, tmp_path):
     assert run_json("sites", study)["sites"][0]["recruits"] == "inf"
     assert "no marginal values" in run("sites", study).stdout
     assert run_json("plan", study, "--rmse", 1, "--vary", "n")["factor"] == "inf"
+
+
+def test_the_nodes_of_a_quadrature_rule_are_not_sites():
+    def study(**sizes):
+        def clients(theta):
+            privacy, fisher = vt.ZCDP(1e-3), [1 + theta[0] ** 2, 2]
+            return [
+                vt.Client(n=n, fisher=fisher, privacy=privacy, name=s) for s, n in sizes.items()
+            ]
+
+        return vt.over_prior(clients, vt.Box(1), parameters=2)
+
+    def floor(**sizes):
+        return vt.lower_bound(study(**sizes)).value
+
+    both = study(a=100, b=50)
+    assert len(both.clients) > 2
+    a, b = sites(both).sites
+    assert (a.name, a.n, b.name, b.n) == ("a", 100, "b", 50)
+    assert [a.leaves, a.recruits] == pytest.approx([floor(b=50), floor(a=200, b=50)], rel=1e-5)
+    slope = math.log(floor(a=101, b=50) / floor(a=99, b=50)) / math.log(101 / 99) / 2
+    assert a.n_slope == pytest.approx(slope, rel=1e-3)
+    found = vt.plan(both, math.sqrt(floor(a=100, b=80) * 0.9999), vary="n", at="b")
+    assert "n at b (80 in all)" in " ".join(str(found).split())
+
+
+def test_no_site_is_singled_out_when_none_informs_the_target():
+    study = vt.Problem([client([1, 0], 1), client([2, 0], 1)], vt.Box(1), vt.Target([1]))
+    assert "does not depend on any one site" in str(sites(study))

@@ -262,7 +262,7 @@ def test_init_fits_sigma_and_leaves_out_what_is_no_covariate(frame, run, write, 
     rows = np.column_stack([frame.iloc[:, 1:3], pd.get_dummies(frame.arm)]).astype(float)
     sigma = math.sqrt(np.linalg.lstsq(rows, frame.y)[1][0] / 55)
     assert (problem.clients[0].scale * 30) ** -0.5 == pytest.approx(sigma, rel=5e-3)
-    assert "have not been checked: box, rho" in run("bound", write(text)).stdout
+    assert "checked: covariates, box, rho" in run("bound", write(text)).stdout
 
 
 @pytest.mark.parametrize("model", ["linear-regression", "logistic-regression"])

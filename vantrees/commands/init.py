@@ -53,4 +53,4 @@ def _from_table(model: str, data: Path, columns: dict[str, Any]) -> str:
 
     with inside(data):
         found = survey(data, categorical=columns.pop("categorical") or (), **columns)
-    return problem_file(model, data, found)
+    return problem_file(model, data, found, has_covariates=columns["covariates"] is not None)

@@ -107,6 +107,11 @@ def _study(file: Path | None, flags: dict[str, Any]) -> tuple["Study", list[Path
         )
     if "override" in flags and "data" not in flags:
         raise InputError("--override is for the sites of a table. Give the table as --data.")
+    if "site" in flags and (sizes := [key for key in ("n", "count") if key in flags]):
+        raise InputError(
+            f"{_flag(sizes[0])} cannot go with --site, where each site has its own. Write "
+            f"--override SITE:{sizes[0]}=NUMBER."
+        )
     from vantrees import files
 
     tables: dict[str, Any] = {}

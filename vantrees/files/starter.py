@@ -12,7 +12,7 @@ GUESSES = "The values that `vantrees init` guessed have not been checked: {}."
 USUAL_RANGE = 10.0
 
 
-def problem_file(model: str, table: Path, found: Survey) -> str:
+def problem_file(model: str, table: Path, found: Survey, has_covariates: bool) -> str:
     """Each slope's half-width lets its covariate alone move the outcome over its whole range."""
     is_linear = model == "linear-regression"
     outcome = found.outcome if is_linear else None
@@ -22,11 +22,12 @@ def problem_file(model: str, table: Path, found: Survey) -> str:
         low, high = ends or (0, 1)
         widths[name] = reach / (high - low or abs(high) or 1)
         size += widths[name] * max(abs(low), abs(high))
-    guessed = ["sigma"] * (is_linear and not outcome)
+    guessed = ["covariates"] * (not has_covariates) + ["sigma"] * (is_linear and not outcome)
     guessed += ["correlation"] * (is_linear and found.layout.subject is not None)
     name, n = next(iter(found.sites.items()))
+    units = "people" if found.layout.subject else "records"
     lines = [
-        f"# A study of {sum(found.sites.values()):,} records. Run: vantrees bound FILE",
+        f"# A study of {sum(found.sites.values()):,} {units}. Run: vantrees bound FILE",
         "# Its figures come from the table's rows, and are not private.",
         "",
         "# Check each line marked GUESS, and then delete this one from the report:",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from vantrees.privacy import Score
 from vantrees.problem import Client
 from vantrees.schema import Document
 from vantrees.solvers import threads
+from vantrees.solvers.factors import upper_factor
 from vantrees.solvers.reduction import LARGEST_PROGRAM
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
@@ -35,12 +36,18 @@ NOT_PRIVATE = (
 )
 DROPPED = (
     "Rows with a missing cell are dropped ({:,} of {:,}). The bound covers only analyses that "
-    "drop them too."
+    "drop them too, and n counts only what is kept."
 )
 COMPLETED = (
     "rows with a missing cell count as if they were observed, with the second moments of their "
     "site's complete rows. A site that has none borrows those of all sites."
 )
+NEARLY_DEPENDENT = (
+    "that rounding leaves the table's information intact. Its columns are nearly dependent, to "
+    "one part in {:.0e}. Centre those with a large offset, such as years and their powers."
+)
+# QR moves the information by about 1e-16 / s, where s is the design's least singular value.
+ALLOWANCE, WELL_CONDITIONED = 1e-14, 1e-8
 
 
 def read(
@@ -81,8 +88,12 @@ def read(
                 clients.append(_with_tails(client, rows, variances, people))
                 triangles.append(upper)
         units, blind = factors.blind_directions(triangles, layout.intercept == "site")
+        least = _least_singular_value(triangles, units, len(blind), layout.intercept == "site")
+    clients = [replace(c, scale=c.scale * (1 + ALLOWANCE / least)) for c in clients]
     remarks = document.remarks([assumption, *_assumptions(design, correlation)])
-    if layout.missing == "complete" and design.audit.missing:
+    if least < WELL_CONDITIONED:
+        remarks["caveats"].insert(0, NEARLY_DEPENDENT.format(1 / least))
+    if any(site.audit.kept > site.audit.complete for site in sites):
         remarks["caveats"].insert(0, COMPLETED)
     loss, names = coefficients.loss(given_loss), coefficients.names
     return TableProblem(
@@ -162,6 +173,18 @@ def _scale(site: Site, complete: int, precision: float) -> float:
         return balls.up(arb(precision) * site.audit.kept / (complete * site.n))
 
 
+def _least_singular_value(
+    triangles: list[Array], units: Array, nullity: int, own_intercepts: bool
+) -> float:
+    """Of the whole design with columns of length 1, apart from its null space."""
+    rest = np.vstack([upper[own_intercepts:, own_intercepts:] for upper in triangles])
+    if not rest.size:
+        return 1.0
+    width = rest.shape[1]
+    singular = np.linalg.svd(upper_factor(rest / units[-width:]), compute_uv=False)
+    return max(float(singular[: width - nullity].min(initial=1)), factors.NO_INFORMATION)
+
+
 def _with_tails(
     client: Client, rows: Array, variances: Array | None, people: Indices | None
 ) -> Client:
@@ -182,7 +205,10 @@ def _assumptions(design: Design, correlation: float) -> Iterator[str]:
         yield "Each row is a different person."
     else:
         link = f"have correlation {correlation:g}" if correlation else "are independent"
-        yield f"n counts people, by {layout.subject}. A person's rows {link}, given the covariates."
+        yield (
+            f"n counts people, by {layout.subject}, and each is at one site. A person's rows "
+            f"{link}, given the covariates."
+        )
     if audit.kept < audit.rows:
         yield DROPPED.format(audit.rows - audit.kept, audit.rows)
     yield NOT_PRIVATE

@@ -1,7 +1,9 @@
 """Linear regression, where only the error within a target subspace counts."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from flint import arb, arb_mat
@@ -15,6 +17,7 @@ from vantrees.models import common, regression
 from vantrees.priors import Ball
 from vantrees.problem import Problem
 from vantrees.schema import Document
+from vantrees.tables.audit import NO_OVERLAP, TableProblem
 
 OWN_KEYS = ("subspace", "radius")
 # A row with less than this share of its length outside the earlier rows adds no direction.
@@ -73,7 +76,11 @@ def _restricted(whole: Problem, rows: Array, radius: float) -> Problem:
     names = _own_names(whole, rows[kept])
     if not names:
         loss += " The direction target[i] is its row i, from 0, made orthogonal to earlier rows."
-    return Problem(
+    make: Callable[..., Problem] = Problem
+    if isinstance(whole, TableProblem):
+        units, blind = _blind_within(whole, balls.midpoints(basis))
+        make = partial(TableProblem, audit=whole.audit, blind=blind, units=units)
+    return make(
         clients,
         Ball(inner),
         LossMatrix(weight),
@@ -81,6 +88,15 @@ def _restricted(whole: Problem, rows: Array, radius: float) -> Problem:
         assumptions=[loss, *whole.assumptions],
         caveats=whole.caveats,
     )
+
+
+def _blind_within(whole: TableProblem, basis: Array) -> tuple[Array, Array]:
+    """The `units` and `blind` of the submodel: where the subspace meets the table's null space."""
+    scaled = whole.units[:, None] * basis
+    units = np.linalg.norm(scaled, axis=0)
+    span, triangle = np.linalg.qr(scaled / units)
+    _, seen, directions = np.linalg.svd(span - whole.blind.T @ (whole.blind @ span), False)
+    return units, np.linalg.qr(np.linalg.solve(triangle, directions[seen < NO_OVERLAP].T)).Q.T
 
 
 def _independent(rows: Array) -> list[int]:

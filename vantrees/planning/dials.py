@@ -1,7 +1,8 @@
 """The quantities that a planner can change, at all clients or at named ones."""
 
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal, get_args
@@ -19,6 +20,9 @@ Names = str | Sequence[str] | None
 # The field that states how loose each kind of guarantee is. Delta always stays as it is.
 LEVELS = ("rho", "epsilon", "mu", "kappa", "epsilons")
 
+# Quadrature spreads a client over an entry for each node, named like "north at (0.5, -1)".
+AT_NODE = re.compile(r" at \([-+\de., ]+\)$")
+
 ASSUMPTIONS = {
     "n": "n counts independent observations: people, where a table names a subject. At any n, a "
     "client keeps its information per observation, so new patients resemble those it has.",
@@ -27,7 +31,20 @@ ASSUMPTIONS = {
 
 
 def names(study: Study) -> list[str]:
-    return [client.name or place_of(place, None) for place, client in enumerate(study.clients)]
+    """For each entry of the clients, the name of its site."""
+    own = [client.name or place_of(place, None) for place, client in enumerate(study.clients)]
+    has_nodes = any(" nodes, " in caveat for caveat in study.caveats)
+    return [AT_NODE.sub("", name) for name in own] if has_nodes else own
+
+
+def by_site(study: Study, chosen: Iterable[int]) -> list[list[int]]:
+    """The entries of each site: one, or one for each node of a quadrature rule."""
+    known = names(study)
+    entries: dict[str | int, list[int]] = {}
+    for place in chosen:
+        is_node = study.clients[place].name not in (None, known[place])
+        entries.setdefault(known[place] if is_node else place, []).append(place)
+    return list(entries.values())
 
 
 def places(study: Study, at: Names) -> list[int]:
@@ -44,9 +61,8 @@ def places(study: Study, at: Names) -> list[int]:
             if checks.folded(other) == checks.folded(name)
         ]
         if not found:
-            raise InputError(
-                f"{checks.shown(name)} is not a client. {checks.suggestion(name, known)}"
-            )
+            hint = checks.suggestion(name, dict.fromkeys(known))
+            raise InputError(f"{checks.shown(name)} is not a client. {hint}")
         chosen.update(found)
     if not chosen:
         raise InputError("at names no client. Leave it out to mean all of them.")
@@ -160,6 +176,7 @@ class Dial:
 
 
 def listing(words: Sequence[str], most: int = 3) -> str:
+    words = list(dict.fromkeys(words))
     rest = len(words) - most
     shown = [*words[:most], f"{rest:,} more"] if rest > 1 else list(words)
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from vantrees import checks
 from vantrees.bounds import Bound, check_study, lower_bound
@@ -55,6 +55,8 @@ class Plan(Shown):
     remedies: dict[str, float] = field(default_factory=dict)
     _study: Study = field(kw_only=True)
     _dial: Dial | None = field(kw_only=True, default=None)
+    # Where the floor levels off above the target as every n grows, if it does.
+    _plateau: Variant | None = field(kw_only=True, default=None)
 
     @property
     def certificate(self) -> Certificate | None:
@@ -126,11 +128,26 @@ def plan(
     answer = Plan(question.rmse, today.ruled_out, today.evidence.bound, _study=problem, _dial=dial)
     if dial is None:
         return answer
-    factor, last, first = question.threshold(today, dial)
-    remedies = question.remedies(today, dial) if factor == math.inf else {}
-    return replace(
-        answer, factor=factor, last_ruled_out=last, first_not_ruled_out=first, remedies=remedies
+    found = question.threshold(today, dial)
+    answer = replace(
+        answer, factor=found.factor, last_ruled_out=found.last, first_not_ruled_out=found.first
     )
+    if found.factor < math.inf:
+        return answer
+    others = question.everywhere(today, dial, found)
+    return replace(
+        answer,
+        remedies={name: other.first.factor for name, other in others.items() if other.first},
+        _plateau=others["n"].last if others["n"].factor == math.inf else None,
+    )
+
+
+class _Threshold(NamedTuple):
+    """The factor, the last variant that is ruled out, and the first that is not."""
+
+    factor: float
+    last: Variant | None
+    first: Variant | None
 
 
 @dataclass(frozen=True)
@@ -149,14 +166,9 @@ class _Question:
         ruled_out = bound.value > Fraction(self.rmse) ** 2
         return search.Probe(factor, ruled_out, excess, Variant(float(factor), study, bound))
 
-    def threshold(
-        self, today: search.Probe[Variant], dial: Dial
-    ) -> tuple[float, Variant | None, Variant | None]:
-        """The factor, the last variant that is ruled out, and the first that is not.
-
-        One proof covers all smaller multiples, since a protocol may always ignore some data or
-        keep to a tighter budget.
-        """
+    def threshold(self, today: search.Probe[Variant], dial: Dial) -> _Threshold:
+        """One proof covers all smaller multiples, since a protocol may always ignore some data or
+        keep to a tighter budget."""
 
         def probe(factor: Fraction) -> search.Probe[Variant]:
             what = f"{float(factor):.5g} times {dial.quantity}"
@@ -168,18 +180,21 @@ class _Question:
         elif today.ruled_out:
             lifted = self.probe(multiples.most, dial.lifted(self.study), "no privacy")
             if lifted.ruled_out:
-                return math.inf, replace(lifted.evidence, factor=math.inf), None
+                return _Threshold(math.inf, replace(lifted.evidence, factor=math.inf), None)
         elif not (nothing := probe(Fraction(0))).ruled_out:
-            return 0.0, None, nothing.evidence
+            return _Threshold(0.0, None, nothing.evidence)
         ends = search.bracket(today, probe, multiples)
         last, first = (None if end is None else end.evidence for end in ends)
         if last is None:
-            return 0.0, None, first
+            return _Threshold(0.0, None, first)
         if first is None and dial.is_whole and _share(last, dial) < LEVELLED_OFF:
-            return math.inf, last, None
-        return last.factor, last, first
+            return _Threshold(math.inf, last, None)
+        return _Threshold(last.factor, last, first)
 
-    def remedies(self, today: search.Probe[Variant], tried: Dial) -> dict[str, float]:
+    def everywhere(
+        self, today: search.Probe[Variant], tried: Dial, known: _Threshold
+    ) -> dict[str, _Threshold]:
+        """The threshold of each quantity at all clients. That of the `tried` dial is `known`."""
         found = {}
         quantity: Quantity
         for quantity in ("budget", "n", "count"):
@@ -187,8 +202,8 @@ class _Question:
             is_new = dial.places != tried.places or quantity != (
                 tried.quantity if tried.is_whole else "budget"
             )
-            if dial.places and is_new and (first := self.threshold(today, dial)[2]):
-                found[str(quantity)] = first.factor
+            if dial.places:
+                found[str(quantity)] = self.threshold(today, dial) if is_new else known
         return found
 
 

@@ -31,7 +31,7 @@ NUDGE = Fraction(10001, 10000)
 
 @dataclass(frozen=True)
 class Site:
-    """One entry of the problem's clients.
+    """One of the problem's clients, with its `count` of copies.
 
     `share` is its part of the information that decides the bound. `n_slope` and `budget_slope`
     are d log(root floor) / d log(quantity), from the witness. The last three are proved bounds
@@ -91,12 +91,12 @@ def sites(
     check_study(problem)
     if (times := checks.number("times", times, most=1e18)) <= 1:
         raise InputError(f"times must be above 1; found {times:g}.")
-    asked = dials.places(problem, at)
+    asked = dials.by_site(problem, dials.places(problem, at))
     if solve is None:
         solve = len(asked) if len(asked) <= SMALL_STUDY or at is not None else FIRST_FEW
     solve = min(checks.whole("solve", solve, 0), len(asked))
     bound = lower_bound(problem, constants=constants, progress=progress)
-    asked.sort(key=lambda place: -bound.clients[place].share)
+    asked.sort(key=lambda places: -sum(bound.clients[place].share for place in places))
     # The bound's own claim is a little below this, which would bias a small difference.
     proof = check(bound.problem, bound.certificate.witness, Rules(bound.certificate.constants))
     by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
@@ -109,14 +109,17 @@ def sites(
         unproved.update((line, None) for line in found.assumptions if line.startswith("Not proved"))
         return found.value
 
-    rows = []
-    for rank, place in enumerate(asked):
-        c = bound.clients[place]
-        row = Site(c.name, c.n, c.count, c.limit, c.share, by_n[place], by_budget[place])
+    rows, names = [], dials.names(problem)
+    shares = [client.share for client in bound.clients]
+    for rank, places in enumerate(asked):
+        c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
+        share, *slopes = (sum(each[p] for p in places) for each in (shares, by_n, by_budget))
+        row = Site(names[places[0]], c.n, c.count, c.limit, share, *slopes)
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
-            leaves, recruits, loosens = map(floor, _scenarios(problem, place, Fraction(str(times))))
+            scenarios = _scenarios(problem, places, Fraction(str(times)))
+            leaves, recruits, loosens = map(floor, scenarios)
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
     return SiteValues(
@@ -128,11 +131,11 @@ def sites(
     )
 
 
-def _scenarios(study: Study, place: int, times: Fraction) -> list[Study | None]:
-    budget = Dial("budget", ()).among(study, [place])
+def _scenarios(study: Study, places: list[int], times: Fraction) -> list[Study | None]:
+    budget = Dial("budget", ()).among(study, places)
     return [
-        dials.changed(study, [place], _one_less),
-        Dial("n", (place,)).times(study, times),
+        dials.changed(study, places, _one_less),
+        Dial("n", tuple(places)).times(study, times),
         budget.times(study, times) if budget.places else None,
     ]
 

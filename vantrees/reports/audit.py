@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from vantrees.findings import some
+from vantrees.losses import Contrast, Target
 from vantrees.problem import Problem
 from vantrees.reports.render import Section, Table
 from vantrees.tables.audit import Audit, TableProblem
@@ -13,9 +14,10 @@ SHOWN_SITES = 20
 
 
 def lead(problem: Problem) -> list[str]:
-    if isinstance(problem, TableProblem) and problem.unidentified:
-        return [f"Not identified by the table: {some(problem.unidentified)}."]
-    return []
+    if not isinstance(problem, TableProblem):
+        return []
+    unseen = problem.unidentified
+    return [*_target(problem), *[f"Not identified by the table: {some(unseen)}."] * bool(unseen)]
 
 
 def sections(problem: Problem) -> list[Section]:
@@ -30,6 +32,19 @@ def as_json(problem: Problem) -> dict[str, Any]:
     audit = problem.audit
     content = {key: value for key, value in asdict(audit).items() if key != "notes"}
     return {"audit": content | {"kept": audit.kept, "unidentified": problem.unidentified}}
+
+
+def _target(problem: Problem) -> Iterator[str]:
+    """A planner who names no target gets a sum over all slopes, and has to be told."""
+    pairs = zip(problem.parameters, problem.loss_weights.values.flat, strict=False)
+    weights = {name: weight for name, weight in pairs if weight}
+    if isinstance(problem.loss, Contrast):
+        terms = [f"{weight:g} on {name}" for name, weight in weights.items()]
+        yield f"The target is the contrast with weight {some(terms)}."
+    elif isinstance(problem.loss, Target) and len(weights) == 1:
+        yield f"The target is {some(list(weights))}."
+    elif isinstance(problem.loss, Target):
+        yield f"The target adds up the squared errors of {some(list(weights))}, in their own units."
 
 
 def _rows(audit: Audit) -> Section:

@@ -5,10 +5,11 @@ from typing import Any
 
 from vantrees.bounds import Bound
 from vantrees.planning.coefficients import CoefficientBounds
-from vantrees.reports import phrases
+from vantrees.reports import audit, phrases
 from vantrees.reports.render import Report, Section, Table
 from vantrees.rounding import rounded_down
 from vantrees.schema import json_number
+from vantrees.tables.audit import TableProblem
 
 MEANING = (
     "Each floor holds even for a protocol that spends every budget on that coefficient alone. "
@@ -19,7 +20,8 @@ MEANING = (
 def of_coefficients(each: CoefficientBounds) -> Report:
     assumptions = dict.fromkeys(line for bound in each.values() for line in bound.assumptions)
     closing = Section("Assumptions", list(assumptions)), Section("Notes", notes(each))
-    return Report([MEANING], [table(each), *closing])
+    rows_kept = audit.sections(next(iter(each.values())).problem)
+    return Report([MEANING], [table(each), *rows_kept, *closing])
 
 
 def table(each: CoefficientBounds) -> Section:
@@ -57,7 +59,8 @@ def notes(each: CoefficientBounds) -> list[str]:
 
 
 def _limit(bound: Bound) -> str:
-    if bound.value == math.inf:
+    problem = bound.problem
+    if bound.value == math.inf or (isinstance(problem, TableProblem) and problem.unidentified):
         return "not identified"
     if sum(client.share for client in bound.clients) < 0.1:
         return "prior"

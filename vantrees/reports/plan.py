@@ -11,6 +11,7 @@ from vantrees.reports import phrases
 from vantrees.reports.bound import SHOWN_CLIENTS
 from vantrees.reports.render import Report, Section, Table
 from vantrees.rounding import rounded_down, rounded_up
+from vantrees.rules import Study
 from vantrees.schema import json_number
 
 NOUNS = {"n": "sample size", "count": "number of clients"}
@@ -77,8 +78,9 @@ def advice(plan: Plan) -> list[str]:
     lines = [REMEDIES[name].format(_enough(x)) for name, x in plan.remedies.items()]
     if isinstance(limit.problem.prior, Unseen):
         lines.append("A finer grid: the points at which curves are measured set this floor.")
-    elif not lines:
-        weakest = "".join(f" (mostly {next(iter(d.entries))})" for d in limit.directions[:1])
+    elif plan._plateau and not lines:
+        directions = plan._plateau.bound.directions
+        weakest = "".join(f" (mostly {next(iter(d.entries))})" for d in directions[:1])
         lines.append(
             f"Other data: the target counts something{weakest} on which these clients send no "
             "information, however many observations they have. Add a site that measures it, or "
@@ -113,9 +115,24 @@ def _threshold(plan: Plan, dial: Dial) -> str:
     else:
         sentence = (
             f"it is ruled out up to {_multiple(last.factor)} times today's {dial.quantity}{where}"
+            + _in_short(last, dial)
             + (", and not at the next value." if plan.first_not_ruled_out else ".")
         )
     return phrases.claim(sentence, plan.strength)
+
+
+def _in_short(variant: Variant, dial: Dial) -> str:
+    """The planner's own number, where one says it all."""
+    if dial.is_whole:
+        return f" ({_total(variant, dial):,} in all)"
+    clients = (variant.study.clients[place] for place in dial.places)
+    (key, value), *others = {(dial.key(client), dial.value(client)) for client in clients}
+    return "" if others or isinstance(value, tuple) else f" ({key} = {_exact(value)})"
+
+
+def _sites(study: Study, dial: Dial) -> list[int]:
+    """One entry for each site that varies."""
+    return [places[0] for places in dials.by_site(study, dial.places)]
 
 
 def _values(plan: Plan, dial: Dial) -> Section:
@@ -128,16 +145,20 @@ def _values(plan: Plan, dial: Dial) -> Section:
         return Section("", ())
     shown = {title: variant for title, variant in variants.items() if variant}
     names, title = dials.names(plan._study), f"Values of {dial.quantity}"
-    if len(dial.places) > SHOWN_CLIENTS:
-        title += f": the first {SHOWN_CLIENTS} of {len(dial.places):,} clients"
+    places = _sites(plan._study, dial)
     rows = [
         (
             names[p] + f" ({dial.key(plan._study.clients[p])})" * (dial.quantity == "budget"),
             *(_exact(dial.value(v.study.clients[p])) for v in shown.values()),
         )
-        for p in dial.places[:SHOWN_CLIENTS]
+        for p in places
     ]
-    if dial.is_whole and len(dial.places) > 1:
+    if len(rows) > 1 and dial.quantity != "budget" and len({row[1:] for row in rows}) == 1:
+        rows = [(f"each of {len(rows):,}", *rows[0][1:])]
+    elif len(rows) > SHOWN_CLIENTS:
+        title += f": the first {SHOWN_CLIENTS} of {len(rows):,} clients"
+        del rows[SHOWN_CLIENTS:]
+    if dial.is_whole and len(places) > 1:
         rows.append(("in all", *(_exact(_total(v, dial)) for v in shown.values())))
     # Enough digits to tell the two neighbours from the target between them.
     rows.append(("root floor", *(rounded_down(v.bound.rmse, 8) for v in shown.values())))
@@ -145,21 +166,21 @@ def _values(plan: Plan, dial: Dial) -> Section:
 
 
 def _total(variant: Variant, dial: Dial) -> int:
-    clients = (variant.study.clients[place] for place in dial.places)
+    clients = (variant.study.clients[place] for place in _sites(variant.study, dial))
     return sum(c.count * (c.n if dial.quantity == "n" else 1) for c in clients)
 
 
 def _variant_json(variant: Variant | None, dial: Dial, plan: Plan) -> dict[str, Any] | None:
     if variant is None:
         return None
-    names, today = dials.names(plan._study), plan._study.clients
+    names, today, then = dials.names(plan._study), plan._study.clients, variant.study.clients
     return {
         "factor": json_number(variant.factor),
         "lower_bound": json_number(variant.bound.value),
         "rmse": json_number(variant.bound.rmse),
         "clients": [
-            {"name": names[place], dial.key(today[place]): json_number(value)}
-            for place, value in zip(dial.places, dial.values(variant.study), strict=True)
+            {"name": names[place], dial.key(today[place]): json_number(dial.value(then[place]))}
+            for place in _sites(plan._study, dial)
         ],
     }
 

@@ -5,12 +5,14 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from vantrees import storage
+from vantrees.planning import dials
 from vantrees.planning.site_values import SMALL_STUDY, Site, SiteValues
 from vantrees.reports import phrases, spreadsheet
 from vantrees.reports.render import Report, Section, Table
 from vantrees.schema import json_number
 
 FLOORS = ("leaves", "recruits", "loosens")
+NEGLIGIBLE = 1e-5  # ten times the solver's tolerance
 SLOPES = (
     "A slope is the change in the root floor, in per cent, when that site alone has 1% more. It "
     "holds for small changes only."
@@ -72,7 +74,11 @@ def save_csv(values: SiteValues, path: storage.FilePath) -> None:
 
 def _most_missed(values: SiteValues, solved: list[Site]) -> str:
     site = max(solved, key=lambda site: site.leaves or 0)
-    among = " of those solved" * (len(solved) < len(values.bound.clients))
+    problem = values.bound.problem
+    everyone = dials.by_site(problem, dials.places(problem, None))
+    among = " of those solved" * (len(solved) < len(everyone))
+    if (site.leaves or 0) <= values.bound.value * (1 + NEGLIGIBLE):
+        return f"The floor does not depend on any one site{among}."
     who = "one client of " * (site.count > 1) + f'"{site.name}"'
     return phrases.claim(
         f"the floor rises most{among} if {who} leaves: to {phrases.root(site.leaves)}.",
