@@ -53,6 +53,13 @@ def scale(key: str, value: object) -> float:
     return number(key, value, 1 / LARGEST_SCALE, LARGEST_SCALE)
 
 
+def probability(key: str, value: object) -> float:
+    """Strictly between 0 and 1."""
+    if not 0 < number(key, value, -LARGEST) < 1:
+        raise InputError(f"{key} must lie strictly between 0 and 1; found {shown(value)}.")
+    return scale(key, value)
+
+
 def whole(key: str, value: Any, least: int = 1, most: int = LARGEST_COUNT) -> int:
     if not number(key, value, least, most).is_integer():
         raise InputError(f"{key} must be a whole number; found {shown(value)}.")

@@ -13,7 +13,7 @@ from scipy.special import log_ndtr
 
 from vantrees import checks
 from vantrees.checks import Array
-from vantrees.errors import InputError, VantreesError
+from vantrees.errors import VantreesError
 
 LEAST_EPSILON, LARGEST_EPSILON = 1e-6, 1e6
 ROUNDING = 1e-9  # shares of a budget add up to it only this nearly
@@ -26,11 +26,15 @@ def delta_at(epsilon: float, mu: float) -> float:
     return -math.exp(first) * math.expm1(min(second - first, 0))
 
 
+def checked_epsilon(epsilon: object) -> float:
+    return checks.number(
+        "epsilon", checks.scale("epsilon", epsilon), LEAST_EPSILON, LARGEST_EPSILON
+    )
+
+
 def mu_for(epsilon: float, delta: float) -> float:
     """The largest mu that is (epsilon, delta)-DP."""
-    checks.number("epsilon", checks.scale("epsilon", epsilon), LEAST_EPSILON, LARGEST_EPSILON)
-    if checks.scale("delta", delta) >= 1:
-        raise InputError(f"delta must be below 1; found {checks.shown(delta)}.")
+    epsilon, delta = checked_epsilon(epsilon), checks.probability("delta", delta)
     root = brentq(lambda log: delta_at(epsilon, math.exp(log)) - delta, -40, 40, xtol=1e-14)
     return math.exp(root) * (1 - ROUNDING)
 
