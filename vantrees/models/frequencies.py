@@ -9,6 +9,7 @@ from flint import arb
 from vantrees import balls, checks, grids
 from vantrees.errors import inside
 from vantrees.models import common
+from vantrees.models.sampling import sampled
 from vantrees.priors import Ball, PriorInformation, eigenvalue_of_ball
 from vantrees.privacy import Score
 from vantrees.problem import LARGEST_DIM, Client, Problem
@@ -90,6 +91,6 @@ def read(document: Document) -> Study:
     clients = []
     for index in document.client_indices():
         with document.client_table(index, ()) as entries:
-            clients.append(document.client(entries, fisher=1))
+            clients.append(sampled(document.client(entries, fisher=1), "frequencies"))
     family = Frequencies(clients, categories, **document.remarks())
     return family.at_uniform_law() if local else family

@@ -14,6 +14,7 @@ from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.function_priors import Sobolev
 from vantrees.models import common, resolution
+from vantrees.models.sampling import sampled
 from vantrees.privacy import Score
 from vantrees.problem import Client, Problem
 from vantrees.rules import Family, Rules, Submodel
@@ -111,4 +112,4 @@ def client(
             "score does not apply: the tails change with the resolution, and the model supplies "
             "them. Remove it."
         )
-    return member
+    return sampled(member, "function", density_bound=model["density_bound"])

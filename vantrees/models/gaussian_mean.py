@@ -5,6 +5,7 @@ import numpy as np
 from vantrees import checks
 from vantrees.errors import InputError, inside
 from vantrees.models import common
+from vantrees.models.sampling import sampled
 from vantrees.privacy import Score
 from vantrees.problem import Problem, parameter_names
 from vantrees.schema import Document
@@ -28,5 +29,5 @@ def read(document: Document) -> Problem:
                 observed[checks.positions("observes", wanted, names)] = 1
             scale = common.noise_precision(entries, model)
             client = document.client(entries, fisher=observed, scale=scale)
-            clients.append(client.with_score(Score("gaussian")))
+            clients.append(sampled(client.with_score(Score("gaussian")), "gaussian-mean"))
     return document.problem(clients, names, ["The noise is Gaussian, with the stated sigma."])

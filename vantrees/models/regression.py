@@ -7,6 +7,7 @@ from vantrees import matrices
 from vantrees.errors import InputError
 from vantrees.models import common
 from vantrees.models.logistic import LARGEST_VARIANCE
+from vantrees.models.sampling import sampled
 from vantrees.problem import Problem
 from vantrees.schema import Document
 
@@ -47,5 +48,6 @@ def _read(
         with document.client_table(index, (*noise_keys, "covariance")) as entries:
             moments = common.inherited("covariance", entries, model)
             fisher = matrices.semidefinite("covariance", moments)
-            clients.append(document.client(entries, fisher=fisher, scale=precision(entries, model)))
+            client = document.client(entries, fisher=fisher, scale=precision(entries, model))
+            clients.append(sampled(client, "regression", is_binary=not noise_keys))
     return document.problem(clients, assumptions=[assumption])

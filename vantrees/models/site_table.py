@@ -14,6 +14,7 @@ from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
+from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows, sampled
 from vantrees.privacy import Score
 from vantrees.problem import Client
 from vantrees.schema import Document
@@ -70,6 +71,7 @@ def read(
         envelope = None if is_linear else logistic.Envelope(prior, coefficients.names)
     overrides = _overrides(document, design.sites, ("sigma",) if is_linear else ())
     clients, triangles = [], []
+    is_small = len(design.order) * design.width <= LARGEST_KEPT_DESIGN
     with threads.mapper([]):  # BLAS's own threads only slow down a narrow QR
         for index, site in enumerate(sites):
             with _entries(site, overrides) as entries:
@@ -85,6 +87,8 @@ def read(
                 client = document.client(
                     entries, factor=factor, scale=_scale(site, len(rows), precision)
                 )
+                kept = Rows(rows, places, people, correlation) if is_small else None
+                client = sampled(client, "site-table", is_binary=not is_linear, rows=kept)
                 clients.append(_with_tails(client, rows, variances, people))
                 triangles.append(upper)
         units, blind = factors.blind_directions(triangles, layout.intercept == "site")
