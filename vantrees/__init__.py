@@ -12,6 +12,21 @@ if TYPE_CHECKING:
     from vantrees.errors import InputError as InputError
     from vantrees.errors import VantreesError as VantreesError
     from vantrees.files import load as load
+    from vantrees.leakage.attacks import Attack as Attack
+    from vantrees.leakage.attacks import AttackConstants as AttackConstants
+    from vantrees.leakage.attacks import attack as attack
+    from vantrees.leakage.audits import Audit as Audit
+    from vantrees.leakage.audits import audit as audit
+    from vantrees.leakage.designs import Design as Design
+    from vantrees.leakage.designs import design as design
+    from vantrees.leakage.levels import LevelEstimate as LevelEstimate
+    from vantrees.leakage.levels import PrivacyLevels as PrivacyLevels
+    from vantrees.leakage.levels import estimate_level as estimate_level
+    from vantrees.leakage.levels import privacy_levels as privacy_levels
+    from vantrees.leakage.mechanisms import Mechanism as Mechanism
+    from vantrees.leakage.mechanisms import mechanism as mechanism
+    from vantrees.leakage.protection import Protection as Protection
+    from vantrees.leakage.protection import protection as protection
     from vantrees.likelihoods.information import Fisher as Fisher
     from vantrees.likelihoods.information import fisher as fisher
     from vantrees.likelihoods.quadrature import over_prior as over_prior
@@ -52,6 +67,12 @@ _EXPORTS = {
     "bounds": ["Bound", "lower_bound"],
     "certificate": ["Certificate", "verify"],
     "closed_forms": ["closed_form"],
+    "leakage.attacks": ["Attack", "AttackConstants", "attack"],
+    "leakage.audits": ["Audit", "audit"],
+    "leakage.designs": ["Design", "design"],
+    "leakage.levels": ["LevelEstimate", "PrivacyLevels", "estimate_level", "privacy_levels"],
+    "leakage.mechanisms": ["Mechanism", "mechanism"],
+    "leakage.protection": ["Protection", "protection"],
     "likelihoods.information": ["Fisher", "fisher"],
     "likelihoods.quadrature": ["over_prior"],
     "errors": ["InputError", "VantreesError"],

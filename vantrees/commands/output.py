@@ -1,6 +1,7 @@
 """Results go to stdout; notes and progress go to stderr."""
 
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -43,7 +44,16 @@ def print_report(report: "Report", latex: bool) -> None:
 
 
 def print_json(content: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(content, allow_nan=False, indent=2))
+    click.echo(json.dumps(_strict(content), allow_nan=False, indent=2))
+
+
+def _strict(value: Any) -> Any:
+    """Strict JSON has no infinity."""
+    if isinstance(value, Mapping):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_strict, value))
+    return "inf" if value == math.inf else value
 
 
 def print_notes(notes: Iterable[str]) -> None:

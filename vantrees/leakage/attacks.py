@@ -1,0 +1,163 @@
+"""Attack complexity S(tau): the first T at which the mean error of T iterates is at most tau.
+
+Assume c_a |g(x) - g(y)| <= |x - y| <= c_b |g(x) - g(y)| for the gradient g, and that the distances
+from the iterates' gradients to the released one add up to between c_0 T^p and c_2 T^p. If the
+release is Delta away from the true gradient, the triangle inequality puts that mean error between
+c_a max(c_0 T^(p-1) - Delta, Delta - c_2 T^(p-1)) and c_b (c_2 T^(p-1) + Delta).
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+from flint import arb
+
+from vantrees import balls, checks
+from vantrees.errors import InputError
+from vantrees.leakage import printed
+from vantrees.leakage.mechanisms import Mechanism
+from vantrees.planning.shown import Shown
+
+if TYPE_CHECKING:
+    import sympy
+
+    from vantrees.reports.render import Report
+
+EXACT_INTEGERS = 2**53
+
+
+@dataclass(frozen=True)
+class AttackConstants:
+    """Those of Assumptions C.1 and C.2. `exponent` is the regret's p."""
+
+    c_a: float
+    c_b: float
+    c_0: float
+    c_2: float
+    exponent: float
+
+    def __post_init__(self) -> None:
+        names = [field.name for field in fields(self)]
+        if missing := [name for name in names if getattr(self, name) is None]:
+            raise InputError(
+                f"{', '.join(missing)} must be given: the attack's constants have no defaults. "
+                "`vantrees audit` estimates them, and the distance that goes with them."
+            )
+        vars(self).update({name: checks.scale(name, getattr(self, name)) for name in names[:4]})
+        vars(self).update(exponent=checks.probability("exponent", self.exponent))
+        for low, high in ("c_a", "c_b"), ("c_0", "c_2"):
+            if getattr(self, low) > getattr(self, high):
+                raise InputError(
+                    f"{low} = {getattr(self, low):g} is above {high} = {getattr(self, high):g}, "
+                    "but they are the lower and upper limit of one ratio. Are they swapped?"
+                )
+
+
+@dataclass(frozen=True)
+class Attack(Shown):
+    """at_least <= S(tau) <= at_most, and no T after `last` reaches tau, if the constants hold.
+
+    None stands for no information. `at_least` is infinite if the attack never reaches tau. The
+    mean distance Delta lies in `distances`. `printed` holds equations 7 to 10, which are no bounds.
+    """
+
+    tau: float
+    constants: AttackConstants
+    distances: tuple[float, float]
+    at_least: float
+    at_most: float | None
+    last: float | None
+    printed: Mapping[int, printed.Printed]
+
+    @property
+    def formulas(self) -> "dict[str, sympy.Expr]":
+        """The limits on T before they are rounded to whole numbers, and equations 7 to 10."""
+        import sympy
+
+        symbols = sympy.symbols("tau Delta c_a c_b c_0 c_2 p")
+        ratios = _ratios(*symbols[:2], *symbols[1:-1])
+        valid = {name: (a / b) ** (1 / (1 - symbols[-1])) for name, (a, b) in ratios.items()}
+        return valid | printed.formulas()
+
+    def _report(self) -> "Report":
+        from vantrees.reports import attack
+
+        return attack.of_attack(self)
+
+
+def attack(
+    tau: float,
+    distance: float | Mechanism,
+    constants: AttackConstants,
+    *,
+    records: int | None = None,
+    leakage: float = 0.0,
+    gamma: float = 0.05,
+) -> Attack:
+    """How many iterations of gradient matching reach a mean error of `tau`.
+
+    `distance` is the mean distance Delta of a record's released gradient from its true one, or the
+    mechanism that releases it. The printed formulas also take the client's number of `records`,
+    the `leakage` of Definition 6.1, and their chance `gamma` of failing.
+    """
+    tau = checks.scale("tau", tau)
+    if not isinstance(constants, AttackConstants):
+        raise InputError(f"constants must be AttackConstants; found {checks.shown(constants)}.")
+    if isinstance(distance, Mechanism):
+        distances, rate = distance.distances, (distance.dim, distance.epsilon)
+    else:
+        distances, rate = (checks.number("distance", distance),) * 2, None
+    c_a, c_b, _, c_2, exponent = astuple(constants)
+    terms = printed.Terms(
+        tau,
+        distances[1],
+        c_a,
+        c_b,
+        c_2,
+        exponent,
+        checks.number("leakage", leakage, -checks.LARGEST, 1),
+        checks.probability("gamma", gamma),
+        None if records is None else checks.whole("records", records),
+        *(rate or (None, None)),
+    )
+    limits = _limits(tau, distances, constants)
+    return Attack(tau, constants, distances, *limits, printed.evaluated(terms))
+
+
+def _ratios(
+    tau: Any, least: Any, most: Any, c_a: Any, c_b: Any, c_0: Any, c_2: Any
+) -> dict[str, tuple[Any, Any]]:
+    """Each limit on T^(1-p), in balls or symbols, for Delta between `least` and `most`."""
+    return {
+        "at_least": (c_a * c_0, tau + c_a * most),
+        "at_most": (c_b * c_2, tau - c_b * most),
+        "last": (c_a * c_2, c_a * least - tau),
+    }
+
+
+def _limits(
+    tau: float, distances: tuple[float, float], constants: AttackConstants
+) -> tuple[float, float | None, float | None]:
+    with balls.precision():
+        # Read as the decimals that were typed, so that 3 / 0.3 is not a little over 10.
+        *values, exponent = (arb(repr(x)) for x in (tau, *distances, *astuple(constants)))
+        fewest, most, last = (
+            (top / bottom) ** (1 / (1 - exponent)) if bottom > 0 else None
+            for top, bottom in _ratios(*values).values()
+        )
+        assert fewest is not None
+        at_least = (
+            max(math.ceil(float(fewest)), 1) if fewest < EXACT_INTEGERS else balls.down(fewest)
+        )
+        at_most, at_last = _from_above(most, math.ceil), _from_above(last, math.floor)
+    if at_last is not None and at_last < at_least:
+        return math.inf, None, 0
+    return at_least, at_most and max(at_most, at_least), at_last
+
+
+def _from_above(limit: arb | None, whole: Any) -> float | None:
+    """A limit past the largest float says nothing."""
+    if limit is None or balls.up(limit) == math.inf:
+        return None
+    return whole(max(float(limit), 0.5)) if limit < EXACT_INTEGERS else balls.up(limit)

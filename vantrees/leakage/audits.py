@@ -1,0 +1,135 @@
+"""An audit by simulation: how soon gradient matching recovers records, under each mechanism."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vantrees import checks, storage
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.leakage.measures import Measurement, measured
+from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, grid
+from vantrees.planning.shown import Shown
+
+if TYPE_CHECKING:
+    import torch
+
+    from vantrees.leakage.inversion import Gradients
+    from vantrees.reports.render import Report
+
+HIDDEN, ITERATIONS = 16, 200
+# Floats in one batch of attacks, and the most that one mechanism's trials may take.
+BATCH, LARGEST_BATCH = 10**7, 2 * 10**8
+
+
+@dataclass(frozen=True, eq=False)
+class Audit(Shown):
+    """`rows` start with the bare gradient. `blind_error` is that of guessing the mean record."""
+
+    size: int
+    tau: float
+    blind_error: float
+    trials: int
+    iterations: int
+    device: str
+    rows: tuple[Measurement, ...] = field(repr=False)
+    records: Array = field(repr=False)
+
+    def plot(self, path: storage.FilePath) -> None:
+        """Some records, and their reconstructions under each mechanism and level."""
+        from vantrees.reports import inversion_plot
+
+        inversion_plot.draw(self, path)
+
+    def _report(self) -> "Report":
+        from vantrees.reports import inversion
+
+        return inversion.of_audit(self)
+
+
+def audit(
+    model: "torch.nn.Module | int" = HIDDEN,
+    data: Any = "digits",
+    *,
+    mechanisms: Sequence[str] = tuple(MECHANISMS),
+    levels: Sequence[float] = LEVELS,
+    delta: float = 1e-5,
+    tau: float | None = None,
+    trials: int = 24,
+    iterations: int = ITERATIONS,
+    seed: int = 0,
+    device: "str | torch.device" = "auto",
+    progress: Callable[[int, int], None] | None = None,
+) -> Audit:
+    """Release the unit gradients of `trials` test records, and attack each release.
+
+    `model` maps rows of features to class scores; a number stands for a network with that many
+    hidden units. `data` is what `load_dataset` takes, and the attacker knows its training records.
+    `tau` is by default half the error of guessing their mean.
+    """
+    from vantrees.experiments import devices
+    from vantrees.experiments.datasets import load_dataset
+    from vantrees.leakage import inversion
+
+    trials, iterations = checks.whole("trials", trials), checks.whole("iterations", iterations, 2)
+    tau = None if tau is None else checks.scale("tau", tau)
+    random, dataset = devices.Random(seed, devices.chosen(device)), load_dataset(data)
+    known, rng = random.tensor(dataset.train_features), np.random.default_rng(seed)
+    network = inversion.network(known.shape[1], model, dataset.classes, seed)
+    gradients = inversion.Gradients(network, random.device)
+    releasers = [None, *grid(mechanisms, levels, gradients.size, delta)]
+    if (floats := trials * (10 * gradients.size + iterations * known.shape[1])) > LARGEST_BATCH:
+        raise InputError(
+            f"one mechanism's attacks would take {floats:.1e} numbers; the limit is "
+            f"{LARGEST_BATCH:.0e}. Take fewer trials or iterations."
+        )
+    picked = np.resize(rng.permutation(len(dataset.test_labels)), trials)
+    records = random.tensor(dataset.test_features[picked])
+    labels = random.tensor(dataset.test_labels[picked]).long()
+    truth = _checked_gradients(gradients, records, labels)
+    blind = float((records - known.mean(dim=0)).norm(dim=1).mean())
+    tau = tau or checks.scale("half the error of guessing the mean record", blind / 2)
+
+    together, done = max(BATCH // floats, 1), count(1)
+    batches = [releasers[i : i + together] for i in range(0, len(releasers), together)]
+    show, rows = progress or (lambda done, total: None), []
+    for batch in batches:
+        sent = np.array([truth if each is None else each.sample(truth, rng) for each in batch])
+        all_labels = labels.repeat(len(batch))
+        path = inversion.iterates(
+            gradients,
+            random.tensor(sent).flatten(end_dim=1),
+            all_labels,
+            known,
+            iterations,
+            lambda: show(next(done), iterations * len(batches)),
+        )
+        *courses, ends = inversion.trace(gradients, path, records.repeat(len(batch), 1), all_labels)
+        parts = [course.cpu().numpy().reshape(iterations, -1, trials) for course in courses]
+        if not np.isfinite(parts).all():
+            raise InputError("the model's gradient is not finite everywhere in the data's range.")
+        for place, each in enumerate(batch):
+            distances = np.linalg.norm(sent[place] - truth, axis=1)
+            errors, gaps, regrets = (part[:, place] for part in parts)
+            last = ends[place * trials : (place + 1) * trials].cpu().numpy().copy()
+            rows.append(measured(each, tau, distances, errors, gaps, regrets, last))
+    described = gradients.size, tau, blind, trials, iterations, str(random.device)
+    return Audit(*described, tuple(rows), records.cpu().numpy())
+
+
+def _checked_gradients(
+    gradients: "Gradients", records: "torch.Tensor", labels: "torch.Tensor"
+) -> Array:
+    try:
+        truth: Array = gradients(records, labels).cpu().numpy()
+    except (RuntimeError, IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the model must map rows of {records.shape[1]} features to a score for each class, "
+            f"under torch.func. It failed with: {str(error).splitlines()[0]}"
+        ) from None
+    if not np.allclose(np.linalg.norm(truth, axis=1), 1):
+        raise InputError("a record's gradient is zero or not finite. Check the model's weights.")
+    return truth

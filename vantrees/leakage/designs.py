@@ -1,0 +1,123 @@
+"""The least distortion at which an attack costs enough, and the frontier of the two."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from vantrees import checks, storage
+from vantrees.errors import InputError
+from vantrees.leakage.attacks import AttackConstants, attack
+from vantrees.leakage.audits import Audit
+from vantrees.leakage.mechanisms import LARGEST_DIM, LEVELS, MECHANISMS, Mechanism, grid
+from vantrees.planning.shown import Shown
+
+if TYPE_CHECKING:
+    from vantrees.reports.render import Report
+
+MOST_SIZES = 100
+
+
+class Candidate(NamedTuple):
+    """`cost` is in iterations. An audit that ends before its attack succeeds counts one more."""
+
+    mechanism: str
+    epsilon: float
+    size: int
+    distortion: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Design(Shown):
+    """`frontier` holds the candidates that cost an attacker more than all with less distortion.
+
+    `best` is the first of them that meets the `required` cost. Costs are `measured` against one
+    attack, or else are lower bounds that hold if the given constants do.
+    """
+
+    required: int
+    tau: float
+    measured: bool
+    best: Candidate | None
+    frontier: tuple[Candidate, ...] = field(repr=False)
+    candidates: tuple[Candidate, ...] = field(repr=False)
+
+    def plot(self, path: storage.FilePath) -> None:
+        """Every candidate's attack cost against its distortion, with the frontier."""
+        from vantrees.reports import design
+
+        design.draw(self, path)
+
+    def _report(self) -> "Report":
+        from vantrees.reports import design
+
+        return design.of_design(self)
+
+
+def design(
+    cost: int,
+    audits: Sequence[Audit] | Audit = (),
+    *,
+    tau: float | None = None,
+    constants: AttackConstants | None = None,
+    sizes: Sequence[int] | None = None,
+    mechanisms: Sequence[str] | None = None,
+    levels: Sequence[float] | None = None,
+    delta: float = 1e-5,
+) -> Design:
+    """The candidate of least distortion whose attack complexity is at least `cost`.
+
+    Give `audits`, one for each model; or `tau`, `constants` and the models' `sizes`, to try each
+    of the `mechanisms` at each of the `levels`. Neither kind of cost is monotone in the level, so
+    every candidate is evaluated.
+    """
+    cost = checks.whole("cost", cost)
+    runs = [audits] if isinstance(audits, Audit) else checks.listed("audits", audits)
+    if runs:
+        if any(given is not None for given in (tau, constants, sizes, mechanisms, levels)):
+            raise InputError(
+                "audits bring their own tau, sizes, mechanisms and levels; omit these."
+            )
+        found, tau = list(_measured(runs, cost)), runs[0].tau
+    elif tau is None or constants is None or sizes is None:
+        raise InputError("give audits, or else tau, the attack's constants and the models' sizes.")
+    else:
+        names = MECHANISMS.keys() if mechanisms is None else mechanisms
+        found = [
+            _candidate(each, attack(tau, each, constants).at_least)
+            for size in _sizes(sizes)
+            for each in grid(names, LEVELS if levels is None else levels, size, delta)
+        ]
+    found.sort(key=lambda candidate: (candidate.distortion, -candidate.cost))
+    frontier: list[Candidate] = []
+    for candidate in found:
+        if candidate.cost > (frontier[-1].cost if frontier else -math.inf):
+            frontier.append(candidate)
+    best = next((candidate for candidate in frontier if candidate.cost >= cost), None)
+    return Design(cost, float(tau), bool(runs), best, tuple(frontier), tuple(found))
+
+
+def _candidate(mechanism: Mechanism, cost: float) -> Candidate:
+    return Candidate(mechanism.name, mechanism.epsilon, mechanism.dim, mechanism.distortion, cost)
+
+
+def _sizes(sizes: object) -> list[int]:
+    given = set(checks.array("sizes", sizes).ravel().tolist())
+    if len(given) > MOST_SIZES:
+        raise InputError(f"give at most {MOST_SIZES} sizes; found {len(given):,}.")
+    return [checks.whole("each size", size, most=LARGEST_DIM) for size in given]
+
+
+def _measured(audits: Sequence[Audit], cost: int) -> Iterator[Candidate]:
+    for audit in audits:
+        if not isinstance(audit, Audit) or audit.tau != audits[0].tau:
+            raise InputError("audits must be results of `audit`, all with the same tau.")
+        if audit.iterations + 1 < cost:
+            raise InputError(
+                f"an audit of {audit.iterations:,} iterations cannot show a cost of {cost:,}. "
+                "Run it for longer."
+            )
+        for row in audit.rows:
+            if row.mechanism:
+                yield _candidate(row.mechanism, row.complexity or audit.iterations + 1)

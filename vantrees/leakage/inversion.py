@@ -1,0 +1,113 @@
+"""Gradient matching against a batch of releases, each of one record's unit gradient."""
+
+import copy
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from vantrees import checks
+from vantrees.errors import InputError, needs_extra
+
+with needs_extra("train"):
+    import torch
+
+STEP = 0.1  # Adam's first, as a share of the features' range
+LARGEST_MODEL = 10**6
+
+
+def network(
+    features: int, model: torch.nn.Module | int, classes: int, seed: int
+) -> torch.nn.Module:
+    """The model itself; or a layer of that many tanh units, at PyTorch's random start."""
+    if isinstance(model, torch.nn.Module):
+        return model
+    hidden = checks.whole("hidden", model, 0, LARGEST_MODEL // (features + classes + 1))
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        if not hidden:
+            return torch.nn.Linear(features, classes)
+        layers = (
+            torch.nn.Linear(features, hidden),
+            torch.nn.Tanh(),
+            torch.nn.Linear(hidden, classes),
+        )
+        return torch.nn.Sequential(*layers)
+
+
+class Gradients:
+    """Each record's gradient of the cross-entropy over the trainable parameters, of norm 1."""
+
+    def __init__(self, model: torch.nn.Module, device: torch.device) -> None:
+        self.model = copy.deepcopy(model).to(device, torch.float64).eval()
+        named = self.model.named_parameters()
+        self.weights = {name: value.detach() for name, value in named if value.requires_grad}
+        self.size = sum(value.numel() for value in self.weights.values())
+        if not 0 < self.size <= LARGEST_MODEL:
+            raise InputError(
+                f"the model has {self.size:,} trainable parameters; an audit takes from 1 to "
+                f"{LARGEST_MODEL:,}. Freeze what is not released."
+            )
+
+    def __call__(self, features: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        each = torch.vmap(torch.func.grad(self._loss), in_dims=(None, 0, 0))
+        parts = each(self.weights, features, labels).values()
+        flat = torch.cat([part.reshape(len(labels), -1) for part in parts], dim=1)
+        return torch.nn.functional.normalize(flat, eps=1e-150)
+
+    def _loss(
+        self, weights: dict[str, torch.Tensor], record: torch.Tensor, label: torch.Tensor
+    ) -> torch.Tensor:
+        scores = torch.func.functional_call(self.model, weights, (record[None],))
+        return torch.nn.functional.cross_entropy(scores, label[None])
+
+
+class Trace(NamedTuple):
+    """Iterations x releases, except for the last two. `ends` are the last iterates.
+
+    `errors` is |x_t - x|, `gaps` is |g(x_t) - g(x)|, and `regrets` is |g(x_t) - g(x_T)|.
+    """
+
+    errors: torch.Tensor
+    gaps: torch.Tensor
+    regrets: torch.Tensor
+    ends: torch.Tensor
+
+
+def iterates(
+    gradients: Gradients,
+    releases: torch.Tensor,
+    labels: torch.Tensor,
+    known: torch.Tensor,
+    count: int,
+    on_step: Callable[[], None],
+) -> torch.Tensor:
+    """Adam on |g(x) - release|^2, from the mean of the `known` records and within their range.
+
+    The attacker has the label. Adam acts on each entry alone, so releases do not interact.
+    """
+    low, high = known.amin(dim=0), known.amax(dim=0)
+    shares = torch.zeros((len(labels), known.shape[1]), dtype=known.dtype, device=known.device)
+    start, span = known.mean(dim=0), (high - low).clamp(min=1e-150)
+    directions = torch.nn.functional.normalize(releases)
+    optimiser = torch.optim.Adam([shares.requires_grad_()], betas=(0.8, 0.99), eps=1e-12)
+    path = shares.new_empty((count, *shares.shape))
+    for step in range(count):
+        optimiser.param_groups[0]["lr"] = STEP * (1 + math.cos(math.pi * step / count)) / 2
+        match = (gradients(start + shares * span, labels) * directions).sum()
+        shares.grad = -torch.autograd.grad(match, shares)[0]
+        optimiser.step()
+        with torch.no_grad():
+            path[step] = start + shares.clamp_((low - start) / span, (high - start) / span) * span
+        on_step()
+    return path
+
+
+def trace(
+    gradients: Gradients, path: torch.Tensor, records: torch.Tensor, labels: torch.Tensor
+) -> Trace:
+    truth, end = gradients(records, labels), gradients(path[-1], labels)
+    gaps, regrets = path.new_empty((2, *path.shape[:2]))
+    for step, guesses in enumerate(path):
+        now = gradients(guesses, labels)
+        gaps[step], regrets[step] = (now - truth).norm(dim=1), (now - end).norm(dim=1)
+    return Trace((path - records).norm(dim=2), gaps, regrets, path[-1])

@@ -1,0 +1,94 @@
+"""The report on attack complexity."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from vantrees.leakage.attacks import Attack
+from vantrees.reports import rate_printing
+from vantrees.reports.render import NO_BREAK, Report, Section, Table, Typeset
+from vantrees.rounding import rounded_down, rounded_up
+
+CONDITION = "Every bound is conditional on the constants (Assumptions C.1 and C.2)."
+WHOLE_DISTANCE = (
+    "With a mechanism, Delta is the whole distortion, and the constants must describe an attack "
+    "that converges to the release itself. That needs every release to be some record's gradient, "
+    "which is false for most networks. An audit's constants go with its own Delta instead."
+)
+PRINTED = [
+    "Equations 7 and 8 say that an error of tau (1 - leakage) can occur only early, not that the "
+    "attack succeeds. They assume that no record's error exceeds tau.",
+    "Equations 9 and 10 are false without a further hypothesis, and weaker than that hypothesis "
+    "with it. Equations 8 and 10 set a rate's unknown constant to 1.",
+]
+LONGEST = 10**9
+
+
+def attack_json(result: Attack) -> dict[str, Any]:
+    formulas = result.formulas
+    return asdict(result) | {
+        "printed": {f"equation_{e}": found._asdict() for e, found in result.printed.items()},
+        "formulas": {name: rate_printing.source(each) for name, each in formulas.items()},
+        "latex": {name: rate_printing.latex(each) for name, each in formulas.items()},
+    }
+
+
+def fewest(count: float) -> str:
+    """A lower bound on a number of iterations."""
+    return f"{int(count):,}" if count < LONGEST else rounded_down(count, 4)
+
+
+def _most(count: float | None, reason: str) -> str:
+    if count is None:
+        return f"no information: {reason}"
+    return f"{int(count):,}" if count < LONGEST else rounded_up(count, 4)
+
+
+def of_attack(result: Attack) -> Report:
+    goal = f"a mean error of {result.tau:g}"
+    never = result.at_least == math.inf
+    if never:
+        lead = f"If the constants hold, the attack never reaches {goal}."
+    else:
+        most = "" if result.at_most is None else f" and at most {_most(result.at_most, '')}"
+        lead = (
+            f"If the constants hold, the number of iterations that reaches {goal} is at least "
+            f"{fewest(result.at_least)}{most}."
+        )
+    constants, (near, far) = result.constants, result.distances
+    why_not_most = (
+        "tau is not above c_b Delta" if result.tau <= constants.c_b * far else "too large"
+    )
+    why_not_last = (
+        "c_a Delta is not above tau" if constants.c_a * near <= result.tau else "too large"
+    )
+    valid = [
+        ("iterations needed, at least", fewest(result.at_least)),
+        ("iterations needed, at most", _most(result.at_most, why_not_most)),
+        ("no iteration reaches tau after", _most(result.last, why_not_last)),
+    ]
+    printed = [
+        (
+            f"equation {equation}: T at {'most' if equation <= 8 else 'least'}",
+            f"no information: {reason}" if count is None else f"{count:.6g}",
+        )
+        for equation, (count, reason) in result.printed.items()
+    ]
+    distance = f"is {far:g}" if near == far else f"lies between {near:.6g} and {far:.6g}"
+    remarks = [CONDITION, f"Delta, the mean distance of a release, {distance}."]
+    remarks += [WHOLE_DISTANCE] * (near != far) + PRINTED
+    return Report(
+        [lead],
+        [
+            Section("Valid bounds", Table(("", "iterations"), valid[: 1 if never else 3], "ll")),
+            Section("As printed: no bounds", Table(("", "iterations"), printed, "ll")),
+            Section("Formulas for T", [_formula(*pair) for pair in result.formulas.items()]),
+            Section("Reading it", remarks),
+        ],
+    )
+
+
+def _formula(name: str, expression: Any) -> Typeset:
+    words = name.replace("_", " ") + " as printed" * name.startswith("equation")
+    text = rate_printing.readable(expression).replace(", ", f",{NO_BREAK}")
+    return Typeset(f"{words}: {text}", f"{words}: ${rate_printing.latex(expression)}$")
