@@ -53,5 +53,5 @@ class Channel:
         self.accountant.charge(mu)
         levels = self.random.tensor(mu)[:, None]
         std = sensitivity / levels
-        noisy = values + std * self.random.normal(values.shape)
-        return Release(torch.where(levels > 0, noisy, 0), std)
+        noisy = torch.addcmul(values, std, self.random.normal(values.shape))
+        return Release(noisy if mu.all() else torch.where(levels > 0, noisy, 0), std)

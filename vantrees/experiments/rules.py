@@ -38,8 +38,8 @@ def gd(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, St
 
 def ema(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, State]:
     """M"""
-    momentum = settings.beta * state.momentum + (1 - settings.beta) * gradient
-    return momentum, state._replace(momentum=momentum)
+    momentum = gradient + settings.beta * (state.momentum - gradient)
+    return momentum, State(momentum, state.square)
 
 
 def sofim(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, State]:
@@ -87,7 +87,7 @@ def _preconditioned(gradient: Vectors, along: Vectors, damping: Vectors) -> Vect
 
 
 def _dot(one: Vectors, other: Vectors) -> Vectors:
-    return (one * other).sum(-1)[..., None]
+    return (one * other).sum(-1, keepdims=True)
 
 
 RULES: dict[str, Rule] = {
