@@ -1,0 +1,107 @@
+"""DP-FedSOFIM and its rivals on Fashion-MNIST: python -m benchmarks.sofim [JOURNAL]
+
+It prints the tables of docs/sofim.md and redraws its figure. A JOURNAL lets it resume.
+"""
+
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from vantrees import plots
+from vantrees.experiments.datasets import load_dataset
+from vantrees.experiments.training import compare
+from vantrees.experiments.training.evidence import LEVEL
+from vantrees.experiments.training.outcomes import EARLY
+from vantrees.reports.comparison import points
+from vantrees.reports.training import listed
+from vantrees.reports.training_plot import curves
+
+EPSILONS, ROUNDS = (0.5, 1, 5), 70
+CONDITIONS = {"rounds": ROUNDS, "dirichlet": 0.5, "trials": 64, "seeds": 10, "device": "cpu"}
+DRAWN = ("gd", "ema", "sofim", "sofim-momentum", "adam")
+FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "sofim.png"
+
+
+def table(title, columns, cell):
+    """A row for each method, and a column for each comparison."""
+    print(f"\n{title}\n\n| Method | {' | '.join(columns)} |\n|---|{'---:|' * len(columns)}")
+    for found in next(iter(columns.values())):
+        cells = [cell(comparison[found.method]) for comparison in columns.values()]
+        if any(cells):
+            print(f"| `{found.method}` | {' | '.join(cells)} |", flush=True)
+
+
+def accuracy(done):
+    def cell(found):
+        over = "" if found.method == "gd" else f" ({points(found.over_gd[done == ROUNDS])})"
+        return f"{100 * found.accuracy[done - 1]:.1f}{over}"
+
+    return cell
+
+
+def ablation(found):
+    return found.over_ema and " / ".join(map(points, found.over_ema))
+
+
+def tuned(found):
+    edges = f"; EDGE {', '.join(found.edges)}, gain {100 * found.edge_gain:.1f}"
+    return listed(found.settings) + edges * bool(found.edges)
+
+
+def show(title, columns):
+    print(f"\n## {title}")
+    for done in EARLY, ROUNDS:
+        table(f"Round {done}, with the lead over gd", columns, accuracy(done))
+    table("Rounds to 95% of gd's final accuracy", columns, lambda o: f"{o.rounds_to_95 or 'never'}")
+    table("Over ema, early and at the end", columns, ablation)
+    table(
+        "Seeds with McNemar's p < 0.05", columns, lambda o: f"{sum(p < LEVEL for p in o.mcnemar)}"
+    )
+    table("Settings", columns, tuned)
+
+
+def costs(comparisons):
+    print("\n| Method | Time over gd's | Server's step | Bytes held | Bytes sent |")
+    for found in comparisons[0]:
+        pairs = [(each[found.method], each["gd"]) for each in comparisons]
+        times = ", ".join(f"{own.round_seconds / gd.round_seconds:.2f}" for own, gd in pairs)
+        step = statistics.median(own.server_seconds / own.round_seconds for own, _ in pairs)
+        sizes = f"{found.client_bytes:,.0f} | {found.sent_bytes:,.0f}"
+        print(f"| `{found.method}` | {times} | {step:.1%} | {sizes} |")
+
+
+def draw(comparisons):
+    FIGURE.parent.mkdir(exist_ok=True)
+    with plots.figure(FIGURE, 7.5, 2.9) as figure:
+        panels = figure.subplots(1, len(comparisons), sharey=True)
+        for panel, comparison in zip(panels, comparisons, strict=True):
+            curves(panel, {method: comparison[method].runs for method in DRAWN})
+            panel.set_title(rf"$\varepsilon$ = {comparison.conditions.epsilon:g}", size="medium")
+        panels[0].set(ylabel="Test accuracy (%)", ylim=(40, 82))
+        figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=5, frameon=False)
+
+
+def main(journal):
+    data = load_dataset("fashion-mnist", features="resnet18", dim=64, records=20_000)
+
+    def compared(epsilon, **options):
+        """The journal lets two values of tune_at share their trials."""
+        return compare(data, epsilon=epsilon, journal=journal, **CONDITIONS, **options)
+
+    for at in ROUNDS, EARLY:
+        columns = {f"eps = {epsilon}": compared(epsilon, tune_at=at) for epsilon in EPSILONS}
+        show(f"Tuned for round {at}", columns)
+        if at == ROUNDS:
+            costs(list(columns.values()))
+            draw(list(columns.values()))
+    random = {
+        f"tuned for round {at}": compared(5, methods=DRAWN, start="random", tune_at=at)
+        for at in (ROUNDS, EARLY)
+    }
+    show("From a random start, eps = 5", random)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(sys.argv[1] if sys.argv[1:] else Path(folder) / "journal")

@@ -1,0 +1,182 @@
+"""Methods side by side: tuned alike on a validation split, and then run on fresh seeds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from vantrees import __version__, checks, executors, storage
+from vantrees.errors import InputError, inside, needs_extra
+from vantrees.experiments.datasets import Dataset
+from vantrees.experiments.devices import LARGEST_SEED
+from vantrees.experiments.training import tasks
+from vantrees.experiments.training.conditions import Conditions
+from vantrees.experiments.training.federation import Federation
+from vantrees.experiments.training.outcomes import Outcome, outcome
+from vantrees.experiments.training.settings import DIALS, NEED_FEATURES, completed
+from vantrees.experiments.training.tasks import Task
+from vantrees.experiments.training.trainings import uphill
+from vantrees.experiments.training.tuning import Search
+from vantrees.planning.shown import Shown
+
+with needs_extra("train"):
+    import torch
+
+if TYPE_CHECKING:
+    from vantrees.reports.render import Report
+
+MOST_TRIALS, MOST_SEEDS = 4096, 1000
+NOTABLE_GAIN = 0.005  # in validation accuracy
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Shown):
+    """An outcome for each method, gd first. `comparison["sofim"]` picks one.
+
+    Each had `trials` trials, judged after round `tune_at`, and then a run for each of the `seeds`.
+    `resumed` counts the tasks that came from the journal.
+    """
+
+    outcomes: tuple[Outcome, ...]
+    trials: int
+    tune_at: int
+    seeds: tuple[int, ...]
+    conditions: Conditions
+    resumed: int
+    notes: tuple[str, ...]
+
+    def __getitem__(self, method: str) -> Outcome:
+        by_method = {found.method: found for found in self.outcomes}
+        return by_method[checks.choice("method", method, by_method)]
+
+    def __iter__(self) -> Iterator[Outcome]:
+        return iter(self.outcomes)
+
+    def plot(self, path: storage.FilePath) -> None:
+        """Draw the learning curves as PNG, PDF or SVG, by the path's ending."""
+        from vantrees.reports.training_plot import draw
+
+        draw({found.method: found.runs for found in self.outcomes}, self.conditions, path)
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {len(self.outcomes)} methods on {len(self.seeds)} seeds>"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.comparison import of_comparison
+
+        return of_comparison(self)
+
+
+def compare(
+    data: storage.FilePath | Dataset = "digits",
+    methods: Sequence[str] | None = None,
+    *,
+    epsilon: float,
+    delta: float = 1e-5,
+    rounds: int = 70,
+    clip: float = 10.0,
+    clients: int = 20,
+    dirichlet: float | None = None,
+    start: str | None = None,
+    model: torch.nn.Module | None = None,
+    trials: int = 32,
+    tune_at: int | None = None,
+    seeds: int = 5,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    executor: Executor | None = None,
+    journal: storage.FilePath | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Comparison:
+    """Compare gd and the `methods`, by default all that apply. See `train` for the conditions.
+
+    Each method gets `trials` settings, trained on nine tenths of the training records with `seed`
+    and judged on the rest after round `tune_at`, by default the last. Its best then trains on all
+    of them with the next `seeds` seeds. Tuning is not charged to the privacy budget.
+    Finished tasks are kept in the file `journal`, and a later comparison reuses those that it
+    shares. `progress` receives the number of tasks done and their total.
+    """
+    trials = checks.whole("trials", trials, most=MOST_TRIALS)
+    seeds = checks.whole("seeds", seeds, 2, MOST_SEEDS)
+    seed = checks.whole("seed", seed, 0, LARGEST_SEED)
+    whole = Federation.of(
+        data, epsilon=epsilon, delta=delta, rounds=rounds, clip=clip, clients=clients,
+        dirichlet=dirichlet, start=start, model=model, device=device,
+    )  # fmt: skip
+    at = whole.rounds if tune_at is None else checks.whole("tune_at", tune_at, most=whole.rounds)
+    names, part = _methods(whole, methods), whole.for_tuning(seed)
+    fresh = tuple((seed + count) % (LARGEST_SEED + 1) for count in range(1, seeds + 1))
+    for each in fresh:  # an empty client is refused before any training
+        with inside(f"with the seed {each}"):
+            whole.shares(each)
+    with inside("with a tenth of the records held out for tuning"):
+        scales = part.scales(seed)
+    searches = {name: Search(name, trials, scales, whole.clients, seed) for name in names}
+    tuning = {name: search.tasks for name, search in searches.items()}
+    kept = None if journal is None else executors.Journal(journal, (__version__, whole.content()))
+    stages = _Stages(executor, kept, progress, sum(map(len, tuning.values())) + len(names) * seeds)
+
+    tried, held_out = stages.run(part, tuning), len(part.data.test_labels)
+    choices = {name: searches[name].best(tried[name], at, held_out) for name in names}
+    chosen = {name: completed(name, scales, {}, choices[name].multiples) for name in names}
+    finals = {name: [Task(name, (chosen[name],), each, True) for each in fresh] for name in names}
+    rows, tests = stages.run(whole, finals), len(whole.data.test_labels)
+
+    outcomes = tuple(outcome(name, choices[name], chosen[name], rows, tests) for name in names)
+    notes = [line for name in names for line in uphill(name, chosen[name], whole.scales(fresh[0]))]
+    notes += [*(line for found in outcomes for line in _remarks(found)), *whole.data.notes]
+    return Comparison(
+        outcomes, trials, at, fresh, whole.conditions(seed), stages.resumed, (*notes,)
+    )
+
+
+@dataclass
+class _Stages:
+    """Lists of tasks that run one after another, under one count of progress."""
+
+    executor: Executor | None
+    journal: executors.Journal | None
+    progress: Callable[[int, int], None] | None
+    total: int
+    done: int = 0
+    resumed: int = 0
+
+    def run(
+        self, federation: Federation, by_method: Mapping[str, Sequence[Task]]
+    ) -> dict[str, list[executors.Row]]:
+        found, resumed = executors.run(
+            partial(tasks.rows, federation),
+            [task for group in by_method.values() for task in group],
+            executor=self.executor,
+            journal=self.journal,
+            batch=1,
+            progress=self._show,
+        )
+        self.done, self.resumed, rows = self.done + len(found), self.resumed + resumed, iter(found)
+        return {method: [next(rows) for _ in group] for method, group in by_method.items()}
+
+    def _show(self, done: int, _: int) -> None:
+        if self.progress:
+            self.progress(self.done + done, self.total)
+
+
+def _methods(federation: Federation, given: Sequence[str] | None) -> list[str]:
+    if given is None:
+        given = [name for name in DIALS if federation.module is None or name not in NEED_FEATURES]
+    names = [federation.checked_method(name) for name in checks.listed("methods", given)]
+    if not names:
+        raise InputError("methods is empty. Name at least one, or leave it out for all.")
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"methods lists {repeated[0]} twice; keep one.")
+    return list(dict.fromkeys(["gd", *names]))
+
+
+def _remarks(found: Outcome) -> Iterator[str]:
+    if found.diverged:
+        yield f"{found.method} diverged on {found.diverged} of {len(found.runs)} seeds."
+    if found.edge_gain > NOTABLE_GAIN:
+        yield (
+            f"{found.method} may be undertuned: its best trial has {' and '.join(found.edges)} at "
+            f"the edge of the range, {100 * found.edge_gain:.1f} points above the best further in."
+        )

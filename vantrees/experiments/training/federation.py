@@ -1,0 +1,141 @@
+"""What all runs of an experiment share: the data, the clients, the budget and the model."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vantrees import checks
+from vantrees.errors import InputError, needs_extra
+from vantrees.experiments import accountant, devices
+from vantrees.experiments.datasets import Dataset, load_dataset
+from vantrees.experiments.training import settings
+from vantrees.experiments.training.conditions import Conditions
+from vantrees.experiments.training.linear import LinearHead
+from vantrees.experiments.training.models import Model
+from vantrees.experiments.training.modules import ModuleModel, check_module
+from vantrees.experiments.training.splits import Indices, split
+
+with needs_extra("train"):
+    import torch
+
+STARTS = ("zero", "random")
+MOST_ROUNDS = 100_000
+MOST_NUMBERS = 2**27  # that all clients together send at once
+HELD_OUT = 10  # one training record in so many validates
+
+
+class Seeds(NamedTuple):
+    """Independent streams. With one seed, all methods share the split, the start and the noise."""
+
+    split: int
+    start: int
+    noise: int
+    validation: int
+
+    @classmethod
+    def of(cls, seed: int) -> "Seeds":
+        return cls(*np.random.SeedSequence(seed).generate_state(4).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Federation:
+    data: Dataset
+    epsilon: float
+    delta: float
+    rounds: int
+    clip: float
+    clients: int
+    dirichlet: float | None
+    start: str
+    module: torch.nn.Module | None
+    device: torch.device
+    mu: float = field(kw_only=True)
+
+    @classmethod
+    def of(cls, data: Any, *, model: Any, device: Any, start: Any, **given: Any) -> "Federation":
+        """From what a user gave, checked."""
+        mu, dirichlet = accountant.mu_for(given["epsilon"], given["delta"]), given["dirichlet"]
+        if model is not None and start is not None:
+            raise InputError("start is for the linear head: a model starts from its own weights.")
+        federation = cls(
+            epsilon=float(given["epsilon"]),
+            delta=float(given["delta"]),
+            rounds=checks.whole("rounds", given["rounds"], most=MOST_ROUNDS),
+            clip=settings.length("clip", given["clip"]),
+            clients=checks.whole("clients", given["clients"]),
+            dirichlet=None if dirichlet is None else settings.length("dirichlet", dirichlet),
+            start=checks.choice("start", "zero" if start is None else start, STARTS)
+            if model is None
+            else "given",
+            module=model,
+            device=devices.chosen(device),
+            data=load_dataset(data),
+            mu=mu,
+        )
+        if model is not None:
+            check_module(model, federation.dim, federation.data.classes, federation.device)
+        return federation
+
+    @property
+    def dim(self) -> int:
+        return int(self.data.train_features.shape[1])
+
+    def model(self) -> Model:
+        if self.module is None:
+            return LinearHead(self.dim, self.data.classes, self.device)
+        return ModuleModel(self.module, self.device)
+
+    def shares(self, seed: int) -> list[Indices]:
+        rng = np.random.default_rng(Seeds.of(seed).split)
+        return split(self.data.train_labels, self.clients, self.dirichlet, rng)
+
+    def checked_method(self, name: object) -> str:
+        method = checks.choice("method", name, settings.DIALS)
+        each = self.model().size
+        if method in settings.NEED_FEATURES:
+            if self.module is not None:
+                raise InputError(
+                    f"{method} takes its curvature from the features of the linear head, "
+                    "so it cannot train another model. Choose another method."
+                )
+            each += (self.dim + 1) ** 2
+        if self.clients * each > MOST_NUMBERS:
+            raise InputError(
+                f"{method} needs {each:,} numbers for each of {self.clients:,} clients, over the "
+                f"limit of {MOST_NUMBERS:,} in all. Use fewer clients, features or weights."
+            )
+        return method
+
+    def scales(self, seed: int) -> settings.Scales:
+        """They rest on the sizes, the budget and the test features, which are all public."""
+        sizes = np.array([len(share) for share in self.shares(seed)], dtype=float)
+        test, size = self.data.test_features, self.model().size
+        length = float(np.einsum("ij,ij->", test, test, dtype=float) / len(test) + 1) ** 0.5
+        variance = self.rounds * (2 * self.clip / self.mu) ** 2
+        noise = size * variance * float(np.mean(sizes**-2)) / self.clients
+        return settings.Scales(length, self.dim + 1, self.clip, self.rounds, size, noise)
+
+    def for_tuning(self, seed: int) -> "Federation":
+        """A part of the training records takes the place of the test set."""
+        features, labels = self.data.train_features, self.data.train_labels
+        if len(labels) < HELD_OUT:
+            raise InputError(f"tuning needs {HELD_OUT} training records; found {len(labels)}.")
+        order = np.random.default_rng(Seeds.of(seed).validation).permutation(len(labels))
+        held, kept = np.split(order, [len(labels) // HELD_OUT])
+        parts = features[kept], labels[kept], features[held], labels[held]
+        return replace(self, data=Dataset(*parts, self.data.classes, self.data.name))
+
+    def conditions(self, seed: int) -> Conditions:
+        data = self.data
+        sizes = len(data.train_labels), len(data.test_labels), self.model().size
+        budget = self.epsilon, self.delta, self.rounds, self.clip
+        how = self.start, seed, self.device.type
+        return Conditions(data.name, *sizes, self.clients, self.dirichlet, *budget, *how)
+
+    def content(self) -> tuple[object, ...]:
+        """All that a run depends on, in a form that has the same digest in every process."""
+        weights = {} if self.module is None else self.module.state_dict()
+        arrays = {name: x.cpu().double().numpy() for name, x in weights.items()}
+        trained = self.module is not None and [p.requires_grad for p in self.module.parameters()]
+        return replace(self, module=None), repr(self.module), arrays, trained

@@ -1,0 +1,90 @@
+"""How one method fared in a comparison."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.executors import Row
+from vantrees.experiments.training.evidence import Difference, mcnemar, paired, rounds_to
+from vantrees.experiments.training.settings import Setting
+from vantrees.experiments.training.tasks import correct
+from vantrees.experiments.training.tuning import Choice
+
+EARLY = 10  # the round that stands for early training
+NEAR = 0.95  # of gd's final accuracy
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """`runs` has the test accuracy by seed and round, and `accuracy` its mean by round.
+
+    `over_gd` and `over_ema` are paired differences at the early round and at the last; only the
+    sofim methods have the second. `mcnemar` has a p-value against gd for each seed; for gd itself
+    it is against the next seed. `rounds_to_95` is None if 95% of gd's final accuracy is not
+    reached. `edges` names the tuned settings that lie in the outer tenth of their range, and
+    `edge_gain` is what that gained in validation. `diverged` counts seeds. Times are medians.
+    """
+
+    method: str
+    runs: tuple[tuple[float, ...], ...] = field(repr=False)
+    accuracy: tuple[float, ...] = field(repr=False)
+    over_gd: tuple[Difference, Difference]
+    over_ema: tuple[Difference, Difference] | None
+    mcnemar: tuple[float, ...] = field(repr=False)
+    rounds_to_95: int | None
+    diverged: int
+    validation_accuracy: float
+    edges: tuple[str, ...]
+    edge_gain: float
+    round_seconds: float
+    server_seconds: float
+    client_bytes: float
+    sent_bytes: float
+    _settings: Setting = field(kw_only=True, repr=False)
+
+    @property
+    def settings(self) -> Setting:
+        """The tuned settings, as keywords for `train`."""
+        return dict(self._settings)
+
+
+def early_round(rounds: int) -> int:
+    return EARLY if rounds > EARLY else (rounds + 1) // 2
+
+
+def outcome(
+    method: str, choice: Choice, setting: Setting, rows: Mapping[str, Sequence[Row]], records: int
+) -> Outcome:
+    """`rows` has the final runs of every method, seed by seed."""
+
+    def curves(name: str) -> Array:
+        return np.array([row["hits"][0] for row in rows[name]]) / records
+
+    def over(name: str) -> tuple[Difference, Difference]:
+        theirs, early = curves(name), early_round(runs.shape[1]) - 1
+        return paired(runs[:, early], theirs[:, early]), paired(runs[:, -1], theirs[:, -1])
+
+    own, runs = rows[method], curves(method)
+    accuracy = tuple(runs.mean(axis=0).tolist())
+    pairs = zip(own, own[1:] if method == "gd" else rows["gd"], strict=False)
+    round_seconds, server_seconds = np.median([row["seconds"] for row in own], axis=0).tolist()
+    return Outcome(
+        method=method,
+        runs=tuple(map(tuple, runs.tolist())),
+        accuracy=accuracy,
+        over_gd=over("gd"),
+        over_ema=over("ema") if method.startswith("sofim") and "ema" in rows else None,
+        mcnemar=tuple(mcnemar(correct(one), correct(other)) for one, other in pairs),
+        rounds_to_95=rounds_to(accuracy, NEAR * curves("gd")[:, -1].mean()),
+        diverged=sum(row["diverged"][0] for row in own),
+        validation_accuracy=choice.accuracy,
+        edges=choice.edges,
+        edge_gain=choice.edge_gain,
+        round_seconds=round_seconds,
+        server_seconds=server_seconds,
+        client_bytes=own[0]["client_bytes"],
+        sent_bytes=own[0]["sent_bytes"],
+        _settings=setting,
+    )

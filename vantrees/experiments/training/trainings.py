@@ -1,0 +1,168 @@
+"""Training with one method."""
+
+import math
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from vantrees import checks, storage
+from vantrees.errors import needs_extra
+from vantrees.experiments import rules
+from vantrees.experiments.datasets import Dataset
+from vantrees.experiments.devices import LARGEST_SEED
+from vantrees.experiments.training.conditions import Conditions
+from vantrees.experiments.training.federation import Federation
+from vantrees.experiments.training.runs import DIVERGED, Run
+from vantrees.experiments.training.settings import Scales, Setting, checked, completed
+from vantrees.planning.shown import Shown
+
+with needs_extra("train"):
+    import torch
+
+if TYPE_CHECKING:
+    from vantrees.reports.render import Report
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Training(Shown):
+    """`accuracy` is on the test set after each round, from 0 to 1, and `loss` after the last.
+
+    `noise_std` is that of the noise on a client's clipped sum. `mu` is the Gaussian DP that each
+    client spent on its `releases`. `sent_bytes` are a client's in a mean round, and `client_bytes`
+    what it holds besides its records.
+    """
+
+    method: str
+    accuracy: tuple[float, ...]
+    loss: float
+    diverged: bool
+    noise_std: float
+    mu: float
+    releases: int
+    client_bytes: float
+    sent_bytes: float
+    conditions: Conditions
+    notes: tuple[str, ...]
+    _settings: Setting = field(kw_only=True)
+    _weights: dict[str, torch.Tensor] = field(kw_only=True)
+
+    @property
+    def device(self) -> str:
+        return self.conditions.device
+
+    @property
+    def rho(self) -> float:
+        """The zCDP that each client spent."""
+        return self.mu**2 / 2
+
+    @property
+    def settings(self) -> Setting:
+        """All of the method's settings, given or not, as keywords for `train`."""
+        return dict(self._settings)
+
+    def state_dict(self) -> dict[str, torch.Tensor]:
+        """The trained parameters, on the CPU. The linear head's fit a torch.nn.Linear."""
+        return {name: values.clone() for name, values in self._weights.items()}
+
+    def plot(self, path: storage.FilePath) -> None:
+        """Draw the learning curve as PNG, PDF or SVG, by the path's ending."""
+        from vantrees.reports.training_plot import draw
+
+        draw({self.method: [self.accuracy]}, self.conditions, path)
+
+    def __repr__(self) -> str:
+        end = "diverged" if self.diverged else f"{self.accuracy[-1]:.1%}"
+        return f"<Training: {self.method}, {end} after {len(self.accuracy)} rounds>"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.training import of_training
+
+        return of_training(self)
+
+
+def train(
+    data: storage.FilePath | Dataset = "digits",
+    method: str = "gd",
+    *,
+    epsilon: float,
+    delta: float = 1e-5,
+    rounds: int = 70,
+    clip: float = 10.0,
+    clients: int = 20,
+    dirichlet: float | None = None,
+    start: str | None = None,
+    model: torch.nn.Module | None = None,
+    seed: int = 0,
+    device: str | torch.device = "auto",
+    progress: Callable[[int, int], None] | None = None,
+    warn: Callable[[str], None] | None = None,
+    **settings: float | None,
+) -> Training:
+    """Train a classifier so that all a client sends is (epsilon, delta)-DP for each record.
+
+    `data` is what `load_dataset` takes. It is split evenly among the clients, or by class with the
+    concentration `dirichlet`. The classifier is a linear head, whose `start` is "zero" or "random",
+    or else a copy of `model`. `settings` are the method's own, such as `learning_rate`.
+    `progress` receives the rounds done and their total. `warn` receives what is known to be wrong
+    before the first round, which is otherwise a Python warning.
+    """
+    seed = checks.whole("seed", seed, 0, LARGEST_SEED)
+    federation = Federation.of(
+        data, epsilon=epsilon, delta=delta, rounds=rounds, clip=clip, clients=clients,
+        dirichlet=dirichlet, start=start, model=model, device=device,
+    )  # fmt: skip
+    method, scales = federation.checked_method(method), federation.scales(seed)
+    setting = completed(method, scales, checked(method, settings))
+    for line in (foreseen := uphill(method, setting, scales)):
+        if warn:
+            warn(line)
+        else:
+            warnings.warn(line, stacklevel=2)
+    run = Run(federation, method, [setting], seed)
+    scores, spent = run.finish(progress), run.clients.channel.accountant
+    tests = federation.data.test_labels
+    accuracy = tuple(hits / len(tests) for hits in scores.hits[0].tolist())
+    loss = value if math.isfinite(value := scores.loss.item()) else math.inf
+    diverged = bool(scores.diverged)
+    guess = int(torch.asarray(tests).bincount().max()) / len(tests)
+    found = _divergence(loss) if diverged else _no_gain(accuracy[-1], guess)
+    return Training(
+        method,
+        accuracy,
+        loss,
+        diverged,
+        run.noise_std(),
+        float(spent.mu.max()),
+        spent.releases,
+        **run.costs(),
+        conditions=federation.conditions(seed),
+        notes=(*foreseen, *found, *federation.data.notes),
+        _settings=setting,
+        _weights=run.model.named(run.weights[0].float().cpu()),
+    )
+
+
+def uphill(method: str, setting: Setting, scales: Scales) -> list[str]:
+    if method != "sofim":
+        return []
+    if setting["damping"] >= (least := rules.uphill_damping(setting["beta"], scales.noise)):
+        return []
+    return [
+        f"sofim is expected to step uphill: its M holds this round's noise, and the damping "
+        f"{setting['damping']:g} is below {least:.4g}. Raise the damping, or choose sofim-lagged "
+        "or sofim-momentum."
+    ]
+
+
+def _divergence(loss: float) -> list[str]:
+    how = (
+        f"grew to {loss:.3g}, over {DIVERGED} times" if loss < math.inf else "is not finite, unlike"
+    )
+    return [f"The run diverged: the test loss {how} that at the start. Lower the learning rate."]
+
+
+def _no_gain(accuracy: float, guess: float) -> list[str]:
+    if accuracy > guess:
+        return []
+    return [f"The run ended no better than always naming the commonest class ({guess:.1%})."]

@@ -1,0 +1,77 @@
+"""What a report on a training run says."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+from vantrees.experiments.training.conditions import Conditions
+from vantrees.experiments.training.trainings import Training
+from vantrees.reports.render import Report, Section, Table
+
+SHOWN_ROUNDS = 10
+STARTS = {"zero": "zero", "random": "random values", "given": "the model's own"}
+VARIANT = "fednew is this project's variant of DP-FedNew, with its own bound on the sensitivity."
+ASSUMPTIONS = (
+    "The guarantee is for each client's own messages, when one of its records is replaced. "
+    "The clients' sizes and the test set are public.",
+    "The noise comes from a seeded generator. It is for simulation, not for deployment.",
+)
+
+
+def described(conditions: Conditions) -> list[str]:
+    c = conditions
+    split = "IID" if c.dirichlet is None else f"by class with Dirichlet({c.dirichlet:g})"
+    return [
+        f"{c.data}: {c.records:,} records, split {split} among {counted(c.clients, 'client')}; "
+        f"{c.test_records:,} more for the test.",
+        f"{counted(c.rounds, 'round')} at epsilon = {c.epsilon:g}, delta = {c.delta:g}, with "
+        f"gradients clipped to {c.clip:g}.",
+        f"{c.parameters:,} weights, starting from {STARTS[c.start]}. Seed {c.seed}, on {c.device}.",
+    ]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def listed(settings: Mapping[str, float]) -> str:
+    return ", ".join(f"{key} = {value:g}" for key, value in settings.items())
+
+
+def of_training(training: Training, notes: bool = True) -> Report:
+    t, rounds = training, len(training.accuracy)
+    verb = "diverged, and ends at" if t.diverged else "reaches"
+    lead = [
+        f"{t.method} {verb} a test accuracy of {t.accuracy[-1]:.1%} after "
+        f"{counted(rounds, 'round')}.",
+        f"Each client spent mu = {t.mu:.4g} (rho = {t.rho:.4g}) on "
+        f"{counted(t.releases, 'release')}. The noise on its clipped sum has a standard deviation "
+        f"of {t.noise_std:.6g}.",
+    ]
+    stride = math.ceil(rounds / SHOWN_ROUNDS)
+    shown = sorted({1, *range(stride, rounds, stride), rounds})
+    rows = [(f"{done:,}", f"{t.accuracy[done - 1]:.1%}") for done in shown]
+    costs = f"A client holds {t.client_bytes:,.0f} bytes, and sends {t.sent_bytes:,.0f} a round."
+    sections = [
+        Section("Learning curve", Table(("round", "accuracy"), rows, "rr")),
+        Section("Conditions", [*described(t.conditions), f"{listed(t.settings)}.", costs]),
+        Section("Assumptions", assumptions([t.method])),
+        Section("Notes", t.notes * notes),
+    ]
+    return Report(lead, sections)
+
+
+def assumptions(methods: list[str]) -> list[str]:
+    return [*ASSUMPTIONS, *[VARIANT] * ("fednew" in methods)]
+
+
+def training_json(training: Training) -> dict[str, Any]:
+    keys = "method", "accuracy", "diverged", "noise_std", "mu", "rho", "releases", "settings"
+    return {
+        **{key: getattr(training, key) for key in (*keys, "client_bytes", "sent_bytes")},
+        "loss": training.loss if training.loss < math.inf else "inf",
+        **asdict(training.conditions),
+        "assumptions": assumptions([training.method]),
+        "notes": training.notes,
+    }
