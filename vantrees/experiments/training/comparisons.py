@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from vantrees import __version__, checks, executors, storage
+from vantrees import checks, executors, storage
 from vantrees.errors import InputError, inside, needs_extra
 from vantrees.experiments.datasets import Dataset
 from vantrees.experiments.devices import LARGEST_SEED
@@ -114,7 +114,7 @@ def compare(
         scales = part.scales(seed)
     searches = {name: Search(name, trials, scales, whole.clients, seed) for name in names}
     tuning = {name: search.tasks for name, search in searches.items()}
-    kept = None if journal is None else executors.Journal(journal, (__version__, whole.content()))
+    kept = None if journal is None else executors.Journal(journal, whole.content())
     stages = _Stages(executor, kept, progress, sum(map(len, tuning.values())) + len(names) * seeds)
 
     tried, held_out = stages.run(part, tuning), len(part.data.test_labels)

@@ -127,11 +127,16 @@ class Federation:
         return replace(self, data=Dataset(*parts, self.data.classes, self.data.name))
 
     def conditions(self, seed: int) -> Conditions:
-        data = self.data
-        sizes = len(data.train_labels), len(data.test_labels), self.model().size
-        budget = self.epsilon, self.delta, self.rounds, self.clip
-        how = self.start, seed, self.device.type
-        return Conditions(data.name, *sizes, self.clients, self.dirichlet, *budget, *how)
+        same = "clients", "dirichlet", "epsilon", "delta", "rounds", "clip", "start"
+        return Conditions(
+            data=self.data.name,
+            records=len(self.data.train_labels),
+            test_records=len(self.data.test_labels),
+            parameters=self.model().size,
+            seed=seed,
+            device=self.device.type,
+            **{key: getattr(self, key) for key in same},
+        )
 
     def content(self) -> tuple[object, ...]:
         """All that a run depends on, in a form that has the same digest in every process."""

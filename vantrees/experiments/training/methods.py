@@ -110,7 +110,7 @@ class _WithMoments(Method):
         `right` is batch x matrices x size, and `ridge` is batch x 1.
         """
         values, vectors = spectrum
-        rows = right.double().unflatten(2, (self.head.classes, self.head.width))
+        rows = torch.unflatten(right.double(), 2, (self.head.classes, self.head.width))
         turned = torch.einsum("bmki,mij->bmkj", rows, vectors)
         turned = turned / (values.clamp(min=0)[:, None] + ridge[:, :, None, None])
         return torch.einsum("bmkj,mij->bmki", turned, vectors).flatten(2)

@@ -15,6 +15,7 @@ with needs_extra("train"):
 SCORED_AT_ONCE = 4096
 # A call through torch.func costs about a millisecond, so its tiles may outgrow the cache.
 ROOMIER = 16
+LEAST_SIZE = 2048  # a small module's activations outweigh its gradient
 
 
 class ModuleModel:
@@ -35,10 +36,10 @@ class ModuleModel:
         return torch.cat([parameter.detach().flatten() for parameter in self.trained.values()])
 
     def footprint(self, batch: int) -> int:
-        return max(batch * self.size // ROOMIER, 1)
+        return batch * max(self.size, LEAST_SIZE) // ROOMIER
 
     def logits(self, weights: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
-        parts = inputs.split(SCORED_AT_ONCE)
+        parts = torch.split(inputs, SCORED_AT_ONCE)
         each = [torch.cat([self._forward(self.named(w), part) for part in parts]) for w in weights]
         return torch.stack(each).mT
 

@@ -60,7 +60,7 @@ def outcome(
     """`rows` has the final runs of every method, seed by seed."""
 
     def curves(name: str) -> Array:
-        return np.array([row["hits"][0] for row in rows[name]]) / records
+        return np.array([row["hits"][0] for row in rows[name]], dtype=float) / records
 
     def over(name: str) -> tuple[Difference, Difference]:
         theirs, early = curves(name), early_round(runs.shape[1]) - 1

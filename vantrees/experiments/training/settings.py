@@ -78,7 +78,7 @@ _LOCAL = {
 } | _rate(lambda s, o: 1 / o["local_steps"])
 _MOMENTS = {
     "feature_clip": Dial(1, None, lambda x, s, o: s.length),
-    "damping": Dial(0.1, (0.003, 10), lambda x, s, o: x * o["feature_clip"] ** 2),
+    "damping": Dial(1, (0.003, 10), lambda x, s, o: x * o["feature_clip"] ** 2),
 }
 DIALS: dict[str, dict[str, Dial]] = {
     "gd": _rate(lambda s, o: 1),
@@ -96,7 +96,7 @@ DIALS: dict[str, dict[str, Dial]] = {
     "fednew": _MOMENTS
     | {
         "penalty": Dial(0.01, (0.001, 1), lambda x, s, o: x * o["damping"]),
-        "radius": Dial(0.1, (0.01, 1), lambda x, s, o: x * s.reach),
+        "radius": Dial(0.3, (0.01, 1), lambda x, s, o: x * s.reach),
     }
     | _rate(lambda s, o: o["damping"] + o["penalty"] + o["feature_clip"] ** 2 / s.width),
 }
