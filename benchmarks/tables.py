@@ -66,7 +66,7 @@ def many_rows(folder):
 
 
 def many_sites(folder):
-    for rho in 0.01, 0.001:
+    for rho in 0.01, 0.001, 1e-5:
         write_study(folder, 10**5, 1000, "site", rho)
         taken = seconds(lambda: run(CLI, "bound", folder / "study.toml"))
         what = f"1,000 sites with an intercept each, 20 covariates, rho = {rho}, the whole command"

@@ -12,7 +12,7 @@ from vantrees.checks import Array
 from vantrees.matrices import Diagonal
 from vantrees.problem import Problem
 from vantrees.rules import Rules
-from vantrees.solvers import closed_form, newton, sdp, water_filling
+from vantrees.solvers import closed_form, newton, one_client, sdp, water_filling
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Limits, Solver
@@ -69,6 +69,8 @@ def solve(
             if method == "auto":
                 name = "newton" if program.blocks else "closed-form"
             solver = memory.solve if memory and name == "newton" else SOLVERS[name]
+            if method == "auto" and rules.setting == "curator" and one_client.applies(program):
+                solver = one_client.solve
             proposal = solver(program, limits)
             witness = program.restore(proposal.witness)
         if np.isfinite(witness).all():

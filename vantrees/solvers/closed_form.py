@@ -1,6 +1,6 @@
 """Programs with nothing left to allocate."""
 
-from vantrees.solvers.program import Program, inverse, times
+from vantrees.solvers.program import Program, divider
 from vantrees.solvers.protocol import Limits, Proposal
 
 
@@ -11,4 +11,4 @@ def solve(program: Program, limits: Limits) -> Proposal:
     gives C'(J_pi + sum min(1, k_l) J_l)^-1 C. Otherwise it is a valid first guess.
     """
     information = sum((block.information() for block in program.blocks), program.fixed)
-    return Proposal(times(inverse(information, ridge=0), program.loss), program.upper(information))
+    return Proposal(divider(information, ridge=0)(program.loss), program.upper(information))

@@ -83,8 +83,18 @@ def triangle(parts: Iterator[Array], dim: int) -> Array:
         rows = part.reshape(-1, dim)
         height = max(4 * dim, threads.BATCH // dim)
         for start in range(0, len(rows), height):
-            upper = upper_factor(np.vstack([rows[start : start + height], upper]))
+            upper = upper_factor(np.vstack([_shortened(rows[start : start + height]), upper]))
     return upper
+
+
+def _shortened(rows: Array) -> Array:
+    """Rows with the same Z'Z. If most columns are zero, they are no more than the others."""
+    used = rows.any(axis=0)
+    if not 0 < 2 * used.sum() < min(rows.shape):
+        return rows
+    short = np.zeros((used.sum(), rows.shape[1]))
+    short[:, used] = upper_factor(rows[:, used])
+    return short
 
 
 def upper_factor(rows: Array) -> Array:

@@ -1,14 +1,15 @@
 """Batches of clients, with the projection that updates their allocations and its derivative."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import Protocol, Self
 
 import numpy as np
 
 from vantrees.checks import Array
 from vantrees.solvers import simplex
-from vantrees.solvers.program import Places, State
+from vantrees.solvers.program import Move, Places, State
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,21 @@ class MatrixBlock:
         gram = seen @ seen.mT if seen.shape[1] <= seen.shape[2] else seen.mT @ seen
         return simplex.top(np.linalg.eigvalsh(gram), self.budgets)
 
-    def move(self, witness: Array, steps: Array) -> "_Move":
+    def move(self, witness: Array, steps: Array) -> Move:
         return _Move(self, witness, steps)
+
+    def pushed(self, diagonal: Array, witness: Array, steps: Array) -> tuple[Array, Array]:
+        """The eigenvalues and eigenvectors of each diag(diagonal) + s M."""
+        seen = self.times(witness)
+        target = seen @ seen.mT
+        target *= steps[:, None, None]
+        diagonals(target)[...] += diagonal
+        return np.linalg.eigh(target)
+
+    def turned(self, vectors: Array, shares: Array, points: Array) -> Self:
+        """The same clients, with B = V diag(shares) V'."""
+        turns = (vectors.mT, self.turn) if self.turns else ()
+        return replace(self, rows=vectors.mT @ self.rows, shares=shares, turns=turns, points=points)
 
     def resumed(self, states: Sequence[State | None]) -> "MatrixBlock":
         clients, rank = self.shares.shape
@@ -55,30 +69,29 @@ class MatrixBlock:
                 points[client], turns[client] = state
         points = simplex.shifted(points, self.budgets)
         shares = np.clip(points, 0, 1)
-        return MatrixBlock(turns @ self.rows, self.budgets, shares, self.places, (turns,), points)
+        return replace(self, rows=turns @ self.rows, shares=shares, turns=(turns,), points=points)
 
     def states(self) -> list[State]:
         assert self.points is not None
         return list(map(State, self.points, self.turn))
 
     def times(self, matrix: Array) -> Array:
+        """Each client's L' matrix."""
         clients, rank, dim = self.rows.shape
         return (self.rows.reshape(-1, dim) @ matrix).reshape(clients, rank, -1)
+
+    def gathered(self, matrices: Array) -> Array:
+        """The sum of each client's L times its matrix."""
+        rows = self.rows.reshape(-1, self.rows.shape[2])
+        return rows.T @ matrices.reshape(len(rows), -1)
 
 
 class _Move:
     def __init__(self, start: MatrixBlock, witness: Array, steps: Array) -> None:
         self.start, self.witness, self.steps = start, witness, steps
-        seen = start.times(witness)
-        target = seen @ seen.mT
-        target *= steps[:, None, None]
-        _diagonals(target)[...] += start.shares
-        eigenvalues, self.vectors = np.linalg.eigh(target)
+        eigenvalues, self.vectors = start.pushed(start.shares, witness, steps)
         self.points = simplex.shifted(eigenvalues, start.budgets)
-        shares = np.clip(self.points, 0, 1)
-        rows = self.vectors.mT @ start.rows
-        turns = (self.vectors.mT, start.turn) if start.turns else ()
-        self.block = MatrixBlock(rows, start.budgets, shares, start.places, turns, self.points)
+        self.block = start.turned(self.vectors, np.clip(self.points, 0, 1), self.points)
         self.information = self.block.information()
         change = self.change().reshape(len(steps), -1)
         self.distance = float(np.vecdot(change, change) @ (1 / steps))
@@ -89,25 +102,39 @@ class _Move:
         change: Array = self.vectors * shifts
         return change
 
-    def derivative(self, steps: Array) -> "_Derivative":
-        return _Derivative(self, steps)
+    def derivative(self, steps: Array) -> "MatrixDerivative":
+        shares = self.block.shares
+        points = shares + (steps / self.steps)[:, None] * (self.points - shares)
+        return MatrixDerivative(self, steps, points, ((points > 0) & (points < 1)).astype(float))
 
 
-class _Derivative:
-    """In a client's eigenbasis, the derivative of Proj multiplies entrywise by the divided
-    differences of the clip, less the mean over the unclipped diagonal."""
+class _MatrixMove(Protocol):
+    witness: Array
+    steps: Array
+    vectors: Array
 
-    stiffness = 0.0
+    @property
+    def block(self) -> MatrixBlock: ...
 
-    def __init__(self, move: _Move, steps: Array) -> None:
-        self.move, self.steps = move, steps
-        shares = move.block.shares
-        points = shares + (steps / move.steps)[:, None] * (move.points - shares)
-        free = ((points > 0) & (points < 1)).astype(float)
-        self.mean = free / np.maximum(free.sum(axis=1, keepdims=True), 1)
+    def change(self) -> Array: ...
+
+
+class MatrixDerivative:
+    """The shares are a function of the `points`, whose derivative is `free`. Points within `tie`
+    count as equal. In a client's eigenbasis, a change of M is multiplied entrywise by the
+    function's divided differences, less the shift that keeps the trace."""
+
+    stiffness: Array | float = 0.0
+
+    def __init__(
+        self, move: _MatrixMove, steps: Array, points: Array, free: Array, tie: float = 0
+    ) -> None:
+        self.move, shares = move, move.block.shares
+        self.mean = free / np.maximum(free.sum(axis=1, keepdims=True), 1e-100)
         run = points[:, :, None] - points[:, None, :]
         rise = shares[:, :, None] - shares[:, None, :]
-        self.slopes = np.divide(rise, run, out=free[:, :, None] * free[:, None, :], where=run != 0)
+        tied = np.minimum(free[:, :, None], free[:, None, :])
+        self.slopes = np.divide(rise, run, out=tied, where=np.abs(run) > tie)
         self.slopes *= steps[:, None, None]
         self.seen = move.block.times(move.witness)
 
@@ -122,14 +149,12 @@ class _Derivative:
     def _response(self, push: Array) -> Array:
         """The change in (L B+ L') Y when M changes by `push`."""
         push *= self.slopes
-        diagonals = _diagonals(push)
-        diagonals -= self.mean * diagonals.sum(axis=1, keepdims=True)
-        rows = self.move.block.rows.reshape(-1, len(self.move.witness))
-        product: Array = rows.T @ (push @ self.seen).reshape(len(rows), -1)
-        return product
+        diagonal = diagonals(push)
+        diagonal -= self.mean * diagonal.sum(axis=1, keepdims=True)
+        return self.move.block.gathered(push @ self.seen)
 
 
-def _diagonals(matrices: Array) -> Array:
+def diagonals(matrices: Array) -> Array:
     """A writeable view."""
     view: Array = np.einsum("lii->li", matrices)
     return view

@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vantrees.checks import Array
-from vantrees.solvers import threads
-from vantrees.solvers.program import Block, Derivative, Move, Program, inverse, times
+from vantrees.solvers import arrows, threads
+from vantrees.solvers.program import Block, Derivative, Move, Program, divider, times
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Limits, Proposal
 
 NEWTON_STEPS = 30
@@ -39,6 +39,8 @@ class _Pace(NamedTuple):
 COLD = _Pace(200, math.inf, 1, (3, 1.5), 0.1, 0.02)
 # Near the optimum Newton's method holds over long steps. A poor start is given up early.
 WARM = _Pace(20, 0.3, 6, (4, 1.5), 1, 0.002)
+# Entropic steps are exponential in the witness, so they lengthen slowly, warm or cold.
+ENTROPIC = _Pace(200, math.inf, 4, (2, 1.5), 0.1, 0.001)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,8 @@ class _Search:
         self.program, self.limits, self.spread = program, limits, spread
         self.blocks: Sequence[Block] = program.blocks
         self.pace = COLD if program.start is None else WARM
+        if arrows.is_arrow(program.fixed):
+            self.pace = ENTROPIC._replace(widest_gap=self.pace.widest_gap)
         self.steps: list[Array] = []
         self.best, self.lower, self.upper = program.loss, 0.0, math.inf
 
@@ -109,7 +113,7 @@ class _Search:
         """K^-1 C, or the multiple of the start that comes nearest to it."""
         start, loss = self.program.start, self.program.loss
         if start is None:
-            return times(inverse(information), loss)
+            return divider(information)(loss)
         return start * float(np.vdot(start, loss) / np.vdot(start, times(information, start)))
 
     def judge(self, witness: Array) -> list[Array]:
@@ -125,7 +129,7 @@ class _Search:
         """One proximal step, and the number of Newton steps that it took."""
         point, taken = self.at(witness), 0
         while taken < NEWTON_STEPS and self.limits.seconds_left > 0:
-            scaled = times(inverse(point.information, self.ridge), point.residual)
+            scaled = divider(point.information, self.ridge)(point.residual)
             error = np.vdot(point.residual, scaled)
             enough = max(point.distance, 0.01 * self.gap**2 * self.upper)
             if error <= self.pace.inner_tolerance * enough:
@@ -157,9 +161,10 @@ class _Search:
         self, information: Array, derivatives: list[Derivative], residual: Array
     ) -> Array:
         """Conjugate gradients on the Newton system, preconditioned by K^-1."""
-        preconditioner = inverse(information + sum(d.stiffness for d in derivatives), self.ridge)
+        stiffness = sum(derivative.stiffness for derivative in derivatives)
+        precondition = self.program.preconditioner(information, stiffness, self.ridge)
         solution = np.zeros_like(residual)
-        search = times(preconditioner, residual)
+        search = precondition(residual)
         start = size = np.vdot(residual, search)
         for _ in range(CG_STEPS if start > 0 else 0):
             bends = self.spread(lambda derivative, d=search: derivative(d), derivatives)
@@ -167,7 +172,7 @@ class _Search:
             stride = size / np.vdot(search, product)
             solution = solution + stride * search
             residual = residual - stride * product
-            scaled = times(preconditioner, residual)
+            scaled = precondition(residual)
             previous, size = size, np.vdot(residual, scaled)
             if size <= self.pace.cg_tolerance * start or self.limits.seconds_left <= 0:
                 break

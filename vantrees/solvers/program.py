@@ -1,17 +1,19 @@
 """The optimisation that the solvers see: min Tr(C' K^-1 C) over allocations, in floating point.
 
 K = fixed + sum_l L_l B_l L_l', with 0 <= B_l <= I and Tr B_l = k_l. In a diagonal program
-K, C and the witness are vectors.
+K, C and the witness are vectors. Where clients have parameters of their own, K is an arrow.
 """
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vantrees.checks import Array
+from vantrees.solvers import arrows
 
 # Units are chosen so that K = I at the even allocation. At the optimum, K may be singular.
 RIDGE = 1e-13
@@ -57,7 +59,7 @@ class Move(Protocol):
 
     @property
     def distance(self) -> float:
-        """The sum of |B+ - B|^2 / s."""
+        """The sum of |B+ - B|^2 / s, or of what stands for that square in an entropic step."""
 
     def derivative(self, steps: Array) -> Derivative:
         """At B+, for steps s that may differ from those of the move."""
@@ -113,12 +115,23 @@ class Program:
         denominator = np.vdot(witness, times(self.fixed, witness)) + tops
         return float(np.vdot(witness, self.loss) ** 2 / denominator) if denominator > 0 else 0.0
 
+    def preconditioner(
+        self, information: Array, stiffness: Array | float, ridge: float
+    ) -> Callable[[Array], Array]:
+        """Roughly the inverse of Newton's matrix: K, plus the response of the allocations."""
+        if arrows.is_arrow(information):
+            return arrows.preconditioner(information, stiffness, ridge, self.loss.shape[1])
+        return divider(information + stiffness, ridge)
+
     def upper(self, information: Array) -> float:
         """Tr(C' K^-1 C) at the best blend of this allocation with the even one, where K = I.
 
         A direction that the loss hardly counts is starved on the way to the optimum. Without
         the blend it would make this value useless.
         """
+        if arrows.is_arrow(information):
+            solved = (divider((1 - blend) * information, blend)(self.loss) for blend in BLENDS)
+            return min(float(np.vdot(self.loss, witness)) for witness in solved)
         if information.ndim == 1:
             levels, weights = information, self.loss**2
         else:
@@ -129,11 +142,22 @@ class Program:
 
 
 def times(matrix: Array, other: Array) -> Array:
+    if arrows.is_arrow(matrix):
+        return arrows.times(matrix, other)
     return matrix @ other if matrix.ndim == 2 else matrix * other
 
 
-def inverse(information: Array, ridge: float = RIDGE) -> Array:
+def divider(information: Array, ridge: float = RIDGE) -> Callable[[Array], Array]:
+    """X -> (K + ridge I)^-1 X."""
+    if arrows.is_arrow(information):
+        return arrows.divider(information, ridge)
     if information.ndim == 1:
-        return 1 / (information + ridge)
-    inverted: Array = np.linalg.inv(information + ridge * np.eye(len(information)))
-    return inverted
+        return partial(times, 1 / (information + ridge))
+    return partial(times, np.linalg.inv(information + ridge * np.eye(len(information))))
+
+
+def normalised(loss: Array) -> tuple[Array, float]:
+    """C / |C| and |C|^2."""
+    largest = float(np.abs(loss).max())
+    length = float(np.linalg.norm(loss / largest)) * largest
+    return loss / length, length * length

@@ -17,11 +17,11 @@ from vantrees.errors import InputError
 from vantrees.matrices import LARGEST_DENSE, Diagonal, Factor, Matrix, reciprocal
 from vantrees.problem import Problem
 from vantrees.rules import Rules
-from vantrees.solvers import threads
+from vantrees.solvers import own_parameters, threads
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.factors import Stack, factorise, triangle, upper_factor
 from vantrees.solvers.matrix_blocks import MatrixBlock
-from vantrees.solvers.program import Block, Program
+from vantrees.solvers.program import Block, Program, normalised
 
 LARGEST_PROGRAM = 2 * 10**8  # floats in all the clients' factors or diagonals
 # Below these, a singular value and the loss's part along its direction count as zero.
@@ -42,7 +42,7 @@ class Unidentified:
 def reduce(
     problem: Problem, rules: Rules, literal: bool = False, factors: Factoriser = factorise
 ) -> Program | Unidentified:
-    """With `literal`, take no shortcut for diagonal matrices or for a loss of low rank."""
+    """With `literal`, take no shortcut for diagonal or arrow matrices, or a loss of low rank."""
     budgets = np.array(rules.budgets(problem.clients, problem.dim))
     counts = np.array([float(client.count) for client in problem.clients])
     weights = counts * [client.n * client.scale for client in problem.clients]
@@ -51,7 +51,10 @@ def reduce(
     is_row = isinstance(loss, Factor) and len(loss.values) == 1
     diagonal = problem.is_diagonal and (is_row or isinstance(loss, Diagonal)) and not literal
     _check_size(information, problem.dim, diagonal)
-    if rules.setting == "curator":
+    terms = np.count_nonzero(loss.diagonal(problem.dim)) if isinstance(loss, Diagonal) else None
+    if rules.setting == "curator" and counts @ budgets >= (terms or len(loss.values)):
+        budgets[:] = np.inf  # a budget for every term of the loss, so there is no need to pool
+    elif rules.setting == "curator":
         information = [_pooled(information, weights, problem.dim, diagonal)]
         weights, budgets = np.ones(1), np.array([counts @ budgets])
     active = np.flatnonzero(budgets)
@@ -64,7 +67,14 @@ def reduce(
     columns = losses.columns(loss, problem.dim)
     if not literal:
         budgets[budgets >= columns.shape[1]] = np.inf  # Y'JY has no more eigenvalues than that
-    return _matrix_program(columns, factors(information, problem.dim), weights, budgets)
+    stacks = factors(information, problem.dim)
+    for places, rows in stacks:
+        rows *= np.sqrt(weights[places, None, None])
+    if isinstance(prior := problem.prior_information, Diagonal) and not literal:
+        arrow = own_parameters.program(columns, prior.diagonal(problem.dim), stacks, budgets)
+        if arrow is not None:
+            return arrow
+    return _matrix_program(columns, stacks, budgets)
 
 
 def _check_size(information: list[Matrix], dim: int, diagonal: bool) -> None:
@@ -120,7 +130,7 @@ def _diagonal_program(
         for part in threads.batches(len(limited), len(counted))
         for at in [limited[part]]
     ]
-    whitened, scale = _normalised(roots[counted] / units)
+    whitened, scale = normalised(roots[counted] / units)
     return Program(
         whole @ values,
         whitened,
@@ -131,12 +141,8 @@ def _diagonal_program(
     )
 
 
-def _matrix_program(
-    columns: Array, stacks: list[Stack], weights: Array, budgets: Array
-) -> Program | Unidentified:
+def _matrix_program(columns: Array, stacks: list[Stack], budgets: Array) -> Program | Unidentified:
     dim = len(columns)
-    for places, rows in stacks:
-        rows *= np.sqrt(weights[places, None, None])
     parts = [
         (rows[part], budgets[places[part]], places[part])
         for places, rows in stacks
@@ -158,16 +164,10 @@ def _matrix_program(
         if (limited := k < rank).any():
             shares = np.repeat(k[limited, None] / rank, rank, axis=1)
             blocks.append(MatrixBlock(rows[limited], k[limited], shares, places[limited]))
-    whitened, scale = _normalised(basis.T @ columns)
+    whitened, scale = normalised(basis.T @ columns)
     return Program(
         fixed, whitened, blocks, scale, lambda y: basis @ y, lambda y: (root @ basis).T @ (root @ y)
     )
-
-
-def _normalised(loss: Array) -> tuple[Array, float]:
-    largest = float(np.abs(loss).max())
-    length = float(np.linalg.norm(loss / largest)) * largest
-    return loss / length, length * length
 
 
 def _informed_basis(parts: list[Array], columns: Array) -> Array | Unidentified:

@@ -10,7 +10,7 @@ from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.solvers import closed_form, simplex
 from vantrees.solvers.matrix_blocks import MatrixBlock
-from vantrees.solvers.program import Program, inverse
+from vantrees.solvers.program import Program, divider
 from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Limits, Proposal
 
 Backend = Literal["scs", "clarabel"]
@@ -103,7 +103,7 @@ class Model:
             turned = vectors.T @ rows
             information += turned.T * shares @ turned
         dim = len(information)
-        witnesses = inverse(information) @ self.program.loss, -self.schur.dual_value[:dim, dim:]
+        witnesses = divider(information)(self.program.loss), -self.schur.dual_value[:dim, dim:]
         return Proposal(max(witnesses, key=self.lower), self.program.upper(information))
 
     def lower(self, witness: Array) -> float:

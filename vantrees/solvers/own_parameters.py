@@ -1,0 +1,122 @@
+"""Clients that each have a parameter of their own, such as a site's intercept.
+
+If nothing else informs it but a diagonal prior, K is an arrow matrix. The program's coordinates
+are the shared parameters, and then one slot for each place. A slot is idle if its client has no
+parameter of its own, and so is the prior's. The cost is then linear in the number of clients.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.matrices import reciprocal
+from vantrees.solvers import arrows, threads
+from vantrees.solvers.arrow_blocks import ArrowBlock
+from vantrees.solvers.factors import Stack, triangle
+from vantrees.solvers.program import Block, Places, Program, normalised
+
+# With fewer parameters that belong to one client, dense matrices are as quick.
+FEWEST = 20
+# Floats in the preconditioner, which has a square matrix of the loss's rank for each slot.
+LARGEST_STIFFNESS = 10**7
+# A shared direction with less information than this is left to the general reduction to judge.
+CLEARLY_INFORMED = 1e-9
+
+
+class _Group(NamedTuple):
+    """Each matrix of `rows` has a column for each shared parameter, and a last for its slot."""
+
+    rows: Array
+    budgets: Array
+    places: Places
+
+    @property
+    def even(self) -> Array:
+        """The rows of what the even allocation passes on."""
+        shares = np.minimum(self.budgets / self.rows.shape[1], 1)
+        rows: Array = self.rows * np.sqrt(shares)[:, None, None]
+        return rows
+
+
+def program(columns: Array, prior: Array, stacks: list[Stack], budgets: Array) -> Program | None:
+    """The program under the prior diag(prior), or None where the general reduction is needed."""
+    owners, own = _owners(stacks, len(prior))
+    slots = len(budgets)
+    if not FEWEST <= len(own) < len(prior) or slots * columns.shape[1] ** 2 > LARGEST_STIFFNESS:
+        return None
+    shared = np.delete(np.arange(len(prior)), own)
+    parameter_at = np.full(slots, -1)
+    parameter_at[owners] = own
+    groups = list(_groups(stacks, budgets, prior, shared, parameter_at))
+    even = reduce(np.add, (arrows.gram(group.even, group.places, slots) for group in groups))
+    # Regressing the shared columns on each slot's own makes K = I, and keeps every zero.
+    lengths = np.sqrt(even[-slots:, -1:])
+    slopes = even[-slots:, :-1] / lengths**2
+    for rows, _, places in groups:
+        rows[:, :, :-1] -= rows[:, :, -1:] * slopes[places, None]
+        rows[:, :, -1] /= lengths[places]
+    root = triangle((group.even[:, :, :-1] for group in groups), len(shared))
+    scaled = root * reciprocal(np.sqrt(even.diagonal()[:-1]))
+    if not prior[shared].all() and np.linalg.norm(scaled, -2) < CLEARLY_INFORMED:
+        return None
+    basis, fixed = np.linalg.inv(root), np.zeros_like(even)
+    blocks: list[Block] = []
+    for rows, k, places in groups:
+        rank = rows.shape[1]
+        rows[:, :, :-1] = rows[:, :, :-1] @ basis
+        fixed += arrows.gram(rows[k >= rank], places[k >= rank], slots)
+        if (limited := k < rank).any():
+            shares = np.repeat(k[limited, None] / rank, rank, axis=1)
+            blocks.append(
+                ArrowBlock(rows[limited], k[limited], shares, places[limited], slots=slots)
+            )
+
+    def by_slot(matrix: Array) -> Array:
+        return np.where(parameter_at[:, None] >= 0, matrix[parameter_at], 0)
+
+    def restore(y: Array) -> Array:
+        witness = np.empty_like(columns)
+        witness[shared] = basis @ y[:-slots]
+        witness[own] = (y[-slots:] / lengths - slopes @ witness[shared])[owners]
+        return witness
+
+    def express(y: Array) -> Array:
+        return np.vstack([root @ y[shared], lengths * (by_slot(y) + slopes @ y[shared])])
+
+    tail = by_slot(columns)
+    loss, scale = normalised(
+        np.vstack([basis.T @ (columns[shared] - slopes.T @ tail), tail / lengths])
+    )
+    return Program(fixed, loss, blocks, scale, restore, express)
+
+
+def _owners(stacks: list[Stack], dim: int) -> tuple[Places, Places]:
+    """The places of the clients that alone inform some parameter, and the first such of each."""
+    informers, last = np.zeros(dim, np.intp), np.zeros(dim, np.intp)
+    for places, rows in stacks:
+        clients, parameters = np.nonzero(rows.any(axis=1) & (places > 0)[:, None])
+        informers += np.bincount(parameters, minlength=dim)
+        last[parameters] = places[clients]
+    alone = np.flatnonzero(informers == 1)
+    owners, first = np.unique(last[alone], return_index=True)
+    return owners, alone[first]
+
+
+def _groups(
+    stacks: list[Stack], budgets: Array, prior: Array, shared: Places, parameter_at: Places
+) -> Iterator[_Group]:
+    """The clients in batches, and then the prior: on the shared parameters, and on each slot."""
+    slots, width, is_used = len(budgets), len(shared) + 1, parameter_at >= 0
+    for places, rows in stacks:
+        last = rows[np.arange(len(rows)), :, parameter_at[places]] * is_used[places, None]
+        rows, places = np.dstack([rows[:, :, shared], last])[places > 0], places[places > 0]
+        for part in threads.batches(len(rows), rows.shape[1] * width):
+            yield _Group(rows[part], budgets[places[part]], places[part])
+    on_shared = np.sqrt(prior[shared])[:, None] * np.eye(len(shared), width)
+    yield _Group(on_shared[None], np.array([np.inf]), np.array([0]))
+    on_slots = np.zeros((slots, 1, width))
+    on_slots[:, 0, -1] = np.where(is_used, np.sqrt(prior[parameter_at]), 1)
+    yield _Group(on_slots, np.full(slots, np.inf), np.arange(slots))
