@@ -15,8 +15,9 @@ from vantrees.experiments.datasets import arrays
 from vantrees.experiments.datasets.records import Records, Source, records_of, source_of
 
 # The names of each array, with the usual one first. Letter case does not matter.
+UNSPLIT = ("features", "images", "x")
 TRAIN = (
-    ("train_features", "train_images", "x_train", "train_x", "features", "images", "x"),
+    ("train_features", "train_images", "x_train", "train_x", *UNSPLIT),
     ("train_labels", "y_train", "train_y", "labels", "y"),
 )
 TEST = (("test_features", "test_images", "x_test", "test_x"), ("test_labels", "y_test", "test_y"))
@@ -26,10 +27,11 @@ def read_npz(path: Path) -> Source:
     with _refusing("not a whole .npz file"):
         file = zipfile.ZipFile(path)
     with file:
+        _check_directory(file)
         archive = _Archive(file)
+        unsplit = archive.named(UNSPLIT) and not archive.named(TEST[0] + TEST[1])
         train = archive.records(*TRAIN)
-        tested = any("test" in checks.folded(member) for member in archive.unread)
-        test = archive.records(*TEST) if tested else None
+        test = None if unsplit else archive.records(*TEST)
         classes = None
         if archive.named(("classes",)):
             found = archive.take(("classes",))[1]
@@ -83,6 +85,15 @@ class _Archive:
             if stream.read(1):  # reaching the end also checks the CRC
                 raise ValueError("it is longer than its header says")
         return key, found
+
+
+def _check_directory(file: zipfile.ZipFile) -> None:
+    """It has no checksum, and damage there could hide an optional array."""
+    with _refusing("its list of arrays is damaged"):
+        for entry in file.infolist():
+            file.open(entry).close()  # compares the two copies of its name
+            if b"PK\x01\x02" in entry.extra + entry.comment:
+                raise ValueError("an entry runs into the next")
 
 
 def _key(member: str) -> str:

@@ -72,7 +72,7 @@ class _Network:
         return {name: found[name].to(self.device, torch.float32) for name in shapes}
 
     def __call__(self, images: Images) -> Features:
-        batches = torch.tensor(images, device=self.device).split(BATCH)
+        batches = torch.split(torch.tensor(images, device=self.device), BATCH)
         found = torch.cat([resnet.forward(self.weights, resnet.prepared(b)) for b in batches])
         if not found.isfinite().all():
             raise InputError(f"{self.path}: its features are not finite. Fetch the file again.")

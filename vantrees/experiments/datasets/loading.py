@@ -44,7 +44,7 @@ def load_dataset(
     dim = None if dim is None else checks.whole("dim", dim)
     records = None if records is None else checks.whole("records", records)
     if isinstance(source, Dataset):
-        if features is dim is records is None:
+        if not (features or dim or records):
             return source
         name, found = source.name, _opened(source)
     else:
@@ -61,7 +61,7 @@ def load_dataset(
         parts = frozen_features(parts, device, progress)
     notes = found.notes
     if dim:
-        made = _reduced(*parts, dim=dim)
+        made = _reduced(parts[:2], parts[2], dim)
         notes += (
             f"{len(public.labels):,} records are treated as public. They fix the {dim} principal "
             "components, and are left out of training.",
@@ -112,9 +112,7 @@ def _standardised(inputs: NDArray[Any]) -> Features:
     return rows
 
 
-def _reduced(
-    train: NDArray[Any], test: NDArray[Any], public: NDArray[Any], dim: int
-) -> list[Features]:
+def _reduced(parts: list[NDArray[Any]], public: NDArray[Any], dim: int) -> list[Features]:
     """The leading principal components of `public`, at its root mean square length of LENGTH."""
     rows = public.reshape(len(public), -1).astype(float)
     if (rows == rows[0]).all():
@@ -129,4 +127,4 @@ def _reduced(
         blocks = np.array_split(inputs.reshape(len(inputs), -1), 1 + inputs.size // 2**22)
         return np.concatenate([(block - centre) @ axes.T for block in blocks])
 
-    return [projected(train), projected(test)]
+    return list(map(projected, parts))

@@ -19,7 +19,7 @@ def prepared(images: torch.Tensor) -> torch.Tensor:
     """From bytes, records x height x width x channels, to what the network takes."""
     planes = images.permute(0, 3, 1, 2).float() / 255
     planes = functional.interpolate(planes, (SIDE, SIDE), mode="bilinear", antialias=True)
-    mean, std = planes.new_tensor([IMAGENET_MEAN, IMAGENET_STD])[..., None, None]
+    mean, std = (planes.new_tensor(x)[:, None, None] for x in (IMAGENET_MEAN, IMAGENET_STD))
     return (planes - mean) / std  # one grey plane broadcasts to three
 
 

@@ -55,9 +55,8 @@ def _digits() -> Source:
 
     digits = load_digits()
     images = (digits.images * 15).astype(np.uint8)  # its grey levels are 0 to 16
-    return source_of(records_of(("images", "labels"), images, digits.target), None)._replace(
-        notes=()
-    )
+    records = records_of(("images", "labels"), images, digits.target)
+    return source_of(records, None)._replace(notes=())
 
 
 def _fashion_mnist() -> Source:
