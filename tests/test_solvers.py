@@ -192,3 +192,9 @@ def test_an_infinity_that_rests_on_rounding_is_labelled():
 def test_weak_information_is_not_taken_for_none():
     clients = [client(np.full((2, 2), 2.0**70), 1), client([[1, -1], [-1, 1]], 1)]
     assert_tight(vt.lower_bound(vt.Problem(clients, FLAT)), 1 / 2)
+
+
+def test_a_public_factor_with_an_exact_blind_spot_is_a_certified_infinity():
+    clients = [vt.Client(n=1, factor=rows, privacy=vt.Public()) for rows in ([1, 2], [0, 0])]
+    bound = vt.lower_bound(vt.Problem(clients, FLAT))
+    assert (bound.value, bound.strength) == (math.inf, "certified")

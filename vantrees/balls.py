@@ -59,4 +59,5 @@ def inner(left: arb_mat, right: arb_mat) -> arb:
 
 def norm(matrix: arb_mat) -> arb:
     """An upper bound on the Frobenius norm."""
-    return inner(matrix, matrix).abs_upper().sqrt()
+    row = arb_mat(1, matrix.nrows() * matrix.ncols(), matrix.entries())
+    return (row * row.transpose())[0, 0].abs_upper().sqrt()

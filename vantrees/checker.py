@@ -74,7 +74,7 @@ def check(
         passed, available = [], []
         for done, (clients, k) in enumerate(groups):
             on_client(done)
-            spectrum, weight = y.of_clients(clients)
+            spectrum, weight = y.of_clients(clients, k)
             top = spectrum.top(k)
             if scalar and k < math.inf:
                 top = top.max((spectrum.top(1) * k).min(spectrum.top(math.inf)))
@@ -109,7 +109,7 @@ class _DiagonalWitness:
     def spectrum(self, matrix: Matrix) -> Spectrum:
         return Spectrum(balls.product_up(matrix.values, self.squares), arb(0))
 
-    def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
+    def of_clients(self, clients: Sequence[Client], k: float) -> tuple[Spectrum, arb]:
         if all(client.fisher.dim is None for client in clients):  # multiples of the identity
             weights = (_weight(client) * float(client.fisher.values) for client in clients)
             return self.of_identity, sum(weights, arb(0))
@@ -143,7 +143,11 @@ class _Witness:
             return spectrum_of(half * half.transpose())
         return spectrum_of(self._gram(matrix))
 
-    def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
+    def of_clients(self, clients: Sequence[Client], k: float) -> tuple[Spectrum, arb]:
+        if not 0 < k < self.y.shape[1] and all(isinstance(c.fisher, Factor) for c in clients):
+            # None of the eigenvalues count, or all do. So their sum |ZY|^2 can stand for them.
+            sums = (_weight(c) * balls.norm(self._half(c.fisher)) ** 2 for c in clients)
+            return Spectrum(np.ones(1), arb(0)), sum(sums, arb(0))
         if len(clients) == 1:
             return self.spectrum(clients[0].fisher), _weight(clients[0])
         total, slack = arb_mat(self.y.shape[1], self.y.shape[1]), arb(0)

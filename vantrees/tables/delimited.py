@@ -1,5 +1,6 @@
 """Text tables. The header shows the separator, and the first rows show the decimal mark."""
 
+import codecs
 import csv
 import warnings
 from collections.abc import Collection, Iterator, Sequence
@@ -46,7 +47,7 @@ def _read(
     headers = {mark: header.find(rows, [*measured, *labelled]) for mark, rows in starts.items()}
     separator = max(headers, key=lambda mark: headers[mark].fit)
     (_, place, names), rows = headers[separator], starts[separator]
-    separators = _count(path, separator)
+    separators, is_padded = _scan(path, separator)
     text = {header.position(name, names) for name in labelled}
     used = [header.position(name, names) for name in measured] or range(len(names))
     first = next((i for i in range(place + 1, len(rows)) if "".join(rows[i]).strip()), None)
@@ -68,7 +69,7 @@ def _read(
                 sep=separator,
                 header=None,
                 skiprows=first,
-                skipinitialspace=True,
+                skipinitialspace=is_padded,  # it slows pandas down by a quarter
                 skip_blank_lines=False,
                 keep_default_na=False,
                 **options,
@@ -91,15 +92,19 @@ def _rows(path: Path, separator: str) -> Iterator[list[str]]:
         yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _count(path: Path, separator: str) -> int:
-    """How often the separator occurs. A zero byte would silently end its cell in pandas."""
-    count = 0
+def _scan(path: Path, separator: str) -> tuple[int, bool]:
+    """How often the separator occurs, and whether any cell may start with a space."""
+    count, is_padded, last = 0, False, b"\n"
     with path.open("rb") as stream:
         while block := stream.read(2**18):
-            if b"\0" in block:
+            if b"\0" in block:  # it would silently end its cell in pandas
                 raise UnicodeError
-            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(separator)))
-    return count
+            codes = np.frombuffer(last + block.removeprefix(codecs.BOM_UTF8), np.uint8)
+            separates, last = codes == ord(separator), block[-1:]
+            count += int(np.count_nonzero(separates[1:]))
+            ends_cell = separates | (codes <= ord("\r"))
+            is_padded |= bool((ends_cell[:-1] & (codes[1:] == ord(" "))).any())
+    return count, is_padded
 
 
 def _decimal_mark(sample: Sequence[str], separator: str) -> str | None:

@@ -11,6 +11,7 @@ from vantrees.tables.cells import Indices
 
 # With every column scaled to length 1, a singular value below this is rounding error.
 NO_INFORMATION = 1e-12
+SLICE_RATIO = 24  # a slice's rows for each of its columns
 
 
 def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlation: float) -> Array:
@@ -29,9 +30,19 @@ def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlati
         rows = rows * (multiples == 0)
     if people is not None and correlation:
         rows = _decorrelated(rows, people, correlation)
-    upper = upper_factor(rows)
+    upper = upper_factor(_condensed(rows))
     upper[0] += upper[0, 0] * multiples
     return upper
+
+
+def _condensed(rows: Array) -> Array:
+    """Fewer rows with the same Z'Z. A QR is twice as quick on slices that stay in the cache."""
+    width = rows.shape[1]
+    height = SLICE_RATIO * width
+    if (end := len(rows) // height * height) < 2 * height:
+        return rows
+    triangles = upper_factor(rows[:end].reshape(-1, height, width))
+    return np.vstack([*triangles, rows[end:]])
 
 
 def _decorrelated(rows: Array, people: Indices, correlation: float) -> Array:

@@ -1,0 +1,23 @@
+"""The shortcuts that only a long table takes."""
+
+import numpy as np
+import pytest
+
+from vantrees.tables import delimited, factors
+
+
+def test_a_long_site_keeps_its_second_moments_and_its_constant_column():
+    rows = np.random.default_rng(0).normal(5, 1, (1001, 4))
+    rows[:, 0], rows[:, 2] = 1, 0.3
+    upper = factors.triangle(rows, True, None, 0)
+    assert upper.T @ upper == pytest.approx(rows.T @ rows, rel=1e-12)
+    assert not upper[1:, 2].any()
+
+
+@pytest.mark.parametrize("shift", range(4))
+@pytest.mark.parametrize(("row", "site"), [('1, "a,b"\n', "a,b"), (' "1,0",c\n', "c")])
+def test_a_single_padded_cell_is_found_where_two_blocks_of_the_file_meet(write, shift, row, site):
+    start = "x,site\n" + "1,a\n" * (2**16 - 3)
+    start += "1," + "a" * (2**18 - len(start) - 3 - shift) + "\n"
+    _, cells, _ = delimited.read(write(start + row, "t.csv"), ["x"], ["site"])
+    assert cells.iloc[-1, 1] == site
