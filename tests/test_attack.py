@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -65,6 +66,31 @@ def test_decimals_that_divide_exactly_give_whole_numbers():
     assert (bounds.at_least, bounds.at_most) == (100, 100)
 
 
+def test_an_upper_limit_just_over_a_whole_number_goes_to_the_next():
+    """The error 1e-30 + 3 / sqrt(T) is allowed, and is still above 0.3 at T = 100."""
+    bounds = vt.attack(0.3, 1e-30, vt.AttackConstants(1, 1, 3, 3, 0.5))
+    assert (bounds.at_least, bounds.at_most) == (100, 101)
+    values = {"tau": 2, "Delta": 0, "c_b": 1, "c_2": 3, "p": sympy.Rational(1, 2)}
+    assert bounds.formulas["at_most"].subs(values) == 3  # from 2.25
+
+
+def test_no_information_gives_its_true_reason():
+    even = vt.attack(0.9, 0.3, vt.AttackConstants(3, 3, 3, 3, 0.5))  # in floats, 3 * 0.3 < 0.9
+    assert even.reasons == {
+        "at_most": "tau is not above c_b Delta",
+        "last": "c_a Delta is not above tau",
+    }
+    assert "no information: tau is not above" in str(even)
+    assert "1e308" in vt.attack(1, 0, vt.AttackConstants(1, 1, 3, 3, 0.999)).reasons["at_most"]
+
+
+def test_the_range_of_delta_is_shown_rounded_outwards():
+    for epsilon in range(1, 9):
+        release = vt.mechanism("privunit2", dim=1000, epsilon=epsilon)
+        shown = re.search(r"between (\S+) and (\S+)\.", str(vt.attack(1, release, CONSTANTS)))
+        assert float(shown[1]) <= release.distances[0] < release.distances[1] <= float(shown[2])
+
+
 def test_printed_equations_by_hand():
     sampling, spread = math.sqrt(math.log(40) / 200), math.sqrt(500 * math.log(20))
     release = vt.mechanism("privunit2", dim=1000, epsilon=2)
@@ -96,7 +122,7 @@ def test_formulas_read_back_and_agree_with_the_numbers(run_json):
     }
     assert (found["at_least"], found["at_most"]) == (
         round(at["at_least"]),
-        math.ceil(at["at_most"]),
+        at["at_most"],
     )
     assert found["printed"]["equation_9"]["iterations"] == pytest.approx(float(at["equation_9"]))
 
@@ -154,6 +180,22 @@ def test_the_design_search_agrees_with_brute_force():
         assert found.best.distortion == min(d for d, c in points if c >= cost)
     undominated = [p for p in points if not any(d < p[0] and c >= p[1] for d, c in points)]
     assert [(each.distortion, each.cost) for each in found.frontier] == sorted(undominated)
+
+
+def test_a_design_says_when_noise_is_not_what_meets_the_cost():
+    idle, needed = (vt.design(cost, tau=1, constants=CONSTANTS, sizes=[1000]) for cost in (9, 10))
+    assert idle.bare_cost == needed.bare_cost == 9  # (c_a c_0 / tau)^2
+    assert "without any noise" in str(idle)
+    assert "without any noise" not in str(needed)
+
+
+@pytest.mark.parametrize("exponent", [0.5, 0.9985])
+def test_a_design_is_drawn_at_the_ends_of_the_floats(exponent, tmp_path):
+    constants = vt.AttackConstants(1, 2, 3, 4, exponent)
+    found = vt.design(9, tau=1, constants=constants, sizes=1, mechanisms="privunit2", levels=1e6)
+    assert found.best.distortion > 0
+    found.plot(tmp_path / "frontier.svg")
+    assert "best" in (tmp_path / "frontier.svg").read_text()
 
 
 def test_a_design_that_nothing_meets_says_so(run, run_json, refusal, tmp_path):

@@ -10,6 +10,7 @@ torch = pytest.importorskip("torch")
 from vantrees.leakage import inversion  # noqa: E402
 
 SMALL = {"mechanisms": ["privunit2"], "levels": [1, 1000], "trials": 8, "iterations": 80}
+TINY = SMALL | {"levels": [1], "trials": 2, "iterations": 3}
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,8 @@ def test_measurements_agree_with_the_exact_distortion_and_the_bounds(audit):
         assert row.distortion == pytest.approx(exact, rel=0.02)
         assert row.at_least <= (row.complexity or 81) <= (row.at_most or 81)
     assert audit.rows[0].at_most is not None
+    assert (audit.rows[0].last, audit.rows[2].last) == (None, None)
+    assert audit.rows[1].last < 80
 
 
 def test_the_definitions_on_a_known_course():
@@ -42,6 +45,13 @@ def test_the_definitions_on_a_known_course():
     assert row.complexity == 47  # 6 T^-0.6 <= 0.6
     assert row.leakage == pytest.approx(1 - 10 * 400**-0.6)
     assert (row.distortion, row.distance) == (5, 2)
+
+
+def test_an_attack_that_drifts_away_reaches_tau_only_until_last():
+    regrets = np.diff(np.arange(401) ** 0.5)[:, None]
+    errors = np.vstack([1 - regrets[:-1], [1]])
+    row = measured(None, 0.71, np.ones(1), errors, errors, regrets, np.zeros(1))
+    assert (row.complexity, row.last) == (1, 11)  # 1 - T^-0.5 <= 0.71
 
 
 def test_unit_gradients_agree_with_autograd():
@@ -62,6 +72,33 @@ def test_a_users_own_model_is_attacked_and_left_as_it_was():
     assert found.size == 30 + 1090
     assert found.rows[0].error < found.blind_error / 2 < found.rows[1].error
     assert (model.training, model[1].weight.dtype) == (True, torch.float32)
+
+
+def test_attention_is_attacked():
+    torch.manual_seed(0)
+    block = torch.nn.TransformerEncoderLayer(8, 2, 8, batch_first=True)
+    layers = torch.nn.Unflatten(1, (8, 8)), block, torch.nn.Flatten(), torch.nn.Linear(64, 10)
+    found = vt.audit(torch.nn.Sequential(*layers), **TINY | {"iterations": 20})
+    assert found.rows[0].error < found.blind_error / 2
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_the_callers_gradient_mode_changes_nothing(mode):
+    with mode():
+        inside = vt.audit(2, **TINY)
+    assert inside.rows[0].error == pytest.approx(vt.audit(2, **TINY).rows[0].error)
+
+
+def test_an_attack_that_fails_without_noise_is_no_credit_to_the_mechanisms(audit):
+    weak = vt.audit(2, **TINY, tau=1e-3)
+    assert "says nothing of the mechanisms" in " ".join(str(weak).split())
+    assert "says nothing of the mechanisms" not in " ".join(str(audit).split())
+    assert vt.design(3, weak).bare_cost == 4
+
+
+def test_the_plot_keeps_both_ends_of_many_levels(tmp_path):
+    vt.audit(0, **TINY | {"levels": range(7001, 7011)}).plot(tmp_path / "digits.svg")
+    assert all(level in (tmp_path / "digits.svg").read_text() for level in ("= 7001", "= 7010"))
 
 
 def test_no_tensor_is_left_on_the_cpu():
@@ -100,12 +137,27 @@ def test_the_commands_repeat_and_draw(run_json, tmp_path):
     assert [each["size"] for each in found["candidates"]] == [160, 650]
 
 
+class Detached(torch.nn.Linear):
+    def forward(self, features):
+        return super().forward(features.detach())
+
+
+class ForImages(torch.nn.Linear):
+    def forward(self, features):
+        raise AssertionError
+
+
 @pytest.mark.parametrize(
     ("model", "settings", "cause"),
     [
         (torch.nn.Linear(3, 10), {}, "rows of 64 features"),
         (torch.nn.Linear(64, 2), {}, "a score for each class"),
         (torch.nn.Flatten(), {}, "0 trainable"),
+        (torch.nn.Sequential(torch.nn.Linear(64, 10), torch.nn.Hardsigmoid()), {}, "hardsigmoid"),
+        (torch.nn.LazyLinear(10), {}, "uninitialized"),
+        (ForImages(64, 10), {}, "AssertionError"),
+        (Detached(64, 10), {}, "cannot start"),
+        ("model.pt", {}, "must be a torch.nn.Module"),
         (-1, {}, "hidden must be at least 0"),
         (4, {"trials": 10**6}, "fewer trials"),
         (4, {"levels": [0]}, "epsilon must be positive"),

@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -63,6 +64,20 @@ def test_privunitg_takes_its_best_threshold():
     best = optimize.minimize_scalar(distortion, bounds=(-3, 3)).fun
     assert vt.mechanism("privunitg", dim=100, epsilon=1).distortion == pytest.approx(best)
     assert best == pytest.approx(633.002, abs=1e-3)
+
+
+def test_privunitg_is_exact_where_its_formula_cancels():
+    release = vt.mechanism("privunitg", dim=1, epsilon=1e6)
+    with mpmath.workdps(50):
+        s, odds = mpmath.mpf(release._threshold), mpmath.expm1(10**6)
+        u = odds * mpmath.npdf(s) / (1 + odds * mpmath.ncdf(-s))
+        assert abs(release.distortion / (1 / u**2 + s / u - 1) - 1) < 1e-14
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_range_of_the_distance_is_never_empty(name):
+    near, far = vt.mechanism(name, dim=10**12, epsilon=1).distances
+    assert near < far < near * (1 + 1e-10)
 
 
 @pytest.mark.parametrize("name", NAMES)

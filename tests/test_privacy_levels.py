@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import vantrees as vt
 
@@ -31,6 +32,30 @@ def test_impossible_releases_and_inputs():
     assert vt.privacy_levels(channel).mbp == math.inf
     within = vt.privacy_levels(channel, [0.5, 0.5, 0])
     assert (within.ldp, within.mbp) == (math.inf, pytest.approx(math.log(1.5)))
+
+
+def test_no_level_is_shown_as_more_private_than_it_is():
+    assert "local DP is 1.09862." in str(vt.privacy_levels([[0.75, 0.25], [0.25, 0.75]]))
+    assert "local DP at 2.4691342," in str(vt.privacy_levels(mbp=1.2345671))
+
+
+@pytest.mark.parametrize("row", [[0.333333] * 3, [0.166667] * 6])
+def test_six_digits_are_enough(row):
+    assert vt.privacy_levels([row, row]).ldp == 0
+
+
+def test_rows_and_columns_are_not_confused():
+    with pytest.raises(vt.InputError, match="Transpose"):
+        vt.privacy_levels([[0.6, 0.2], [0.4, 0.8]])
+    with pytest.raises(vt.InputError, match="one list"):
+        vt.estimate_level([[500, 300], [300, 500]])
+
+
+def test_the_interval_has_the_normal_width_at_the_largest_counts():
+    found = vt.estimate_level([5e11, 1e12], gamma=1e-9)
+    half = stats.norm.isf(1e-9 / 4) * math.sqrt(2 / 1.5e12)
+    assert np.subtract(found.interval, math.log(1.5)) == pytest.approx([-half, half], rel=1e-3)
+    assert "at most 1e-09" in " ".join(str(found).split())
 
 
 def test_both_intervals_cover_the_true_level():
@@ -76,6 +101,7 @@ def test_a_channel_as_a_spreadsheet_saves_it(run_json, write):
         ("--channel {}", "row 2 of the channel sums to 0.9"),
         ("--counts 20,5", "too few simulations"),
         ("--counts 200,0", "too few simulations"),
+        ("--counts 1e18,1e18", "at most 1e+12"),
         ("--counts 200,50.5", "whole number"),
         ("--counts 200,100 --attacks 150", "at most 150"),
         ("--counts 200,100 --prior 0.5,0.6", "the prior sums to 1.1"),

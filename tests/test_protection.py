@@ -144,6 +144,7 @@ def test_the_command(run, run_json, tmp_path):
     assert (sympy.sympify(found["rate"]), found["latex"]) == (rate, sympy.latex(rate))
     assert "PrivUnitG" in (tmp_path / "a.svg").read_text()
     assert "below 132.346." in run("protection", "--dim", 1000, "--epsilon", 8).stdout
+    assert "epsilon = 0.9999996," in str(vt.protection(3, 0.9999996))
     assert run_json("protection", "--dim", 3, "--epsilon", 0)["distortion"] == "inf"
 
 

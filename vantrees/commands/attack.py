@@ -35,9 +35,9 @@ def attack(
 
     \b
     Examples:
-      vantrees attack --tau 0.1 --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5 --distance 0.02
-      vantrees attack --tau 1 --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5 --dim 1000 --epsilon 8
-    """
+      vantrees attack --tau 0.1 --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5 --distance 0.02 --records 100
+      vantrees attack --tau 1 --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5 --dim 1000 --epsilon 8 --records 100
+    """  # noqa: E501
     from vantrees.leakage import attacks, mechanisms
     from vantrees.reports.attack import attack_json, of_attack
 

@@ -38,7 +38,7 @@ def design(
     \b
     Examples:
       vantrees design --cost 30 --hidden 0,8 --mechanisms privunit2 --iterations 40 --trials 8
-      vantrees design --cost 99 --tau 1 --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5 --sizes 1e4
+      vantrees design --cost 99 --tau 1 --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5 --sizes 1e4
     """
     from vantrees import checks, plots
     from vantrees.leakage import designs

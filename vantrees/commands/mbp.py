@@ -55,7 +55,6 @@ def mbp(
     asked = known | {"counts": counts}
     result: LevelEstimate | PrivacyLevels
     if checks.one_of(shared.given(asked), asked) == "counts":
-        dim = None if dim is None else checks.whole("dim", dim)
         result = estimate_level(counts, prior, attacks=attacks, gamma=gamma, dim=dim)
     elif attacks is not None or dim is not None:
         raise InputError("--attacks and --dim go with --counts. See also `vantrees protection`.")

@@ -7,11 +7,12 @@ c_a max(c_0 T^(p-1) - Delta, Delta - c_2 T^(p-1)) and c_b (c_2 T^(p-1) + Delta).
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, fields
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from flint import arb
+from flint import arb, fmpq
 
 from vantrees import balls, checks
 from vantrees.errors import InputError
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from vantrees.reports.render import Report
 
 EXACT_INTEGERS = 2**53
+LARGEST_EXACT_POWER = 1000
+UNMET = {"at_most": "tau is not above c_b Delta", "last": "c_a Delta is not above tau"}
 
 
 @dataclass(frozen=True)
@@ -58,8 +61,9 @@ class AttackConstants:
 class Attack(Shown):
     """at_least <= S(tau) <= at_most, and no T after `last` reaches tau, if the constants hold.
 
-    None stands for no information. `at_least` is infinite if the attack never reaches tau. The
-    mean distance Delta lies in `distances`. `printed` holds equations 7 to 10, which are no bounds.
+    None stands for no information, and `reasons` say why. `at_least` is infinite if the attack
+    never reaches tau. The mean distance Delta lies in `distances`. `printed` holds equations 7 to
+    10, which are no bounds.
     """
 
     tau: float
@@ -68,17 +72,18 @@ class Attack(Shown):
     at_least: float
     at_most: float | None
     last: float | None
+    reasons: Mapping[str, str]
     printed: Mapping[int, printed.Printed]
 
     @property
     def formulas(self) -> "dict[str, sympy.Expr]":
-        """The limits on T before they are rounded to whole numbers, and equations 7 to 10."""
+        """The limits on T, and equations 7 to 10. Each needs its denominator to be positive."""
         import sympy
 
         symbols = sympy.symbols("tau Delta c_a c_b c_0 c_2 p")
         ratios = _ratios(*symbols[:2], *symbols[1:-1])
         valid = {name: (a / b) ** (1 / (1 - symbols[-1])) for name, (a, b) in ratios.items()}
-        return valid | printed.formulas()
+        return valid | {"at_most": sympy.ceiling(valid["at_most"])} | printed.formulas()
 
     def _report(self) -> "Report":
         from vantrees.reports import attack
@@ -128,7 +133,7 @@ def attack(
 def _ratios(
     tau: Any, least: Any, most: Any, c_a: Any, c_b: Any, c_0: Any, c_2: Any
 ) -> dict[str, tuple[Any, Any]]:
-    """Each limit on T^(1-p), in balls or symbols, for Delta between `least` and `most`."""
+    """Each limit on T^(1-p), in fractions or symbols, for Delta between `least` and `most`."""
     return {
         "at_least": (c_a * c_0, tau + c_a * most),
         "at_most": (c_b * c_2, tau - c_b * most),
@@ -138,26 +143,42 @@ def _ratios(
 
 def _limits(
     tau: float, distances: tuple[float, float], constants: AttackConstants
-) -> tuple[float, float | None, float | None]:
+) -> tuple[float, float | None, float | None, dict[str, str]]:
+    # Read as the decimals that were typed, so that 3 / 0.3 is not a little over 10.
+    *values, exponent = (
+        fmpq(*Fraction(repr(x)).as_integer_ratio()) for x in (tau, *distances, *astuple(constants))
+    )
     with balls.precision():
-        # Read as the decimals that were typed, so that 3 / 0.3 is not a little over 10.
-        *values, exponent = (arb(repr(x)) for x in (tau, *distances, *astuple(constants)))
-        fewest, most, last = (
-            (top / bottom) ** (1 / (1 - exponent)) if bottom > 0 else None
-            for top, bottom in _ratios(*values).values()
-        )
-        assert fewest is not None
-        at_least = (
-            max(math.ceil(float(fewest)), 1) if fewest < EXACT_INTEGERS else balls.down(fewest)
-        )
-        at_most, at_last = _from_above(most, math.ceil), _from_above(last, math.floor)
-    if at_last is not None and at_last < at_least:
-        return math.inf, None, 0
-    return at_least, at_most and max(at_most, at_least), at_last
+        limits = {
+            name: _power(top / bottom, 1 / (1 - exponent))
+            for name, (top, bottom) in _ratios(*values).items()
+            if bottom > 0
+        }
+        at_least = max(_whole(balls.down(limits["at_least"]), math.ceil), 1)
+        upper = {
+            name: _whole(limit, whole)
+            for name, whole in (("at_most", math.ceil), ("last", math.floor))
+            if name in limits and (limit := balls.up(limits[name])) < math.inf
+        }
+    reasons = {
+        name: "the limit is above 1e308" if name in limits else reason
+        for name, reason in UNMET.items()
+        if name not in upper
+    }
+    if upper.get("last", math.inf) < at_least:
+        return math.inf, None, 0, reasons
+    return at_least, upper.get("at_most"), upper.get("last"), reasons
 
 
-def _from_above(limit: arb | None, whole: Any) -> float | None:
-    """A limit past the largest float says nothing."""
-    if limit is None or balls.up(limit) == math.inf:
-        return None
-    return whole(max(float(limit), 0.5)) if limit < EXACT_INTEGERS else balls.up(limit)
+def _power(base: fmpq, power: fmpq) -> arb:
+    """Exact if it is a whole number, which a ball around it would round to the next."""
+    ball = arb(base) ** arb(power)
+    if power.p <= LARGEST_EXACT_POWER and ball < EXACT_INTEGERS:
+        nearest = round(float(ball))
+        if fmpq(nearest) ** power.q == base**power.p:
+            return arb(nearest)
+    return ball
+
+
+def _whole(limit: float, rounding: Callable[[float], int]) -> float:
+    return rounding(limit) if limit < EXACT_INTEGERS else limit

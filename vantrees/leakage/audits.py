@@ -17,7 +17,6 @@ from vantrees.planning.shown import Shown
 if TYPE_CHECKING:
     import torch
 
-    from vantrees.leakage.inversion import Gradients
     from vantrees.reports.render import Report
 
 HIDDEN, ITERATIONS = 16, 200
@@ -79,7 +78,8 @@ def audit(
     random, dataset = devices.Random(seed, devices.chosen(device)), load_dataset(data)
     known, rng = random.tensor(dataset.train_features), np.random.default_rng(seed)
     network = inversion.network(known.shape[1], model, dataset.classes, seed)
-    gradients = inversion.Gradients(network, random.device)
+    with inversion.trying_the_model(known.shape[1]):
+        gradients = inversion.Gradients(network, random.device)
     releasers = [None, *grid(mechanisms, levels, gradients.size, delta)]
     if (floats := trials * (10 * gradients.size + iterations * known.shape[1])) > LARGEST_BATCH:
         raise InputError(
@@ -89,7 +89,10 @@ def audit(
     picked = np.resize(rng.permutation(len(dataset.test_labels)), trials)
     records = random.tensor(dataset.test_features[picked])
     labels = random.tensor(dataset.test_labels[picked]).long()
-    truth = _checked_gradients(gradients, records, labels)
+    with inversion.trying_the_model(known.shape[1]):
+        exact = gradients(records, labels)
+        inversion.check_attackable(gradients, exact, labels, known)
+    truth = exact.cpu().numpy()
     blind = float((records - known.mean(dim=0)).norm(dim=1).mean())
     tau = tau or checks.scale("half the error of guessing the mean record", blind / 2)
 
@@ -118,18 +121,3 @@ def audit(
             rows.append(measured(each, tau, distances, errors, gaps, regrets, last))
     described = gradients.size, tau, blind, trials, iterations, str(random.device)
     return Audit(*described, tuple(rows), records.cpu().numpy())
-
-
-def _checked_gradients(
-    gradients: "Gradients", records: "torch.Tensor", labels: "torch.Tensor"
-) -> Array:
-    try:
-        truth: Array = gradients(records, labels).cpu().numpy()
-    except (RuntimeError, IndexError, TypeError, ValueError) as error:
-        raise InputError(
-            f"the model must map rows of {records.shape[1]} features to a score for each class, "
-            f"under torch.func. It failed with: {str(error).splitlines()[0]}"
-        ) from None
-    if not np.allclose(np.linalg.norm(truth, axis=1), 1):
-        raise InputError("a record's gradient is zero or not finite. Check the model's weights.")
-    return truth

@@ -33,13 +33,15 @@ class Design(Shown):
     """`frontier` holds the candidates that cost an attacker more than all with less distortion.
 
     `best` is the first of them that meets the `required` cost. Costs are `measured` against one
-    attack, or else are lower bounds that hold if the given constants do.
+    attack, or else are lower bounds that hold if the given constants do. `bare_cost` is that of
+    the best candidate's model without any noise.
     """
 
     required: int
     tau: float
     measured: bool
     best: Candidate | None
+    bare_cost: float | None
     frontier: tuple[Candidate, ...] = field(repr=False)
     candidates: tuple[Candidate, ...] = field(repr=False)
 
@@ -79,23 +81,26 @@ def design(
             raise InputError(
                 "audits bring their own tau, sizes, mechanisms and levels; omit these."
             )
-        found, tau = list(_measured(runs, cost)), runs[0].tau
+        bare = dict(_measured(runs, cost))
+        tau = runs[0].tau
     elif tau is None or constants is None or sizes is None:
         raise InputError("give audits, or else tau, the attack's constants and the models' sizes.")
     else:
         names = MECHANISMS.keys() if mechanisms is None else mechanisms
-        found = [
-            _candidate(each, attack(tau, each, constants).at_least)
+        without_noise = attack(tau, 0, constants).at_least
+        bare = {
+            _candidate(each, attack(tau, each, constants).at_least): without_noise
             for size in _sizes(sizes)
             for each in grid(names, LEVELS if levels is None else levels, size, delta)
-        ]
-    found.sort(key=lambda candidate: (candidate.distortion, -candidate.cost))
+        }
+    found = sorted(bare, key=lambda candidate: (candidate.distortion, -candidate.cost))
     frontier: list[Candidate] = []
     for candidate in found:
         if candidate.cost > (frontier[-1].cost if frontier else -math.inf):
             frontier.append(candidate)
     best = next((candidate for candidate in frontier if candidate.cost >= cost), None)
-    return Design(cost, float(tau), bool(runs), best, tuple(frontier), tuple(found))
+    bare_cost = bare[best] if best else None
+    return Design(cost, float(tau), bool(runs), best, bare_cost, tuple(frontier), tuple(found))
 
 
 def _candidate(mechanism: Mechanism, cost: float) -> Candidate:
@@ -109,7 +114,8 @@ def _sizes(sizes: object) -> list[int]:
     return [checks.whole("each size", size, most=LARGEST_DIM) for size in given]
 
 
-def _measured(audits: Sequence[Audit], cost: int) -> Iterator[Candidate]:
+def _measured(audits: Sequence[Audit], cost: int) -> Iterator[tuple[Candidate, float]]:
+    """Each candidate, and what its model costs without noise."""
     for audit in audits:
         if not isinstance(audit, Audit) or audit.tau != audits[0].tau:
             raise InputError("audits must be results of `audit`, all with the same tau.")
@@ -118,6 +124,7 @@ def _measured(audits: Sequence[Audit], cost: int) -> Iterator[Candidate]:
                 f"an audit of {audit.iterations:,} iterations cannot show a cost of {cost:,}. "
                 "Run it for longer."
             )
-        for row in audit.rows:
+        costs = [row.complexity or audit.iterations + 1 for row in audit.rows]
+        for row, own in zip(audit.rows, costs, strict=True):
             if row.mechanism:
-                yield _candidate(row.mechanism, row.complexity or audit.iterations + 1)
+                yield _candidate(row.mechanism, own), costs[0]

@@ -2,7 +2,9 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from numbers import Real
 from typing import NamedTuple
 
 from vantrees import checks
@@ -10,6 +12,7 @@ from vantrees.errors import InputError, needs_extra
 
 with needs_extra("train"):
     import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 
 STEP = 0.1  # Adam's first, as a share of the features' range
 LARGEST_MODEL = 10**6
@@ -21,6 +24,11 @@ def network(
     """The model itself; or a layer of that many tanh units, at PyTorch's random start."""
     if isinstance(model, torch.nn.Module):
         return model
+    if not isinstance(model, Real):
+        raise InputError(
+            "model must be a torch.nn.Module or a number of hidden units; "
+            f"found {checks.shown(model)}."
+        )
     hidden = checks.whole("hidden", model, 0, LARGEST_MODEL // (features + classes + 1))
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -50,15 +58,52 @@ class Gradients:
 
     def __call__(self, features: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         each = torch.vmap(torch.func.grad(self._loss), in_dims=(None, 0, 0))
-        parts = each(self.weights, features, labels).values()
+        with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
+            parts = each(self.weights, features, labels).values()
         flat = torch.cat([part.reshape(len(labels), -1) for part in parts], dim=1)
         return torch.nn.functional.normalize(flat, eps=1e-150)
+
+    def slopes(
+        self, features: torch.Tensor, labels: torch.Tensor, directions: torch.Tensor
+    ) -> torch.Tensor:
+        """The derivative of <g(x), direction> in x, for each record."""
+        match = torch.func.grad(lambda guesses: (self(guesses, labels) * directions).sum())
+        found: torch.Tensor = match(features)
+        return found
 
     def _loss(
         self, weights: dict[str, torch.Tensor], record: torch.Tensor, label: torch.Tensor
     ) -> torch.Tensor:
         scores = torch.func.functional_call(self.model, weights, (record[None],))
         return torch.nn.functional.cross_entropy(scores, label[None])
+
+
+@contextmanager
+def trying_the_model(features: int) -> Iterator[None]:
+    """Around the first uses of a user's model, which may raise anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = next(iter(str(error).splitlines()), type(error).__name__)
+        raise InputError(
+            f"the model must map rows of {features} features to a score for each class, in "
+            f"float64, and have second derivatives under torch.func. It failed with: {cause}"
+        ) from None
+
+
+def check_attackable(
+    gradients: Gradients, truth: torch.Tensor, labels: torch.Tensor, known: torch.Tensor
+) -> None:
+    """An attack that cannot start would pass for one that the noise has stopped."""
+    if not ((truth.norm(dim=1) - 1).abs() < 1e-6).all():
+        raise InputError("a record's gradient is zero or not finite. Check the model's weights.")
+    if not gradients.slopes(known.mean(dim=0).repeat(len(labels), 1), labels, truth).any():
+        raise InputError(
+            "the model's gradient does not change near the mean record, so the attack cannot "
+            "start. Scale the features, and check that the model does not detach them."
+        )
 
 
 class Trace(NamedTuple):
@@ -89,15 +134,13 @@ def iterates(
     shares = torch.zeros((len(labels), known.shape[1]), dtype=known.dtype, device=known.device)
     start, span = known.mean(dim=0), (high - low).clamp(min=1e-150)
     directions = torch.nn.functional.normalize(releases)
-    optimiser = torch.optim.Adam([shares.requires_grad_()], betas=(0.8, 0.99), eps=1e-12)
+    optimiser = torch.optim.Adam([shares], betas=(0.8, 0.99), eps=1e-12)
     path = shares.new_empty((count, *shares.shape))
     for step in range(count):
         optimiser.param_groups[0]["lr"] = STEP * (1 + math.cos(math.pi * step / count)) / 2
-        match = (gradients(start + shares * span, labels) * directions).sum()
-        shares.grad = -torch.autograd.grad(match, shares)[0]
+        shares.grad = -span * gradients.slopes(start + shares * span, labels, directions)
         optimiser.step()
-        with torch.no_grad():
-            path[step] = start + shares.clamp_((low - start) / span, (high - start) / span) * span
+        path[step] = start + shares.clamp_((low - start) / span, (high - start) / span) * span
         on_step()
     return path
 

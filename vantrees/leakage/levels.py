@@ -17,7 +17,8 @@ from vantrees.planning.shown import Shown
 if TYPE_CHECKING:
     from vantrees.reports.render import Report
 
-OFF_ONE = 1e-6
+OFF_ONE = 1e-5  # rounding to six digits moves a sum by less
+MOST_SAMPLES = 10**12  # SciPy's beta quantiles come out too close together from about 1e15
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def privacy_levels(
         return PrivacyLevels(2 * checks.number(key, mbp), checks.number(key, mbp), "mbp")
     if (rows := checks.array("channel", channel)).ndim != 2:
         raise InputError("channel needs a row for each input and a column for each release.")
+    if _is_one(rows.sum(axis=0)) and not _is_one(rows.sum(axis=1)):
+        raise InputError("the channel's columns sum to 1, but its rows must. Transpose it.")
     rows = np.array([_law(f"row {i} of the channel", row) for i, row in enumerate(rows, 1)])
     weights = _prior(prior, len(rows), "rows in the channel")
     with np.errstate(divide="ignore"):
@@ -67,10 +70,14 @@ def privacy_levels(
     return PrivacyLevels(local, min(float(np.abs(possible - marginal).max()), local), "channel")
 
 
+def _is_one(totals: Array) -> bool:
+    return bool(np.abs(totals - 1).max() <= OFF_ONE)
+
+
 def _law(key: str, probabilities: Array) -> Array:
     if probabilities.min() < 0:
         raise InputError(f"{key} has {probabilities.min():g}; a probability cannot be negative.")
-    if abs((total := probabilities.sum()) - 1) > OFF_ONE:
+    if not _is_one(total := probabilities.sum()):
         raise InputError(
             f"{key} sums to {total:.8g}, not to 1. Give probabilities, to six digits or more."
         )
@@ -126,9 +133,11 @@ def estimate_level(
     probability at most `gamma`. With the least probability k, zeta = -ln(1 - beta) and
     beta = sqrt(3 ln(2 |D| / gamma) / (T k)).
     """
-    most = checks.LARGEST_COUNT if attacks is None else checks.whole("attacks", attacks)
-    given = checks.array("counts", counts).ravel()
-    seen = np.array([checks.whole("each count", count, 0, most) for count in given], float)
+    most = MOST_SAMPLES if attacks is None else checks.whole("attacks", attacks, most=MOST_SAMPLES)
+    dim = None if dim is None else checks.whole("dim", dim)
+    if (given := checks.array("counts", counts)).size not in (1, *given.shape):
+        raise InputError("counts are of one release's posterior: give one list, not rows.")
+    seen = np.array([checks.whole("each count", count, 0, most) for count in given.flat], float)
     total, gamma = float(attacks or seen.sum()), checks.probability("gamma", gamma)
     if len(seen) < 2 or not (weights := _prior(prior, len(seen), "counts")).all():
         raise InputError("give counts for at least two inputs, each with a prior above 0.")
@@ -136,7 +145,7 @@ def estimate_level(
     if seen.min() <= enough:
         raise InputError(
             f"too few simulations for an interval: input {seen.argmin() + 1} came up "
-            f"{seen.min():g} times, and each needs over {enough:.1f}. Run more, or merge rare ones."
+            f"{seen.min():g} times, and each needs over {enough:.1f}. Run more."
         )
     estimate = float(np.abs(np.log(seen / total / weights)).max())
     zeta = -math.log1p(-math.sqrt(enough / seen.min()))

@@ -20,7 +20,8 @@ class Measurement:
     `complexity` is S(tau), or None if the run ended first. `error` is the last iterate's, and
     `distortion` and `distance` are the means of |release - gradient|^2 and of its root. The
     attack ended at a gradient `kept_distance` from the true one. With that as Delta, `constants`
-    held throughout the run, and they put S(tau) from `at_least` to `at_most`.
+    held throughout the run, and they put S(tau) from `at_least` to `at_most`. No later iteration
+    of the run than `last` reaches tau.
     """
 
     mechanism: Mechanism | None
@@ -33,6 +34,7 @@ class Measurement:
     constants: AttackConstants | None
     at_least: int
     at_most: int | None
+    last: int | None
     reconstructions: Array = field(repr=False)
 
 
@@ -50,12 +52,15 @@ def measured(
     running = errors.mean(axis=1).cumsum() / steps
     reached = steps[running <= tau]
     constants, kept = _constants(errors, gaps, regrets), float(gaps[-1].mean())
-    at_least, at_most = 1, None
+    at_least, at_most, last = 1, None, None
     if constants:
         # The constants are known to hold only as far as the run went.
         bounds = attack(tau, kept, constants)
         at_least = int(min(bounds.at_least, len(steps) + 1))
-        at_most = int(bounds.at_most) if bounds.at_most and bounds.at_most <= len(steps) else None
+        at_most, last = (
+            int(limit) if limit is not None and limit <= len(steps) else None
+            for limit in (bounds.at_most, bounds.last)
+        )
     return Measurement(
         mechanism,
         int(reached[0]) if len(reached) else None,
@@ -67,6 +72,7 @@ def measured(
         constants,
         at_least,
         at_most,
+        last,
         ends,
     )
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 import numpy as np
+from flint import arb
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy import optimize, special
@@ -19,6 +20,7 @@ LARGEST_DIM = 10**12
 LARGEST_GRID = 1000
 LEVELS = (1, 10, 100, 1000, 10_000)
 OFF_SPHERE = 1e-6
+ROUNDING = 1e-12  # far more than a distortion's relative error
 
 
 class Mechanism(ABC):
@@ -52,7 +54,7 @@ class Mechanism(ABC):
     @property
     def distances(self) -> tuple[float, float]:
         """E|Z - x| lies between these, by the inequalities of Hoelder and Jensen."""
-        return self._least_distance(), math.sqrt(self.distortion)
+        return self._least_distance() * (1 - ROUNDING), math.sqrt(self.distortion) * (1 + ROUNDING)
 
     @abstractmethod
     def _released(self, rows: Array, rng: Generator) -> Array: ...
@@ -75,7 +77,7 @@ class PrivUnit2(Mechanism):
             self._height, self._mass = float(cap.height), float(cap.mass)
             self._width = float(cap.depth * (1 + cap.height))  # 1 - g^2
             self._tilt = float(cap.height * cap.mass / cap.moment)
-        self.distortion = math.exp(log_distortion)
+            self.distortion = balls.up(arb(log_distortion).exp())
 
     def _released(self, rows: Array, rng: Generator) -> Array:
         """The density is a mixture of the whole sphere's and, with weight `_tilt`, the cap's."""
@@ -123,18 +125,21 @@ class PrivUnitG(Mechanism):
         super().__init__(dim, epsilon, 0.0)
 
         def slope(threshold: float) -> float:
-            mean = self._tilt_and_mean(threshold)[1]
-            return mean - (mean - threshold) * (2 * dim + threshold * mean)
+            mean = self._tilt_and_mean(arb(threshold))[1]
+            return float(mean - (mean - threshold) * (2 * dim + threshold * mean))
 
-        self._threshold = optimize.brentq(slope, 0, math.sqrt(2 * epsilon) + 2, xtol=1e-18)
-        self._tilt, self._mean = self._tilt_and_mean(self._threshold)
-        self.distortion = (dim - self._mean * (self._mean - self._threshold)) / self._mean**2
+        with balls.precision():  # at a large epsilon, twelve digits of the distortion cancel
+            self._threshold = optimize.brentq(slope, 0, math.sqrt(2 * epsilon) + 2, xtol=1e-18)
+            tilt, mean = self._tilt_and_mean(arb(self._threshold))
+            self._tilt, self._mean = float(tilt), float(mean)
+            self.distortion = balls.up(dim / mean**2 + self._threshold / mean - 1)
 
-    def _tilt_and_mean(self, threshold: float) -> tuple[float, float]:
+    def _tilt_and_mean(self, threshold: arb) -> tuple[arb, arb]:
         """The weight of the half-space in the mixture, and u."""
-        log_odds = self.epsilon + math.log(-math.expm1(-self.epsilon))
-        tilt = float(special.expit(log_odds + special.log_ndtr(-threshold)))
-        return tilt, tilt * math.sqrt(2 / math.pi) / float(special.erfcx(threshold / math.sqrt(2)))
+        tail = (threshold / arb(2).sqrt()).erfc() / 2
+        density = (-(threshold**2) / 2).exp() / (2 * arb.pi()).sqrt()
+        weight = 1 / (1 / arb(self.epsilon).expm1() + tail)
+        return weight * tail, weight * density
 
     def _released(self, rows: Array, rng: Generator) -> Array:
         log_tail = special.log_ndtr(-self._threshold) - rng.exponential(size=len(rows))

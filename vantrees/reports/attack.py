@@ -12,8 +12,8 @@ from vantrees.rounding import rounded_down, rounded_up
 CONDITION = "Every bound is conditional on the constants (Assumptions C.1 and C.2)."
 WHOLE_DISTANCE = (
     "With a mechanism, Delta is the whole distortion, and the constants must describe an attack "
-    "that converges to the release itself. That needs every release to be some record's gradient, "
-    "which is false for most networks. An audit's constants go with its own Delta instead."
+    "whose gradients converge to the release itself. None does if its gradients are clipped or "
+    "scaled to norm 1, nor for most networks. An audit's constants go with its own Delta instead."
 )
 PRINTED = [
     "Equations 7 and 8 say that an error of tau (1 - leakage) can occur only early, not that the "
@@ -38,34 +38,27 @@ def fewest(count: float) -> str:
     return f"{int(count):,}" if count < LONGEST else rounded_down(count, 4)
 
 
-def _most(count: float | None, reason: str) -> str:
-    if count is None:
-        return f"no information: {reason}"
+def _most(result: Attack, name: str) -> str:
+    if (count := getattr(result, name)) is None:
+        return f"no information: {result.reasons[name]}"
     return f"{int(count):,}" if count < LONGEST else rounded_up(count, 4)
 
 
 def of_attack(result: Attack) -> Report:
-    goal = f"a mean error of {result.tau:g}"
+    goal = f"a mean error of {result.tau:.15g}"
     never = result.at_least == math.inf
     if never:
         lead = f"If the constants hold, the attack never reaches {goal}."
     else:
-        most = "" if result.at_most is None else f" and at most {_most(result.at_most, '')}"
+        most = "" if result.at_most is None else f" and at most {_most(result, 'at_most')}"
         lead = (
             f"If the constants hold, the number of iterations that reaches {goal} is at least "
             f"{fewest(result.at_least)}{most}."
         )
-    constants, (near, far) = result.constants, result.distances
-    why_not_most = (
-        "tau is not above c_b Delta" if result.tau <= constants.c_b * far else "too large"
-    )
-    why_not_last = (
-        "c_a Delta is not above tau" if constants.c_a * near <= result.tau else "too large"
-    )
     valid = [
         ("iterations needed, at least", fewest(result.at_least)),
-        ("iterations needed, at most", _most(result.at_most, why_not_most)),
-        ("no iteration reaches tau after", _most(result.last, why_not_last)),
+        ("iterations needed, at most", _most(result, "at_most")),
+        ("no iteration reaches tau after", _most(result, "last")),
     ]
     printed = [
         (
@@ -74,15 +67,18 @@ def of_attack(result: Attack) -> Report:
         )
         for equation, (count, reason) in result.printed.items()
     ]
-    distance = f"is {far:g}" if near == far else f"lies between {near:.6g} and {far:.6g}"
+    near, far = result.distances
+    between = f"lies between {rounded_down(near)} and {rounded_up(far, 6)}"
+    distance = f"is {far:.15g}" if near == far else between
     remarks = [CONDITION, f"Delta, the mean distance of a release, {distance}."]
     remarks += [WHOLE_DISTANCE] * (near != far) + PRINTED
+    formulas = [_formula(*pair) for pair in result.formulas.items()]
     return Report(
         [lead],
         [
             Section("Valid bounds", Table(("", "iterations"), valid[: 1 if never else 3], "ll")),
             Section("As printed: no bounds", Table(("", "iterations"), printed, "ll")),
-            Section("Formulas for T", [_formula(*pair) for pair in result.formulas.items()]),
+            Section("Formulas for T, each where its denominator is positive", formulas),
             Section("Reading it", remarks),
         ],
     )

@@ -11,6 +11,9 @@ from vantrees.reports.protection_plot import LABELS, MARKERS
 from vantrees.reports.render import Report, Section, Table
 
 DISTORTION = "Distortion is the exact mean squared error of a unit gradient's release."
+FALLS = "Noise may help an attack, so the bound falls with it until success is ruled out."
+# A logarithmic axis holds neither 0 nor, with its margins, the largest floats.
+LEAST_DRAWN, LARGEST_DRAWN = 1e-100, 1e100
 
 
 def design_json(design: Design) -> dict[str, Any]:
@@ -25,12 +28,14 @@ def of_design(design: Design) -> Report:
     basis = "Against this attack" if design.measured else "If the constants hold"
     need = f"at least {design.required:,} iterations to reach a mean error of {design.tau:.4g}"
     if best := design.best:
-        lead = (
-            f"{basis}, the least distortion that costs {need} is {best.distortion:.6g}: "
-            f"{best.mechanism} at epsilon = {best.epsilon:g}, with {best.size:,} parameters."
-        )
+        lead = [
+            f"{basis}, the least distortion of a candidate that costs {need} is "
+            f"{best.distortion:.6g}: {_named(best)}."
+        ]
+        if (design.bare_cost or 0) >= design.required:
+            lead.append("That model meets the requirement without any noise, too.")
     else:
-        lead = f"{basis}, no candidate is shown to cost {need}. Try smaller levels."
+        lead = [f"{basis}, no candidate is shown to cost {need}. Try smaller levels."]
     rows = [
         (c.mechanism, f"{c.epsilon:g}", f"{c.size:,}", f"{c.distortion:.6g}", _cost(c))
         for c in design.frontier
@@ -38,12 +43,16 @@ def of_design(design: Design) -> Report:
     header = "mechanism", "epsilon", "parameters", "distortion", "iterations, at least"
     remarks = [DISTORTION, ONE_ATTACK]
     if not design.measured:
-        remarks[1:] = f"{CONDITION} Every candidate is given the same.", WHOLE_DISTANCE
+        remarks[1:] = f"{CONDITION} Every candidate is given the same.", FALLS, WHOLE_DISTANCE
     if any(each.mechanism == "gaussian" for each in design.frontier):
         remarks.append("The Gaussian mechanism has delta > 0, which is a weaker guarantee.")
     title = f"The frontier of {len(design.candidates):,} candidates"
     frontier = Section(title, Table(header, rows, "lrrrr"))
-    return Report([lead], [frontier, Section("Reading it", remarks)])
+    return Report(lead, [frontier, Section("Reading it", remarks)])
+
+
+def _named(c: Candidate) -> str:
+    return f"{c.mechanism} at epsilon = {c.epsilon:.15g}, with {c.size:,} parameters"
 
 
 def _cost(candidate: Candidate) -> str:
@@ -52,12 +61,12 @@ def _cost(candidate: Candidate) -> str:
 
 def draw(design: Design, path: storage.FilePath) -> None:
     finite = [each.cost for each in design.candidates if each.cost < math.inf]
-    never = min(4.0 * max(design.required, *finite, 1), 1e300)
+    top = min(max([design.required, *finite]), LARGEST_DRAWN)
+    never = max(4 * top, top**1.1)
 
     def points(candidates: Any) -> tuple[list[float], list[float]]:
-        return [c.distortion or math.nan for c in candidates], [
-            min(c.cost, never) for c in candidates
-        ]
+        costs = [never if c.cost == math.inf else min(c.cost, top) for c in candidates]
+        return [max(c.distortion, LEAST_DRAWN) for c in candidates], costs
 
     with plots.figure(path, 7, 4.2) as figure:
         panel = figure.subplots()

@@ -1,5 +1,6 @@
 """The report on an audit by gradient matching."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, astuple, fields
 from typing import Any
 
@@ -12,6 +13,9 @@ ONE_ATTACK = "An attack that fails proves nothing: a better one may succeed."
 REMARKS = [
     "Each release is of one record's gradient, scaled to norm 1. The attacker knows the label, the "
     "model and the training records.",
+    "S(tau) is the first iteration at which the mean error of all iterates so far is at most tau, "
+    "so a single iterate may get there sooner. The bounds put it between 'at least' and 'at most', "
+    "and rule out every iteration past 'none after'.",
     "Leakage is 1 - (mean error over the run)/tau, so it is negative where the attack fails.",
     "The constants are the tightest that held on this run, with Delta the distance from the true "
     "gradient at which the attack ended. The bounds therefore hold on it by construction, and say "
@@ -47,36 +51,51 @@ def of_audit(audit: Audit) -> Report:
         f"It fails under {sum(row.complexity is None for row in distorted)} of {len(distorted)} "
         f"mechanisms and levels ({audit.size:,} parameters, {audit.trials:,} records).",
     ]
-    names = "mechanism", "epsilon"
-    header = *names, "distortion", "exact", "last error", "leakage", "S(tau)", "at least", "at most"
-    measures = [(*_name(row), *_measures(row, audit.iterations)) for row in audit.rows]
-    estimates = [(*_name(row), *_estimates(row)) for row in audit.rows]
-    constants = *names, "distance", "Delta", *(field.name for field in fields(AttackConstants))
+    if bare.complexity is None:
+        lead.append(
+            "As it fails without noise too, this says nothing of the mechanisms. Try more "
+            "iterations, a larger tau or features of a smaller scale."
+        )
+    measures = "distortion", "exact", "distance", "last error", "leakage"
+    bounds = "measured", "at least", "at most", "none after"
+    constants = "Delta", *(field.name for field in fields(AttackConstants))
     return Report(
         lead,
         [
-            Section("Measurements beside the bounds", Table(header, measures, "l" + "r" * 8)),
-            Section("Estimated constants", Table(constants, estimates, "l" + "r" * 8)),
+            Section("Measurements", _table(audit, measures, _measures)),
+            Section(
+                "S(tau) beside its bounds",
+                _table(audit, bounds, lambda row: _bounds(row, audit.iterations)),
+            ),
+            Section("Estimated constants", _table(audit, constants, _estimates)),
             Section("Reading it", REMARKS),
         ],
     )
+
+
+def _table(audit: Audit, header: Sequence[str], cells: Callable[[Measurement], list[str]]) -> Table:
+    rows = [(*_name(row), *cells(row)) for row in audit.rows]
+    return Table(("mechanism", "epsilon", *header), rows, "lr" + "r" * len(header))
 
 
 def _name(row: Measurement) -> tuple[str, str]:
     return (row.mechanism.name, f"{row.mechanism.epsilon:g}") if row.mechanism else ("none", "")
 
 
-def _measures(row: Measurement, iterations: int) -> list[str]:
+def _measures(row: Measurement) -> list[str]:
     exact = row.mechanism.distortion if row.mechanism else 0
+    sizes = row.distortion, exact, row.distance, row.error
+    return [*(f"{size:.3g}" for size in sizes), f"{row.leakage:.2f}"]
+
+
+def _bounds(row: Measurement, iterations: int) -> list[str]:
     return [
-        *(f"{value:.3g}" for value in (row.distortion, exact, row.error)),
-        f"{row.leakage:.2f}",
         f"{row.complexity:,}" if row.complexity else f"over {iterations:,}",
         f"{row.at_least:,}",
-        f"{row.at_most:,}" if row.at_most else "",
+        *("" if limit is None else f"{limit:,}" for limit in (row.at_most, row.last)),
     ]
 
 
 def _estimates(row: Measurement) -> list[str]:
     constants = [f"{x:.3g}" for x in astuple(row.constants)] if row.constants else ["none"] * 5
-    return [f"{row.distance:.3g}", f"{row.kept_distance:.3g}", *constants]
+    return [f"{row.kept_distance:.3g}", *constants]

@@ -8,7 +8,11 @@ from vantrees.rounding import rounded_down, rounded_up
 
 
 def of_levels(levels: PrivacyLevels) -> Report:
-    ldp, mbp = (f"{x:.6g}" if x < math.inf else "infinite" for x in (levels.ldp, levels.mbp))
+    # A lower level would claim more privacy than there is. A conversion is exact as it was typed.
+    ldp, mbp = (
+        rounded_up(level, 6) if levels.given == "channel" else f"{level:.16g}"
+        for level in (levels.ldp, levels.mbp)
+    )
     sentences = {
         "channel": f"The channel's level of local DP is {ldp}. "
         f"For this prior, its level of Maximum Bayesian Privacy is {mbp}.",
@@ -23,8 +27,8 @@ def of_estimate(found: LevelEstimate) -> Report:
     low, high = _ends(found.interval)
     lead = [
         f"The level of Maximum Bayesian Privacy at this release is estimated as "
-        f"{found.estimate:.4g}. With {100 * (1 - found.gamma):g}% confidence it lies between {low} "
-        f"and {high}."
+        f"{found.estimate:.4g}. It lies between {low} and {high}, by a method that fails with "
+        f"probability at most {found.gamma:.15g}."
     ]
     if found.heuristic:
         lead.insert(
@@ -38,7 +42,8 @@ def of_estimate(found: LevelEstimate) -> Report:
         ]
     assumptions = [
         "The samples are independent. The level is the whole mechanism's only if this release is "
-        "the most revealing one (Assumption D.1); otherwise the mechanism's is higher.",
+        "the most revealing one (Assumption D.1); otherwise the mechanism's is higher, and allows "
+        "less distortion.",
         f"Theorem 5.5's zeta is {found.zeta:.4g}. It takes the least observed frequency for the "
         "least probability, which is not proved.",
     ]

@@ -47,7 +47,7 @@ def of_protection(result: Protection, delta: float = 1e-5) -> Report:
     if result.printed is not None:
         values.append(("Theorem 5.4 as printed, constant 1: no bound", f"{result.printed:.6g}"))
     mechanisms = [
-        (each.name + f", delta = {delta:g}" * bool(each.delta), f"{each.distortion:.8g}")
+        (each.name + f", delta = {delta:g}" * bool(each.delta), rounded_up(each.distortion, 8))
         for each in _mechanisms(result, delta)
     ]
     return Report(
@@ -67,14 +67,15 @@ def _lead(result: Protection) -> list[str]:
     release = f"{RELEASES[result.output]} of a unit vector of dimension {result.dim:,}"
     privacy = PRIVACY[result.privacy]
     if result.allowed is not None and not result.level:
-        return [f"A distortion of {result.allowed:g} needs no information: it allows epsilon = 0."]
+        return [f"A distortion of {result.allowed:.15g} needs no information: epsilon can be 0."]
     if result.allowed is not None:
-        enough = " Twice that is enough for every prior." * (result.privacy == "mbp")
+        enough = " About twice that is enough for every prior." * (result.privacy == "mbp")
         return [
-            f"For a mean squared distortion of {result.allowed:g}, every {release} needs "
+            f"For a mean squared distortion of {result.allowed:.15g}, every {release} needs "
             f"epsilon of at least {rounded_down(result.level)}, under {privacy}.{enough}"
         ]
-    at = f"Under {privacy} at {'rho' if result.privacy == 'zcdp' else 'epsilon'} = {result.level:g}"
+    name = "rho" if result.privacy == "zcdp" else "epsilon"
+    at = f"Under {privacy} at {name} = {result.level:.15g}"
     if result.distortion == math.inf:
         return [f"{at}, there is no {release}."]
     least = rounded_down(result.distortion)

@@ -37,7 +37,7 @@ def draw(result: Protection, delta: float, path: storage.FilePath) -> None:
         if result.output != "unbiased":
             least = [protection(dim, each, output=result.output).distortion for each in levels]
             panel.plot(levels, least, "k-.", label=f"least, output {result.output}")
-        if is_local:
+        if is_local and level == result.level:
             panel.axvline(level, color="0.85", linewidth=0.8, zorder=0)
         panel.set(xscale="log", yscale="log", title=f"A unit vector of dimension {dim:,}")
         panel.set(xlabel=r"$\varepsilon$ of local DP", ylabel="Mean squared distortion")
