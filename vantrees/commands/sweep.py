@@ -1,11 +1,13 @@
 """vantrees sweep"""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from vantrees.commands import options, output
+from vantrees.commands.simulate import given, trials_option
 from vantrees.commands.study import takes_study
 from vantrees.errors import InputError
 
@@ -25,6 +27,10 @@ if TYPE_CHECKING:
 )
 @options.at
 @options.constants
+@click.option("--simulate", is_flag=True, help="Also run real protocols at each point.")
+@trials_option
+@options.seed
+@options.device
 @click.option("--csv", type=Path, metavar="PATH", help="Save a row for each point.")
 @click.option("--plot", type=Path, metavar="PATH", help="Save a figure: .png, .pdf or .svg.")
 @click.option(
@@ -42,6 +48,7 @@ def sweep(
     study: "Study",
     file: Path | None,
     vary: tuple[str, ...],
+    simulate: bool,
     csv: Path | None,
     plot: Path | None,
     journal: Path | None,
@@ -57,6 +64,7 @@ def sweep(
     Examples:
       vantrees sweep examples/heart.toml --vary rho --plot floor.pdf
       vantrees sweep examples/heart.toml --vary rho=1e-4:0.1:13 --vary n=1x,2x,4x --csv floor.csv
+      vantrees sweep examples/heart.toml --vary rho=0.01,0.1 --simulate --trials 100
     """
     from vantrees import executors, plots
     from vantrees.planning import sweeps
@@ -69,6 +77,13 @@ def sweep(
     values = {name: text if sign else None for name, sign, text in (v.partition("=") for v in vary)}
     if len(values) < len(vary):
         raise InputError("--vary names one quantity twice; keep one.")
+    settings = {key: question.pop(key) for key in ("trials", "seed", "device")}
+    if simulate:
+        from vantrees.experiments.simulation import results
+
+        question["simulate"] = partial(results.simulate, **settings)
+    elif flags := given(*settings):
+        raise InputError(f"{flags[0]} is for a simulation. Add --simulate.")
     with (
         output.resumable(journal, beside=csv or plot) as kept,
         executors.chosen(jobs, scheduler) as executor,

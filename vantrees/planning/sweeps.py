@@ -3,14 +3,15 @@
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
 from vantrees import checks, executors, storage
 from vantrees.bounds import Series, check_study
-from vantrees.errors import InputError
+from vantrees.errors import InputError, inside
+from vantrees.models.sampling import Sampled
 from vantrees.planning import dials
 from vantrees.planning.axes import MOST_POINTS, Axis, Values
 from vantrees.planning.dials import Names
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from vantrees.reports.render import Report
 
 Point = tuple[float, ...]
+Simulate = Callable[..., Any]  # `simulate` lives in a layer above this one, so it is passed in
 
 # Arb's precision and BLAS's number of threads belong to the process, so threads take turns.
 _ONE_AT_A_TIME = threading.Lock()
@@ -30,7 +32,8 @@ _ONE_AT_A_TIME = threading.Lock()
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Shown):
     """A row for each point: its values, `lower_bound`, `curator`, `no_privacy`, `relative_gap`
-    and `strength`. The three bounds are on the mean squared error.
+    and `strength`. The three bounds are on the mean squared error. A simulated sweep adds the
+    best `protocol`, with its `risk`, `standard_error` and `ratio`.
 
     The first of the `keys` changes fastest. `resumed` counts the rows that came from the journal.
     """
@@ -47,6 +50,10 @@ class Sweep(Shown):
     def keys(self) -> tuple[str, ...]:
         """The columns that were varied. One of multiples ends in "_factor"."""
         return tuple(axis.key for axis in self._axes)
+
+    @property
+    def is_simulated(self) -> bool:
+        return "risk" in self.rows[0]
 
     def to_csv(self, path: storage.FilePath) -> None:
         from vantrees.reports.sweep import save_csv
@@ -74,6 +81,7 @@ def sweep(
     *,
     at: Names = None,
     constants: Constants = "published",
+    simulate: Simulate | None = None,
     executor: Executor | None = None,
     journal: storage.FilePath | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -83,15 +91,19 @@ def sweep(
     `vary` maps one or two quantities to a list of values, to text such as "1e-4:1:30" or
     "0.5x,2x", or to None for a range around today's value; a quantity alone means that too.
     Finished rows are kept in the file `journal`, and a later sweep of the same problem reuses
-    them. `progress` receives the number of rows done and their total.
+    them. `progress` receives the number of rows done and their total. To run protocols at
+    each point, pass `vantrees.simulate` as `simulate`, or a `functools.partial` of it.
     """
     check_study(problem)
     constants = checks.choice("constants", constants, CONSTANTS)
     axes = _axes(problem, {vary: None} if isinstance(vary, str) else vary, at)
     points = _path(axes)
-    context = problem, constants, [(axis.dial, axis.relative) for axis in axes]
+    sent = problem if simulate else _without_rows(problem)
+    context: list[object] = [sent, constants, [(axis.dial, axis.relative) for axis in axes]]
+    if simulate is not None:
+        context += _settings(simulate, is_kept=journal is not None)
     found, resumed = executors.run(
-        partial(_solved, problem, axes, constants),
+        partial(_solved, sent, axes, constants, simulate),
         points,
         executor=executor,
         journal=None if journal is None else executors.Journal(journal, context),
@@ -123,6 +135,29 @@ def _axes(study: Study, vary: object, at: Names) -> tuple[Axis, ...]:
     return axes
 
 
+def _without_rows(study: Study) -> Study:
+    """Only a simulation needs a table's rows, so no other sweep sends them to its workers."""
+    held = [p for p, c in enumerate(study.clients) if isinstance(c, Sampled) and c.rows]
+    forget: Any = partial(replace, rows=None)
+    return dials.changed(study, held, forget) if held else study
+
+
+def _settings(simulate: object, is_kept: bool) -> list[object]:
+    """What a journal's rows depend on. It cannot see into a function, so it takes no protocol's."""
+    if not callable(simulate):
+        raise InputError(
+            "simulate takes the function vantrees.simulate, or a functools.partial of it; "
+            f"found {checks.shown(simulate)}."
+        )
+    keywords = getattr(simulate, "keywords", {})
+    given = keywords.get("protocols")
+    is_own = any(map(callable, given if isinstance(given, list | tuple) else [given]))
+    function = getattr(simulate, "func", simulate)
+    if is_kept and (is_own or not getattr(function, "__module__", "").startswith("vantrees.")):
+        raise InputError("a journal cannot tell when your own function changes. Leave it out.")
+    return [function, sorted(keywords.items())]
+
+
 def _path(axes: Sequence[Axis]) -> list[Point]:
     """Back and forth along the first axis, so that each point starts from a neighbour."""
     first = axes[0].values
@@ -132,7 +167,11 @@ def _path(axes: Sequence[Axis]) -> list[Point]:
 
 
 def _solved(
-    study: Study, axes: Sequence[Axis], constants: Constants, points: Sequence[Point]
+    study: Study,
+    axes: Sequence[Axis],
+    constants: Constants,
+    simulate: Simulate | None,
+    points: Sequence[Point],
 ) -> Iterator[executors.Row]:
     federated, curator, public = (
         Series(Rules(constants, setting)) for setting in ("federated", "curator", "no-privacy")
@@ -148,6 +187,9 @@ def _solved(
             if sizes not in without_privacy:
                 without_privacy[sizes] = public.proved(variant)
             pooled = curator.proved(variant)
+            where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
+            with inside(f"at {where}"):
+                simulated = _simulated(simulate(variant, constants=constants)) if simulate else {}
         yield {
             "lower_bound": bound.value,
             "curator": pooled,
@@ -156,7 +198,21 @@ def _solved(
             "strength": bound.strength,
             "assumptions": list(bound.assumptions),
             "notes": list(bound.notes),
-        }
+        } | simulated
+
+
+def _simulated(simulation: Any) -> executors.Row:
+    best = simulation.best
+    return {
+        "protocol": best.name,
+        **{key: getattr(best, key) for key in ("risk", "standard_error", "ratio")},
+        "assumptions": [
+            *simulation.assumptions,
+            f"Each point has {simulation.trials:,} trials on {simulation.device}, with seed "
+            f"{simulation.seed}. The protocols protect {best.protects}.",
+        ],
+        "notes": list(simulation.notes),
+    }
 
 
 def _remarks(by_row: Sequence[Sequence[str]]) -> list[str]:

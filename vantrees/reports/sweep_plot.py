@@ -7,13 +7,14 @@ import numpy as np
 from vantrees import plots, storage
 from vantrees.planning.axes import Axis
 from vantrees.planning.sweeps import Sweep
-from vantrees.reports.sweep import FLOORS, label, strength
+from vantrees.reports.sweep import FLOORS, label, root_risk, strength
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_CURVES = 6
+ACHIEVED = "best protocol"
 SYMBOLS = {"rho": r"$\rho$", "epsilon": r"$\varepsilon$", "mu": r"$\mu$", "n": "$n$"}
 STYLES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
 
@@ -24,15 +25,20 @@ def draw(sweep: Sweep, path: storage.FilePath) -> None:
     roots: dict[str, Any] = {
         key: np.sqrt([row[key] for row in sweep.rows]).reshape(shape) for key in FLOORS
     }
+    if sweep.is_simulated:
+        achieved = np.array([root_risk(row) for row in sweep.rows]).T
+        roots |= {"risk": achieved[0].reshape(shape), "error": achieved[1].reshape(shape)}
     if len(axes) == 2 and len(axes[0].values) < min(len(axes[1].values), MOST_CURVES + 1):
         axes, roots = axes[::-1], {key: values.T for key, values in roots.items()}
     # A logarithmic scale has no place for these.
     roots = {key: np.ma.masked_invalid(np.where(x > 0, x, np.nan)) for key, x in roots.items()}
-    title = "Floor on the root mean squared error" + " (numerical)" * (
-        strength(sweep) != "certified"
-    )
+    title = ("Root" if sweep.is_simulated else "Floor on the root") + " mean squared error"
+    if strength(sweep) != "certified":
+        title += " (numerical floor)" if sweep.is_simulated else " (numerical)"
     as_maps = len(roots["lower_bound"]) > MOST_CURVES and roots["lower_bound"].count()
-    with plots.figure(path, *((8.5, 3.2) if as_maps else (6.0, 4.0))) as figure:
+    with plots.figure(
+        path, *((10.5 if sweep.is_simulated else 8.5, 3.2) if as_maps else (6.0, 4.0))
+    ) as figure:
         (_maps if as_maps else _curves)(figure, sweep, axes, roots, title)
         if any(row["lower_bound"] == np.inf for row in sweep.rows):
             figure.suptitle("Where nothing is drawn, the floor is infinite.", size="medium")
@@ -51,10 +57,16 @@ def _curves(
         for curve, values in enumerate(roots[key]):
             colour = _colour(curve if across else place)
             panel.plot(along.values, values, color=colour, marker=marker, markersize=3, **style)
-        handles.append(Line2D([], [], color="k" if across else colour, label=name, **style))
+        handles.append(
+            Line2D([], [], color="k" if across else colour, label=_name(sweep, name), **style)
+        )
+    if sweep.is_simulated:
+        handles = [_achieved(panel, along, roots, coloured=bool(across)), *handles]
     if (today := along.today(sweep._study)) and along.values[0] <= today <= along.values[-1]:
         handles.append(panel.axvline(today, color="0.8", linewidth=0.8, zorder=0, label="today"))
-    figure.legend(handles=handles, loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(
+        handles=handles, loc="outside lower center", ncols=4 - sweep.is_simulated, frameon=False
+    )
     for axis in across:
         lines = [
             Line2D([], [], color=_colour(i), label=f"{x:g}") for i, x in enumerate(axis.values)
@@ -68,17 +80,34 @@ def _curves(
         _readable(panel.yaxis)
 
 
+def _achieved(panel: "Axes", along: Axis, roots: dict[str, Any], coloured: bool) -> Any:
+    """Points with bars of two standard errors, and their entry in the legend."""
+    from matplotlib.lines import Line2D
+
+    style: Any = {"marker": "D", "markersize": 4, "linestyle": "", "markerfacecolor": "w"}
+    for curve, (values, errors) in enumerate(zip(roots["risk"], roots["error"], strict=True)):
+        colour = _colour(curve) if coloured else "k"
+        panel.errorbar(along.values, values, 2 * errors.filled(0), color=colour, **style)
+    return Line2D([], [], color="k", label=f"{ACHIEVED}, \N{PLUS-MINUS SIGN}2 s.e.", **style)
+
+
+def _name(sweep: Sweep, floor: str) -> str:
+    return f"floor: {floor}" if sweep.is_simulated else floor
+
+
 def _maps(
     figure: "Figure", sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str
 ) -> None:
     from matplotlib.colors import LogNorm
     from matplotlib.ticker import LogLocator
 
-    everything = np.concatenate([values.compressed() for values in roots.values()])
+    names = {"risk": ACHIEVED} if sweep.is_simulated else {}
+    names |= {key: _name(sweep, name) for key, name in FLOORS.items()}
+    everything = np.concatenate([roots[key].compressed() for key in names])
     norm = LogNorm(everything.min() / 1.001, everything.max() * 1.001)
     levels = np.geomspace(everything.min() / 1.001, everything.max() * 1.001, 25)
-    panels = figure.subplots(1, len(FLOORS), sharex=True, sharey=True)
-    for panel, (key, name) in zip(panels, FLOORS.items(), strict=True):
+    panels = figure.subplots(1, len(names), sharex=True, sharey=True)
+    for panel, (key, name) in zip(panels, names.items(), strict=True):
         grid = axes[0].values, axes[1].values, roots[key]
         filled = panel.contourf(*grid, levels=levels, norm=norm, cmap="viridis")
         filled.set_edgecolor("face")  # or viewers of PDF show seams

@@ -1,0 +1,94 @@
+"""What a protocol is given: clients that keep their records, and answer through a Channel."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from vantrees import checks
+from vantrees.errors import InputError
+from vantrees.experiments.devices import Random
+from vantrees.experiments.releases import Channel, Release, clip_factors
+from vantrees.experiments.simulation.records import Records
+from vantrees.experiments.simulation.scenario import Entry
+
+NO_CLIP = 1e150
+
+
+class PureChannel(Channel):
+    """For budgets of pure epsilon. The noise has a density proportional to
+    exp(-epsilon share |noise| / sensitivity), so epsilons add up as the shares do."""
+
+    def release(
+        self, values: torch.Tensor, sensitivity: float | torch.Tensor, share: float
+    ) -> Release:
+        self.accountant.charge(self.accountant.budgets * np.sqrt(checks.scale("share", share)))
+        scale = sensitivity / self.random.tensor(self.accountant.budgets * share)[:, None]
+        # In d dimensions, that law is Gaussian with a chi-square variance of d + 1 degrees.
+        degrees = values.shape[-1] + 1
+        radii = self.random.normal((*values.shape[:-1], degrees)).norm(dim=-1, keepdim=True)
+        noisy = values + scale * radii * self.random.normal(values.shape)
+        return Release(noisy, scale * degrees**0.5)
+
+
+class Clients:
+    """`count` alike clients, each with `n` records, in every trial at once."""
+
+    def __init__(self, entry: Entry, records: Records, random: Random) -> None:
+        self.name, self.n, self.count = entry.name, entry.n, entry.count
+        self._entry, self._records = entry, records
+        self._channel = (PureChannel if entry.is_pure else Channel)([entry.level], random)
+
+    def ask(
+        self,
+        statistic: Callable[..., torch.Tensor],
+        *public: torch.Tensor,
+        clip: float,
+        share: float,
+    ) -> Release:
+        """Each client's noisy sum of statistic(x, y, *public), at a `share` of its budget.
+
+        The statistic sees one record, and one trial's row of each public tensor. It returns a
+        vector, which is clipped to length `clip`; with unit = "client", the client's sum is.
+        """
+        clip, (z, y) = checks.scale("clip", clip), self._records
+        if any(not isinstance(t, torch.Tensor) or t.shape[:1] != y.shape[:1] for t in public):
+            raise InputError("each public argument must be a tensor with a row for each trial.")
+        factor = self._channel.random.tensor(self._entry.factor)
+        x = factor if z is None else z @ factor
+        # One record at a time, so no statistic can mix records before they are clipped.
+        for depth in range(3):
+            shared = [0 if depth == 2 else None] * len(public)
+            statistic = torch.vmap(statistic, (0 if x.ndim > 2 + depth else None, 0, *shared))
+        vectors = statistic(x, y.clone(), *public)
+        if not isinstance(vectors, torch.Tensor) or vectors.ndim != 4:
+            raise InputError("a statistic must return one tensor with one axis.")
+        # A NaN would pass the clip, and tell of its record.
+        finite = vectors.to(y.dtype).nan_to_num(0).clamp(-checks.LARGEST, checks.LARGEST)
+        return self._send(finite, clip, share)
+
+    def _send(self, vectors: torch.Tensor, clip: float, share: float) -> Release:
+        """The noisy sum of trials x clients x n vectors, each of which depends on one record."""
+        if self._entry.unit == "client":
+            vectors = vectors.sum(dim=2, keepdim=True)
+        factors = clip_factors(torch.linalg.vector_norm(vectors, dim=-1), clip)
+        sums = (factors[..., None, :] @ vectors)[..., 0, :]
+        return self._channel.release(sums, self._entry.steps * clip, share)
+
+
+@dataclass(frozen=True, eq=False)
+class Federation:
+    """The `clients`, and the prior's `mean`, with a row for each trial, and `covariance`."""
+
+    clients: Sequence[Clients]
+    mean: torch.Tensor
+    covariance: torch.Tensor
+
+    def tensor(self, values: object) -> torch.Tensor:
+        """Public numbers, on the trials' device."""
+        return torch.asarray(values, dtype=self.mean.dtype, device=self.mean.device, copy=True)
+
+
+# From a federation to its estimates, trials x parameters.
+Protocol = Callable[[Federation], torch.Tensor]

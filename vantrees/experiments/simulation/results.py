@@ -1,0 +1,170 @@
+"""The verb: run real protocols, and set their Bayes risk beside the bound."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vantrees import checks, storage
+from vantrees.errors import InputError
+from vantrees.experiments.simulation import catalogue, saved
+from vantrees.experiments.simulation.scenario import Scenario
+from vantrees.planning.shown import Shown
+
+if TYPE_CHECKING:
+    from vantrees.reports.render import Report
+    from vantrees.rules import Study
+
+TRIALS, MOST_TRIALS = 1000, 10**6
+SUSPICIOUS = 4  # standard errors below the bound
+TUNED = (
+    "Protocols know the model and the prior, and are tuned on synthetic data from them, never on "
+    "a trial's records. Their seeded noise is for simulation, not for deployment."
+)
+PICKED = (
+    "The best of the {} protocols is picked on the same trials, so its risk may be low by about a "
+    "standard error. Each protocol's own figure is unbiased."
+)
+TAKEN = "The bound is taken from {}, and is not checked again here."
+BELOW = (
+    "The risk of {} is over four standard errors below the bound. Run more trials. If it stays "
+    "there, that protocol breaks its guarantee or the bound is not this scenario's."
+)
+
+
+class ProtocolRisk(NamedTuple):
+    """`method` is the server rule, if there is one. `protects` is "records" or "responses"."""
+
+    name: str
+    method: str | None
+    rounds: int | None
+    protects: str
+    risk: float
+    standard_error: float
+    ratio: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Shown):
+    """The mean squared error of each of the `protocols`, averaged over the bound's own prior.
+
+    `risk`, `standard_error` and `ratio`, to the `lower_bound`, are those of the `best`.
+    """
+
+    protocols: tuple[ProtocolRisk, ...]
+    lower_bound: float
+    strength: str
+    constants: str
+    trials: int
+    seed: int
+    device: str
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def best(self) -> ProtocolRisk:
+        return min(self.protocols, key=lambda protocol: protocol.risk)
+
+    @property
+    def risk(self) -> float:
+        return self.best.risk
+
+    @property
+    def standard_error(self) -> float:
+        return self.best.standard_error
+
+    @property
+    def ratio(self) -> float:
+        return self.best.ratio
+
+    def __repr__(self) -> str:
+        return f"<Simulation: {self.best.name} has {self.ratio:.3g} times the bound>"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.simulation import of_simulation
+
+        return of_simulation(self)
+
+
+def simulate(
+    problem: "Study | storage.FilePath",
+    *,
+    constants: str | None = None,
+    protocols: str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None = None,
+    rounds: int | Iterable[int] | None = None,
+    method: str | Iterable[str] | None = None,
+    trials: int = TRIALS,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Callable[[int, int], None] | None = None,
+) -> Simulation:
+    """Draw theta from the bound's prior, draw records, run each protocol and average its loss.
+
+    `problem` is a study, or the path of a file from `save_scenario`. `constants` are by default
+    the published ones, or that file's. `protocols` holds names, or functions of your own. Each
+    runs at every one of the `rounds`, and gradient descent with every server rule in `method`.
+    `progress` receives the number of trials done and their total.
+    """
+    from vantrees.experiments import devices
+    from vantrees.experiments.simulation import running
+
+    trials = checks.whole("trials", trials, 2, MOST_TRIALS)
+    seed = checks.whole("seed", seed, 0, devices.LARGEST_SEED)
+    place = devices.chosen(device)
+    scenario, origin = _scenario(problem, constants)
+    wanted = catalogue.wanted(scenario, protocols, rounds, method)
+    rows = running.measured(scenario, wanted, trials, seed, place, progress)
+    floor = scenario.lower_bound
+    risks = [
+        ProtocolRisk(
+            one.name, one.method, protects=scenario.protects, ratio=row["risk"] / floor, **row
+        )
+        for one, row in zip(wanted, rows, strict=True)
+    ]
+    below = [
+        BELOW.format(one.label)
+        for one, found in zip(wanted, risks, strict=True)
+        if found.risk + SUSPICIOUS * found.standard_error < floor
+    ]
+    picked = [PICKED.format(len(risks))] * (len(risks) > 1)
+    return Simulation(
+        tuple(risks),
+        floor,
+        scenario.strength,
+        scenario.constants,
+        trials,
+        seed,
+        place.type,
+        (*scenario.assumptions, TUNED, *picked),
+        (*origin, *scenario.notes, *below),
+    )
+
+
+def save_scenario(
+    problem: "Study", path: storage.FilePath, *, constants: str = "published"
+) -> float:
+    """Write what `simulate` needs as JSON, and return the bound in it.
+
+    This needs no PyTorch, and simulating the file needs neither python-flint nor CVXPY.
+    """
+    from vantrees.experiments.simulation.preparing import scenario_of
+
+    saved.check_path(path)
+    saved.save(scenario := scenario_of(problem, constants), path)
+    return scenario.lower_bound
+
+
+def _scenario(problem: Any, constants: str | None) -> tuple[Scenario, list[str]]:
+    if not isinstance(problem, str | os.PathLike):
+        from vantrees.experiments.simulation.preparing import scenario_of
+
+        return scenario_of(problem, "published" if constants is None else constants), []
+    scenario = saved.load(path := Path(problem))
+    own = scenario.constants
+    if (
+        constants is not None
+        and checks.choice("constants", constants, ("published", "sharp")) != own
+    ):
+        raise InputError(f"{path} holds the bound with {own} constants. Save it again for others.")
+    return scenario, [TAKEN.format(path.name)]
