@@ -265,6 +265,20 @@ def test_init_fits_sigma_and_leaves_out_what_is_no_covariate(frame, run, write, 
     assert "checked: covariates, box, rho" in run("bound", write(text)).stdout
 
 
+def test_init_takes_a_response_for_nothing_else(frame, run, refusal, tmp_path):
+    frame.assign(site=frame.age).drop(columns="age").to_csv(path := tmp_path / "t.csv", index=False)
+    assert 'site = "site"' not in run("init", "--data", path, "--response", "site").stdout
+    assert "3 levels of text" in refusal("init", "--data", path, "--response", "arm")
+
+
+@pytest.mark.parametrize(("offset", "strength"), [(1e3, "certified"), (1e14, "numerical")])
+def test_a_column_lost_in_its_offset_is_not_certified(frame, offset, strength):
+    model = {"name": "linear-regression", "sigma": 1, "covariates": ["age", "dose"]}
+    tables = {"prior": {"information": 0}, "loss": {"target": "dose"}, "privacy": {"public": True}}
+    study = vt.load({"model": model | {"data": frame.assign(age=frame.age + offset)}, **tables})
+    assert vt.lower_bound(study).strength == strength
+
+
 @pytest.mark.parametrize("model", ["linear-regression", "logistic-regression"])
 @pytest.mark.parametrize("flags", ["", "--covariates dose --categorical dose --subject pressure"])
 def test_what_init_starts_from_a_table_runs(run, run_json, write, model, flags):

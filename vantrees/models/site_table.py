@@ -19,7 +19,6 @@ from vantrees.privacy import Score
 from vantrees.problem import Client
 from vantrees.schema import Document
 from vantrees.solvers import threads
-from vantrees.solvers.factors import upper_factor
 from vantrees.solvers.reduction import LARGEST_PROGRAM
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
@@ -91,8 +90,7 @@ def read(
                 client = sampled(client, "site-table", is_binary=not is_linear, rows=kept)
                 clients.append(_with_tails(client, rows, variances, people))
                 triangles.append(upper)
-        units, blind = factors.blind_directions(triangles, layout.intercept == "site")
-        least = _least_singular_value(triangles, units, len(blind), layout.intercept == "site")
+        units, blind, least = factors.blind_directions(triangles, layout.intercept == "site")
     clients = [replace(c, scale=c.scale * (1 + ALLOWANCE / least)) for c in clients]
     remarks = document.remarks([assumption, *_assumptions(design, correlation)])
     if least < WELL_CONDITIONED:
@@ -175,18 +173,6 @@ def _scale(site: Site, complete: int, precision: float) -> float:
     """From the complete rows' information to that of one of the table's n units, rounded up."""
     with balls.precision():
         return balls.up(arb(precision) * site.audit.kept / (complete * site.n))
-
-
-def _least_singular_value(
-    triangles: list[Array], units: Array, nullity: int, own_intercepts: bool
-) -> float:
-    """Of the whole design with columns of length 1, apart from its null space."""
-    rest = np.vstack([upper[own_intercepts:, own_intercepts:] for upper in triangles])
-    if not rest.size:
-        return 1.0
-    width = rest.shape[1]
-    singular = np.linalg.svd(upper_factor(rest / units[-width:]), compute_uv=False)
-    return max(float(singular[: width - nullity].min(initial=1)), factors.NO_INFORMATION)
 
 
 def _with_tails(

@@ -9,8 +9,9 @@ from vantrees.errors import InputError
 from vantrees.solvers.factors import upper_factor
 from vantrees.tables.cells import Indices
 
-# With every column scaled to length 1, a singular value below this is rounding error.
-NO_INFORMATION = 1e-12
+# With every column scaled to length 1, a singular value below the first counts as zero. Below the
+# second, it is taken for the rounding of columns that are exactly dependent.
+NO_INFORMATION, ROUNDING = 1e-12, 1e-14
 SLICE_RATIO = 24  # a slice's rows for each of its columns
 
 
@@ -62,8 +63,11 @@ def _decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
     return whitened
 
 
-def blind_directions(triangles: Sequence[Array], own_intercepts: bool) -> tuple[Array, Array]:
-    """The lengths of the design's columns, and an orthonormal basis of its null space in them.
+def blind_directions(
+    triangles: Sequence[Array], own_intercepts: bool
+) -> tuple[Array, Array, float]:
+    """The lengths of the design's columns, an orthonormal basis of its null space in them, and
+    its least singular value that could be more than rounding.
 
     A site's own intercept absorbs the first row of its triangle, so the other rows decide.
     """
@@ -77,4 +81,4 @@ def blind_directions(triangles: Sequence[Array], own_intercepts: bool) -> tuple[
         firsts = np.array([upper[0] * np.sign(upper[0, 0]) for upper in triangles])
         blind = np.linalg.qr(np.hstack([-blind @ (firsts[:, 1:] / units).T, blind]).T)[0].T
         units = np.append(firsts[:, 0], units)
-    return units, blind
+    return units, blind, float(singular[singular > ROUNDING].min(initial=1))

@@ -47,7 +47,8 @@ def survey(
     if not any(name[:1].isalpha() for name in sheet.names):
         raise InputError("no row names the columns. Add a header row.")
     if site is None:
-        free = [name for name in sheet.names if not header.matches(name, [*measured, *labelled])]
+        used = [*measured, *labelled, *others]
+        free = [name for name in sheet.names if not header.matches(name, used)]
         site = next((name for name in free if header.key_of(name) in SITE_NAMES), None)
         sheet = read_sheet(source, measured, [*labelled, site]) if site else sheet
     left_out = {}
@@ -98,6 +99,11 @@ def _outcome(design: Design, response: Column) -> tuple[float, float, float]:
         raise InputError(f"the response {response.name!r} is also a covariate. Remove it there.")
     values = response.covariate(categorical=False)
     if isinstance(values, Labels):
+        if len(values.names) > 2:
+            raise InputError(
+                f"the response {response.name!r} has {len(values.names)} levels of text. Give a "
+                "column of numbers, or of two outcomes."
+            )
         values = np.where(values.codes < 0, np.nan, values.codes)
     known = ~np.isnan(values[design.order])
     rows, values = design.rows(slice(None))[known], values[design.order][known]
