@@ -3,7 +3,6 @@
 It prints the tables of docs/sofim.md and redraws its figure. A JOURNAL lets it resume.
 """
 
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -61,14 +60,11 @@ def show(title, columns):
     table("Settings", columns, tuned)
 
 
-def costs(comparisons):
-    print("\n| Method | Time over gd's | Server's step | Bytes held | Bytes sent |")
-    for found in comparisons[0]:
-        pairs = [(each[found.method], each["gd"]) for each in comparisons]
-        times = ", ".join(f"{own.round_seconds / gd.round_seconds:.2f}" for own, gd in pairs)
-        step = statistics.median(own.server_seconds / own.round_seconds for own, _ in pairs)
-        sizes = f"{found.client_bytes:,.0f} | {found.sent_bytes:,.0f}"
-        print(f"| `{found.method}` | {times} | {step:.1%} | {sizes} |")
+def costs(comparison):
+    """benchmarks/training.py times the methods, in turn and in CPU time."""
+    print("\n| Method | Bytes held | Bytes sent a round |\n|---|---:|---:|")
+    for found in comparison:
+        print(f"| `{found.method}` | {found.client_bytes:,.0f} | {found.sent_bytes:,.0f} |")
 
 
 def draw(comparisons):
@@ -93,7 +89,7 @@ def main(journal):
         columns = {f"eps = {epsilon}": compared(epsilon, tune_at=at) for epsilon in EPSILONS}
         show(f"Tuned for round {at}", columns)
         if at == ROUNDS:
-            costs(list(columns.values()))
+            costs(columns["eps = 1"])
             draw(list(columns.values()))
     random = {
         f"tuned for round {at}": compared(5, methods=DRAWN, start="random", tune_at=at)

@@ -1,6 +1,8 @@
 """A round of training against Opacus, and SOFIM's server step: python -m benchmarks.training
 
-Both sides run on one thread, in turn, and are timed in CPU time.
+Both sides run on one thread, in turn, and are timed in CPU time. The target is held against
+Opacus's fastest way through the records, even if that pools the clients and adds one noise. The
+ratio marked "whole" is against its fastest way through a whole round, client by client.
 """
 
 import statistics
@@ -92,13 +94,15 @@ def against_opacus(data):
     for name, taken in tried.items():
         print(f"  {dim} features, Opacus, {name}: {taken:.0f} ms")
     fastest = min(tried, key=tried.get)
+    alike = min((name for name in tried if "client" in name), key=tried.get)
     works = {stacked: ours(data, "sofim", stacked).round for stacked in (1, STACKED)}
-    found = race({"peer": peers[fastest], **works}, REPEATS)
+    found = race({"peer": peers[fastest], "alike": peers[alike], **works}, REPEATS)
     print(f"  {dim} features, its fastest ({fastest}): {found['peer']:.1f} ms")
+    print(f"  {dim} features, its fastest whole round ({alike}): {found['alike']:.1f} ms")
     for stacked, what, target in (1, "one round", 4), (STACKED, f"each of {STACKED} settings", 10):
         each = found[stacked] / stacked
         ratio = found["peer"] / each
-        text = f"{each:.2f} ms, {ratio:.1f} times faster"
+        text = f"{each:.2f} ms, {ratio:.1f} times faster ({found['alike'] / each:.1f} whole)"
         verdict(f"{dim} features, {what}", text, target, ratio >= target)
 
 
@@ -111,6 +115,12 @@ def server_step(data):
     text = f"{1e6 * step:.0f} microseconds, {step / whole:.2%} of a round"
     what = f"{data.train_features.shape[1]} features, SOFIM's server step"
     verdict(what, text, "under 2%", step / whole < 0.02)
+
+
+def methods(data):
+    """fedavg and scaffold take their default of two local steps."""
+    found = race({method: ours(data, method, 1).round for method in settings.DIALS}, 5 * REPEATS)
+    print("A round over gd's:", ", ".join(f"{m} {x / found['gd']:.2f}" for m, x in found.items()))
 
 
 def server_memory():
@@ -134,4 +144,5 @@ if __name__ == "__main__":
     for data in map(records, (64, 512)):
         against_opacus(data)
         server_step(data)
+    methods(records(64))
     server_memory()

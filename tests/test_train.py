@@ -67,6 +67,8 @@ def test_a_seed_repeats_a_run_and_no_global_state_is_used(run):
     assert first == again
     assert json.loads(first)["accuracy"] != json.loads(other)["accuracy"]
     assert torch.equal(torch.get_rng_state(), state)
+    with torch.autocast("cpu"):
+        assert run(*words, "--seed", 3).stdout == first
 
 
 @pytest.mark.parametrize("method", ["sofim", "fednew"])

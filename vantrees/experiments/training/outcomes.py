@@ -60,7 +60,7 @@ def outcome(
     """`rows` has the final runs of every method, seed by seed."""
 
     def curves(name: str) -> Array:
-        return np.array([row["hits"][0] for row in rows[name]], dtype=float) / records
+        return np.array([np.divide(row["hits"][0], records) for row in rows[name]])
 
     def over(name: str) -> tuple[Difference, Difference]:
         theirs, early = curves(name), early_round(runs.shape[1]) - 1

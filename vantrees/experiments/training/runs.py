@@ -18,6 +18,7 @@ from vantrees.experiments.training.tiles import tile_rows, tiled
 
 with needs_extra("train"):
     import torch
+    from torch import autocast
 
 BYTES = 4  # of a number that a client holds or sends
 DIVERGED = 10  # times the loss at the start, or of a guess if that is higher
@@ -77,9 +78,13 @@ class Run:
         self.sent += release.values.shape[-1]
         self.seconds.append((self._clock() - began, stepped - received))
 
-    @torch.no_grad()
     def finish(self, progress: Callable[[int, int], None] | None = None) -> Scores:
         """All the rounds, with a test after each."""
+        # A caller's half precision would spoil the clipping.
+        with torch.no_grad(), autocast("cpu", enabled=False), autocast("cuda", enabled=False):
+            return self._scores(progress)
+
+    def _scores(self, progress: Callable[[int, int], None] | None) -> Scores:
         rounds, guess = self.federation.rounds, math.log(self.federation.data.classes)
         limit = DIVERGED * self._loss(self._logits()).clamp(min=guess)
         hits = []

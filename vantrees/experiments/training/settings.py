@@ -95,8 +95,8 @@ DIALS: dict[str, dict[str, Dial]] = {
     | _rate(lambda s, o: o["damping"] + o["feature_clip"] ** 2 / s.width),
     "fednew": _MOMENTS
     | {
-        "penalty": Dial(0.01, (0.001, 1), lambda x, s, o: x * o["damping"]),
-        "radius": Dial(0.3, (0.01, 1), lambda x, s, o: x * s.reach),
+        "penalty": Dial(0.01, (0.0001, 0.3), lambda x, s, o: x * o["damping"]),
+        "radius": Dial(0.3, (0.03, 3), lambda x, s, o: x * s.reach),
     }
     | _rate(lambda s, o: o["damping"] + o["penalty"] + o["feature_clip"] ** 2 / s.width),
 }
