@@ -92,6 +92,8 @@ def test_missing_libraries_are_named(heart):
         ([*MEAN, "--protocol", "clipped-mean", "--method", "gd"], "Add that protocol"),
         ([*COUNTS, "--rounds", 2], "take one round"),
         ([*MODEL, "--information", 0], "does not say how to draw"),
+        ([*MEAN, "--centre", 1e20], "floating point cannot follow"),
+        ([*COUNTS, "--local", "--rho", 1e-70], "no estimate is unbiased"),
         ([*MEAN, "--count", 1e9], "one trial would hold"),
         ([*MEAN, "--count", 1e5, "--trials", 10**6, "--device", "cpu"], "Take at most"),
         ([*MEAN, "--dim", 10**5], "at most 512 parameters"),
@@ -185,6 +187,7 @@ def test_damaged_scenarios(run, refusal, tmp_path):
     for change, cause in [
         ({"scenario": 2}, "newer than this release"),
         ({"centre": [0, 0]}, "factor must have any number by 2 entries"),
+        ({"prior": "point"}, "leaves a parameter known"),
         ({"model": "frequencies"}, "design cannot be 'table'"),
     ]:
         path.write_text(json.dumps(json.loads(text) | change))

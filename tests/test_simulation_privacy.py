@@ -114,6 +114,7 @@ def test_each_guarantee_gets_mechanisms_that_imply_it():
     for epsilon in 0, 1:
         mu, is_pure, local = levels(vt.ApproxDP(epsilon, 1e-5))
         assert (delta_at(epsilon, mu), is_pure, local) == (pytest.approx(1e-5), False, epsilon)
+    assert 1e-70 < delta_at(1, levels(vt.ApproxDP(1, 1e-60)).level) < 1e-60
     for mu in 0.3, 4:  # the trade-off of pure DP has its corner at alpha = 1 / (1 + e^eps)
         corner = 1 / (1 + math.exp(levels(vt.GaussianDP(mu)).local_epsilon))
         assert stats.norm.cdf(stats.norm.isf(corner) - mu) == pytest.approx(corner)

@@ -115,7 +115,7 @@ def _maps(
         _scale(panel, "x", sweep, axes[0])
     _scale(panels[0], "y", sweep, axes[1])
     bar = figure.colorbar(filled, ax=panels, ticks=LogLocator())
-    bar.set_label(title.replace(" mean", "\nmean"))
+    bar.set_label(title.replace("root mean", "root\nmean"))
     _readable(bar.ax.yaxis)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from scipy.special import erf, erfinv, log_ndtr
 
+from vantrees import checks
 from vantrees.experiments import accountant
 from vantrees.privacy import ZCDP, ApproxDP, GaussianDP, Guarantee, Kappa, PureDP, Renyi
 
@@ -40,6 +41,9 @@ def levels(guarantee: Guarantee) -> Levels:
 def _mu_for(epsilon: float, delta: float) -> float:
     if epsilon < accountant.LEAST_EPSILON:  # this mu is (0, delta)-DP
         return math.sqrt(8) * float(erfinv(delta))
+    if delta < 1 / checks.LARGEST_SCALE:  # rho-zCDP gives eps = rho + 2 sqrt(rho log(1 / delta))
+        log = -math.log(delta)
+        return math.sqrt(2) * epsilon / (math.sqrt(log + epsilon) + math.sqrt(log))
     return accountant.mu_for(min(epsilon, accountant.LARGEST_EPSILON), delta)
 
 

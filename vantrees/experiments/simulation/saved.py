@@ -16,6 +16,7 @@ from vantrees.experiments.simulation.scenario import Entry, Scenario
 
 MARK, FORMAT = "scenario", 1  # the key that tells these files from problem files, and its value
 LONGEST_SENTENCE = 4000
+LEAST_SCALE = 1e-140
 # The designs that each model draws from.
 DESIGNS_OF = {
     "gaussian-mean": ("identity",),
@@ -80,12 +81,17 @@ def _scenario(table: dict[str, Any]) -> Scenario:
         basis = _array("basis", table.get("basis"), dim, None)
     scales = _array("scales", table["scales"], dim, None)
     checks.whole("the number of columns in scales", scales.shape[1], most=dim)
+    prior = checks.choice("prior", table["prior"], scenarios.PRIORS)
+    if (prior == "point" and model != "frequencies") or np.abs(scales).max(
+        axis=0
+    ).min() < LEAST_SCALE:
+        raise InputError("the prior leaves a parameter known. Save the scenario again.")
     return Scenario(
         model=model,
         lower_bound=checks.number("lower_bound", table["lower_bound"], 1e-300, 1e300),
         strength=checks.choice("strength", table["strength"], ("certified", "numerical")),
         constants=checks.choice("constants", table["constants"], ("published", "sharp")),
-        prior=checks.choice("prior", table["prior"], scenarios.PRIORS),
+        prior=prior,
         centre=centre,
         scales=scales,
         loss=_array("loss", table["loss"], None, dim),
@@ -110,8 +116,10 @@ def _entry(table: dict[str, Any], model: str, dim: int) -> Entry:
     elif "rows" in table:
         raise InputError("rows are for the design table. Remove them.")
     allocation = _array("allocation", table["allocation"], rank, rank)
-    if not factor.any() or (rows is not None and not rows.any()):
+    if not factor.any():
         raise InputError("its records tell nothing. Remove the entry.")
+    if rows is not None:  # they are whitened
+        checks.number("the largest entry of rows", np.abs(rows).max(), 1e-3, 1e12)
     return Entry(
         name=checks.label("name", table["name"]),
         n=n,

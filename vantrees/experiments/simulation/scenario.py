@@ -25,6 +25,7 @@ LARGEST_DIM = 512
 MOST_ENTRIES = 200
 LARGEST_TRIAL = 2 * 10**7
 LARGEST_DESCRIPTION = 10**7
+PRECISION = 1e-13
 LEAST_LEVEL = 1e-30  # a budget below this is spent on nothing
 
 
@@ -107,6 +108,15 @@ class Scenario:
     def __post_init__(self) -> None:
         check_size(self.dim, len(self.entries))
         check_trial(self.cells)
+        # Rounding would otherwise stand in for the error, and could make it zero.
+        largest = np.abs(self.loss) @ (np.abs(self.centre) + np.abs(self.scales).sum(axis=1))
+        if PRECISION * largest.max() > math.sqrt(self.lower_bound):
+            raise InputError(
+                f"the parameters are over {1 / PRECISION:.0e} times their least error, which "
+                "floating point cannot follow. Narrow the prior, or move its centre to 0."
+            )
+        if self.prior == "point" and not self.entries:
+            raise InputError("no client has a budget to speak of, so no estimate is unbiased.")
 
     @property
     def dim(self) -> int:
