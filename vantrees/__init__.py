@@ -11,6 +11,15 @@ if TYPE_CHECKING:
     from vantrees.closed_forms import closed_form as closed_form
     from vantrees.errors import InputError as InputError
     from vantrees.errors import VantreesError as VantreesError
+    from vantrees.experiments.datasets import Dataset as Dataset
+    from vantrees.experiments.datasets import load_dataset as load_dataset
+    from vantrees.experiments.simulation.results import Simulation as Simulation
+    from vantrees.experiments.simulation.results import save_scenario as save_scenario
+    from vantrees.experiments.simulation.results import simulate as simulate
+    from vantrees.experiments.training import Comparison as Comparison
+    from vantrees.experiments.training import Training as Training
+    from vantrees.experiments.training import compare as compare
+    from vantrees.experiments.training import train as train
     from vantrees.files import load as load
     from vantrees.leakage.attacks import Attack as Attack
     from vantrees.leakage.attacks import AttackConstants as AttackConstants
@@ -76,6 +85,9 @@ _EXPORTS = {
     "likelihoods.information": ["Fisher", "fisher"],
     "likelihoods.quadrature": ["over_prior"],
     "errors": ["InputError", "VantreesError"],
+    "experiments.datasets": ["Dataset", "load_dataset"],
+    "experiments.simulation.results": ["Simulation", "save_scenario", "simulate"],
+    "experiments.training": ["Comparison", "Training", "compare", "train"],
     "files": ["load"],
     "losses": ["Contrast", "LossMatrix", "Target"],
     "planning.coefficients": ["CoefficientBounds", "lower_bound_each"],
