@@ -52,6 +52,14 @@ def test_only_what_is_needed_is_imported(heart, tmp_path):
     assert "vantrees.solvers" not in imported_by("verify", tmp_path / "proof.json")
 
 
+def test_every_listed_name_loads_without_the_extras():
+    blocked = "import sys; sys.modules.update(torch=None, sklearn=None, distributed=None)"
+    code = f"{blocked}; from vantrees import *; print(audit.__name__); from vantrees import train"
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ended.stdout == "audit\n"
+    assert "the extra `train`" in ended.stderr
+
+
 @pytest.mark.parametrize("model", TEMPLATES)
 def test_every_template_runs_and_verifies(run, run_json, write, tmp_path, model):
     text = run("init", model).stdout

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from vantrees.closed_forms import closed_form as closed_form
     from vantrees.errors import InputError as InputError
     from vantrees.errors import VantreesError as VantreesError
+    from vantrees.experiments.accountant import mu_for as mu_for
     from vantrees.experiments.datasets import Dataset as Dataset
     from vantrees.experiments.datasets import load_dataset as load_dataset
     from vantrees.experiments.simulation.results import Simulation as Simulation
@@ -85,6 +86,7 @@ _EXPORTS = {
     "likelihoods.information": ["Fisher", "fisher"],
     "likelihoods.quadrature": ["over_prior"],
     "errors": ["InputError", "VantreesError"],
+    "experiments.accountant": ["mu_for"],
     "experiments.datasets": ["Dataset", "load_dataset"],
     "experiments.simulation.results": ["Simulation", "save_scenario", "simulate"],
     "experiments.training": ["Comparison", "Training", "compare", "train"],
@@ -100,7 +102,8 @@ _EXPORTS = {
     "rates": ["Balance", "Rate", "balance", "rate", "rate_table"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_MODULE_OF)
+# Listing training's names would break `import *` and `help` wherever PyTorch is absent.
+__all__ = sorted(_MODULE_OF.keys() - set(_EXPORTS["experiments.training"]))
 
 
 def __getattr__(name: str) -> object:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from vantrees import checks, findings, solvers, storage
 from vantrees.assumptions import assumptions
@@ -18,7 +18,11 @@ from vantrees.privacy import CONSTANTS, Constants
 from vantrees.problem import Problem
 from vantrees.rounding import root_down
 from vantrees.rules import Rules, Study, problem_of
+from vantrees.shown import Shown
 from vantrees.solvers.allocation import Allocation, allocate
+
+if TYPE_CHECKING:
+    from vantrees.reports.render import Report
 
 TOL, SMALLEST_TOL = 1e-6, 1e-10
 
@@ -40,7 +44,7 @@ class _Request:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Bound:
+class Bound(Shown):
     """No protocol has a mean squared error below `value`.
 
     `gap` is the share by which the theorem's exact value may exceed it. It measures the
@@ -118,16 +122,10 @@ class Bound:
     def __repr__(self) -> str:
         return f"Bound(value={self.value!r}, gap={self.gap:.1e}, strength={self.strength!r})"
 
-    def __str__(self) -> str:
-        from vantrees.reports import as_text, bound
+    def _report(self) -> "Report":
+        from vantrees.reports import bound
 
-        return as_text(bound.of_bound(self))
-
-    def latex(self) -> str:
-        """The report as a LaTeX fragment that needs no package."""
-        from vantrees.reports import as_latex, bound
-
-        return as_latex(bound.of_bound(self))
+        return bound.of_bound(self)
 
     def _repr_html_(self) -> str:
         from vantrees.reports import as_html, bound

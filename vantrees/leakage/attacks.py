@@ -18,7 +18,7 @@ from vantrees import balls, checks
 from vantrees.errors import InputError
 from vantrees.leakage import printed
 from vantrees.leakage.mechanisms import Mechanism
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     import sympy

@@ -12,7 +12,7 @@ from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.leakage.measures import Measurement, measured
 from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, grid
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     import torch

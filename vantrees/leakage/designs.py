@@ -10,7 +10,7 @@ from vantrees.errors import InputError
 from vantrees.leakage.attacks import AttackConstants, attack
 from vantrees.leakage.audits import Audit
 from vantrees.leakage.mechanisms import LARGEST_DIM, LEVELS, MECHANISMS, Mechanism, grid
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

@@ -12,7 +12,7 @@ from vantrees import checks
 from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.leakage.protection import LEAST_LEVEL, protection
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

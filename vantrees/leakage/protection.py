@@ -10,8 +10,8 @@ from vantrees import balls, checks, storage
 from vantrees.errors import InputError
 from vantrees.leakage import sphere
 from vantrees.leakage.mechanisms import LARGEST_DIM
-from vantrees.planning.shown import Shown
 from vantrees.privacy import CONSTANTS, ZCDP, Constants, Guarantee, PureDP, budget
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     import sympy

@@ -11,9 +11,9 @@ from vantrees.errors import InputError
 from vantrees.function_priors import FunctionPrior
 from vantrees.losses import Target
 from vantrees.matrices import Diagonal
-from vantrees.planning.shown import Shown
 from vantrees.problem import Problem
 from vantrees.rules import Study
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

@@ -12,9 +12,9 @@ from vantrees.certificate import Certificate, Strength
 from vantrees.errors import InputError
 from vantrees.planning import dials, search
 from vantrees.planning.dials import Dial, Names, Quantity
-from vantrees.planning.shown import Shown
 from vantrees.privacy import Constants
 from vantrees.rules import Study
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

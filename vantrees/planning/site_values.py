@@ -16,10 +16,10 @@ from vantrees.errors import InputError
 from vantrees.findings import Limit
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names, Quantity
-from vantrees.planning.shown import Shown
 from vantrees.privacy import Constants, Kappa
 from vantrees.problem import Client, Problem
 from vantrees.rules import Rules, Study
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

@@ -15,9 +15,9 @@ from vantrees.models.sampling import Sampled
 from vantrees.planning import dials
 from vantrees.planning.axes import MOST_POINTS, Axis, Values
 from vantrees.planning.dials import Names
-from vantrees.planning.shown import Shown
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.rules import Rules, Study
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

@@ -10,7 +10,7 @@ from vantrees import checks, storage
 from vantrees.errors import InputError
 from vantrees.experiments.simulation import catalogue, saved
 from vantrees.experiments.simulation.scenario import Scenario
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report

@@ -18,7 +18,7 @@ from vantrees.experiments.training.settings import DIALS, NEED_FEATURES, complet
 from vantrees.experiments.training.tasks import Task
 from vantrees.experiments.training.trainings import uphill
 from vantrees.experiments.training.tuning import Search
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 with needs_extra("train"):
     import torch

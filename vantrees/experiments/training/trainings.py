@@ -15,7 +15,7 @@ from vantrees.experiments.training.conditions import Conditions
 from vantrees.experiments.training.federation import Federation
 from vantrees.experiments.training.runs import DIVERGED, Run
 from vantrees.experiments.training.settings import Scales, Setting, checked, completed
-from vantrees.planning.shown import Shown
+from vantrees.shown import Shown
 
 with needs_extra("train"):
     import torch

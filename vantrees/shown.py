@@ -1,4 +1,4 @@
-"""How the results of planning display themselves."""
+"""How results display themselves."""
 
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING
