@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import shutil
+import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -119,6 +121,42 @@ def test_the_result_is_immutable_and_shows_itself(everything, tmp_path):
     assert all(method in (tmp_path / "curves.svg").read_text() for method in DIALS)
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_tables_fit_an_article(everything, tmp_path):
+    page = rf"\documentclass{{article}}\begin{{document}}{everything[0].latex()}\end{{document}}"
+    (tmp_path / "page.tex").write_text(page)
+    subprocess.run(["pdflatex", "-interaction=batchmode", "page"], check=True, capture_output=True)
+    assert "Overfull" not in (tmp_path / "page.log").read_text()
+
+
+def test_a_busy_spell_does_not_make_a_method_look_slow(digits, monkeypatch):
+    clock, begin = [0, 0], Run.__init__
+
+    def beginning(run, federation, method, stack, seed):
+        clock[1] = 1 if (method, seed) not in [("gd", 1), ("gd", 2)] else 5
+        begin(run, federation, method, stack, seed)
+
+    def ticking(run):
+        clock[0] += clock[1]
+        return clock[0]
+
+    monkeypatch.setattr(Run, "__init__", beginning)
+    monkeypatch.setattr(Run, "_clock", ticking)
+    gd, sofim = compare(digits, **FEW | {"seeds": 3, "rounds": 1})
+    assert gd.round_seconds == sofim.round_seconds == 3
+
+
+def test_the_uphill_note_is_for_the_noisiest_split(digits, monkeypatch):
+    dials = DIALS["sofim"] | {"damping": DIALS["sofim"]["damping"]._replace(span=(1e-9, 1e-8))}
+    monkeypatch.setitem(DIALS, "sofim", dials)
+    comparison, said = compare(digits, **FEW | {"seeds": 4, "rounds": 1}), []
+    for seed in comparison.seeds:
+        given = SMALL | {"rounds": 1} | comparison["sofim"].settings
+        train(digits, "sofim", seed=seed, warn=said.append, **given)
+    worst = max(said, key=lambda line: float(line.split("below ")[1].split(". ")[0]))
+    assert comparison.notes[0] == worst != said[0]
+
+
 def test_the_search_is_even_and_knows_its_edges():
     search = Search("gd", 32, Scales(10, 65, 10, 70, 650, 1), 20, 0)
     rates = np.array([setting["learning_rate"] for setting in search.tasks[0].stack])
@@ -211,6 +249,19 @@ def test_runs_of_another_experiment_are_never_resumed(digits, tmp_path):
     for change in {"epsilon": 9}, {"clip": 9}, {"start": "random"}, {"dirichlet": None}:
         assert resumed(**change) == 0
     assert resumed(model=torch.nn.Linear(64, 10)) == resumed(model=torch.nn.Linear(64, 10)) == 0
+
+
+def test_runs_of_a_module_that_computes_something_else_are_never_resumed(digits, tmp_path):
+    class Scaled(torch.nn.Linear):
+        def forward(self, x):
+            return self.gain * super().forward(x)
+
+    model, counts = Scaled(64, 10, bias=False), []
+    torch.nn.init.zeros_(model.weight)
+    for model.gain in 1, 1, 2:
+        given = FEW | {"rounds": 1, "model": model, "journal": tmp_path / "j"}
+        counts.append(compare(load_dataset(digits, records=100), **given).resumed)
+    assert counts == [0, 6, 0]
 
 
 @pytest.mark.parametrize(

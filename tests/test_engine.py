@@ -2,6 +2,7 @@
 
 import math
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -28,11 +29,15 @@ def test_delta_is_the_hockey_stick_divergence(epsilon, mu):
 
 
 @pytest.mark.parametrize("epsilon", [1e-6, 0.5, 10, 1e3, 1e6])
-@pytest.mark.parametrize("delta", [1e-12, 1e-5, 0.5])
+@pytest.mark.parametrize("delta", [1e-50, 1e-30, 1e-10, 1e-5, 0.5])
 def test_calibration_spends_the_budget_and_no_more(epsilon, delta):
+    def exact(mu):
+        with mpmath.workdps(80):
+            half, ratio = mpmath.mpf(mu) / 2, epsilon / mpmath.mpf(mu)
+            return mpmath.ncdf(half - ratio) - mpmath.exp(epsilon) * mpmath.ncdf(-half - ratio)
+
     mu = accountant.mu_for(epsilon, delta)
-    assert accountant.delta_at(epsilon, mu) <= delta * (1 + 1e-6)
-    assert accountant.delta_at(epsilon, mu * 1.001) > delta
+    assert exact(mu) <= delta < exact(mu * 1.00001)
 
 
 @pytest.mark.parametrize(("epsilon", "std"), [(0.5, 1176.650), (1, 624.254), (10, 83.647)])
@@ -68,9 +73,20 @@ def test_clipping_shortens_only_what_is_too_long():
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
-def test_cuda_without_a_gpu_is_refused():
+@pytest.mark.parametrize("device", ["cuda", torch.device("cuda"), torch.device("cuda:1")])
+def test_cuda_without_a_gpu_is_refused(device):
     with pytest.raises(InputError, match="no GPU"):
-        devices.chosen("cuda")
+        devices.chosen(device)
+
+
+def test_only_a_device_that_exists_and_is_supported_is_chosen(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    given = "auto", "cpu", torch.device("cuda:1")
+    assert [str(devices.chosen(device)) for device in given] == ["cuda", "cpu", "cuda:1"]
+    for name, message in ("cuda:2", "last GPU here is cuda:1"), ("mps", "not supported"):
+        with pytest.raises(InputError, match=message):
+            devices.chosen(torch.device(name))
 
 
 @pytest.mark.parametrize("rule", rules.RULES)

@@ -67,7 +67,7 @@ def test_a_seed_repeats_a_run_and_no_global_state_is_used(run):
     assert first == again
     assert json.loads(first)["accuracy"] != json.loads(other)["accuracy"]
     assert torch.equal(torch.get_rng_state(), state)
-    with torch.autocast("cpu"):
+    with torch.autocast("cpu"), torch.inference_mode():
         assert run(*words, "--seed", 3).stdout == first
 
 
@@ -186,6 +186,7 @@ def test_bad_data_is_refused_before_training(refusal, no_rounds, tmp_path, comma
         ({"model": nn.ReLU()}, "no parameter"),
         ({"model": nn.Linear(64, 9)}, r"shape \(2, 9\)"),
         ({"model": nn.Linear(63, 10)}, "it raised RuntimeError"),
+        ({"model": nn.Linear(64, 10).apply(lambda m: m.bias.data.div_(0))}, "not all finite"),
         ({"model": nn.Linear(64, 10), "method": "fedfc"}, "linear head"),
         ({"model": nn.Linear(64, 10), "start": "zero"}, "its own weights"),
         ({"learning_rte": 1}, "Did you mean 'learning_rate'"),

@@ -119,7 +119,7 @@ def test_a_gradient_that_is_not_finite_counts_as_zero():
 
 
 @pytest.mark.parametrize("length", [0, 1e-20, 1, 1e6, 1e12])
-@pytest.mark.parametrize("weight", [0, 1e-12, 1, 1e6])
+@pytest.mark.parametrize("weight", [0, 1e-12, 1, 1e6, 1e30, np.inf])
 def test_no_record_passes_the_clip(length, weight):
     features, labels = records(6)
     model, alone = LinearHead(6, CLASSES, CPU), np.arange(40)[:, None]

@@ -224,6 +224,9 @@ def test_the_stated_noise_in_g_is_the_measured_one(tap):
     )
 
 
+COPIES = torch.ops.aten._to_copy.default, torch.ops.aten.to.device  # the latter in inference mode
+
+
 class DevicesSeen(TorchDispatchMode):
     """Of every tensor that an operation takes or gives, apart from copies to the device."""
 
@@ -234,7 +237,7 @@ class DevicesSeen(TorchDispatchMode):
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         result = function(*args, **(kwargs or {}))
         if function is not torch.ops.aten.lift_fresh.default:
-            inputs = () if function is torch.ops.aten._to_copy.default else (args, kwargs)
+            inputs = () if function in COPIES else (args, kwargs)
             leaves = tree_leaves((inputs, result))
             self.seen |= {(x.device.type, str(function)) for x in leaves if torch.is_tensor(x)}
         return result

@@ -17,6 +17,7 @@ from vantrees.errors import VantreesError
 
 LEAST_EPSILON, LARGEST_EPSILON = 1e-6, 1e6
 ROUNDING = 1e-9  # shares of a budget add up to it only this nearly
+CANCELLATION = 1e-12  # over epsilon, bounds the error in mu where the two terms of delta cancel
 
 
 def delta_at(epsilon: float, mu: float) -> float:
@@ -36,7 +37,7 @@ def mu_for(epsilon: float, delta: float) -> float:
     """The largest mu that is (epsilon, delta)-DP."""
     epsilon, delta = checked_epsilon(epsilon), checks.probability("delta", delta)
     root = brentq(lambda log: delta_at(epsilon, math.exp(log)) - delta, -40, 40, xtol=1e-14)
-    return math.exp(root) * (1 - ROUNDING)
+    return math.exp(root) * (1 - ROUNDING - CANCELLATION / epsilon)
 
 
 class Accountant:

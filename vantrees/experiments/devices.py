@@ -13,12 +13,17 @@ LARGEST_SEED = 2**32 - 1  # the CPU's generator ignores higher bits
 
 
 def chosen(device: str | torch.device) -> torch.device:
-    if isinstance(device, torch.device):
-        return device
-    name = checks.choice("device", device, DEVICES)
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("device is cuda, but PyTorch finds no GPU here. Choose cpu or auto.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if not isinstance(device, torch.device):
+        name = checks.choice("device", device, DEVICES)
+        best = "cuda" if torch.cuda.is_available() else "cpu"
+        device = torch.device(best if name == "auto" else name)
+    if device.type not in ("cpu", "cuda", "meta"):
+        raise InputError(f"device is {device}, which is not supported. Choose cpu, cuda or auto.")
+    if device.type == "cuda" and not torch.cuda.is_available():
+        raise InputError(f"device is {device}, but PyTorch finds no GPU here. Choose cpu or auto.")
+    if device.type == "cuda" and (device.index or 0) >= (count := torch.cuda.device_count()):
+        raise InputError(f"device is {device}, but the last GPU here is cuda:{count - 1}.")
+    return device
 
 
 class Random:

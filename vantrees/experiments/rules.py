@@ -38,7 +38,9 @@ def gd(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, St
 
 def ema(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, State]:
     """M"""
-    momentum = gradient + settings.beta * (state.momentum - gradient)
+    momentum = state.momentum - gradient
+    momentum *= settings.beta
+    momentum += gradient
     return momentum, State(momentum, state.square)
 
 
@@ -83,7 +85,13 @@ def _preconditioned(gradient: Vectors, along: Vectors, damping: Vectors) -> Vect
     """Sherman-Morrison: (G - M (M.G) / (damping + |M|^2)) / damping."""
     if isinstance(along, float):  # no round has passed
         return gradient / damping
-    return (gradient - along * (_dot(along, gradient) / (damping + _dot(along, along)))) / damping
+    # In place where it can be: at small sizes, making a tensor costs more than the arithmetic.
+    share, square = _dot(along, gradient), _dot(along, along)
+    square += damping
+    share /= square
+    step = gradient - along * share
+    step /= damping
+    return step
 
 
 def _dot(one: Vectors, other: Vectors) -> Vectors:

@@ -18,6 +18,8 @@ READING = (
     f"McNemar counts the seeds on which its exact test tells the method from gd at {LEVEL:.0%}. "
     "It takes the noise for a real difference: gd's own row is gd against gd on the next seed.",
     '"to 95%" is the first round at which the mean reaches 95% of gd\'s final accuracy.',
+    "Times are for the median round of the fastest seed, and hold only on an idle machine. "
+    '"server" is the share of the server\'s step.',
 )
 
 
@@ -25,19 +27,20 @@ def of_comparison(comparison: Comparison, notes: bool = True) -> Report:
     rounds = comparison.conditions.rounds
     early = early_round(rounds)
     lead = [
-        _verdict(comparison, 1, rounds),
-        _verdict(comparison, 0, early),
+        *dict.fromkeys([_verdict(comparison, 1, rounds), _verdict(comparison, 0, early)]),
         f"Each method had {counted(comparison.trials, 'trial')}, judged on a validation split "
         f"after round {comparison.tune_at:,}, and then {len(comparison.seeds)} fresh seeds.",
     ]
     columns = f"round {early}", f"round {rounds:,}"
-    header = "method", columns[0], "over gd", columns[1], "over gd", "McNemar", "to 95%"
+    header = "method", columns[0], "over gd", columns[1], "over gd"
+    tests = "method", "McNemar", "to 95%"
     ablation = [(o.method, *map(points, o.over_ema)) for o in comparison if o.over_ema]
-    costs = "method", "ms a round", "times gd", "server's step", "bytes held", "bytes sent"
+    costs = "method", "ms", "times gd", "server", "bytes held", "bytes sent"
     sections = [
         _table("Test accuracy, in percent", header, [_accuracy(o, early) for o in comparison]),
+        _table("Against gd's last round", tests, [*map(_tests, comparison)]),
         _table("What the preconditioner adds to ema", ("method", *columns), ablation),
-        _table("Costs", costs, [_costs(o, comparison["gd"]) for o in comparison]),
+        _table("Costs of a round", costs, [_costs(o, comparison["gd"]) for o in comparison]),
         Section(
             "Tuned settings", [f"{o.method}: {training.listed(o.settings)}" for o in comparison]
         ),
@@ -46,7 +49,7 @@ def of_comparison(comparison: Comparison, notes: bool = True) -> Report:
         Section("Assumptions", _assumptions(comparison)),
         Section("Notes", comparison.notes * notes),
     ]
-    return Report(lead if len(comparison.outcomes) > 1 else lead[2:], sections)
+    return Report(lead if len(comparison.outcomes) > 1 else lead[-1:], sections)
 
 
 def points(difference: Difference) -> str:
@@ -74,6 +77,12 @@ def _accuracy(found: Outcome, early: int) -> list[str]:
         first,
         f"{100 * found.accuracy[-1]:.1f}",
         last,
+    ]
+
+
+def _tests(found: Outcome) -> list[str]:
+    return [
+        found.method,
         f"{sum(p < LEVEL for p in found.mcnemar)} of {len(found.mcnemar)}",
         f"{found.rounds_to_95 or 'never'}",
     ]

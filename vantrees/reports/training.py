@@ -69,8 +69,7 @@ def assumptions(methods: list[str]) -> list[str]:
 def training_json(training: Training) -> dict[str, Any]:
     keys = "method", "accuracy", "diverged", "noise_std", "mu", "rho", "releases", "settings"
     return {
-        **{key: getattr(training, key) for key in (*keys, "client_bytes", "sent_bytes")},
-        "loss": training.loss if training.loss < math.inf else "inf",
+        **{key: getattr(training, key) for key in (*keys, "client_bytes", "sent_bytes", "loss")},
         **asdict(training.conditions),
         "assumptions": assumptions([training.method]),
         "notes": training.notes,

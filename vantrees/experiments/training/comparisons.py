@@ -107,9 +107,11 @@ def compare(
     at = whole.rounds if tune_at is None else checks.whole("tune_at", tune_at, most=whole.rounds)
     names, part = _methods(whole, methods), whole.for_tuning(seed)
     fresh = tuple((seed + count) % (LARGEST_SEED + 1) for count in range(1, seeds + 1))
+    splits = []
     for each in fresh:  # an empty client is refused before any training
         with inside(f"with the seed {each}"):
-            whole.shares(each)
+            splits.append(whole.scales(each))
+    noisiest = max(splits, key=lambda split: split.noise)
     with inside("with a tenth of the records held out for tuning"):
         scales = part.scales(seed)
     searches = {name: Search(name, trials, scales, whole.clients, seed) for name in names}
@@ -124,7 +126,7 @@ def compare(
     rows, tests = stages.run(whole, finals), len(whole.data.test_labels)
 
     outcomes = tuple(outcome(name, choices[name], chosen[name], rows, tests) for name in names)
-    notes = [line for name in names for line in uphill(name, chosen[name], whole.scales(fresh[0]))]
+    notes = [line for name in names for line in uphill(name, chosen[name], noisiest)]
     notes += [*(line for found in outcomes for line in _remarks(found)), *whole.data.notes]
     return Comparison(
         outcomes, trials, at, fresh, whole.conditions(seed), stages.resumed, (*notes,)

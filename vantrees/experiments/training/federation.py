@@ -23,6 +23,7 @@ STARTS = ("zero", "random")
 MOST_ROUNDS = 100_000
 MOST_NUMBERS = 2**27  # that all clients together send at once
 HELD_OUT = 10  # one training record in so many validates
+PROBED = 8  # test records, on which a journal tells one module from another
 
 
 class Seeds(NamedTuple):
@@ -140,7 +141,14 @@ class Federation:
 
     def content(self) -> tuple[object, ...]:
         """All that a run depends on, in a form that has the same digest in every process."""
-        weights = {} if self.module is None else self.module.state_dict()
-        arrays = {name: x.cpu().double().numpy() for name, x in weights.items()}
-        trained = self.module is not None and [p.requires_grad for p in self.module.parameters()]
-        return replace(self, module=None), repr(self.module), arrays, trained
+        if self.module is None:
+            return (self,)
+        model, cpu = ModuleModel(self.module, self.device), torch.device("cpu")
+        # Its code and attributes show only in what it computes. Zero weights could hide them.
+        start = model.start(None)
+        moved = start + devices.Random(0, cpu, torch.float32).normal(start.shape).to(start) / 100
+        with torch.no_grad():
+            probe = torch.asarray(self.data.test_features[:PROBED], device=self.device)
+            tensors = model.logits(moved[None], probe), *model.module.parameters()
+            arrays = [x.detach().cpu().double().numpy() for x in (*tensors, *self.module.buffers())]
+        return replace(self, module=None), repr(self.module), arrays, list(model.trained)

@@ -16,6 +16,8 @@ with needs_extra("train"):
 
 # Smaller probabilities lead to subnormal numbers, which a CPU multiplies twenty times slower.
 LEAST_PROBABILITY = 2.0**-40
+# Beyond this a long record could overflow its logits, and its NaN would show through any noise.
+LARGEST_WEIGHT = 1e18
 WIDE = 16  # inputs for each logit, from where reading the inputs is most of the work
 
 
@@ -46,12 +48,11 @@ class LinearHead:
     def clipped_sums(
         self, weights: torch.Tensor, tiles: Sequence[Tile], clients: int, clip: float
     ) -> torch.Tensor:
-        batch = len(weights)
+        batch, weights = len(weights), weights.clamp(-LARGEST_WEIGHT, LARGEST_WEIGHT)
         stacked = weights.transpose(0, 1).reshape(-1, batch * self.classes, self.width)
         sums = weights.new_zeros(clients, batch * self.classes, self.width)
-        with torch.inference_mode():  # which makes each call cheaper
-            for tile in tiles:
-                sums.index_add_(0, tile.owners, self._unit_sums(stacked, tile, clip), alpha=clip)
+        for tile in tiles:
+            sums.index_add_(0, tile.owners, self._unit_sums(stacked, tile, clip), alpha=clip)
         return sums.view(clients, batch, self.size).transpose(0, 1)
 
     def _unit_sums(self, stacked: torch.Tensor, tile: Tile, clip: float) -> torch.Tensor:

@@ -91,8 +91,11 @@ def check_module(module: object, dim: int, classes: int, device: torch.device) -
         if shape == (2, classes):
             tile = Tile(labels[0, :1], features, labels, features.norm(dim=2), labels == 0)
             model.clipped_sums(weights[None, None], [tile], 1, 1.0)
-            return
-        reason = f"for 2 records it gave the shape {shape}"
+            if weights.isfinite().all():
+                return
+            reason = "its weights are not all finite"
+        else:
+            reason = f"for 2 records it gave the shape {shape}"
     except Exception as error:  # the user's own code may raise anything
         reason = f"it raised {type(error).__name__}: " + str(error).partition("\n")[0]
     raise InputError(

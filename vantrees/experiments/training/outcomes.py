@@ -24,7 +24,8 @@ class Outcome:
     sofim methods have the second. `mcnemar` has a p-value against gd for each seed; for gd itself
     it is against the next seed. `rounds_to_95` is None if 95% of gd's final accuracy is not
     reached. `edges` names the tuned settings that lie in the outer tenth of their range, and
-    `edge_gain` is what that gained in validation. `diverged` counts seeds. Times are medians.
+    `edge_gain` is what that gained in validation. `diverged` counts seeds. Times are the median
+    round's, on the fastest seed: other work on the machine can only slow a run.
     """
 
     method: str
@@ -69,7 +70,7 @@ def outcome(
     own, runs = rows[method], curves(method)
     accuracy = tuple(runs.mean(axis=0).tolist())
     pairs = zip(own, own[1:] if method == "gd" else rows["gd"], strict=False)
-    round_seconds, server_seconds = np.median([row["seconds"] for row in own], axis=0).tolist()
+    round_seconds, server_seconds = min(row["seconds"] for row in own)
     return Outcome(
         method=method,
         runs=tuple(map(tuple, runs.tolist())),

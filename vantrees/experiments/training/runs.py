@@ -69,12 +69,14 @@ class Run:
 
     def round(self) -> None:
         began = self._clock()
-        release = self.method.send(self.weights)
-        gradient = release.mean().double()
-        received = self._clock()
-        step = self.method.step(gradient)
-        stepped = self._clock()
-        self.weights = self.weights - self.method.learning_rate * step
+        # Inference mode makes each call cheaper, but is not meant for a module's gradients.
+        with torch.inference_mode() if self.federation.module is None else torch.no_grad():
+            release = self.method.send(self.weights)
+            gradient = release.mean().double()
+            received = self._clock()
+            step = self.method.step(gradient)
+            stepped = self._clock()
+            self.weights = self.weights - self.method.learning_rate * step
         self.sent += release.values.shape[-1]
         self.seconds.append((self._clock() - began, stepped - received))
 
