@@ -32,4 +32,4 @@ def test_examples_run(page, run, write, tmp_path, monkeypatch):
 
 def test_ci_runs_the_test_command_of_the_readme():
     (command,) = re.findall(r"^python3 .*pytest.*", (ROOT / "README.md").read_text("utf-8"), re.M)
-    assert command in (ROOT / ".ci" / "run").read_text().splitlines()
+    assert f"{command} || exit 1" in (ROOT / ".ci" / "run").read_text().splitlines()

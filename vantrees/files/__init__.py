@@ -65,7 +65,9 @@ class _Folder(Document):
         if not isinstance(value, str | os.PathLike):
             return value
         with inside(f"{key} = {checks.shown(os.fspath(value))}"):
-            return read_matrix(self._path(value), self.names, square=key not in ("factor", "subspace"))
+            return read_matrix(
+                self._path(value), self.names, square=key not in ("factor", "subspace")
+            )
 
     def _path(self, given: storage.FilePath) -> Path:
         self.inputs.append(path := self.folder / given)

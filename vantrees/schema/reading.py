@@ -1,6 +1,6 @@
 """From plain tables to the parts of a problem."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -68,7 +68,10 @@ class Document:
         return self.problem(clients)
 
     def problem(
-        self, clients: list[Client], parameters: object = None, assumptions: Collection[str] = ()
+        self,
+        clients: Sequence[Client],
+        parameters: object = None,
+        assumptions: Collection[str] = (),
     ) -> Problem:
         names = parameters or self.tables.get("parameters")
         return Problem(clients, self.prior(), self.loss(), names, **self.remarks(assumptions))
