@@ -105,6 +105,17 @@ def test_a_module_learns_what_no_linear_head_can():
     assert hits.mean() == pytest.approx(result.accuracy[-1])
 
 
+def test_a_layer_that_works_in_place_changes_no_record():
+    data, linear = load_dataset("digits", records=100), nn.Linear(64, 10)
+    before, options = data.test_features.copy(), {"epsilon": 10, "rounds": 3, "clients": 2}
+    plain, in_place = (
+        train(data, model=nn.Sequential(nn.LeakyReLU(0.5, inplace), linear), **options)
+        for inplace in (False, True)
+    )
+    assert (in_place.accuracy, in_place.loss) == (plain.accuracy, plain.loss)
+    assert (data.test_features == before).all()
+
+
 def test_the_uphill_warning_comes_first_and_comes_true(digits, run):
     events = []
     options = {"epsilon": 10, "damping": 0.5, "warn": events.append}
@@ -179,9 +190,15 @@ def test_bad_data_is_refused_before_training(refusal, no_rounds, tmp_path, comma
     assert fault == "cut" or fault in message
 
 
+class Squeezing(nn.Linear):
+    def forward(self, x):
+        return super().forward(x).squeeze()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"model": Squeezing(64, 10)}, r"batch of 1 it gave the shape \(10,\)"),
         ({"model": "resnet"}, "must be a torch.nn.Module"),
         ({"model": nn.ReLU()}, "no parameter"),
         ({"model": nn.Linear(64, 9)}, r"shape \(2, 9\)"),

@@ -67,7 +67,8 @@ class ModuleModel:
         }
 
     def _forward(self, named: dict[str, torch.Tensor], features: torch.Tensor) -> torch.Tensor:
-        logits: torch.Tensor = torch.func.functional_call(self.module, named, (features,))
+        # A copy, or a layer that works in place would change the records in every round.
+        logits: torch.Tensor = torch.func.functional_call(self.module, named, (features.clone(),))
         return logits
 
     def _loss(
@@ -87,15 +88,16 @@ def check_module(module: object, dim: int, classes: int, device: torch.device) -
     try:
         model = ModuleModel(module, device)
         weights = model.start(None)
-        shape = tuple(model._forward(model.named(weights), features[0]).shape)
-        if shape == (2, classes):
+        # Training passes one record at a time, whose axis a squeeze would drop.
+        shapes = {n: model._forward(model.named(weights), features[0, :n]).shape for n in (2, 1)}
+        if wrong := [n for n, shape in shapes.items() if shape != (n, classes)]:
+            reason = f"for a batch of {wrong[0]} it gave the shape {tuple(shapes[wrong[0]])}"
+        else:
             tile = Tile(labels[0, :1], features, labels, features.norm(dim=2), labels == 0)
             model.clipped_sums(weights[None, None], [tile], 1, 1.0)
             if weights.isfinite().all():
                 return
             reason = "its weights are not all finite"
-        else:
-            reason = f"for 2 records it gave the shape {shape}"
     except Exception as error:  # the user's own code may raise anything
         reason = f"it raised {type(error).__name__}: " + str(error).partition("\n")[0]
     raise InputError(
