@@ -1,6 +1,7 @@
 """`compare`: equal tuning, its statistics, its executors and its journal."""
 
 import dataclasses
+import inspect
 import json
 import shutil
 import subprocess
@@ -12,10 +13,12 @@ import pytest
 from scipy import stats
 
 from vantrees import InputError
+from vantrees.commands.compare import compare as compare_command
+from vantrees.commands.train import train as train_command
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("sklearn")
-from vantrees.experiments.datasets import load_dataset  # noqa: E402
+from vantrees.experiments.datasets import Dataset, load_dataset  # noqa: E402
 from vantrees.experiments.training import compare, evidence, train  # noqa: E402
 from vantrees.experiments.training.runs import Run  # noqa: E402
 from vantrees.experiments.training.settings import DIALS, Scales  # noqa: E402
@@ -84,6 +87,34 @@ def test_differences_and_rounds_follow_from_the_runs(everything):
     reached = np.mean(sofim.runs, axis=0) >= 0.95 * np.mean(gd.runs, axis=0)[-1]
     assert sofim.rounds_to_95 == reached.argmax() + 1
     assert evidence.rounds_to([0.1, 0.2], 0.3) is None
+
+
+@pytest.mark.parametrize(("tune_at", "early"), [(4, 4), (11, 11), (12, 10)])
+def test_the_verdict_is_for_the_round_that_was_tuned_for(digits, tune_at, early):
+    gd, sofim = comparison = compare(digits, tune_at=tune_at, **FEW)
+    assert sofim.over_gd[0].mean == pytest.approx(
+        sofim.accuracy[early - 1] - gd.accuracy[early - 1]
+    )
+    lead, _, tables = str(comparison).partition("\n\n")
+    assert lead.startswith(f"After round {tune_at}, gd is at {gd.accuracy[tune_at - 1]:.1%}")
+    assert lead.count("gd is at") == 1
+    assert f"round {early} " in tables
+
+
+def test_a_comparison_in_which_nothing_was_learnt_says_so(everything):
+    blank, labels = np.zeros((300, 2)), np.arange(300) % 10 == 0
+    comparison = compare(Dataset(blank, labels, blank, labels), **FEW | {"seeds": 3})
+    assert "no better than always naming the commonest class (90.0%)" in comparison.notes[-1]
+    assert "no better" not in str(everything[0])
+
+
+def test_both_functions_and_their_commands_have_the_same_defaults():
+    ours, theirs = (inspect.signature(each).parameters for each in (compare, train))
+    assert all(ours[key].default == theirs[key].default for key in ours.keys() & theirs.keys())
+    for command, keywords in (compare_command, ours), (train_command, theirs):
+        flags = command.make_context(command.name, ["--epsilon=1"]).params
+        for key in flags.keys() & keywords.keys() - {"epsilon"}:
+            assert flags[key] == keywords[key].default, key
 
 
 def test_mcnemar_compares_the_final_classifiers(everything, digits):

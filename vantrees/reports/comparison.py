@@ -15,6 +15,7 @@ UNCHARGED = "Tuning is not charged to the privacy budget, which is that of one r
 READING = (
     "Differences are in points, paired by seed, with 95% intervals. They leave out the luck of "
     "the tuning and of the test set, and are not adjusted for the number of methods.",
+    "A lead at a round that was not tuned for may only show a larger step, or less lag.",
     f"McNemar counts the seeds on which its exact test tells the method from gd at {LEVEL:.0%}. "
     "It takes the noise for a real difference: gd's own row is gd against gd on the next seed.",
     '"to 95%" is the first round at which the mean reaches 95% of gd\'s final accuracy.',
@@ -25,9 +26,9 @@ READING = (
 
 def of_comparison(comparison: Comparison, notes: bool = True) -> Report:
     rounds = comparison.conditions.rounds
-    early = early_round(rounds)
+    early = early_round(rounds, comparison.tune_at)
     lead = [
-        *dict.fromkeys([_verdict(comparison, 1, rounds), _verdict(comparison, 0, early)]),
+        _verdict(comparison),
         f"Each method had {counted(comparison.trials, 'trial')}, judged on a validation split "
         f"after round {comparison.tune_at:,}, and then {len(comparison.seeds)} fresh seeds.",
     ]
@@ -56,7 +57,10 @@ def points(difference: Difference) -> str:
     return f"{100 * difference.mean:+z.1f} ± {100 * difference.margin:.1f}"
 
 
-def _verdict(comparison: Comparison, place: int, done: int) -> str:
+def _verdict(comparison: Comparison) -> str:
+    """Only at the round that was tuned for: elsewhere a lead may be an accident of the settings."""
+    done = comparison.tune_at
+    place = int(done == comparison.conditions.rounds)
     ahead = [o for o in comparison if o.over_gd[place].mean > o.over_gd[place].margin]
     start = f"After round {done:,}, gd is at {comparison['gd'].accuracy[done - 1]:.1%}"
     if not ahead:
@@ -106,7 +110,7 @@ def _assumptions(comparison: Comparison) -> list[str]:
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
     return {
         "methods": {found.method: _outcome_json(found) for found in comparison},
-        "early_round": early_round(comparison.conditions.rounds),
+        "early_round": early_round(comparison.conditions.rounds, comparison.tune_at),
         **{key: getattr(comparison, key) for key in ("trials", "tune_at", "seeds", "resumed")},
         **asdict(comparison.conditions),
         "assumptions": _assumptions(comparison),

@@ -48,8 +48,10 @@ def curves(panel: "Axes", runs: Runs) -> None:
         percent, (colour, style) = 100 * np.array(by_seed), LOOKS[method]
         rounds = np.arange(1, percent.shape[1] + 1)
         marker = "o" if len(rounds) < 8 else ""
+        # Tuned methods often follow gd exactly, and would hide a line as thin as theirs.
+        width = 2.4 if method == "gd" and len(runs) > 1 else 1.3
         mean = percent.mean(axis=0)
-        panel.plot(rounds, mean, color=colour, ls=style, lw=1.3, marker=marker, ms=3, label=method)
+        panel.plot(rounds, mean, c=colour, ls=style, lw=width, marker=marker, ms=3, label=method)
         if len(runs) <= MOST_BANDS:
             band = percent.min(axis=0), percent.max(axis=0)
             panel.fill_between(rounds, *band, color=colour, alpha=0.12, linewidth=0)

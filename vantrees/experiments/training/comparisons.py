@@ -16,7 +16,7 @@ from vantrees.experiments.training.federation import Federation
 from vantrees.experiments.training.outcomes import Outcome, outcome
 from vantrees.experiments.training.settings import DIALS, NEED_FEATURES, completed
 from vantrees.experiments.training.tasks import Task
-from vantrees.experiments.training.trainings import uphill
+from vantrees.experiments.training.trainings import no_gain, uphill
 from vantrees.experiments.training.tuning import Search
 from vantrees.shown import Shown
 
@@ -125,9 +125,11 @@ def compare(
     finals = {name: [Task(name, (chosen[name],), each, True) for each in fresh] for name in names}
     rows, tests = stages.run(whole, finals), len(whole.data.test_labels)
 
-    outcomes = tuple(outcome(name, choices[name], chosen[name], rows, tests) for name in names)
+    outcomes = tuple(outcome(name, choices[name], chosen[name], rows, tests, at) for name in names)
     notes = [line for name in names for line in uphill(name, chosen[name], noisiest)]
-    notes += [*(line for found in outcomes for line in _remarks(found)), *whole.data.notes]
+    notes += [line for found in outcomes for line in _remarks(found)]
+    best = max(found.accuracy[-1] for found in outcomes)
+    notes += [*no_gain("Every method", best, whole.data), *whole.data.notes]
     return Comparison(
         outcomes, trials, at, fresh, whole.conditions(seed), stages.resumed, (*notes,)
     )

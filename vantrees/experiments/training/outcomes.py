@@ -51,12 +51,20 @@ class Outcome:
         return dict(self._settings)
 
 
-def early_round(rounds: int) -> int:
+def early_round(rounds: int, tune_at: int) -> int:
+    """The round that is shown beside the last. The one that was tuned for is always shown."""
+    if tune_at < rounds:
+        return tune_at
     return EARLY if rounds > EARLY else (rounds + 1) // 2
 
 
 def outcome(
-    method: str, choice: Choice, setting: Setting, rows: Mapping[str, Sequence[Row]], records: int
+    method: str,
+    choice: Choice,
+    setting: Setting,
+    rows: Mapping[str, Sequence[Row]],
+    records: int,
+    tune_at: int,
 ) -> Outcome:
     """`rows` has the final runs of every method, seed by seed."""
 
@@ -64,7 +72,7 @@ def outcome(
         return np.array([np.divide(row["hits"][0], records) for row in rows[name]])
 
     def over(name: str) -> tuple[Difference, Difference]:
-        theirs, early = curves(name), early_round(runs.shape[1]) - 1
+        theirs, early = curves(name), early_round(runs.shape[1], tune_at) - 1
         return paired(runs[:, early], theirs[:, early]), paired(runs[:, -1], theirs[:, -1])
 
     own, runs = rows[method], curves(method)

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from vantrees import checks, storage
 from vantrees.errors import needs_extra
 from vantrees.experiments import rules
@@ -125,8 +127,7 @@ def train(
     accuracy = tuple(hits / len(tests) for hits in scores.hits[0].tolist())
     loss = value if math.isfinite(value := scores.loss.item()) else math.inf
     diverged = bool(scores.diverged)
-    guess = int(torch.asarray(tests).bincount().max()) / len(tests)
-    found = _divergence(loss) if diverged else _no_gain(accuracy[-1], guess)
+    found = _divergence(loss) if diverged else no_gain("The run", accuracy[-1], federation.data)
     return Training(
         method,
         accuracy,
@@ -149,9 +150,9 @@ def uphill(method: str, setting: Setting, scales: Scales) -> list[str]:
     if setting["damping"] >= (least := rules.uphill_damping(setting["beta"], scales.noise)):
         return []
     return [
-        f"sofim is expected to step uphill: its M holds this round's noise, and the damping "
-        f"{setting['damping']:g} is below {least:.4g}. Raise the damping, or choose sofim-lagged "
-        "or sofim-momentum."
+        f"sofim is expected to step uphill once M has built up: M holds this round's noise, and "
+        f"the damping {setting['damping']:g} is below {least:.4g}. Raise the damping, or choose "
+        "sofim-lagged or sofim-momentum."
     ]
 
 
@@ -162,7 +163,12 @@ def _divergence(loss: float) -> list[str]:
     return [f"The run diverged: the test loss {how} that at the start. Lower the learning rate."]
 
 
-def _no_gain(accuracy: float, guess: float) -> list[str]:
-    if accuracy > guess:
+def no_gain(subject: str, accuracy: float, data: Dataset) -> list[str]:
+    guess = np.bincount(data.test_labels).max() / len(data.test_labels)
+    if accuracy > guess + 1e-12:  # a mean over seeds may round up
         return []
-    return [f"The run ended no better than always naming the commonest class ({guess:.1%})."]
+    return [
+        f"{subject} ended no better than always naming the commonest class ({guess:.1%}). "
+        "Common causes are features that are not centred and on one scale, and too few records "
+        "for each client at this budget."
+    ]
