@@ -243,6 +243,12 @@ def test_damaged_lines_are_solved_again(study, tmp_path):
     assert sweep(study, RHO, journal=journal).resumed == 9
 
 
+def test_rows_of_another_version_are_computed_again(study, tmp_path, monkeypatch):
+    sweep(study, RHO, journal=tmp_path / "j")
+    monkeypatch.setattr("vantrees.executors.__version__", "99")
+    assert sweep(study, RHO, journal=tmp_path / "j").resumed == 0
+
+
 def test_another_file_is_not_taken_for_a_journal(refusal, heart, write):
     path = write("my notes", "notes.txt")
     assert "not a journal" in refusal("sweep", heart, "--vary", "rho", "--journal", path)

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from vantrees.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from vantrees.bounds import Bound as Bound
     from vantrees.bounds import lower_bound as lower_bound
@@ -69,8 +71,6 @@ if TYPE_CHECKING:
     from vantrees.rates import balance as balance
     from vantrees.rates import rate as rate
     from vantrees.rates import rate_table as rate_table
-
-__version__ = "0.1.0"
 
 # Names load on first use, so that `vantrees --help` does not wait for NumPy.
 _EXPORTS = {

@@ -24,6 +24,7 @@ import numpy as np
 
 from vantrees import checks, storage
 from vantrees.errors import InputError, VantreesError, inside
+from vantrees.version import __version__
 
 Task = TypeVar("Task")
 Row = dict[str, Any]
@@ -60,11 +61,12 @@ class Journal:
     """Finished rows, appended one a line to the file at `path`.
 
     A row is filed under a digest of its task and of `context`, which must hold all else that it
-    depends on. So rows of another problem are never found. Nor are torn or altered lines.
+    depends on. So rows of another problem are never found. Nor are torn or altered lines, or
+    rows of another version, whose results may since have been corrected.
     """
 
     def __init__(self, path: storage.FilePath, context: object) -> None:
-        self.path, self.context = Path(path), fingerprint(context)
+        self.path, self.context = Path(path), fingerprint(__version__, context)
         storage.check_writable(path)
         with inside(path):
             content = storage.read_bytes(self.path) if self.path.exists() else b""
