@@ -140,3 +140,10 @@ def test_a_certificate_never_replaces_its_problem(refusal, write):
 def test_mistakes_in_python(attempt):
     with pytest.raises(vt.InputError):
         attempt()
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32, np.longdouble])
+def test_numpy_floats_of_any_width_are_ordinary_numbers(kind):
+    assert vt.ZCDP(kind(0.25)) == vt.ZCDP(0.25)
+    with pytest.raises(vt.InputError, match="positive"):
+        vt.Ball(kind(0))

@@ -37,6 +37,8 @@ def number(key: str, value: object, least: float = 0.0, most: float = LARGEST) -
     if isinstance(value, bool) or not isinstance(value, Real):
         hint = " Write it without quotes." if isinstance(value, str) else ""
         raise InputError(f"{key} must be a number; found {shown(value)}.{hint}")
+    if isinstance(value, np.floating):
+        value = float(value)  # or NumPy would round the limits to the value's own precision
     if not isinstance(value, Integral) and not math.isfinite(value):
         raise InputError(f"{key} must be a finite number; found {shown(value)}.")
     if value < least:
