@@ -2,10 +2,12 @@
 
 import csv
 import json
+import math
 import subprocess
 import sys
 from dataclasses import FrozenInstanceError
 from functools import partial
+from pathlib import Path
 
 import pytest
 from simulated_studies import SKEW, STUDIES, mean, study, table
@@ -20,6 +22,8 @@ MODEL = ["--model", "gaussian-mean", "--dim", 2, "--sigma", 1, "--n", 20, "--rho
 MEAN = [*MODEL, "--box", 1]
 QUICK = ["--trials", 20, "--rounds", 2]
 COUNTS = ["--model", "frequencies", "--categories", 3, "--n", 30, "--rho", 0.1]
+# Users hold files like these, so never regenerate them.
+FORMAT_1 = json.loads(Path(__file__).with_name("scenarios_format_1.json").read_text())
 BLOCKING = "import sys; sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()))"
 
 
@@ -62,6 +66,24 @@ def test_a_saved_scenario_runs_the_same(name, tmp_path):
     settings = {} if name == "local" else {"protocols": "geometry-aware", "rounds": 2}
     direct = simulate(STUDIES[name](), constants="sharp", trials=10, **settings)
     assert simulate(path, trials=10, **settings).protocols == direct.protocols
+
+
+@pytest.mark.parametrize("name", FORMAT_1)
+def test_the_first_format_still_opens(name, tmp_path):
+    (path := tmp_path / "old.json").write_text(json.dumps(FORMAT_1[name]))
+    is_one_round = name in ("local", "coarse grid")
+    settings = {} if is_one_round else {"protocols": "geometry-aware", "rounds": 2}
+    result = simulate(path, trials=200, **settings)
+    assert result.lower_bound == FORMAT_1[name]["lower_bound"]
+    assert 1 - 4 * result.standard_error / result.lower_bound < result.ratio < 3
+
+
+def test_the_largest_budgets_can_be_read_back(tmp_path):
+    clients = ({"n": 3, key: 1e100} for key in ("mu", "rho", "epsilon", "kappa"))
+    save_scenario(mean(*clients, prior={"gaussian": 1}), path := tmp_path / "saved.json")
+    result = simulate(path, protocols="clipped-mean", rounds=1)
+    assert result.lower_bound == pytest.approx(2 / 13)
+    assert result.risk > result.lower_bound - 4 * result.standard_error
 
 
 def test_saving_needs_no_torch_and_running_needs_no_solver(run_json, tmp_path):
@@ -155,6 +177,10 @@ def test_what_cannot_be_simulated_honestly_is_refused(problem, cause):
         (lambda f: f.mean[0], r"trials x parameters, here \(5, 2\); found \(2,\)"),
         (lambda f: f.mean / 0, "diverged"),
         (lambda f: f.clients[0].ask(lambda x, y: y.sum(), clip=1, share=1), "one axis"),
+        (lambda f: f.clients[0].ask(lambda x, y: y - f.mean, clip=1, share=1), "public argument"),
+        (lambda f: f.clients[0].ask(lambda x, y: 1.0, clip=1, share=1), "found float"),
+        (lambda f: f.clients[0].ask(lambda x, y: 1j * y, clip=1, share=1), "one real tensor"),
+        (lambda f: f.clients[0].ask(lambda x, y: y[0] > 0 and y, clip=1, share=1), "torch.where"),
         (
             lambda f: f.clients[0].ask(lambda x, y, c: y, f.covariance, clip=1, share=1),
             "each trial",
@@ -165,6 +191,32 @@ def test_what_cannot_be_simulated_honestly_is_refused(problem, cause):
 def test_mistakes_in_a_protocol(protocol, cause):
     with pytest.raises(vt.VantreesError, match=cause):
         simulate(STUDIES["mean"](), protocols=protocol, trials=5)
+
+
+def test_settings_of_one_protocol_can_be_compared():
+    def shifted(federation, by):
+        return federation.mean + by
+
+    result = simulate(STUDIES["mean"](), protocols=[partial(shifted, by=x) for x in (0, 9)])
+    assert [p.name for p in result.protocols] == ["shifted(by=0)", "shifted(by=9)"]
+    assert result.protocols[1].risk == pytest.approx(2 * (81 + 1 / 3 - 2 / math.pi**2), rel=0.01)
+
+
+def test_the_headline_tells_which_run_was_best():
+    result = simulate(STUDIES["mean"](), protocols="clipped-mean", rounds=[1, 2], trials=20)
+    assert f"clipped-mean in {result.best.rounds} round" in str(result)
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_frequencies_take_only_a_score_that_they_have(local):
+    def counts(**score):
+        return study("frequencies", {"categories": 5, "local": local}, APPROXIMATE | score)
+
+    assert simulate(counts(), trials=50).ratio > 1
+    assert simulate(counts(score={"radius": 100}), trials=50).ratio > 1
+    for score in {"radius": 1.99}, "gaussian":  # at the uniform law its length is 2
+        with pytest.raises(vt.InputError, match="may not have the stated score"):
+            simulate(counts(score=score))
 
 
 def test_nobody_may_just_answer_the_uniform_law():

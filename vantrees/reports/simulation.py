@@ -12,8 +12,12 @@ PROTECTS = {"records": "whole records", "responses": "responses only"}
 
 def of_simulation(simulation: Simulation, notes: bool = True) -> Report:
     best, floor = simulation.best, simulation.lower_bound
+    name = best.name
+    if sum(one.name == name for one in simulation.protocols) > 1:
+        name += f" with {best.method}" * bool(best.method)
+        name += f" in {best.rounds} round{'s' * (best.rounds != 1)}"
     lead = [
-        f"The best protocol, {best.name}, has a mean squared error of {best.risk:.4g} (standard "
+        f"The best protocol, {name}, has a mean squared error of {best.risk:.4g} (standard "
         f"error {best.standard_error:.2g}): {_ratio(best.ratio)} times the floor.",
         f"The floor is {rounded_down(floor)} ({simulation.strength}, {simulation.constants} "
         f"constants). As root mean squared errors, that is {math.sqrt(best.risk):.4g} against "

@@ -1,6 +1,7 @@
 """Which protocols a run asks for. This is checked before anything is tuned or drawn."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -64,7 +65,7 @@ def wanted(scenario: Scenario, protocols: object, rounds: object, method: object
         found = [one if one.own else Wanted(PRIOR_MEAN) for one in found]
     found = list(dict.fromkeys(found))
     if len({one.label for one in found}) < len(found):
-        raise InputError("two protocols have the same name. Rename a function.")
+        raise InputError("two protocols have the same name. Give each its own __name__.")
     checks.whole("the number of protocols", len(found), most=MOST_PROTOCOLS)
     return found
 
@@ -75,8 +76,16 @@ def _own(scenario: Scenario, function: Callable[..., Any]) -> Wanted:
             "with local = true every trial is at the uniform law, which a protocol could simply "
             "answer. Remove local to try your own."
         )
-    name = getattr(function, "__name__", type(function).__name__)
-    return Wanted(checks.label("the name of a protocol", name), own=function)
+    return Wanted(checks.label("the name of a protocol", _name(function)), own=function)
+
+
+def _name(function: Callable[..., Any]) -> str:
+    """A partial is named with its settings, so that several of one function can be compared."""
+    if isinstance(function, partial) and not hasattr(function, "__name__"):
+        settings = [f"{key}={checks.shown(x)}" for key, x in function.keywords.items()]
+        listed = ", ".join([*map(checks.shown, function.args), *settings])
+        return " ".join(f"{_name(function.func)}({listed})".split())[: checks.LONGEST_NAME]
+    return getattr(function, "__name__", type(function).__name__)
 
 
 def _several(key: str, given: object) -> list[Any]:

@@ -15,6 +15,7 @@ from vantrees.models.functional_mean import FunctionalMean
 from vantrees.models.logistic import LARGEST_VARIANCE
 from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows, Sampled
 from vantrees.privacy import Score
+from vantrees.problem import Client
 
 Design = dict[str, Any]  # the fields of an Entry that say how its records are drawn
 NO_EXTENT = 1e-13
@@ -35,9 +36,12 @@ def of_parametric(client: Sampled, dim: int, is_centred: bool) -> Design:
     return {"design": "identity", "factor": factor, "points": len(factor)}
 
 
-def of_frequencies(client: Sampled, categories: int) -> Design:
-    if client.privacy.is_approximate and not client.privacy.lacks_score:
-        raise InputError("a simulation cannot check the stated score. Remove it.")
+def of_frequencies(client: Client, categories: int) -> Design:
+    """`client` is the bound's own, with the scale 1 / q and the score that the bound rests on."""
+    if client.privacy.is_approximate:
+        kind, size = vars(client.privacy)["score"]
+        if kind != "radius" or size**2 < (1 - 1 / categories) * client.scale * (1 - 1e-12):
+            raise InputError("the simulated records may not have the stated score. Remove it.")
     return {"design": "identity", "factor": np.eye(categories), "points": categories}
 
 

@@ -57,13 +57,7 @@ class Clients:
             raise InputError("each public argument must be a tensor with a row for each trial.")
         factor = self._channel.random.tensor(self._entry.factor)
         x = factor if z is None else z @ factor
-        # One record at a time, so no statistic can mix records before they are clipped.
-        for depth in range(3):
-            shared = [0 if depth == 2 else None] * len(public)
-            statistic = torch.vmap(statistic, (0 if x.ndim > 2 + depth else None, 0, *shared))
-        vectors = statistic(x, y.clone(), *public)
-        if not isinstance(vectors, torch.Tensor) or vectors.ndim != 4:
-            raise InputError("a statistic must return one tensor with one axis.")
+        vectors = _by_record(statistic, x, y.clone(), *public)
         # A NaN would pass the clip, and tell of its record.
         finite = vectors.to(y.dtype).nan_to_num(0).clamp(-checks.LARGEST, checks.LARGEST)
         return self._send(finite, clip, share)
@@ -75,6 +69,38 @@ class Clients:
         factors = clip_factors(torch.linalg.vector_norm(vectors, dim=-1), clip)
         sums = (factors[..., None, :] @ vectors)[..., 0, :]
         return self._channel.release(sums, self._entry.steps * clip, share)
+
+
+def _by_record(
+    statistic: Callable[..., torch.Tensor], x: torch.Tensor, y: torch.Tensor, *public: torch.Tensor
+) -> torch.Tensor:
+    """One record at a time, so no statistic can mix records before they are clipped."""
+
+    def checked(*arguments: torch.Tensor) -> torch.Tensor:
+        vector = statistic(*arguments)
+        if not isinstance(vector, torch.Tensor) or vector.is_complex():
+            kind = vector.dtype if isinstance(vector, torch.Tensor) else type(vector).__name__
+            raise InputError(f"a statistic must return one real tensor; found {kind}.")
+        if vector.ndim != 1:
+            raise InputError(
+                f"a statistic must return a tensor with one axis; found {tuple(vector.shape)}. "
+                "What has a row for each trial must reach it as a public argument of ask."
+            )
+        return vector
+
+    mapped: Callable[..., torch.Tensor] = checked
+    for depth in range(3):
+        shared = [0 if depth == 2 else None] * len(public)
+        mapped = torch.vmap(mapped, (0 if x.ndim > 2 + depth else None, 0, *shared))
+    try:
+        return mapped(x, y, *public)
+    except RuntimeError as error:
+        if not str(error).startswith("vmap:"):
+            raise
+        raise InputError(
+            "a statistic cannot branch on a value, call item(), draw random numbers or write "
+            "into x. Use tensor operations, such as torch.where."
+        ) from None
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,4 +51,4 @@ def _epsilon_within(mu: float) -> float:
     """logit Phi(mu / 2), where the trade-off curve of pure DP touches the Gaussian one."""
     if mu < 1:
         return 2 * math.atanh(erf(mu / math.sqrt(8)))
-    return float(log_ndtr(mu / 2) - log_ndtr(-mu / 2))
+    return min(float(log_ndtr(mu / 2) - log_ndtr(-mu / 2)), checks.LARGEST)

@@ -41,6 +41,7 @@ DRAWN = {
     "signs": "The mean is one of two opposite functions that vanish on every grid, by a fair coin.",
     "point": "Every trial is at the uniform law, and the estimators are unbiased.",
 }
+AVERAGED = " A risk is the mean over those draws, not a worst case, and the floor holds for it too."
 DESIGNS = {
     "gaussian": "Covariates are Gaussian, with mean zero and the stated second moments.",
     "table": "The covariates are the table's. Protocols treat them as public, and only the "
@@ -68,7 +69,7 @@ def scenario_of(study: Study, constants: str) -> Scenario:
     for place, client in enumerate(stated):
         with inside(place_of(place, client.name)):
             if model == "frequencies":
-                drawn.append(designs.of_frequencies(client, dim))
+                drawn.append(designs.of_frequencies(problem.clients[place], dim))
             elif basis is not None:
                 drawn.append(designs.of_function(client, study, place, basis))
             elif prior == "signs":
@@ -196,7 +197,7 @@ def _allocation(guide: Any, place: int, factor: Array) -> Array:
 
 
 def _assumptions(bound: Bound, prior: str, entries: Sequence[Entry]) -> Iterator[str]:
-    yield DRAWN[prior] + " The floor holds for that average." * (prior != "point")
+    yield DRAWN[prior] + AVERAGED * (prior != "point")
     yield from (line for key, line in DESIGNS.items() if any(e.design == key for e in entries))
     if prior == "ball" and bound.resolution:
         yield (

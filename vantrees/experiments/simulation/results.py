@@ -23,8 +23,8 @@ TUNED = (
     "a trial's records. Their seeded noise is for simulation, not for deployment."
 )
 PICKED = (
-    "The best of the {} protocols is picked on the same trials, so its risk may be low by about a "
-    "standard error. Each protocol's own figure is unbiased."
+    "The best of the {} protocols is picked on the same trials, so its risk may be low by a "
+    "standard error or two. Each protocol's own figure is unbiased."
 )
 TAKEN = "The bound is taken from {}, and is not checked again here."
 BELOW = (
