@@ -89,7 +89,8 @@ def test_the_largest_budgets_can_be_read_back(tmp_path):
 def test_saving_needs_no_torch_and_running_needs_no_solver(run_json, tmp_path):
     path = tmp_path / "saved.json"
     assert without("torch", *MEAN, "--save", path).returncode == 0
-    done = without("flint cvxpy sympy pandas", path, *QUICK)
+    absent = "clarabel cvxpy flint matplotlib openpyxl pandas scs sklearn threadpoolctl sympy"
+    done = without(absent, path, *QUICK)
     assert done.returncode == 0, done.stderr
     assert f"{run_json('simulate', *MEAN, *QUICK)['risk']:.4g}" in done.stdout
     assert "The bound is taken from saved.json" in done.stderr

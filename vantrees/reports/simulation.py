@@ -13,7 +13,7 @@ PROTECTS = {"records": "whole records", "responses": "responses only"}
 def of_simulation(simulation: Simulation, notes: bool = True) -> Report:
     best, floor = simulation.best, simulation.lower_bound
     name = best.name
-    if sum(one.name == name for one in simulation.protocols) > 1:
+    if best.rounds and sum(one.name == name for one in simulation.protocols) > 1:
         name += f" with {best.method}" * bool(best.method)
         name += f" in {best.rounds} round{'s' * (best.rounds != 1)}"
     lead = [
