@@ -18,7 +18,6 @@ with needs_extra("train"):
 LEAST_PROBABILITY = 2.0**-40
 # Beyond this a long record could overflow its logits, and its NaN would show through any noise.
 LARGEST_WEIGHT = 1e18
-WIDE = 16  # inputs for each logit, from where reading the inputs is most of the work
 
 
 class LinearHead:
@@ -60,7 +59,7 @@ class LinearHead:
         pieces, rows = tile.labels.shape
         own = stacked[tile.owners] if len(stacked) > 1 else stacked.expand(pieces, -1, -1)
         # Records run along the last axis, where the sums over classes vectorise.
-        logits = _product(own, tile.inputs).view(pieces, -1, self.classes, rows)
+        logits = torch.bmm(own, tile.inputs.mT).view(pieces, -1, self.classes, rows)
         errors = logits.softmax(dim=2).clamp_(min=LEAST_PROBABILITY)
         truth = tile.labels.view(pieces, 1, 1, rows).expand(-1, errors.shape[1], -1, -1)
         errors.scatter_add_(2, truth, self.minus_one.expand_as(truth))
@@ -80,10 +79,3 @@ class LinearHead:
     def named(self, weights: torch.Tensor) -> dict[str, torch.Tensor]:
         matrix = weights.view(self.classes, self.width)
         return {"weight": matrix[:, :-1], "bias": matrix[:, -1]}
-
-
-def _product(weights: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
-    """weights inputs'. BLAS reads wide inputs faster when they are its left factor."""
-    if weights.shape[2] > WIDE * weights.shape[1]:
-        return torch.bmm(inputs, weights.mT.contiguous()).mT.contiguous()
-    return torch.bmm(weights, inputs.mT)

@@ -16,7 +16,7 @@ from vantrees.experiments.training.splits import Indices
 with needs_extra("train"):
     import torch
 
-CPU_NUMBERS, GPU_NUMBERS = 2**18, 2**26  # in the largest tensor that a tile needs
+CPU_NUMBERS, GPU_NUMBERS = 2**19, 2**26  # in the largest tensor that a tile needs
 LEAST_FILLED = 0.75
 CACHE_LINE = 16  # numbers
 
