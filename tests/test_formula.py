@@ -153,6 +153,7 @@ def test_an_error_points_at_its_place(text, place, words):
         "1e-999999999",
         "9" * 1500,
         "*".join(["9^999"] * 300),
+        "+".join(f"1/{base}^330" for base in range(800, 999)),
     ],
     ids=lambda text: text[:24],
 )

@@ -1,8 +1,10 @@
 """What a formula can do. SymPy computes as it builds, so sizes are judged beforehand."""
 
 import math
+import operator
 from collections.abc import Callable
 from fractions import Fraction
+from itertools import accumulate
 
 import sympy
 
@@ -32,6 +34,22 @@ def checked(value: sympy.Expr) -> sympy.Expr:
     if value.has(sympy.I) or (value.is_number and value.is_extended_real is False):
         raise InputError("this is not a real number.")
     return value
+
+
+def total(*terms: sympy.Expr) -> sympy.Expr:
+    _check_coefficients(terms, operator.add)
+    return sympy.Add(*terms)
+
+
+def product(*factors: sympy.Expr) -> sympy.Expr:
+    _check_coefficients(factors, operator.mul)
+    return sympy.Mul(*factors)
+
+
+def _check_coefficients(parts: tuple[sympy.Expr, ...], join: Callable[..., sympy.Expr]) -> None:
+    """Stop at the first partial result that is too large, before the rest makes it huge."""
+    for partial in accumulate((part.as_coeff_Mul()[0] for part in parts), join):
+        checked(partial)
 
 
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:

@@ -142,7 +142,7 @@ class _Parser:
             if sign.text.replace("-", "+") != joint:
                 raise self.error("use brackets to mix ∧, ∨ and sums, as in a + (b ∧ c).", sign)
             parts.append(-self.product() if sign.text == "-" else self.product())
-        join = {"+": sympy.Add, "∧": FUNCTIONS["min"][1], "∨": FUNCTIONS["max"][1]}[joint]
+        join = {"+": operations.total, "∧": FUNCTIONS["min"][1], "∨": FUNCTIONS["max"][1]}[joint]
         return self.build(first, join, *parts) if parts[1:] else parts[0]
 
     def product(self) -> sympy.Expr:
@@ -157,7 +157,7 @@ class _Parser:
                 raise self.error("put an operator, such as * or ^, before this number.")
             else:
                 parts.append(self.power())
-        return self.build(first, sympy.Mul, *parts) if parts[1:] else parts[0]
+        return self.build(first, operations.product, *parts) if parts[1:] else parts[0]
 
     def starts_atom(self) -> bool:
         opens = self.next.text in _CLOSING and self.next.text != self.closing
