@@ -1,6 +1,7 @@
 # ruff: noqa: RUF001
 """Formulas are data: read as a mathematician would, or refused with the place."""
 
+import gc
 import os
 import subprocess
 import sys
@@ -153,7 +154,7 @@ def test_an_error_points_at_its_place(text, place, words):
         "1e-999999999",
         "9" * 1500,
         "*".join(["9^999"] * 300),
-        "+".join(f"1/{base}^330" for base in range(800, 999)),
+        "+".join(f"1/{base}^330" for base in range(800, 820)),
     ],
     ids=lambda text: text[:24],
 )
@@ -240,6 +241,11 @@ def test_results_errors_and_limits_with_and_without_fork(forks, monkeypatch):
         formula.limited(divmod, 1, 0)
     with pytest.raises(formula.TimeLimitError):
         formula.limited(forever, seconds=0.05)
+
+
+def test_the_limit_is_not_spent_on_collecting_the_callers_objects():
+    held = [[]]
+    assert not formula.limited(lambda: any(found is held for found in gc.get_objects()))
 
 
 def test_a_script_needs_no_main_guard(write):

@@ -5,6 +5,7 @@ be stopped for certain. A fork costs milliseconds, takes closures, and needs no 
 """
 
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -64,6 +65,7 @@ def _in_a_fork(attempt: Callable[[], Outcome], seconds: float) -> Outcome | None
     reader, writer = Pipe(duplex=False)
     if (child := os.fork()) == 0:
         try:
+            gc.freeze()  # collecting a large parent's objects could use up the whole limit
             # The child stops itself, so it cannot outlive a parent that is killed.
             signal.signal(signal.SIGPROF, signal.SIG_DFL)
             signal.setitimer(signal.ITIMER_PROF, seconds)

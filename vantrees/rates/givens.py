@@ -18,7 +18,7 @@ from vantrees.rates.reading import Reader, substituted
 from vantrees.rates.results import Sentence
 
 MOST_ASSUMPTIONS = 60
-SECONDS = 15.0
+SECONDS = 30.0
 _OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
 
 
