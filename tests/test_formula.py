@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from sympy import Max, Min, Rational, exp, log, sqrt
 
 from vantrees import InputError, formula
+from vantrees.formula import operations
 
 a, b, c, d, k, m, n, p, x, alpha, rho = sympy.symbols("a b c d k m n p x alpha rho", positive=True)
 
@@ -161,6 +162,12 @@ def test_an_error_points_at_its_place(text, place, words):
 def test_huge_numbers_are_refused_by_their_size_and_not_by_the_clock(text):
     with pytest.raises(InputError, match="this is too large"):
         formula.parse(text)
+
+
+@pytest.mark.parametrize("join", [operations.total, operations.product])
+def test_a_sum_or_product_is_refused_before_it_is_built(join):
+    with pytest.raises(InputError, match="this is too large"):
+        join(Rational(1, 9**999), Rational(1, 7**999))
 
 
 @pytest.mark.parametrize("opening", ["(", "|", "x^", "log ", "min(1, ", "log^"])
