@@ -9,7 +9,7 @@ import tracemalloc
 import numpy as np
 
 import vantrees as vt
-from benchmarks.families import FAMILIES, awkward, diagonal, family
+from benchmarks.families import FAMILIES, diagonal, family
 from benchmarks.measure import in_new_process, peak_megabytes, seconds, verdict
 from vantrees.rules import Rules
 from vantrees.solvers import sdp
@@ -95,18 +95,7 @@ def at_scale():
     verdict("diagonal, p = 10,000, 100 clients", found, "under one 800 MB matrix", peak < 800)
 
 
-def on_awkward_problems(count=10_000):
-    gaps = [vt.lower_bound(awkward(seed), tol=GAP).gap for seed in range(count)]
-    reached = sum(gap <= GAP for gap in gaps)
-    print(f"awkward problems: {reached} of {count} reach the gap; the widest is {max(gaps):.1e}")
-
-
-PARTS = {
-    "cvxpy": against_cvxpy,
-    "eigh": against_eigh,
-    "scale": at_scale,
-    "awkward": on_awkward_problems,
-}
+PARTS = {"cvxpy": against_cvxpy, "eigh": against_eigh, "scale": at_scale}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

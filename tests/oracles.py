@@ -36,22 +36,6 @@ def positive_root(matrix):
     return vectors * mpmath.diag([mpmath.sqrt(max(e, 0)) for e in eigenvalues]) * vectors.T
 
 
-def feasible_value(problem, rng):
-    """Tr(Q K^-1) in 80 digits at a random allocation, for clients with their own kappa."""
-    dim = problem.dim
-    with mpmath.workdps(80):
-        total = exact(problem.prior_information, dim) + mpmath.eye(dim) * mpmath.mpf(10) ** -50
-        for member in problem.clients:
-            root = positive_root(exact(member.fisher, dim))
-            turn = mpmath.matrix(np.linalg.qr(rng.standard_normal((dim, dim)))[0].tolist())
-            shares = np.minimum(rng.dirichlet([20] * dim) * member.privacy.kappa * member.n, 1)
-            allocation = turn * mpmath.diag((shares * (1 - 1e-14)).tolist()) * turn.T
-            total += root * allocation * root * member.n * member.count * member.scale
-        root = positive_root(exact(problem.loss_weights, dim))
-        product = root * total**-1 * root
-        return sum(product[j, j] for j in range(dim))
-
-
 def plain_sdp(prior, clients, loss):
     """Theorem 3.5 typed as it stands. Accurate only for small, well-scaled problems."""
     import cvxpy as cp

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import client, feasible_value, wishart
+from oracles import client, wishart
 
 import vantrees as vt
-from benchmarks.families import FAMILIES, awkward, family
+from benchmarks.families import FAMILIES, family
+from benchmarks.stress import GAP, trial
 
 seeds = st.integers(0, 2**32)
 problems = st.builds(family, st.sampled_from(FAMILIES), st.integers(2, 6), st.integers(1, 4), seeds)
@@ -30,12 +31,11 @@ def value(problem, **options):
 
 
 @given(seeds)
-def test_never_above_a_feasible_value(seed):
-    problem = awkward(seed)
-    proved = vt.lower_bound(problem).certificate.lower_bound
-    feasible = feasible_value(problem, np.random.default_rng(seed))
-    # Where nothing informs the loss, the oracle's tiny ridge is all that keeps its value finite.
-    assert proved <= feasible or feasible > 1e30
+def test_an_awkward_problem_is_solved_and_never_above_a_feasible_value(seed):
+    outcome = trial(seed)
+    assert outcome.slack >= 0
+    assert outcome.gap <= GAP
+    assert outcome.is_verified
 
 
 @given(seeds, guarantees, st.floats(1e-4, 0.3), st.sampled_from(["published", "sharp"]))

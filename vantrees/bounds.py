@@ -5,42 +5,26 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from vantrees import checks, findings, solvers, storage
 from vantrees.assumptions import assumptions
 from vantrees.certificate import Certificate, Strength
-from vantrees.checker import Proof, check
 from vantrees.errors import InputError
 from vantrees.findings import ClientResult, Direction
 from vantrees.function_priors import FunctionPrior
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.problem import Problem
+from vantrees.proving import TOL, Request, Seconds, prove
 from vantrees.rounding import root_down
-from vantrees.rules import Rules, Study, problem_of
+from vantrees.rules import Rules, Study
 from vantrees.shown import Shown
 from vantrees.solvers.allocation import Allocation, allocate
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report
 
-TOL, SMALLEST_TOL = 1e-6, 1e-10
-
-
-class Seconds(NamedTuple):
-    solve: float
-    check: float
-
-
-@dataclass(frozen=True)
-class _Request:
-    study: Study
-    rules: Rules
-    solver: solvers.Method
-    scalar: bool
-    tol: float
-    time_limit: float
-    progress: Callable[[str], None]
+SMALLEST_TOL = 1e-10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +47,7 @@ class Bound(Shown):
     seconds: Seconds
     certificate: Certificate
     scalar: bool
-    _request: _Request = field(kw_only=True)
+    _request: Request = field(kw_only=True)
 
     @property
     def problem(self) -> Problem:
@@ -98,7 +82,7 @@ class Bound(Shown):
         values = {
             name: self.certificate.lower_bound
             if other == rules
-            else _prove(replace(request, rules=other), deadline).certificate.lower_bound
+            else prove(replace(request, rules=other), deadline).value
             for name, other in others.items()
         }
         # Sharp constants are never weaker, so this bound holds for them too.
@@ -152,14 +136,14 @@ def lower_bound(
     line of text now and then.
     """
     check_study(problem)
-    request = _Request(
+    request = Request(
         problem,
         Rules(checks.choice("constants", constants, CONSTANTS)),
         checks.choice("solver", solver, solvers.METHODS),
         checks.flag("scalar", scalar),
         checks.number("tol", tol, SMALLEST_TOL, 1),
         math.inf if time_limit is None else checks.number("time_limit", time_limit),
-        progress or _ignore,
+        progress,
     )
     return _bound(request)
 
@@ -178,28 +162,25 @@ class Series:
         self.rules, self.memory = rules, solvers.Memory()
 
     def lower_bound(self, study: Study) -> Bound:
-        return _bound(self._request(study), self.memory)
+        return _bound(Request(study, self.rules), self.memory)
 
     def proved(self, study: Study) -> float:
         """The value alone, as in `Bound.comparisons`."""
-        return _prove(self._request(study), math.inf, self.memory).certificate.lower_bound
-
-    def _request(self, study: Study) -> _Request:
-        return _Request(study, self.rules, "auto", False, TOL, math.inf, _ignore)
+        return prove(Request(study, self.rules), math.inf, self.memory).value
 
 
-def _bound(request: _Request, memory: solvers.Memory | None = None) -> Bound:
-    deadline, scalar = time.monotonic() + request.time_limit, request.scalar
-    certificate, solution, proof, seconds = _prove(request, deadline, memory)
-    chosen, value = certificate.problem, certificate.lower_bound
+def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
+    outcome = prove(request, time.monotonic() + request.time_limit, memory)
+    certificate, solution, proof = outcome.certificate, outcome.solution, outcome.proof
+    chosen, value, scalar = certificate.problem, outcome.value, request.scalar
     unproved = list(chosen.caveats)
     if solution.blind_spot is not None and value < math.inf:
         unproved.append(findings.numerical_rank(value))
         value = math.inf
-    # An upper value below the proved one is rounding's doing, and no more exact than that.
-    ends = value, solution.upper
-    gap = 0.0 if scalar or value == solution.upper else 1 - min(ends) / max(ends)
+    gap = 0.0 if scalar or value == solution.upper else outcome.gap
     notes = findings.warnings(chosen, proof, own_prior=chosen is request.study)
+    if outcome.from_rounding > request.tol:
+        notes.append(findings.rounded_singular(outcome.from_rounding))
     if gap > request.tol:
         notes.append(findings.wide_gap(solution, gap))
     return Bound(
@@ -211,48 +192,8 @@ def _bound(request: _Request, memory: solvers.Memory | None = None) -> Bound:
         () if scalar else findings.directions(chosen, solution),
         assumptions(chosen, request.rules.constants, unproved, scalar),
         tuple(notes),
-        seconds,
+        outcome.seconds,
         certificate,
         scalar,
         _request=request,
     )
-
-
-class _Outcome(NamedTuple):
-    certificate: Certificate
-    solution: solvers.Solution
-    proof: Proof
-    seconds: Seconds
-
-
-def _prove(request: _Request, deadline: float, memory: solvers.Memory | None = None) -> _Outcome:
-    rules, report = request.rules, request.progress
-    start = time.perf_counter()
-    problem = problem_of(request.study, rules)
-    if request.scalar:
-        solution = solvers.Solution("closed-form", solvers.loss_as_witness(problem), math.inf)
-    else:
-        report("Solving")
-        # The checker needs a little of the tolerance for its own rounding.
-        limits = solvers.Limits(
-            0.9 * request.tol, deadline, lambda g: report(f"Solving: gap {g:.0e}")
-        )
-        solution = solvers.solve(problem, rules, request.solver, limits, memory)
-    solved = time.perf_counter()
-    proof = check(
-        problem,
-        solution.witness,
-        rules,
-        scalar=request.scalar,
-        on_client=lambda done: report(f"Proving: client {done + 1} of {len(problem.clients)}"),
-    )
-    # Another machine's checker rounds its own proposals differently, and must still agree.
-    claim = proof.value * (1 - 1e-13 * (10 + sum(solution.witness.shape[1:])))
-    certificate = Certificate(problem, solution.witness, claim, rules.constants)
-    return _Outcome(
-        certificate, solution, proof, Seconds(solved - start, time.perf_counter() - solved)
-    )
-
-
-def _ignore(line: str) -> None:
-    pass

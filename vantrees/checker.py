@@ -16,7 +16,7 @@ from functools import cached_property
 import numpy as np
 from flint import arb, arb_mat
 
-from vantrees import balls, matrices
+from vantrees import balls, matrices, singular
 from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.losses import Weights
@@ -204,8 +204,8 @@ class _Witness:
             case Factor():
                 half = self._half(matrix)
                 return half.transpose() * half
-            case Dense(values):
-                product = balls.enclose(values) * self.exact
+            case Dense():
+                product = _raised(matrix) * self.exact
             case Inverse(values):
                 product = balls.enclose(values).solve(self.exact, nonstop=True)
             case Diagonal():
@@ -213,6 +213,18 @@ class _Witness:
                 rows = zip(diagonal, self.exact.tolist(), strict=True)
                 product = arb_mat([[entry * weight for entry in row] for weight, row in rows])
         return self.exact.transpose() * product
+
+
+def _raised(matrix: Dense) -> arb_mat:
+    """The matrix plus N'N, which is safe for any N. This N raises its negative eigenvalues to zero.
+
+    Rounding leaves them in a singular matrix, where they would cancel real information.
+    """
+    values, parts = balls.enclose(matrix.values), singular.parts(matrix)
+    if parts is None or not len(parts.negative):
+        return values
+    negative = balls.enclose(parts.negative)
+    return values + negative.transpose() * negative
 
 
 def _trace_with_roots(y: Array, weights: Array) -> arb:

@@ -139,6 +139,13 @@ def numerical_rank(proved: float) -> str:
     )
 
 
+def rounded_singular(share: float) -> str:
+    return (
+        "The rounding error in a singular matrix counts as information, and moves this bound by "
+        f"{rounded_up(share)} of its value. Give such a matrix as a factor to avoid that."
+    )
+
+
 def wide_gap(solution: Solution, gap: float) -> str:
     cause = f"The solver {solution.trouble}" if solution.trouble else "Accuracy ran out"
     return (

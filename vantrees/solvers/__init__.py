@@ -51,11 +51,16 @@ class Solution:
 
 
 def solve(
-    problem: Problem, rules: Rules, method: Method, limits: Limits, memory: Memory | None = None
+    problem: Problem,
+    rules: Rules,
+    method: Method,
+    limits: Limits,
+    memory: Memory | None = None,
+    resolved: bool = False,
 ) -> Solution:
     """Whatever goes wrong numerically, there is a witness at the end.
 
-    With a `memory`, the newton method starts from where it last ended.
+    With a `memory`, the newton method starts from where it last ended. `resolved` is `reduce`'s.
     """
     name: str = method
     try:
@@ -63,7 +68,8 @@ def solve(
             if method == "auto" and water_filling.applies(problem):
                 return Solution("closed-form", *water_filling.solve(problem, rules))
             literal = method in get_args(sdp.Backend)
-            program = reduce(problem, rules, literal, memory.factors if memory else factorise)
+            factors = memory.factors if memory else factorise
+            program = reduce(problem, rules, literal, factors, resolved)
             if isinstance(program, Unidentified):
                 return Solution("closed-form", program.witness, math.inf, None, program.direction)
             if method == "auto":

@@ -11,10 +11,10 @@ from math import lcm
 
 import numpy as np
 
-from vantrees import losses
+from vantrees import losses, singular
 from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.matrices import LARGEST_DENSE, Diagonal, Factor, Matrix, reciprocal
+from vantrees.matrices import LARGEST_DENSE, Dense, Diagonal, Factor, Matrix, reciprocal
 from vantrees.problem import Problem
 from vantrees.rules import Rules
 from vantrees.solvers import own_parameters, threads
@@ -40,13 +40,22 @@ class Unidentified:
 
 
 def reduce(
-    problem: Problem, rules: Rules, literal: bool = False, factors: Factoriser = factorise
+    problem: Problem,
+    rules: Rules,
+    literal: bool = False,
+    factors: Factoriser = factorise,
+    resolved: bool = False,
 ) -> Program | Unidentified:
-    """With `literal`, take no shortcut for diagonal or arrow matrices, or a loss of low rank."""
+    """With `literal`, take no shortcut for diagonal or arrow matrices, or a loss of low rank.
+
+    With `resolved`, the eigenvalues that rounding leaves in a singular matrix count too.
+    """
     budgets = np.array(rules.budgets(problem.clients, problem.dim))
     counts = np.array([float(client.count) for client in problem.clients])
     weights = counts * [client.n * client.scale for client in problem.clients]
-    information = [client.fisher for client in problem.clients]
+    prior, *information = problem.prior_information, *(c.fisher for c in problem.clients)
+    if resolved:
+        prior, *information = map(_resolved, [prior, *information])
     loss = problem.loss_weights
     is_row = isinstance(loss, Factor) and len(loss.values) == 1
     diagonal = problem.is_diagonal and (is_row or isinstance(loss, Diagonal)) and not literal
@@ -59,7 +68,7 @@ def reduce(
         weights, budgets = np.ones(1), np.array([counts @ budgets])
     active = np.flatnonzero(budgets)
     # The prior goes first, as a client without a constraint.
-    information = [problem.prior_information, *(information[place] for place in active)]
+    information = [prior, *(information[place] for place in active)]
     weights = np.append(1, (weights * np.minimum(budgets, 1))[active])
     budgets = np.append(np.inf, np.maximum(budgets, 1)[active])
     if diagonal:
@@ -70,11 +79,16 @@ def reduce(
     stacks = factors(information, problem.dim)
     for places, rows in stacks:
         rows *= np.sqrt(weights[places, None, None])
-    if isinstance(prior := problem.prior_information, Diagonal) and not literal:
+    if isinstance(prior, Diagonal) and not literal:
         arrow = own_parameters.program(columns, prior.diagonal(problem.dim), stacks, budgets)
         if arrow is not None:
             return arrow
     return _matrix_program(columns, stacks, budgets)
+
+
+def _resolved(matrix: Matrix) -> Matrix:
+    parts = singular.parts(matrix) if isinstance(matrix, Dense) else None
+    return matrix if parts is None else Factor(parts.positive)
 
 
 def _check_size(information: list[Matrix], dim: int, diagonal: bool) -> None:
@@ -181,8 +195,8 @@ def _informed_basis(parts: list[Array], columns: Array) -> Array | Unidentified:
     # Every client counts alike here: weak information is not the same as none.
     scaled = (rows * reciprocal(units) for rows in parts)
     alike = (rows * reciprocal(np.abs(rows).max(axis=(1, 2), keepdims=True)) for rows in scaled)
-    _, singular, directions = np.linalg.svd(triangle(alike, dim))
-    informed = singular > NO_INFORMATION * singular[0]
+    _, sizes, directions = np.linalg.svd(triangle(alike, dim))
+    informed = sizes > NO_INFORMATION * sizes[0]
     loss = columns * reciprocal(units)[:, None]
     outside = directions[~informed] @ (loss * reciprocal(np.abs(loss).max(axis=0)))
     if (np.abs(outside) > NO_OVERLAP).any():

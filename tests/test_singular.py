@@ -1,0 +1,73 @@
+"""Singular matrices whose rounding error is all that informs some direction."""
+
+import numpy as np
+import pytest
+from oracles import assert_tight, client
+
+import vantrees as vt
+from benchmarks.stress import GAP, trial
+from vantrees import singular
+from vantrees.matrices import Dense
+
+ULP = 2.0**-52
+WEAK = 1e-14  # the prior's information
+
+
+def ones_but(off_diagonal):
+    """Its eigenvalues are 1 + off_diagonal along (1, 1), and 1 - off_diagonal along (1, -1)."""
+    return [[1, off_diagonal], [off_diagonal, 1]]
+
+
+@pytest.mark.parametrize("solver", ["auto", "newton", "clarabel"])
+def test_a_positive_remainder_is_information(solver):
+    problem = vt.Problem([client(ones_but(1 - ULP), 2)], vt.PriorInformation(WEAK))
+    bound = vt.lower_bound(problem, solver=solver)
+    assert_tight(bound, 1 / (WEAK + ULP) + 1 / 2)
+    assert bound.gap <= GAP
+    assert any("0.022 of its value" in note for note in bound.notes)
+
+
+def test_a_remainder_in_the_prior_counts_too():
+    problem = vt.Problem([client(WEAK, 2)], vt.PriorInformation(ones_but(1 - ULP)))
+    bound = vt.lower_bound(problem)
+    assert_tight(bound, 1 / (WEAK + ULP) + 1 / 2)
+    assert bound.gap <= GAP
+
+
+def test_a_negative_remainder_is_zero():
+    bound = vt.lower_bound(vt.Problem([client(ones_but(1 + ULP), 2)], vt.PriorInformation(WEAK)))
+    assert_tight(bound, 1 / WEAK + 1 / 2)
+    assert not any("rounding" in note for note in bound.notes)
+
+
+def test_a_negative_remainder_does_not_cancel_the_matrix_itself():
+    """Y = (1, 1) / 2 + (1, -1) / weak has Y'JY = 0, if the negative eigenvalue counts."""
+    weak = 2 * np.sqrt(ULP / 2)
+    problem = vt.Problem(
+        [client(ones_but(1 + ULP), 2)], vt.PriorInformation(weak), vt.Contrast([1, 0])
+    )
+    truth = (1 / (2 + weak) + 1 / weak) / 2
+    assert_tight(vt.lower_bound(problem), truth, short=1e-11)
+
+
+def test_the_parts_add_up_to_the_matrix_in_any_units():
+    rng = np.random.default_rng(0)
+    units = np.array([1e-9, 0, 1, 1e7, 3, 5])
+    rows = rng.standard_normal((2, 6)) * units
+    parts = singular.parts(Dense(matrix := rows.T @ rows))
+    rebuilt = parts.positive.T @ parts.positive - parts.negative.T @ parts.negative
+    assert (np.abs(rebuilt - matrix) <= 1e-14 * np.outer(units, units)).all()
+    assert len(parts.positive) + len(parts.negative) == 5
+
+
+def test_an_exactly_singular_matrix_has_no_remainder():
+    rows = np.array([[1.0, 2, 3, 4], [0, 1, -7, 2]])
+    assert list(map(len, singular.parts(Dense(rows.T @ rows)))) == [2, 0]
+    assert singular.parts(Dense(np.array([[2.0, 1, 0], [1, 2, 0], [0, 0, 0]]))) is None
+
+
+@pytest.mark.parametrize("seed", [76, 1265, 1912, 3093, 4773, 8213, 9720])
+def test_awkward_problems_that_rest_on_rounding(seed):
+    outcome = trial(seed)
+    assert outcome.gap <= GAP
+    assert 0 <= outcome.slack < 0.01
