@@ -1,5 +1,7 @@
 """Singular matrices whose rounding error is all that informs some direction."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from oracles import assert_tight, client
@@ -71,3 +73,19 @@ def test_awkward_problems_that_rest_on_rounding(seed):
     outcome = trial(seed)
     assert outcome.gap <= GAP
     assert 0 <= outcome.slack < 0.01
+
+
+@pytest.mark.parametrize("weak", [0, 1e-30, 1e-18, 1e-10])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_claim_holds_under_another_machines_rounding(seed, weak):
+    """Reversing the parameters changes every float that guides the checker, and no exact value."""
+    rng = np.random.default_rng(seed)
+    rows, contrast = rng.standard_normal((3, 5)), rng.standard_normal(5)
+    rows[2] = rows[1] + rows[2] * 10.0 ** -(seed % 3 * 2)
+    forth, back = (
+        vt.Problem([client(fisher, 1)], vt.PriorInformation(weak), vt.Contrast(contrast[::step]))
+        for step in (1, -1)
+        for fisher in [(rows.T @ rows)[::step, ::step]]
+    )
+    proof = vt.lower_bound(forth).certificate
+    assert vt.verify(replace(proof, problem=back, witness=proof.witness[::-1]))

@@ -59,14 +59,23 @@ def check(
     rules: Rules,
     *,
     scalar: bool = False,
+    portable: bool = False,
     on_client: Callable[[int], None] = lambda done: None,
 ) -> Proof:
-    """The bound that the witness proves. With `scalar`, top_k becomes min(k |.|_op, Tr)."""
+    """The bound that the witness proves. With `scalar`, top_k becomes min(k |.|_op, Tr).
+
+    A `portable` value is a little lower, so that a machine whose floats guide the check
+    differently still proves it.
+    """
     budgets = rules.budgets(problem.clients, problem.dim)
     if witness.ndim not in (1, 2):
         raise InputError("it must be a list of rows, or the list of its diagonal entries.")
     with balls.precision():
-        y = _DiagonalWitness(problem, witness) if witness.ndim == 1 else _Witness(problem, witness)
+        y = (
+            _DiagonalWitness(problem, witness)
+            if witness.ndim == 1
+            else _Witness(problem, witness, portable)
+        )
         groups = [([client], k) for client, k in zip(problem.clients, budgets, strict=True)]
         if rules.setting == "curator":
             pooled = sum((arb(k) * client.count for (client,), k in groups), arb(0))
@@ -86,6 +95,8 @@ def check(
             value = math.inf if numerator > 0 else 0.0
         else:
             value = max(0.0, balls.down(numerator.abs_lower() / denominator.abs_upper()))
+        if portable:
+            value *= 1 - 1e-13 * (10 + sum(witness.shape[1:]))
         shares = [[float(term / denominator) for term in terms] for terms in (passed, available)]
         return Proof(value, budgets, *np.nan_to_num(shares))
 
@@ -128,10 +139,10 @@ class _DiagonalWitness:
 class _Witness:
     """Any Y, with a row for each parameter and a column for each column of C."""
 
-    def __init__(self, problem: Problem, witness: Array) -> None:
+    def __init__(self, problem: Problem, witness: Array, portable: bool = False) -> None:
         if len(witness) != problem.dim:
             raise InputError(f"it has {len(witness)} rows for {problem.dim} parameters.")
-        self.y = witness
+        self.y, self.portable = witness, portable
 
     @cached_property
     def exact(self) -> arb_mat:
@@ -205,7 +216,7 @@ class _Witness:
                 half = self._half(matrix)
                 return half.transpose() * half
             case Dense():
-                product = _raised(matrix) * self.exact
+                product = singular.raised(matrix, self.portable) * self.exact
             case Inverse(values):
                 product = balls.enclose(values).solve(self.exact, nonstop=True)
             case Diagonal():
@@ -213,18 +224,6 @@ class _Witness:
                 rows = zip(diagonal, self.exact.tolist(), strict=True)
                 product = arb_mat([[entry * weight for entry in row] for weight, row in rows])
         return self.exact.transpose() * product
-
-
-def _raised(matrix: Dense) -> arb_mat:
-    """The matrix plus N'N, which is safe for any N. This N raises its negative eigenvalues to zero.
-
-    Rounding leaves them in a singular matrix, where they would cancel real information.
-    """
-    values, parts = balls.enclose(matrix.values), singular.parts(matrix)
-    if parts is None or not len(parts.negative):
-        return values
-    negative = balls.enclose(parts.negative)
-    return values + negative.transpose() * negative
 
 
 def _trace_with_roots(y: Array, weights: Array) -> arb:

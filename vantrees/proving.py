@@ -98,11 +98,10 @@ def _attempt(
         solution.witness,
         rules,
         scalar=request.scalar,
+        portable=True,
         on_client=lambda done: say(f"Proving: client {done + 1} of {len(problem.clients)}"),
     )
-    # Another machine's checker rounds its own proposals differently, and must still agree.
-    claim = proof.value * (1 - 1e-13 * (10 + sum(solution.witness.shape[1:])))
-    certificate = Certificate(problem, solution.witness, claim, rules.constants)
+    certificate = Certificate(problem, solution.witness, proof.value, rules.constants)
     seconds = Seconds(solved - start, time.perf_counter() - solved)
     return Outcome(certificate, solution, proof, seconds)
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
+from flint import arb_mat
 
 from vantrees import balls
 from vantrees.checks import Array
@@ -45,3 +46,17 @@ def parts(matrix: Dense) -> Parts | None:
     rows = np.sqrt(np.abs(eigenvalues))[:, None] * vectors.T * units
     least = UNRESOLVED * eigenvalues.max()
     return Parts(rows[eigenvalues > least], rows[eigenvalues < -least])
+
+
+def raised(matrix: Dense, portable: bool) -> arb_mat:
+    """The matrix plus N'N, which is safe for any N, with its negative eigenvalues raised to zero.
+
+    Otherwise they would cancel real information. With `portable` it is raised a little more, past
+    what another machine's N could add.
+    """
+    values, found = balls.enclose(matrix.values), parts(matrix)
+    if found is None or not len(found.negative):
+        return values
+    negative = balls.enclose(found.negative)
+    room = portable * UNRESOLVED * matrix.dim * matrix.values.diagonal()
+    return values + negative.transpose() * negative + balls.enclose(np.diag(room))
