@@ -50,7 +50,7 @@ def test_no_pure_mechanism_beats_the_optimum_and_privunit2_meets_it(name, dim, e
 @pytest.mark.parametrize("name", ["privunit2", "privunitg"])
 def test_opposite_inputs_change_the_density_by_e_to_the_epsilon_and_no_more(name):
     mechanism, x = vt.mechanism(name, dim=5, epsilon=2), unit(5)
-    one, other = (mechanism.sample(np.tile(sign * x, (200_000, 1)), 1) @ x for sign in (1, -1))
+    one, other = (mechanism.sample(np.tile(sign * x, (200_000, 1)), seed=1) @ x for sign in (1, -1))
     edges = np.quantile(np.append(one, other), np.linspace(0, 1, 16))
     ratios = np.log(np.histogram(one, edges)[0] / np.histogram(other, edges)[0])
     assert np.abs(ratios).max() == pytest.approx(2, abs=0.06)

@@ -32,7 +32,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 def federation(features=FEATURES, labels=LABELS, **changes):
     given = {"epsilon": 3, "delta": 1e-5, "rounds": ROUNDS, "clip": CLIP, "clients": 3}
     given |= {"dirichlet": 1.0, "start": None, "model": None, "device": "cpu"} | changes
-    return Federation.of(Dataset(features, labels, FEATURES, LABELS, CLASSES), **given)
+    return Federation.of(Dataset(features, labels, FEATURES, LABELS, classes=CLASSES), **given)
 
 
 def setting(method, **changes):

@@ -76,12 +76,24 @@ FORMS = {
 }
 
 
-def closed_form(name: str, /, clients: Sequence[Values] | None = None, **values: Any) -> sp.Expr:
-    """The bound "trace" (Theorem 3.2), "balanced-coverage" (Corollary 3.6) or "rank-one".
+def closed_form(name: str, /, *, clients: Sequence[Values] | None = None, **values: Any) -> sp.Expr:
+    """A lower bound on the mean squared error, as a SymPy expression with its constants.
+
+    `name` chooses the form, and the `values` are its letters:
+
+        trace              d^2 / (J_tr + m n min(kappa n I_op, I_tr))             Theorem 3.2
+        balanced-coverage  d / (lambda_pi + q n min(1, kappa n / r) / sigma^2)    Corollary 3.6
+        rank-one           c'(J_pi + m n min(1, kappa n) I_x)^-1 c                Theorem 3.5
+
+    - `d`, `m`, `n`: the numbers of parameters, of clients, and of each client's observations.
+    - `rho` or `kappa`: the privacy, with kappa = exp(2 rho) - 1.
+    - `I_x`, `I_op`, `I_tr`: one observation's information, its operator norm and its trace.
+    - `J_pi`, `lambda_pi`, `J_tr`: the same three of the prior's information.
+    - `r`, `sigma`, `q`: a client sees r coordinates with noise sigma, and q clients see each.
+    - `c`: the contrast whose squared error is the loss.
 
     Each value is a number or a SymPy expression, and one that is left out stays a positive symbol
-    of its name. Privacy is `rho`, with kappa = exp(2 rho) - 1, or `kappa` itself. `clients` lists
-    groups of unequal clients, each by the values in which it differs.
+    of its name. `clients` lists groups of unequal clients, each by the values in which it differs.
     """
     form = FORMS[checks.choice("name", name, FORMS)]
     symbols = {key: sp.Symbol(key, positive=True) for key in form.keys if key != "kappa"}

@@ -11,6 +11,9 @@ class VantreesError(Exception):
 class InputError(VantreesError, ValueError):
     """Input that cannot be used. The message says where, what, and how to mend it."""
 
+    # The name that `about` put in front of the message, and the message without it.
+    _about: tuple[str, str] | None = None
+
 
 @contextmanager
 def inside(place: object) -> Iterator[None]:
@@ -18,7 +21,21 @@ def inside(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        message = str(error)
+        if error._about and error._about[0] in str(place):
+            message = error._about[1]
+        raise InputError(f"{place}: {message}") from None
+
+
+@contextmanager
+def about(kind: str, name: str) -> Iterator[None]:
+    """As `inside`, for a named thing. A place further out that has the name too stands alone."""
+    try:
+        yield
+    except InputError as error:
+        named = InputError(f"{kind} {name}: {error}")
+        named._about = name, str(error)
+        raise named from None
 
 
 @contextmanager

@@ -33,7 +33,7 @@ class Loss(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Target(Loss):
-    """The summed squared error of some parameters, given by name or by index from 0."""
+    """The summed squared error of some `parameters`, given by name or by index from 0."""
 
     parameters: Any
 
@@ -48,7 +48,7 @@ class Target(Loss):
 
 @dataclass(frozen=True, eq=False)
 class Contrast(Loss):
-    """The squared error of c'theta. The coefficients c are a list, or a mapping by name."""
+    """The squared error of c'theta. The `coefficients` c are a list, or a mapping by name."""
 
     coefficients: Any
 
@@ -62,7 +62,7 @@ class Contrast(Loss):
 
 @dataclass(frozen=True, eq=False)
 class LossMatrix(Loss):
-    """e'Qe, for a positive semidefinite Q.
+    """e'Qe for the error e. Q is `matrix`: a number, a diagonal or a positive semidefinite matrix.
 
     Rounding can make a singular Q indefinite, and then no bound holds. So its factor stands in.
     """

@@ -34,7 +34,7 @@ class Prior(ABC):
 class Box(Prior):
     """|theta_j - centre_j| <= a_j, where the cosine prior has J_pi = diag(pi^2 / a_j^2).
 
-    The half-widths a_j are a number, a list, or a mapping by parameter name.
+    The `half_widths` a_j are a number, a list, or a mapping by parameter name.
     """
 
     half_widths: Any
@@ -54,7 +54,10 @@ class Box(Prior):
 
 @dataclass(frozen=True, eq=False)
 class Ball(Prior):
-    """|theta - centre| <= radius, where the least J_pi is lambda_p / radius^2 times I."""
+    """|theta - centre| <= `radius`, where the least J_pi is 4 j^2 / (p radius^2) times I.
+
+    There are p parameters, and j is the first zero of the Bessel function of order p/2 - 1.
+    """
 
     radius: float
 
@@ -68,7 +71,10 @@ class Ball(Prior):
 
 @dataclass(frozen=True, eq=False)
 class Gaussian(Prior):
-    """theta ~ N(centre, covariance), so that J_pi is the inverse of the covariance."""
+    """theta ~ N(centre, covariance), so that J_pi is the inverse of the covariance.
+
+    `covariance` is a number (times the identity), a diagonal or a positive definite matrix.
+    """
 
     covariance: Any
 
@@ -94,7 +100,10 @@ class Gaussian(Prior):
 
 @dataclass(frozen=True, eq=False)
 class PriorInformation(Prior):
-    """J_pi itself. Zero is the limit of an unbounded range."""
+    """J_pi itself. Zero is the limit of an unbounded range.
+
+    `matrix` is a number (times the identity), a diagonal or a positive semidefinite matrix.
+    """
 
     matrix: Any
 

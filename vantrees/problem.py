@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from vantrees import checks, matrices
-from vantrees.errors import InputError, inside
+from vantrees.errors import InputError, about, inside
 from vantrees.function_priors import Unseen
 from vantrees.losses import Contrast, Loss, LossMatrix, Weights
 from vantrees.matrices import Diagonal, Factor, Matrix
@@ -21,10 +22,11 @@ LARGEST_CLIENTS = 10**6
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Client:
-    """`count` identical clients, each with `n` independent observations.
+    """`count` identical clients, each with `n` independent observations under `privacy`.
 
     One observation has information `scale` times `fisher`: a number (times the identity), a
-    diagonal or a symmetric matrix. Or give its `factor`, rows Z such that fisher = Z'Z.
+    diagonal or a symmetric matrix. Or give its `factor`, rows Z such that fisher = Z'Z. It must be
+    at least the true information throughout the prior's range. `name` is for reports and errors.
     """
 
     n: int
@@ -36,8 +38,13 @@ class Client:
     name: str | None = None
 
     def __post_init__(self, factor: Any) -> None:
-        if self.name is not None:
-            vars(self).update(name=checks.label("name", self.name))
+        given = self.name
+        if given is not None:
+            vars(self).update(name=checks.label("name", given))
+        with nullcontext() if given is None else about("client", checks.shown(given)):
+            self._check(factor)
+
+    def _check(self, factor: Any) -> None:
         if (self.fisher is None) == (factor is None):
             raise InputError("give the information of one observation as either fisher or factor.")
         if not isinstance(self.privacy, Guarantee):
@@ -69,10 +76,11 @@ def place_of(index: int, name: object) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Clients, a prior and a loss; by default, the summed squared error of all parameters.
+    """A list of `clients`, a `prior` and a `loss`: by default, the summed squared error.
 
-    `parameters` names them, or counts them where no list or matrix does. `assumptions` go into
-    the report. So do `caveats`: steps that are not proved, which make the bound "numerical".
+    `parameters` names the parameters, or counts them where no list or matrix does; the attribute
+    always holds names. `assumptions` go into the report. So do `caveats`: steps that are not
+    proved, which make the bound "numerical".
     """
 
     clients: Sequence[Client]
@@ -117,6 +125,7 @@ class Problem:
 
     @property
     def dim(self) -> int:
+        """The number of parameters."""
         return len(self.parameters)
 
     @property

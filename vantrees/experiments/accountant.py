@@ -34,7 +34,12 @@ def checked_epsilon(epsilon: object) -> float:
 
 
 def mu_for(epsilon: float, delta: float) -> float:
-    """The largest mu that is (epsilon, delta)-DP."""
+    """The largest mu at which Gaussian DP is (`epsilon`, `delta`)-DP, rounded down. It solves
+
+        delta = Phi(-epsilon/mu + mu/2) - e^epsilon Phi(-epsilon/mu - mu/2).
+
+    R releases of sensitivity s then each need noise of standard deviation s sqrt(R) / mu.
+    """
     epsilon, delta = checked_epsilon(epsilon), checks.probability("delta", delta)
     root = brentq(lambda log: delta_at(epsilon, math.exp(log)) - delta, -40, 40, xtol=1e-14)
     return math.exp(root) * (1 - ROUNDING - CANCELLATION / epsilon)

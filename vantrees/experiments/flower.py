@@ -23,11 +23,15 @@ LOG = logging.getLogger("flwr")
 
 
 class RuleStrategy(FedAvg):  # type: ignore[misc, unused-ignore]
-    """theta = theta - learning_rate * rule(G), with all of a model's arrays as one vector.
+    """A Flower strategy: theta = theta - `learning_rate` rule(G), over all of a model's arrays.
 
-    If the clients' `replies` are "gradients", G is their mean. If they are "weights", G is theta
-    minus their mean. The mean is plain, or `weighted` by the clients' numbers of examples.
-    Other keywords go to FedAvg.
+    `method` is the rule: "gd", "ema", "sofim", "sofim-momentum", "sofim-lagged", "adam" or "yogi".
+    `beta`, `damping`, `beta2` and `tau` are as for `train`. If the clients' `replies` are
+    "gradients", G is their mean. If they are "weights", G is theta minus their mean. The mean is
+    plain, or `weighted` by the clients' numbers of examples.
+
+    It adds no noise. It is a subclass of Flower's `FedAvg`, with the same methods, and `options`
+    are the keywords of that class.
     """
 
     def __init__(

@@ -20,13 +20,13 @@ with needs_extra("train"):
 
 @dataclass(frozen=True, eq=False)
 class Release:
-    """What the clients sent, and the standard deviation of the noise in it. Both are public."""
+    """The `values` sent, trials x clients x entries, and their noise's `std`. Both are public."""
 
     values: torch.Tensor
     std: torch.Tensor
 
     def mean(self) -> torch.Tensor:
-        """Over the clients."""
+        """The mean over the clients."""
         return self.values.mean(dim=1)
 
 

@@ -32,7 +32,12 @@ UNMET = {"at_most": "tau is not above c_b Delta", "last": "c_a Delta is not abov
 
 @dataclass(frozen=True)
 class AttackConstants:
-    """Those of Assumptions C.1 and C.2. `exponent` is the regret's p."""
+    """What Assumptions C.1 and C.2 state of an attack. `audit` estimates them.
+
+    For the gradient g, `c_a` |g(x) - g(y)| <= |x - y| <= `c_b` |g(x) - g(y)|. The distances from T
+    iterates' gradients to the released one add up to between `c_0` T^p and `c_2` T^p, where p is
+    the `exponent`.
+    """
 
     c_a: float
     c_b: float
@@ -59,11 +64,11 @@ class AttackConstants:
 
 @dataclass(frozen=True)
 class Attack(Shown):
-    """at_least <= S(tau) <= at_most, and no T after `last` reaches tau, if the constants hold.
+    """`at_least` <= S(`tau`) <= `at_most`, and no T after `last` reaches tau, if `constants` hold.
 
     None stands for no information, and `reasons` say why. `at_least` is infinite if the attack
-    never reaches tau. The mean distance Delta lies in `distances`. `printed` holds equations 7 to
-    10, which are no bounds.
+    never reaches tau. The mean distance Delta lies between the two `distances`. `printed` maps the
+    numbers of equations 7 to 10 to their values, which are no bounds.
     """
 
     tau: float
@@ -77,7 +82,7 @@ class Attack(Shown):
 
     @property
     def formulas(self) -> "dict[str, sympy.Expr]":
-        """The limits on T, and equations 7 to 10. Each needs its denominator to be positive."""
+        """The limits on T and equations 7 to 10 in SymPy. Each needs a positive denominator."""
         import sympy
 
         symbols = sympy.symbols("tau Delta c_a c_b c_0 c_2 p")
@@ -100,11 +105,16 @@ def attack(
     leakage: float = 0.0,
     gamma: float = 0.05,
 ) -> Attack:
-    """How many iterations of gradient matching reach a mean error of `tau`.
+    """Bounds on S(tau), the first T at which T iterates of gradient matching have mean error `tau`.
+
+        at_least  S^(1-p) >= c_a c_0 / (tau + c_a Delta)
+        at_most   S <= ceil((c_b c_2 / (tau - c_b Delta))^(1/(1-p))), if tau > c_b Delta
+        last      T^(1-p) <= c_a c_2 / (c_a Delta - tau), if c_a Delta > tau
 
     `distance` is the mean distance Delta of a record's released gradient from its true one, or the
-    mechanism that releases it. The printed formulas also take the client's number of `records`,
-    the `leakage` of Definition 6.1, and their chance `gamma` of failing.
+    `Mechanism` that releases it. `constants` are the attack's `AttackConstants`. The printed
+    formulas also take the client's number of `records`, the `leakage` of Definition 6.1, and their
+    chance `gamma` of failing.
     """
     tau = checks.scale("tau", tau)
     if not isinstance(constants, AttackConstants):

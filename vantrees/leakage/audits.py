@@ -16,6 +16,7 @@ from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     import torch
+    from matplotlib.figure import Figure
 
     from vantrees.reports.render import Report
 
@@ -26,7 +27,12 @@ BATCH, LARGEST_BATCH = 10**7, 2 * 10**8
 
 @dataclass(frozen=True, eq=False)
 class Audit(Shown):
-    """`rows` start with the bare gradient. `blind_error` is that of guessing the mean record."""
+    """`rows` has the attack on the bare gradient, and then on each mechanism at each level.
+
+    The model has `size` parameters. Each of the `trials` attacked one of the `records` for that
+    many `iterations`, and aimed at the error `tau`. `blind_error` is that of guessing the mean
+    record.
+    """
 
     size: int
     tau: float
@@ -37,11 +43,11 @@ class Audit(Shown):
     rows: tuple[Measurement, ...] = field(repr=False)
     records: Array = field(repr=False)
 
-    def plot(self, path: storage.FilePath) -> None:
-        """Some records, and their reconstructions under each mechanism and level."""
+    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+        """Draw some records, and their reconstructions under each mechanism and level."""
         from vantrees.reports import inversion_plot
 
-        inversion_plot.draw(self, path)
+        return inversion_plot.draw(self, path)
 
     def _report(self) -> "Report":
         from vantrees.reports import inversion
@@ -65,9 +71,11 @@ def audit(
 ) -> Audit:
     """Release the unit gradients of `trials` test records, and attack each release.
 
-    `model` maps rows of features to class scores; a number stands for a network with that many
-    hidden units. `data` is what `load_dataset` takes, and the attacker knows its training records.
-    `tau` is by default half the error of guessing their mean.
+    `model` is a `torch.nn.Module` from rows of features to class scores; a number stands for a
+    network with that many hidden units. `data` is what `load_dataset` takes, and the attacker knows
+    its training records. Each of the `mechanisms` runs at each epsilon in `levels`, and only
+    "gaussian" uses `delta`. An attack takes `iterations` steps, which `progress` counts, and aims
+    at the mean error `tau`: by default half that of guessing the mean record.
     """
     from vantrees.experiments import devices
     from vantrees.experiments.datasets import load_dataset
@@ -100,7 +108,7 @@ def audit(
     batches = [releasers[i : i + together] for i in range(0, len(releasers), together)]
     show, rows = progress or (lambda done, total: None), []
     for batch in batches:
-        sent = np.array([truth if each is None else each.sample(truth, rng) for each in batch])
+        sent = np.array([each.sample(truth, seed=rng) if each else truth for each in batch])
         all_labels = labels.repeat(len(batch))
         path = inversion.iterates(
             gradients,

@@ -13,13 +13,18 @@ from vantrees.leakage.mechanisms import LARGEST_DIM, LEVELS, MECHANISMS, Mechani
 from vantrees.shown import Shown
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from vantrees.reports.render import Report
 
 MOST_SIZES = 100
 
 
 class Candidate(NamedTuple):
-    """`cost` is in iterations. An audit that ends before its attack succeeds counts one more."""
+    """A `mechanism` at the level `epsilon` on `size` parameters, with its `distortion`.
+
+    `cost` is in iterations. An audit that ends before its attack succeeds counts one more.
+    """
 
     mechanism: str
     epsilon: float
@@ -30,11 +35,11 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Design(Shown):
-    """`frontier` holds the candidates that cost an attacker more than all with less distortion.
+    """`frontier` holds the `candidates` that cost an attacker more than all with less distortion.
 
-    `best` is the first of them that meets the `required` cost. Costs are `measured` against one
-    attack, or else are lower bounds that hold if the given constants do. `bare_cost` is that of
-    the best candidate's model without any noise.
+    `best` is the first of them that meets the `required` cost of reaching `tau`, or None. Costs are
+    `measured` against one attack, or else are lower bounds that hold if the given constants do.
+    `bare_cost` is that of the best candidate's model without any noise.
     """
 
     required: int
@@ -45,11 +50,11 @@ class Design(Shown):
     frontier: tuple[Candidate, ...] = field(repr=False)
     candidates: tuple[Candidate, ...] = field(repr=False)
 
-    def plot(self, path: storage.FilePath) -> None:
-        """Every candidate's attack cost against its distortion, with the frontier."""
+    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+        """Draw every candidate's attack cost against its distortion, with the frontier."""
         from vantrees.reports import design
 
-        design.draw(self, path)
+        return design.draw(self, path)
 
     def _report(self) -> "Report":
         from vantrees.reports import design
@@ -68,11 +73,11 @@ def design(
     levels: Sequence[float] | None = None,
     delta: float = 1e-5,
 ) -> Design:
-    """The candidate of least distortion whose attack complexity is at least `cost`.
+    """The candidate of least distortion whose attack needs at least `cost` iterations.
 
-    Give `audits`, one for each model; or `tau`, `constants` and the models' `sizes`, to try each
-    of the `mechanisms` at each of the `levels`. Neither kind of cost is monotone in the level, so
-    every candidate is evaluated.
+    Give `audits`, one for each model. Or give the attack's `tau`, its `AttackConstants` as
+    `constants` and the models' `sizes`; then `mechanisms`, `levels` and `delta` are as for `audit`.
+    Neither kind of cost is monotone in the level, so every candidate is evaluated.
     """
     cost = checks.whole("cost", cost)
     runs = [audits] if isinstance(audits, Audit) else checks.listed("audits", audits)

@@ -23,7 +23,10 @@ MOST_SAMPLES = 10**12  # SciPy's beta quantiles come out too close together from
 
 @dataclass(frozen=True)
 class PrivacyLevels(Shown):
-    """Levels of local DP and of MBP: exact for a `channel`, or the one that the other implies."""
+    """The levels `ldp` of local DP and `mbp` of Maximum Bayesian Privacy.
+
+    They are exact if `given` is "channel". If it is "ldp" or "mbp", that level implies the other.
+    """
 
     ldp: float
     mbp: float
@@ -42,10 +45,11 @@ def privacy_levels(
     ldp: float | None = None,
     mbp: float | None = None,
 ) -> PrivacyLevels:
-    """Both levels of a finite `channel`, whose row x is the law of the release given input x.
+    """The LDP and MBP levels of a finite `channel`, whose row x is the law of a release given x.
 
-    The `prior` on the inputs is uniform by default. Given `ldp` or `mbp` instead, this applies
-    Lemma 5.1: eps-LDP is eps-MBP for every prior, and xi-MBP is 2 xi-LDP on the prior's support.
+    The MBP level is max |ln(posterior / prior)|, and the `prior` on the inputs is uniform by
+    default. Given `ldp` or `mbp` instead, this applies Lemma 5.1: eps-LDP is eps-MBP for every
+    prior, and xi-MBP is 2 xi-LDP on the prior's support.
     """
     asked = {"channel": channel, "ldp": ldp, "mbp": mbp}
     key = checks.one_of({k: v for k, v in asked.items() if v is not None}, asked)
@@ -95,11 +99,12 @@ def _prior(prior: ArrayLike | None, size: int, what: str) -> Array:
 
 @dataclass(frozen=True)
 class LevelEstimate(Shown):
-    """The MBP level at one release, from samples of its posterior.
+    """An `estimate` of the MBP level at one release. It is `heuristic` if it rests on attacks.
 
-    `interval` is exact, from Clopper and Pearson's limits. `printed` is Theorem 5.5's, the
-    estimate plus or minus `zeta`. With a `dim`, the least distortion of an unbiased release lies
-    in `distortions`, and `printed_distortions` are equations 5 and 6 with their constants set to 1.
+    `interval` is exact, from Clopper and Pearson's limits. `printed` is Theorem 5.5's, the estimate
+    plus or minus `zeta`. Each fails with probability at most `gamma`. With a `dim`, the least
+    distortion of an unbiased release lies in `distortions`, and `printed_distortions` are equations
+    5 and 6 with their constants set to 1.
     """
 
     estimate: float
@@ -126,12 +131,14 @@ def estimate_level(
     gamma: float = 0.05,
     dim: int | None = None,
 ) -> LevelEstimate:
-    """max |ln(posterior / prior)|, from how often each input came up in T posterior samples.
+    """max |ln(posterior / prior)|, from the `counts` of each input among T posterior samples.
 
-    With `attacks`, each count is instead the successes in that many attacks on one input, as in
-    Appendix D. That rate is no posterior, so the result is a heuristic. The intervals fail with
-    probability at most `gamma`. With the least probability k, zeta = -ln(1 - beta) and
-    beta = sqrt(3 ln(2 |D| / gamma) / (T k)).
+    The `prior` is uniform by default. With `attacks`, each count is instead the successes in that
+    many attacks on one input, as in Appendix D. That rate is no posterior, so the result is a
+    heuristic. `dim` adds the distortions that the level implies in that dimension. The intervals
+    fail with probability at most `gamma`. With |D| inputs and the least probability k,
+
+        zeta = -ln(1 - beta), where beta^2 = 3 ln(2 |D| / gamma) / (T k).
     """
     most = MOST_SAMPLES if attacks is None else checks.whole("attacks", attacks, most=MOST_SAMPLES)
     dim = None if dim is None else checks.whole("dim", dim)

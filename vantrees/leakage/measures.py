@@ -17,11 +17,12 @@ EXPONENTS = 0.05, 0.95
 class Measurement:
     """The attack on one mechanism at one level, or on the bare gradient if `mechanism` is None.
 
-    `complexity` is S(tau), or None if the run ended first. `error` is the last iterate's, and
-    `distortion` and `distance` are the means of |release - gradient|^2 and of its root. The
-    attack ended at a gradient `kept_distance` from the true one. With that as Delta, `constants`
-    held throughout the run, and they put S(tau) from `at_least` to `at_most`. No later iteration
-    of the run than `last` reaches tau.
+    `complexity` is S(tau), or None if the run ended first. `error` is that of the last iterates,
+    the `reconstructions`. `leakage` is 1 - (mean error over the run) / tau. `distortion` and
+    `distance` are the means of |release - gradient|^2 and of its root. The attack ended at a
+    gradient `kept_distance` from the true one. With that as Delta, `constants` held throughout the
+    run, and they put S(tau) from `at_least` to `at_most`. No later iteration of the run than `last`
+    reaches tau.
     """
 
     mechanism: Mechanism | None

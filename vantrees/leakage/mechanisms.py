@@ -24,9 +24,16 @@ ROUNDING = 1e-12  # far more than a distortion's relative error
 
 
 class Mechanism(ABC):
-    """It is (epsilon, delta)-LDP on the unit sphere of R^dim. Only `gaussian` has delta > 0."""
+    """An unbiased release Z of a unit vector x in `dim` dimensions, made by `mechanism`.
+
+    It is (`epsilon`, `delta`)-LDP, and delta is 0 unless its `name` is "gaussian". `distortion` is
+    E|Z - x|^2.
+    """
 
     name: str
+    dim: int
+    epsilon: float
+    delta: float
     distortion: float
 
     def __init__(self, dim: int, epsilon: float, delta: float) -> None:
@@ -35,8 +42,12 @@ class Mechanism(ABC):
     def __repr__(self) -> str:
         return f"mechanism({self.name!r}, dim={self.dim}, epsilon={self.epsilon!r})"
 
-    def sample(self, vectors: ArrayLike, seed: int | Generator | None = None) -> Array:
-        """A release of one unit vector, or of each row. It is for simulation, not deployment."""
+    def sample(self, vectors: ArrayLike, *, seed: int | Generator | None = None) -> Array:
+        """An array of releases, of one unit vector or of each row of `vectors`.
+
+        `seed` is a number, a NumPy generator, or None for fresh noise. It is for simulation, not
+        deployment.
+        """
         given = checks.array("vectors", vectors)
         if given.shape[-1:] != (self.dim,):
             raise InputError(f"each vector needs {self.dim} entries; found shape {given.shape}.")
@@ -197,7 +208,11 @@ MECHANISMS: dict[str, Callable[[int, float, float], Mechanism]] = {
 
 
 def mechanism(name: str, *, dim: int, epsilon: float, delta: float = 1e-5) -> Mechanism:
-    """`privunit2`, `privunitg`, `gaussian` or `laplace`. Only `gaussian` uses `delta`."""
+    """An `epsilon`-LDP release of unit vectors in `dim` dimensions.
+
+    `name` is "privunit2", which is optimal, "privunitg", "laplace" or "gaussian". Only the last
+    uses `delta`.
+    """
     return MECHANISMS[checks.choice("mechanism", name, MECHANISMS)](
         checks.whole("dim", dim, most=LARGEST_DIM), accountant.checked_epsilon(epsilon), delta
     )

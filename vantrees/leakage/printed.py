@@ -28,7 +28,7 @@ class Terms(NamedTuple):
 
 
 class Printed(NamedTuple):
-    """The limit on T, or the reason why the equation gives no information."""
+    """The limit on the `iterations`, or the `reason` why the equation gives no information."""
 
     iterations: float | None
     reason: str | None = None

@@ -15,6 +15,7 @@ from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     import sympy
+    from matplotlib.figure import Figure
 
     from vantrees.reports.render import Report
 
@@ -30,8 +31,9 @@ class Protection(Shown):
     """Squared distortions of a unit vector's release at one `level`, epsilon or rho.
 
     No mechanism does better than `distortion`, and one reaches `attained`. They agree to twelve
-    digits where the optimum is known. `floor` is what the van Trees contraction alone proves.
-    If a distortion was `allowed`, `level` is the last that is ruled out.
+    digits where the optimum is known. `floor` is what the van Trees contraction alone proves. If a
+    distortion was `allowed`, `level` is the last that is ruled out. `dim`, `output` and `privacy`
+    are as asked; for rho, privacy is "zcdp".
     """
 
     dim: int
@@ -59,11 +61,11 @@ class Protection(Shown):
         m, epsilon = sympy.symbols("m epsilon")
         return m / sympy.Min(epsilon, epsilon**2)
 
-    def plot(self, path: storage.FilePath, delta: float = 1e-5) -> None:
-        """The mechanisms against the optimum under local DP, over a range of epsilon."""
+    def plot(self, path: storage.FilePath | None = None, delta: float = 1e-5) -> "Figure":
+        """Draw the mechanisms against the optimum under local DP. `delta` is the Gaussian's."""
         from vantrees.reports import protection_plot
 
-        protection_plot.draw(self, delta, path)
+        return protection_plot.draw(self, delta, path)
 
     def _report(self) -> "Report":
         from vantrees.reports import protection
@@ -81,11 +83,13 @@ def protection(
     privacy: Literal["ldp", "mbp", "mbp-uniform"] = "ldp",
     constants: Constants = "published",
 ) -> Protection:
-    """The least E|Z - x|^2 of a private release Z of a unit vector x in R^dim.
+    """The least E|Z - x|^2 of a private release Z of a unit vector x in `dim` dimensions.
 
-    Give the level `epsilon` of the chosen `privacy`, a zCDP budget `rho`, or a `distortion` to
-    find the epsilon that it allows. `output` is the class of releases: `unbiased` ones, those on
-    the unit `sphere`, or `any`.
+    Give the level `epsilon`, a zCDP budget `rho`, or a `distortion` to find the epsilon that it
+    allows. `privacy` is "ldp", or Maximum Bayesian Privacy for an unspecified prior ("mbp") or the
+    uniform one ("mbp-uniform"). `output` is the class of releases: "unbiased" ones, those on the
+    unit "sphere", or "any". If g is the largest norm of x's posterior mean, their least distortions
+    are 1/g^2 - 1, 2 - 2 g and 1 - g^2.
     """
     dim = checks.whole("dim", dim, most=LARGEST_DIM)
     output = checks.choice("output", output, get_args(Output))

@@ -25,8 +25,9 @@ _RANGES = ((0.1, 0.3), (0.5, 0.9), (1.2, 3.0), (4.0, 9.0))
 class Fisher:
     """`score` and `information` are SymPy expressions for one parameter, and matrices for more.
 
-    A "symbolic" information holds where the formula is a density and the `conditions` are met. A
-    "numerical" one is an estimate. Both have the values in `at` put in.
+    If the `method` is "symbolic", the information holds where the formula is a density and the
+    `conditions` are met. A "numerical" one is an estimate. Both have the values in `at` put in.
+    `log_density`, `variable`, `support` and `parameters` are the question as it was read.
     """
 
     log_density: sympy.Expr
@@ -48,6 +49,11 @@ class Fisher:
     def __repr__(self) -> str:
         return f"Fisher(information={self.information}, method={self.method!r})"
 
+    def __str__(self) -> str:
+        from vantrees.reports.fisher import fisher_text
+
+        return fisher_text(self)
+
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"
 
@@ -63,9 +69,11 @@ def fisher(
 ) -> Fisher:
     """The score s = d log p / d theta and the information E[s s'] of one observation.
 
-    `parameters` are the unknowns: by default theta if the formula has it, and otherwise every
-    symbol but the `variable`. `at` gives symbols values, as {"b": 2} or "b = 2". If SymPy finds no
-    closed form in `time_limit` seconds, the information is integrated numerically, at `at`.
+    `log_density` is a formula in the scalar `variable`, whose `support` is text such as "real",
+    "positive", "[0, 1]", "counts" or "binary". `parameters` are the unknowns: by default theta if
+    the formula has it, and otherwise every other symbol. `at` gives symbols values, as {"b": 2} or
+    "b = 2". If SymPy finds no closed form in `time_limit` seconds, the information is integrated
+    numerically, at `at`.
     """
     seconds = checks.number("time_limit", time_limit, most=3600)
     with inside("at"):

@@ -32,10 +32,10 @@ ClientsAt = Callable[[Array], Sequence[Client]]
 def over_prior(
     clients: ClientsAt, prior: Prior, loss: Loss | None = None, parameters: Any = None
 ) -> Problem:
-    """The problem whose clients at the parameter vector theta are `clients(theta)`.
+    """The problem whose `clients` are a function from the parameter vector to a list of clients.
 
-    Only their information may depend on theta. It is integrated over the prior by quadrature, so
-    the bound is "numerical". `parameters` names or counts the parameters, if the prior does not.
+    Only their information may depend on the parameters. It is integrated over the `prior` by
+    quadrature, so the bound is "numerical". `loss` and `parameters` are as for `Problem`.
     """
     if not callable(clients):
         raise InputError(f"clients must be a function of theta; found {checks.shown(clients)}.")

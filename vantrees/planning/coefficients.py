@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from vantrees.errors import InputError
 from vantrees.function_priors import FunctionPrior
 from vantrees.losses import Target
 from vantrees.matrices import Diagonal
+from vantrees.privacy import Constants
 from vantrees.problem import Problem
+from vantrees.proving import TOL
 from vantrees.rules import Study
 from vantrees.shown import Shown
+from vantrees.solvers import Method
 
 if TYPE_CHECKING:
     from vantrees.reports.render import Report
@@ -23,7 +26,7 @@ MOST_COEFFICIENTS = 2000
 
 
 class CoefficientBounds(Mapping[str, Bound], Shown):
-    """A bound for each coefficient by name, as if the protocol served that one alone."""
+    """A mapping from each parameter's name to its `Bound`, as if the protocol served it alone."""
 
     def __init__(self, bounds: Mapping[str, Bound]) -> None:
         self._bounds = dict(bounds)
@@ -47,12 +50,20 @@ class CoefficientBounds(Mapping[str, Bound], Shown):
 
 
 def lower_bound_each(
-    problem: Study, *, progress: Callable[[str], None] | None = None, **options: Any
+    problem: Study,
+    *,
+    constants: Constants = "published",
+    solver: Method = "auto",
+    scalar: bool = False,
+    tol: float = TOL,
+    time_limit: float | None = None,
+    progress: Callable[[str], None] | None = None,
 ) -> CoefficientBounds:
     """Solve for each parameter as the only target, with weight 1.
 
     Of more than 50 parameters, such as an intercept for each site, only those that the loss counts
-    are solved. The options are those of `lower_bound`, and apply to each solve.
+    are solved. `solver`, `scalar`, `tol` and `time_limit` are as for `lower_bound`, and apply to
+    each solve.
     """
     check_study(problem)
     if not isinstance(problem, Problem) or isinstance(problem.prior, FunctionPrior):
@@ -73,5 +84,8 @@ def lower_bound_each(
     for done, name in enumerate(names):
         if progress:
             progress(f"Coefficient {done + 1} of {len(names)}")
-        bounds[name] = lower_bound(replace(problem, loss=Target([name])), **options)
+        alone = replace(problem, loss=Target([name]))
+        bounds[name] = lower_bound(
+            alone, constants=constants, solver=solver, scalar=scalar, tol=tol, time_limit=time_limit
+        )
     return CoefficientBounds(bounds)

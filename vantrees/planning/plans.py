@@ -30,7 +30,7 @@ OUT_OF_RANGE = "The search ends at this multiple, where the target is still rule
 
 @dataclass(frozen=True, eq=False)
 class Variant:
-    """The study at `factor` times today's values, and its bound."""
+    """The `study` at `factor` times today's values, and its `bound`."""
 
     factor: float
     study: Study = field(repr=False)
@@ -39,11 +39,13 @@ class Variant:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan(Shown):
-    """Whether `bound` puts a root mean squared error of `rmse` out of every protocol's reach.
+    """`ruled_out` says whether today's `bound` excludes a root mean squared error of `rmse`.
 
-    Any multiple of today's values below `factor` is ruled out: 0 if none is, and infinite if all
-    are. In that case `remedies` has the multiples of other quantities, at all clients, from which
-    the target is no longer ruled out.
+    If a quantity was varied, any multiple of today's values below `factor` is ruled out: 0 if none
+    is, and infinite if all are. `last_ruled_out` and `first_not_ruled_out` bracket it, and are None
+    where there is no such value. If `factor` is infinite, `remedies` maps "budget", "n" and "count"
+    to the multiple, at all clients, from which the target is no longer ruled out. It leaves out
+    those that do not help.
     """
 
     rmse: float
@@ -112,8 +114,9 @@ def plan(
 ) -> Plan:
     """Whether a root mean squared error of `rmse` is ruled out: the bound is above its square.
 
-    With `vary`, also find the multiple of that quantity at which this stops, for all clients or
-    for those named in `at`. Each value is solved exactly as `lower_bound` would solve it.
+    With `vary`, also find the multiple of that quantity at which this stops, for all clients or for
+    those named in `at`. It is "rho", "epsilon", "mu", "n", "count", or "budget" for the level of
+    any guarantee. Each value is solved exactly as `lower_bound` would solve it.
     """
     check_study(problem)
     question = _Question(problem, checks.scale("rmse", rmse), constants, progress)

@@ -31,11 +31,12 @@ NUDGE = Fraction(10001, 10000)
 
 @dataclass(frozen=True)
 class Site:
-    """One of the problem's clients, with its `count` of copies.
+    """One of the problem's clients, with its `name`, `n`, `count` of copies and `limit`.
 
-    `share` is its part of the information that decides the bound. `n_slope` and `budget_slope`
-    are d log(root floor) / d log(quantity), from the witness. The last three are proved bounds
-    on the mean squared error, or None where the site was not solved afresh or has no budget.
+    `share` is its part of the information that decides the bound. `n_slope` and `budget_slope` are
+    d log(root floor) / d log(quantity), from the witness. `leaves`, `recruits` and `loosens` are
+    proved bounds on the mean squared error, or None where the site was not solved afresh or has no
+    budget.
     """
 
     name: str
@@ -52,7 +53,7 @@ class Site:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SiteValues(Shown):
-    """`sites` by falling share. A site recruits or loosens by the factor `times`."""
+    """The `sites` by falling share of today's `bound`. One recruits or loosens by `times`."""
 
     bound: Bound
     times: float
@@ -60,7 +61,12 @@ class SiteValues(Shown):
     strength: Strength
     assumptions: tuple[str, ...]
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.bound.notes
+
     def to_csv(self, path: storage.FilePath) -> None:
+        """Save a row for each site at `path`."""
         from vantrees.reports.sites import save_csv
 
         save_csv(self, path)
@@ -85,8 +91,9 @@ def sites(
 ) -> SiteValues:
     """The value of each site, or of those named in `at`, for the problem's loss.
 
-    Every site gets its marginal values from one witness. The first `solve` of them are also
-    solved afresh three times: with one client less, with `times` the n, and `times` the budget.
+    Every site gets its marginal values from one witness. The first `solve` of them are also solved
+    afresh three times: with one client less, with `times` the n, and `times` the budget. By default
+    those are all of up to 30 sites or of the named ones, and otherwise five.
     """
     check_study(problem)
     if (times := checks.number("times", times, most=1e18)) <= 1:

@@ -20,6 +20,8 @@ from vantrees.rules import Rules, Study
 from vantrees.shown import Shown
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from vantrees.reports.render import Report
 
 Point = tuple[float, ...]
@@ -31,11 +33,12 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Shown):
-    """A row for each point: its values, `lower_bound`, `curator`, `no_privacy`, `relative_gap`
-    and `strength`. The three bounds are on the mean squared error. A simulated sweep adds the
-    best `protocol`, with its `risk`, `standard_error` and `ratio`.
+    """`rows` has a dict for each point, ready for `pandas.DataFrame`.
 
-    The first of the `keys` changes fastest. `resumed` counts the rows that came from the journal.
+    A row has the point's values, "lower_bound", "curator", "no_privacy", "relative_gap" and
+    "strength". The three bounds are on the mean squared error. A simulated sweep adds the best
+    "protocol", with its "risk", "standard_error" and "ratio". `resumed` counts the rows that came
+    from the journal.
     """
 
     rows: tuple[dict[str, Any], ...]
@@ -48,7 +51,7 @@ class Sweep(Shown):
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """The columns that were varied. One of multiples ends in "_factor"."""
+        """The columns that were varied, fastest first. One of multiples ends in "_factor"."""
         return tuple(axis.key for axis in self._axes)
 
     @property
@@ -56,15 +59,16 @@ class Sweep(Shown):
         return "risk" in self.rows[0]
 
     def to_csv(self, path: storage.FilePath) -> None:
+        """Save a row for each point at `path`. Bounds are rounded down."""
         from vantrees.reports.sweep import save_csv
 
         save_csv(self, path)
 
-    def plot(self, path: storage.FilePath) -> None:
-        """Draw the floors as PNG, PDF or SVG, by the path's ending."""
+    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+        """Draw the three floors, and the simulated risk if there is one."""
         from vantrees.reports.sweep_plot import draw
 
-        draw(self, path)
+        return draw(self, path)
 
     def __repr__(self) -> str:
         return f"<Sweep: {len(self.rows)} values of {' and '.join(self.keys)}>"
@@ -88,11 +92,10 @@ def sweep(
 ) -> Sweep:
     """The floor at every combination of the values in `vary`, for all clients or those in `at`.
 
-    `vary` maps one or two quantities to a list of values, to text such as "1e-4:1:30" or
-    "0.5x,2x", or to None for a range around today's value; a quantity alone means that too.
-    Finished rows are kept in the file `journal`, and a later sweep of the same problem reuses
-    them. `progress` receives the number of rows done and their total. To run protocols at
-    each point, pass `vantrees.simulate` as `simulate`, or a `functools.partial` of it.
+    `vary` maps one or two of the quantities of `plan` to a list of values, to text such as
+    "1e-4:1:30" or "0.5x,2x", or to None for a range around today's value; a quantity alone means
+    that too. To run protocols at each point, pass `vantrees.simulate` as `simulate`, or a
+    `functools.partial` of it. `progress` counts rows.
     """
     check_study(problem)
     constants = checks.choice("constants", constants, CONSTANTS)

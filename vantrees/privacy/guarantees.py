@@ -58,24 +58,24 @@ class Guarantee:
 
 @dataclass(frozen=True)
 class ZCDP(Guarantee):
-    """Zero-concentrated DP: D_alpha <= rho alpha for every alpha > 1."""
+    """Zero-concentrated DP: the Renyi divergence of every order alpha is at most `rho` alpha."""
 
     rho: float
 
 
 @dataclass(frozen=True)
 class PureDP(Guarantee):
-    """P(S) <= e^epsilon Q(S)."""
+    """Pure `epsilon`-DP: P(S) <= e^epsilon Q(S), for the transcripts of neighbouring data."""
 
     epsilon: float
 
 
 @dataclass(frozen=True)
 class ApproxDP(Guarantee):
-    """P(S) <= e^epsilon Q(S) + delta.
+    """(`epsilon`, `delta`)-DP: P(S) <= e^epsilon Q(S) + delta.
 
-    With delta > 0 the guarantee constrains the bound only if the score's tails are known:
-    `score` is "gaussian", "fixed-design", {"radius": R} or {"fourth_moment": M}.
+    With delta > 0 the guarantee constrains the bound only if the score's tails are known: `score`
+    is "gaussian", "fixed-design", {"radius": R} or {"fourth_moment": M}.
     """
 
     epsilon: float
@@ -91,14 +91,14 @@ class ApproxDP(Guarantee):
 
 @dataclass(frozen=True)
 class GaussianDP(Guarantee):
-    """Neighbours are as hard to tell apart as N(0, 1) and N(mu, 1)."""
+    """Gaussian DP: neighbours are as hard to tell apart as N(0, 1) and N(`mu`, 1)."""
 
     mu: float
 
 
 @dataclass(frozen=True)
 class Renyi(Guarantee):
-    """D_alpha <= epsilon at each listed order alpha."""
+    """The Renyi divergence at each of the `orders` is at most that entry of `epsilons`."""
 
     orders: Sequence[float]
     epsilons: Sequence[float]
@@ -117,7 +117,7 @@ class Renyi(Guarantee):
 
 @dataclass(frozen=True)
 class Kappa(Guarantee):
-    """A contraction constant of your own, taken as it is under either adjacency."""
+    """A contraction constant `kappa` of your own, taken as it is under either adjacency."""
 
     kappa: float
 

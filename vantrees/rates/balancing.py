@@ -29,10 +29,11 @@ def balance(
     assume: str | Iterable[str] = (),
     values: Mapping[str, Any] | None = None,
 ) -> Balance:
-    """The order of the minimum of a min, max and sum of monomials, `over` some of its symbols.
+    """The order of the minimum of `formula` over the resolutions that `over` names.
 
-    `assume` holds comparisons, such as "alpha > 1/2" or the range "1 <= p <= k". A resolution
-    with no lower end is at least 1. `values` substitutes numbers or formulas for symbols.
+    The formula is text or SymPy: sums, products, min and max of powers. `assume` holds comparisons,
+    such as "alpha > 1/2" or the range "1 <= p <= k". A resolution with no lower end is at least 1.
+    `values` maps symbols' names to numbers or formulas.
     """
     resolutions = _resolutions(over)
     known = known_names(resolutions)
@@ -75,9 +76,9 @@ def _balance(expr: sympy.Expr, over: list[sympy.Symbol], stated: list[sympy.Rel]
         terms=givens.value(terms, as_sum=True),
         at=fixed | _minimiser(minima, givens),
         regimes=tuple(found),
-        assumptions=assumptions,
-        notes=(*unlisted(value), *givens.notes()),
-        steps=tuple(steps),
+        _assumptions=assumptions,
+        _notes=(*unlisted(value), *givens.notes()),
+        _steps=tuple(steps),
         formula=expr,
     )
 

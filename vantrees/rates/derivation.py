@@ -37,12 +37,22 @@ def rate(
     mse: Formula | None = None,
     vary: str | None = None,
 ) -> Rate:
-    """The order of floor + sup over p of p^2 / (prior + m min(rho n^2 op, n trace)).
+    """A lower bound on the order of the mean squared error, for m clients of n observations:
 
-    `name` is a model of the catalogue. `op`, `trace`, `prior` and `floor` state your own, or
-    replace its envelopes. `assume` and `values` are as for `balance`. Each of several `groups` has
-    its own m, n and rho, and its own value of the symbols in `per_group`. With `mse`, the result
-    also has the sample size that this error takes: that of the symbol `vary`, by default n.
+        floor + sup over p >= 1 of p^2 / (prior + m min(rho n^2 op, n trace))
+
+    - `name`: "gaussian-mean", "missing-features", "linear-regression", "target-prediction",
+      "nonparametric-regression", "functional-mean-independent" or "functional-mean-common".
+    - `op`, `trace`, `prior`, `floor`: formulas in the dimension p that state your own model, or
+      replace part of the named one. They bound the operator norm and the trace of one observation's
+      information and the trace of the prior's; `floor` is a lower bound from another argument.
+    - `assume`, `values`: as for `balance`.
+    - `privacy`: "zcdp", "pure", "approximate" or "none".
+    - `central`, `local`: one client; one observation for each client.
+    - `groups`, `per_group`: each of that many groups has its own m, n and rho, and its own value of
+      the symbols in `per_group`.
+    - `mse`, `vary`: also find the sample size that this error takes: that of the symbol `vary`, by
+      default n.
     """
     envelopes = _envelopes(name, {"op": op, "trace": trace, "prior": prior, "floor": floor})
     model = model_of(
@@ -66,7 +76,7 @@ def rate(
 
 
 def rate_table() -> dict[str, Rate]:
-    """The rates of the paper's Table 1, by title. Each is derived anew."""
+    """A dict from the title of each problem of the paper's Table 1 to its `Rate`, derived anew."""
     return {title: rate(name, assume=values or ()) for title, name, values in TABLE}
 
 
@@ -109,13 +119,13 @@ def _rate(
         value=givens.value(value),
         terms=givens.value(terms, as_sum=True),
         regimes=found,
-        assumptions=assumptions,
-        notes=(
+        _assumptions=assumptions,
+        _notes=(
             *balancing.unlisted(value),
             *givens.notes(),
             *_warnings(model, givens, [givens.value(value), mse]),
         ),
-        steps=tuple(_steps(model, minima, value, terms, givens)),
+        _steps=tuple(_steps(model, minima, value, terms, givens)),
         sample_size=None if mse is None else sample_sizes.of(value, mse, vary, model.sizes, givens),
         _conditions=tuple(givens.late(r) for r in givens.conditions if not r.has(p)),
         _budgets=tuple(budgets),

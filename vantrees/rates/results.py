@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import sympy
 
 from vantrees import checks
 from vantrees.storage import FilePath
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 Part = Literal["value", "terms", "report", "steps"]
 PARTS: tuple[Part, ...] = ("value", "terms", "report", "steps")
@@ -65,15 +68,28 @@ class SampleSize(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Derived:
-    """`value` holds in every regime. `terms` is the familiar sum, for the usual ones."""
+    """What a rate and a balance share. They print and display like the other results."""
 
     formula: sympy.Expr
     value: sympy.Expr
     terms: sympy.Expr
     regimes: tuple[Regime, ...]
-    assumptions: tuple[Sentence, ...]
-    notes: tuple[Sentence, ...]
-    steps: tuple[Sentence, ...]
+    _assumptions: tuple[Sentence, ...]
+    _notes: tuple[Sentence, ...]
+    _steps: tuple[Sentence, ...]
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(map(str, self._assumptions))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(map(str, self._notes))
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """The derivation, in sentences."""
+        return tuple(map(str, self._steps))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(value={self.value})"
@@ -84,7 +100,7 @@ class Derived:
         return rate.text(self)
 
     def latex(self, part: Part = "value") -> str:
-        """The "value" or the "terms" for math mode; or the "report", or the report with "steps".
+        """The `part` "value" or "terms" for math mode; or the "report", or the report with "steps".
 
         None needs a package.
         """
@@ -100,7 +116,11 @@ class Derived:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Balance(Derived):
-    """The order of the minimum of `formula`. `at` has a minimiser that holds in every regime."""
+    """The minimum of `formula` is of order `value`. `at` maps each resolution to a minimiser.
+
+    Both hold in all `regimes`. `terms` is the familiar sum, for the usual ones. All are SymPy
+    expressions.
+    """
 
     at: Mapping[str, sympy.Expr]
 
@@ -109,7 +129,9 @@ class Balance(Derived):
 class Rate(Derived):
     """No protocol has a mean squared error of smaller order than `value`, while rho is bounded.
 
-    `formula` is the order of the lower bound in dimension p, before the supremum over p.
+    `value` holds in all `regimes`. `terms` is the familiar sum, for the usual ones. `formula` is
+    the order of the lower bound in dimension p, before the supremum over p. All are SymPy
+    expressions. `sample_size` is None unless a target error was given.
     """
 
     sample_size: SampleSize | None
@@ -117,11 +139,13 @@ class Rate(Derived):
     _budgets: tuple[sympy.Symbol, ...]
     _settings: tuple[sympy.Eq, ...]
 
-    def plot(self, path: FilePath, x: str | None = None, y: str | None = None) -> None:
-        """Save a phase diagram. An axis is a symbol, or a range such as "1 <= n <= 1e6".
+    def plot(
+        self, path: FilePath | None = None, x: str | None = None, y: str | None = None
+    ) -> "Figure":
+        """Draw a phase diagram. `x` and `y` are symbols, or ranges such as "1 <= n <= 1e6".
 
         By default n goes across and rho up. Any other symbol without a value is taken as 1.
         """
         from vantrees.reports import rate_phases
 
-        rate_phases.draw(self, path, x, y)
+        return rate_phases.draw(self, path, x, y)

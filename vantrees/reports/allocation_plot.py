@@ -1,17 +1,22 @@
 """Where each client's budget goes: a map of clients against the terms of the loss."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from vantrees import plots, storage
 from vantrees.bounds import Bound
 from vantrees.matrices import Diagonal
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 MOST_CLIENTS = 25
 MOST_LABELS = 16
 LONGEST_LABEL = 28
 
 
-def draw(bound: Bound, path: storage.FilePath) -> None:
+def draw(bound: Bound, path: storage.FilePath | None) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
     plots.check_path(path)
@@ -50,6 +55,7 @@ def draw(bound: Bound, path: storage.FilePath) -> None:
         bars.set_xlabel("Share of the\ninformation (%)")
         if height < len(bound.clients):
             figure.suptitle(f"The {height} of {len(bound.clients):,} clients that supply most")
+    return figure
 
 
 def _terms(bound: Bound, terms: int) -> list[str]:

@@ -1,7 +1,7 @@
 """The report on a design search, and its frontier as a figure."""
 
 import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from vantrees import plots, storage
 from vantrees.leakage.designs import Candidate, Design
@@ -9,6 +9,9 @@ from vantrees.reports.attack import CONDITION, WHOLE_DISTANCE, fewest
 from vantrees.reports.inversion import ONE_ATTACK
 from vantrees.reports.protection_plot import LABELS, MARKERS
 from vantrees.reports.render import Report, Section, Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DISTORTION = "Distortion is the exact mean squared error of a unit gradient's release."
 FALLS = "Noise may help an attack, so the bound falls with it until success is ruled out."
@@ -59,7 +62,7 @@ def _cost(candidate: Candidate) -> str:
     return "never succeeds" if candidate.cost == math.inf else fewest(candidate.cost)
 
 
-def draw(design: Design, path: storage.FilePath) -> None:
+def draw(design: Design, path: storage.FilePath | None) -> "Figure":
     finite = [each.cost for each in design.candidates if each.cost < math.inf]
     top = min(max([design.required, *finite]), LARGEST_DRAWN)
     never = max(4 * top, top**1.1)
@@ -83,3 +86,4 @@ def draw(design: Design, path: storage.FilePath) -> None:
         panel.set(xscale="log", yscale="log", title=basis)
         panel.set(xlabel="Mean squared distortion", ylabel="Iterations of the attack, at least")
         figure.legend(loc="outside right center", frameon=False)
+    return figure

@@ -6,7 +6,7 @@ import sympy
 
 from vantrees.likelihoods.information import Fisher
 from vantrees.reports.rate_printing import latex, readable, source
-from vantrees.reports.render import Report, Section, Table
+from vantrees.reports.render import Report, Section, Table, as_text
 
 
 def of_fisher(result: Fisher) -> Report:
@@ -32,6 +32,10 @@ def of_fisher(result: Fisher) -> Report:
     rows = [(n, *map(_text, r)) for n, r in zip(names, result.information.tolist(), strict=True)]
     table = Table(("", *names), rows, "l" + "r" * len(names))
     return Report([f"{lead}."], [Section("Information", table), *sections])
+
+
+def fisher_text(result: Fisher) -> str:
+    return as_text(of_fisher(result))
 
 
 def fisher_json(result: Fisher) -> dict[str, Any]:

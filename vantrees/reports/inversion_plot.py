@@ -12,12 +12,13 @@ from vantrees.reports.protection_plot import LABELS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 SHOWN = 3
 MOST_LEVELS = 8
 
 
-def draw(audit: Audit, path: storage.FilePath) -> None:
+def draw(audit: Audit, path: storage.FilePath | None) -> "Figure":
     bare, *rest = audit.rows
     found = {(row.mechanism.name, row.mechanism.epsilon): row for row in rest if row.mechanism}
     names = list(dict.fromkeys(name for name, _ in found))
@@ -36,6 +37,7 @@ def draw(audit: Audit, path: storage.FilePath) -> None:
             for panel, level in zip(line, levels, strict=False):
                 title = rf"$\varepsilon$ = {level:g}"
                 _show(panel, found[name, level].reconstructions, audit, title)
+    return figure
 
 
 def _show(panel: "Axes", records: Array, audit: Audit, title: str) -> None:

@@ -1,11 +1,16 @@
 """The mechanisms' distortion against the optimum under local DP."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from vantrees import plots, storage
 from vantrees.experiments.accountant import LARGEST_EPSILON, LEAST_EPSILON
 from vantrees.leakage.mechanisms import MECHANISMS, mechanism
 from vantrees.leakage.protection import Protection, protection
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 POINTS = 33
 LABELS = {
@@ -17,7 +22,7 @@ LABELS = {
 MARKERS = dict(zip(MECHANISMS, "ox^s", strict=True))
 
 
-def draw(result: Protection, delta: float, path: storage.FilePath) -> None:
+def draw(result: Protection, delta: float, path: storage.FilePath | None) -> "Figure":
     dim, is_local = result.dim, result.privacy == "ldp"
     level = float(np.clip(result.level if is_local else 1, LEAST_EPSILON, LARGEST_EPSILON))
     levels = np.geomspace(min(level, 0.1), max(level, min(10 * dim, 100)), POINTS).tolist()
@@ -42,3 +47,4 @@ def draw(result: Protection, delta: float, path: storage.FilePath) -> None:
         panel.set(xscale="log", yscale="log", title=f"A unit vector of dimension {dim:,}")
         panel.set(xlabel=r"$\varepsilon$ of local DP", ylabel="Mean squared distortion")
         figure.legend(loc="outside right center", frameon=False)
+    return figure

@@ -60,9 +60,9 @@ def report(result: Derived, steps: bool = False, notes: bool = True) -> Report:
     sections = [
         own,
         Section("Regimes", [_regime(each, budgets) for each in result.regimes]),
-        Section("Derivation", _lines(result.steps) if steps else []),
-        Section("Assumptions", _lines(result.assumptions)),
-        Section("Notes", _lines(result.notes) if notes else []),
+        Section("Derivation", _lines(result._steps) if steps else []),
+        Section("Assumptions", _lines(result._assumptions)),
+        Section("Notes", _lines(result._notes) if notes else []),
     ]
     return Report(lead, sections)
 
@@ -148,15 +148,15 @@ def as_json(result: Derived, steps: bool = False) -> dict[str, Any]:
         "terms": source(result.terms),
         "latex": printing.latex(result.value),
         "regimes": [_regime_json(each, isinstance(result, Rate)) for each in result.regimes],
-        "assumptions": list(map(str, result.assumptions)),
-        "notes": list(map(str, result.notes)),
+        "assumptions": list(result.assumptions),
+        "notes": list(result.notes),
     }
     if isinstance(result, Balance):
         content["at"] = _sources(result.at)
     if isinstance(result, Rate) and (size := result.sample_size):
         needs = [_sources(need._asdict()) for need in size.needs]
         content["sample_size"] = _sources({"mse": size.mse, "vary": size.vary}) | {"needs": needs}
-    return content | ({"steps": list(map(str, result.steps))} if steps else {})
+    return content | ({"steps": list(result.steps)} if steps else {})
 
 
 def _sources(exprs: Mapping[str, sympy.Basic]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -14,6 +14,9 @@ from vantrees.errors import InputError, inside
 from vantrees.rates.results import Rate
 from vantrees.reports import rate_printing as printing
 from vantrees.storage import FilePath
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 POINTS = 600
 _BUDGETS, _DELTAS, _SIZES = (1e-12, 1e2), (1e-12, 1.0), (1.0, 1e8)
@@ -110,7 +113,7 @@ def _on(expr: sympy.Expr, grid: Mapping[sympy.Symbol, Array]) -> Any:
     return reduce(_FUNCTIONS[expr.func], parts)
 
 
-def draw(rate: Rate, path: FilePath, x: str | None, y: str | None) -> None:
+def draw(rate: Rate, path: FilePath | None, x: str | None, y: str | None) -> "Figure":
     from matplotlib import colormaps
     from matplotlib.patches import Patch
 
@@ -147,3 +150,4 @@ def draw(rate: Rate, path: FilePath, x: str | None, y: str | None) -> None:
             labelspacing=1,
             fontsize="large",
         )
+    return figure

@@ -19,7 +19,7 @@ SYMBOLS = {"rho": r"$\rho$", "epsilon": r"$\varepsilon$", "mu": r"$\mu$", "n": "
 STYLES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
 
 
-def draw(sweep: Sweep, path: storage.FilePath) -> None:
+def draw(sweep: Sweep, path: storage.FilePath | None) -> "Figure":
     axes = list(sweep._axes)
     shape = -1, len(axes[0].values)
     roots: dict[str, Any] = {
@@ -42,6 +42,7 @@ def draw(sweep: Sweep, path: storage.FilePath) -> None:
         (_maps if as_maps else _curves)(figure, sweep, axes, roots, title)
         if any(row["lower_bound"] == np.inf for row in sweep.rows):
             figure.suptitle("Where nothing is drawn, the floor is infinite.", size="medium")
+    return figure
 
 
 def _curves(

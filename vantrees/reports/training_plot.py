@@ -10,6 +10,7 @@ from vantrees.experiments.training.conditions import Conditions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 Runs = Mapping[str, Sequence[Sequence[float]]]  # accuracy by method, seed and round
 
@@ -30,7 +31,7 @@ LOOKS = {
 MOST_BANDS = 4  # more would hide one another
 
 
-def draw(runs: Runs, conditions: Conditions, path: storage.FilePath) -> None:
+def draw(runs: Runs, conditions: Conditions, path: storage.FilePath | None) -> "Figure":
     with plots.figure(path, 6.8, 4.0) as figure:
         panel = figure.subplots()
         curves(panel, runs)
@@ -38,6 +39,7 @@ def draw(runs: Runs, conditions: Conditions, path: storage.FilePath) -> None:
         panel.set_title(f"{plots.plain(conditions.data)}, {budget}", size="medium", wrap=True)
         panel.set_ylabel("Test accuracy (%)")
         figure.legend(loc="outside right center", frameon=False)
+    return figure
 
 
 def curves(panel: "Axes", runs: Runs) -> None:

@@ -1,6 +1,6 @@
 """A data set that is ready to train on."""
 
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 
 from vantrees import checks
 from vantrees.errors import InputError
@@ -10,16 +10,19 @@ from vantrees.experiments.datasets.arrays import Features, Labels
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Features are records x dim, and labels run from 0 to classes - 1. Arrays are copied.
+    """Labelled records to train on and to test with. The arrays are checked and copied.
 
-    Labels may also be given as a column or as one-hot rows. `classes` is counted from the training
-    labels unless it is given. `notes` say how the features were made.
+    `train_features` and `test_features` are records x dim. `train_labels` and `test_labels` run
+    from 0 to classes - 1, and may also be given as a column or as one-hot rows. `classes` is
+    counted from the training labels unless it is given. `name` is for reports, and `notes` say how
+    the features were made.
     """
 
     train_features: Features = field(repr=False)
     train_labels: Labels = field(repr=False)
     test_features: Features = field(repr=False)
     test_labels: Labels = field(repr=False)
+    _: KW_ONLY
     classes: int = None  # type: ignore[assignment]  # always a number once it is made
     name: str = "data"
     notes: tuple[str, ...] = ()

@@ -34,10 +34,11 @@ def load_dataset(
     device: "str | torch.device" = "auto",
     progress: Callable[[int, int], None] | None = None,
 ) -> Dataset:
-    """Read "digits", "fashion-mnist", a .npz file, or a folder of IDX files or CIFAR-10 binaries.
+    """Read a data set, and make features that cost no privacy.
 
-    Images become `features`: "pixels" (the default) or "resnet18", which runs on `device` and calls
-    `progress` with the images done and their total. `dim` keeps that many principal components of
+    `source` is "digits", "fashion-mnist", a .npz file, a folder of IDX files or CIFAR-10 binaries,
+    or a `Dataset`. Images become `features`: "pixels" (the default) or "resnet18", which runs on
+    `device` while `progress` counts the images. `dim` keeps that many principal components of
     records that are set aside as public. `records` keeps that many for training.
     """
     features = None if features is None else checks.choice("features", features, FEATURES)
@@ -68,7 +69,8 @@ def load_dataset(
         )
     else:
         made = [_standardised(part) if train.are_images else part for part in parts[:2]]
-    return Dataset(made[0], train.labels, made[1], found.test.labels, found.classes, name, notes)
+    arrays = made[0], train.labels, made[1], found.test.labels
+    return Dataset(*arrays, classes=found.classes, name=name, notes=notes)
 
 
 def _opened(data: Dataset) -> Source:

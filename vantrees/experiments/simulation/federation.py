@@ -33,7 +33,11 @@ class PureChannel(Channel):
 
 
 class Clients:
-    """`count` alike clients, each with `n` records, in every trial at once."""
+    """`count` alike clients of this `name`, each with `n` records, in every trial at once."""
+
+    name: str
+    n: int
+    count: int
 
     def __init__(self, entry: Entry, records: Records, random: Random) -> None:
         self.name, self.n, self.count = entry.name, entry.n, entry.count
@@ -47,10 +51,11 @@ class Clients:
         clip: float,
         share: float,
     ) -> Release:
-        """Each client's noisy sum of statistic(x, y, *public), at a `share` of its budget.
+        """Each client's noisy sum of `statistic`(x, y, *public), at a `share` of its budget.
 
-        The statistic sees one record, and one trial's row of each public tensor. It returns a
-        vector, which is clipped to length `clip`; with unit = "client", the client's sum is.
+        The statistic sees one record, and one trial's row of each `public` tensor. It returns a
+        vector, which is clipped to length `clip`; with unit = "client", the client's sum is. The
+        shares of all requests add up to at most 1.
         """
         clip, (z, y) = checks.scale("clip", clip), self._records
         if any(not isinstance(t, torch.Tensor) or t.shape[:1] != y.shape[:1] for t in public):
@@ -112,7 +117,7 @@ class Federation:
     covariance: torch.Tensor
 
     def tensor(self, values: object) -> torch.Tensor:
-        """Public numbers, on the trials' device."""
+        """Public `values` as a tensor, on the trials' device."""
         return torch.asarray(values, dtype=self.mean.dtype, device=self.mean.device, copy=True)
 
 

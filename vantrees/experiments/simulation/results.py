@@ -13,6 +13,8 @@ from vantrees.experiments.simulation.scenario import Scenario
 from vantrees.shown import Shown
 
 if TYPE_CHECKING:
+    import torch
+
     from vantrees.reports.render import Report
     from vantrees.rules import Study
 
@@ -34,7 +36,11 @@ BELOW = (
 
 
 class ProtocolRisk(NamedTuple):
-    """`method` is the server rule, if there is one. `protects` is "records" or "responses"."""
+    """The protocol `name` had the mean squared error `risk`, which is `ratio` times the bound.
+
+    `standard_error` is that of the risk. `method` is the server rule. It and the number of `rounds`
+    are None where they do not apply. `protects` is "records" or "responses".
+    """
 
     name: str
     method: str | None
@@ -47,7 +53,7 @@ class ProtocolRisk(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Shown):
-    """The mean squared error of each of the `protocols`, averaged over the bound's own prior.
+    """The mean squared error of the `protocols`, over `trials` draws from the bound's prior.
 
     `risk`, `standard_error` and `ratio`, to the `lower_bound`, are those of the `best`.
     """
@@ -96,15 +102,20 @@ def simulate(
     method: str | Iterable[str] | None = None,
     trials: int = TRIALS,
     seed: int = 0,
-    device: str = "auto",
+    device: "str | torch.device" = "auto",
     progress: Callable[[int, int], None] | None = None,
 ) -> Simulation:
     """Draw theta from the bound's prior, draw records, run each protocol and average its loss.
 
-    `problem` is a study, or the path of a file from `save_scenario`. `constants` are by default
-    the published ones, or that file's. `protocols` holds names, or functions of your own. Each
-    runs at every one of the `rounds`, and gradient descent with every server rule in `method`.
-    `progress` receives the number of trials done and their total.
+    - `problem`: a study from a named model, or the path of a file from `save_scenario`.
+    - `constants`: by default the published ones, or that file's.
+    - `protocols`: by default the model's own. Each is "clipped-mean", "projection",
+      "geometry-aware", "gradient-descent", "subset-selection", "noisy-histogram", or your own
+      function from a federation to a tensor of estimates, trials x parameters.
+    - `rounds`: one or several numbers of rounds to share the budget among. By default each protocol
+      chooses.
+    - `method`: one or several server rules for gradient descent, as for `RuleStrategy`.
+    - `trials`: the number of draws, which `progress` counts.
     """
     from vantrees.experiments import devices
     from vantrees.experiments.simulation import running
@@ -144,7 +155,7 @@ def simulate(
 def save_scenario(
     problem: "Study", path: storage.FilePath, *, constants: str = "published"
 ) -> float:
-    """Write what `simulate` needs as JSON, and return the bound in it.
+    """Write what `simulate` needs as JSON at `path`, and return the lower bound in it.
 
     This needs no PyTorch, and simulating the file needs neither python-flint nor CVXPY.
     """

@@ -24,6 +24,8 @@ with needs_extra("train"):
     import torch
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from vantrees.reports.render import Report
 
 MOST_TRIALS, MOST_SEEDS = 4096, 1000
@@ -32,10 +34,10 @@ NOTABLE_GAIN = 0.005  # in validation accuracy
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Shown):
-    """An outcome for each method, gd first. `comparison["sofim"]` picks one.
+    """The `outcomes` of the methods, gd first. `comparison["sofim"]` picks one.
 
-    Each had `trials` trials, judged after round `tune_at`, and then a run for each of the `seeds`.
-    `resumed` counts the tasks that came from the journal.
+    Each had `trials` trials, judged after round `tune_at`, and then a run for each of the `seeds`,
+    all under the same `conditions`. `resumed` counts the tasks that came from the journal.
     """
 
     outcomes: tuple[Outcome, ...]
@@ -53,11 +55,11 @@ class Comparison(Shown):
     def __iter__(self) -> Iterator[Outcome]:
         return iter(self.outcomes)
 
-    def plot(self, path: storage.FilePath) -> None:
-        """Draw the learning curves as PNG, PDF or SVG, by the path's ending."""
+    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+        """Draw the learning curves."""
         from vantrees.reports.training_plot import draw
 
-        draw({found.method: found.runs for found in self.outcomes}, self.conditions, path)
+        return draw({found.method: found.runs for found in self.outcomes}, self.conditions, path)
 
     def __repr__(self) -> str:
         return f"<Comparison: {len(self.outcomes)} methods on {len(self.seeds)} seeds>"
@@ -89,13 +91,15 @@ def compare(
     journal: storage.FilePath | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Comparison:
-    """Compare gd and the `methods`, by default all that apply. See `train` for the conditions.
+    """Compare gd and the `methods`, by default all that apply, after equal tuning.
 
     Each method gets `trials` settings, trained on nine tenths of the training records with `seed`
     and judged on the rest after round `tune_at`, by default the last. Its best then trains on all
-    of them with the next `seeds` seeds. Tuning is not charged to the privacy budget.
-    Finished tasks are kept in the file `journal`, and a later comparison reuses those that it
-    shares. `progress` receives the number of tasks done and their total.
+    of them with the next `seeds` seeds. Tuning is not charged to the privacy budget. `progress`
+    counts tasks.
+
+    `data`, `epsilon`, `delta`, `rounds`, `clip`, `clients`, `dirichlet`, `start` and `model` are as
+    for `train`.
     """
     trials = checks.whole("trials", trials, most=MOST_TRIALS)
     seeds = checks.whole("seeds", seeds, 2, MOST_SEEDS)

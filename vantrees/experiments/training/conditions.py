@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Conditions:
-    """`records` are shared among the clients. `start` is "zero", "random" or, for a model, "given".
+    """The data set named `data` has `records` to share among the `clients`, and `test_records`.
 
-    `dirichlet` is None for an IID split.
+    The model has this many `parameters`, and its `start` is "zero", "random" or "given".
+    `dirichlet` is None for an IID split. `epsilon`, `delta`, `rounds` and `clip` are as given.
     """
 
     data: str

@@ -11,7 +11,7 @@ LEVEL = 0.05
 
 
 class Difference(NamedTuple):
-    """The mean over seeds of a paired difference, and the half-width of its 95% interval."""
+    """The `mean` over seeds of a paired difference, and the `margin` of its 95% interval."""
 
     mean: float
     margin: float

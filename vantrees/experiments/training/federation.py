@@ -125,7 +125,7 @@ class Federation:
         order = np.random.default_rng(Seeds.of(seed).validation).permutation(len(labels))
         held, kept = np.split(order, [len(labels) // HELD_OUT])
         parts = features[kept], labels[kept], features[held], labels[held]
-        return replace(self, data=Dataset(*parts, self.data.classes, self.data.name))
+        return replace(self, data=Dataset(*parts, classes=self.data.classes, name=self.data.name))
 
     def conditions(self, seed: int) -> Conditions:
         same = "clients", "dirichlet", "epsilon", "delta", "rounds", "clip", "start"

@@ -18,14 +18,19 @@ NEAR = 0.95  # of gd's final accuracy
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`runs` has the test accuracy by seed and round, and `accuracy` its mean by round.
+    """How one `method` fared.
 
-    `over_gd` and `over_ema` are paired differences at the early round and at the last; only the
-    sofim methods have the second. `mcnemar` has a p-value against gd for each seed; for gd itself
-    it is against the next seed. `rounds_to_95` is None if 95% of gd's final accuracy is not
-    reached. `edges` names the tuned settings that lie in the outer tenth of their range, and
-    `edge_gain` is what that gained in validation. `diverged` counts seeds. Times are the median
-    round's, on the fastest seed: other work on the machine can only slow a run.
+    - `runs`, `accuracy`: the test accuracy by seed and round, and its mean by round.
+    - `over_gd`, `over_ema`: paired differences at the early round and at the last. Only the sofim
+      methods have the second.
+    - `mcnemar`: a p-value against gd for each seed; for gd itself, against the next seed.
+    - `rounds_to_95`: the first round at 95% of gd's final accuracy, or None.
+    - `diverged`: on how many seeds.
+    - `validation_accuracy`: that of the best trial. `edges` names its settings that lie in the
+      outer tenth of their range, and `edge_gain` is what that gained.
+    - `round_seconds`, `server_seconds`: the median round's, on the fastest seed, since other work
+      on the machine can only slow a run.
+    - `client_bytes`, `sent_bytes`: as in `Training`.
     """
 
     method: str

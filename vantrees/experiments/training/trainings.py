@@ -23,16 +23,20 @@ with needs_extra("train"):
     import torch
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from vantrees.reports.render import Report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Training(Shown):
-    """`accuracy` is on the test set after each round, from 0 to 1, and `loss` after the last.
+    """One run of a `method` under some `conditions`.
 
-    `noise_std` is that of the noise on a client's clipped sum. `mu` is the Gaussian DP that each
-    client spent on its `releases`. `sent_bytes` are a client's in a mean round, and `client_bytes`
-    what it holds besides its records.
+    `accuracy` is on the test set after each round, from 0 to 1, and `loss` after the last. The run
+    `diverged` if that is not finite, or over ten times the loss at the start. `noise_std` is that
+    of the noise on a client's clipped sum. `mu` is the Gaussian DP that each client spent on its
+    `releases`. `sent_bytes` are a client's in a mean round, and `client_bytes` what it holds
+    besides its records.
     """
 
     method: str
@@ -67,11 +71,11 @@ class Training(Shown):
         """The trained parameters, on the CPU. The linear head's fit a torch.nn.Linear."""
         return {name: values.clone() for name, values in self._weights.items()}
 
-    def plot(self, path: storage.FilePath) -> None:
-        """Draw the learning curve as PNG, PDF or SVG, by the path's ending."""
+    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+        """Draw the learning curve."""
         from vantrees.reports.training_plot import draw
 
-        draw({self.method: [self.accuracy]}, self.conditions, path)
+        return draw({self.method: [self.accuracy]}, self.conditions, path)
 
     def __repr__(self) -> str:
         end = "diverged" if self.diverged else f"{self.accuracy[-1]:.1%}"
@@ -101,13 +105,31 @@ def train(
     warn: Callable[[str], None] | None = None,
     **settings: float | None,
 ) -> Training:
-    """Train a classifier so that all a client sends is (epsilon, delta)-DP for each record.
+    """Train a classifier so that all a client sends is (`epsilon`, `delta`)-DP for each record.
 
-    `data` is what `load_dataset` takes. It is split evenly among the clients, or by class with the
-    concentration `dirichlet`. The classifier is a linear head, whose `start` is "zero" or "random",
-    or else a copy of `model`. `settings` are the method's own, such as `learning_rate`.
-    `progress` receives the rounds done and their total. `warn` receives what is known to be wrong
-    before the first round, which is otherwise a Python warning.
+    - `data`: what `load_dataset` takes. It is split evenly among the `clients`, or by class with
+      the concentration `dirichlet`.
+    - `method`: "gd", "ema", "sofim", "sofim-momentum", "sofim-lagged", "adam", "yogi", "fedavg",
+      "scaffold", "fedfc" or "fednew".
+    - `rounds`: every client takes part in each, and `progress` counts them.
+    - `clip`: the largest norm of one record's gradient.
+    - `start`, `model`: the classifier is a linear head that starts at "zero" (the default) or
+      "random", or else a copy of a `torch.nn.Module` from features to class scores.
+    - `warn`: receives what is known to be wrong before the first round, which is otherwise a Python
+      warning.
+
+    The `settings` are the method's own. One that is left out or None follows from public
+    quantities, and one that the method does not use is refused.
+
+    - `learning_rate` (all): the weights move by this times the step.
+    - `beta` (ema, the sofims, adam, yogi): the decay of the momentum M = beta M + (1 - beta) G.
+    - `damping` (the sofims, fedfc, fednew): the ridge of the preconditioner. sofim steps along (M
+      M' + damping I)^-1 G.
+    - `beta2`, `tau` (adam, yogi): the decay of the squares, and what is added to their root.
+    - `local_steps` (fedavg, scaffold): a client's steps in a round.
+    - `feature_clip` (fedfc, fednew): the largest norm of (x, 1) in the second moments.
+    - `covariance_share` (fedfc): the share of the budget for those moments.
+    - `penalty`, `radius` (fednew): ADMM's penalty, and the ball that a client projects on.
     """
     seed = checks.whole("seed", seed, 0, LARGEST_SEED)
     federation = Federation.of(
