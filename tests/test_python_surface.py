@@ -1,0 +1,92 @@
+"""The public Python surface is frozen: it may grow on purpose, and never shrinks or changes.
+
+`python -m tests.test_python_surface` prints the live listing.
+"""
+
+import ast
+import inspect
+import re
+from pathlib import Path
+
+import pytest
+
+import vantrees
+from docs import api
+from vantrees.closed_forms import FORMS
+from vantrees.experiments.training.settings import DIALS
+
+FROZEN = Path(__file__).parent / "frozen" / "python.txt"
+# What `**settings` and `**values` take, which no signature shows.
+KEYWORDS = {"train": DIALS, "closed_form": {name: form.keys for name, form in FORMS.items()}}
+
+
+def callables():
+    """Everything that a user calls, with the object whose docstring explains it."""
+    for name, thing in api.surface().items():
+        if name in api.CONSTRUCTED or not inspect.isclass(thing):
+            yield name, thing
+        if inspect.isclass(thing):
+            members = api.members(thing).items()
+            yield from ((f"{name}.{key}", member) for key, member in members if callable(member))
+
+
+def facts():
+    """A line for each promise, so that an addition leaves every other line as it is."""
+    for name, thing in api.surface().items():
+        if inspect.isclass(thing):
+            yield f"{name}: class"
+            for base in thing.__mro__[1:]:
+                if base.__name__ in ("Exception", "ValueError", "VantreesError", "Mapping"):
+                    yield f"{name}: derives from {base.__name__}"
+            yield from (f"{name}: supports {operator}" for operator in api.operators(thing))
+            members = api.members(thing).items()
+            yield from (f"{name}.{key}: attribute" for key, x in members if not callable(x))
+    for name, function in callables():
+        arguments = api.arguments(function)
+        required = [a.name for a in arguments if a.default is a.empty and "VAR" not in a.kind.name]
+        yield f"{name}: requires ({', '.join(required)})"
+        for place, argument in enumerate(arguments):
+            order = f" {place}" * (argument.kind <= argument.VAR_POSITIONAL)
+            yield f"{name}({argument}): {argument.kind.name.lower()}{order}"
+    for name, by_choice in KEYWORDS.items():
+        for choice, keys in by_choice.items():
+            yield from (f"{name}({key}): keyword of {choice}" for key in keys)
+
+
+def test_nothing_public_is_removed_or_changed():
+    lost = set(FROZEN.read_text("utf-8").splitlines()) - set(facts())
+    assert not lost, "Users' programs rely on these. Restore them:\n" + "\n".join(sorted(lost))
+
+
+def test_nothing_becomes_public_by_accident():
+    new = set(facts()) - set(FROZEN.read_text("utf-8").splitlines())
+    assert not new, (
+        f"If these are to be kept for ever, add them to {FROZEN.name} deliberately. Otherwise use "
+        "an underscore, or INTERNAL in docs/api.py:\n" + "\n".join(sorted(new))
+    )
+
+
+def test_the_reference_is_current():
+    assert api.PAGE.read_text("utf-8") == api.page(), "Run python docs/api.py"
+
+
+def test_the_reference_lists_every_export_and_every_part():
+    assert api.surface().keys() == {*vantrees._MODULE_OF, *api.PARTS, api.STRATEGY}
+
+
+def test_type_checkers_see_the_names_that_load():
+    tree = ast.parse(Path(vantrees.__file__).read_text("utf-8"))
+    (block,) = (node for node in tree.body if isinstance(node, ast.If))
+    imported = {(line.module, name.asname) for line in block.body for name in line.names}
+    assert imported == {(f"vantrees.{m}", name) for name, m in vantrees._MODULE_OF.items()}
+
+
+@pytest.mark.parametrize(("name", "function"), dict(callables()).items(), ids=dict(callables()))
+def test_every_argument_is_explained(name, function):
+    names = {argument.name for argument in api.arguments(function)}
+    names = names.union(*KEYWORDS.get(name, {}).values())
+    assert names - api.SHARED.keys() <= set(re.findall(r"`(\w+)`", api.docstring(function)))
+
+
+if __name__ == "__main__":
+    print("\n".join(sorted(facts())))
