@@ -132,7 +132,7 @@ def test_the_command_takes_a_leading_minus_and_its_json_reads_back(run, run_json
     assert sympy.sympify(content["information"]) == 1 / lam
     assert sympy.sympify(content["score"]) == sympy.Symbol("x") / lam - 1
     assert content["latex"] == r"I(\lambda) = \frac{1}{\lambda}"
-    content = run_json("fisher", NORMAL, "--parameters", "σ,μ", "--at", "sigma = 2")
+    content = run_json("fisher", NORMAL, "--parameters", "σ,μ", "--set", "sigma = 2")
     assert sympy.sympify(content["information"]) == sympy.diag(2, 1) / 4
     assert "(numerical):\n  0.5000000" in run("fisher", CAUCHY, "--time-limit", 0).stdout
 

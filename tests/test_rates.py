@@ -208,7 +208,7 @@ def test_the_sample_size_is_where_the_rate_meets_the_target(name, vary):
 
 def test_a_sample_size_as_a_number(run, run_json):
     found = run_json(
-        "rate", "gaussian-mean", "--local", "--set", "d=10, sigma=1, rho=0.5", "--mse", 0.01
+        "rate", "gaussian-mean", "--local-dp", "--set", "d=10, sigma=1, rho=0.5", "--mse", 0.01
     )
     (need,) = found["sample_size"]["needs"]
     assert (found["sample_size"]["vary"], float(need["size"])) == ("m", pytest.approx(20_000))
@@ -251,9 +251,9 @@ def test_a_rate_is_no_bound(run_json):
         ("gaussian-mean --privacy pure --set rho=1", "has no bearing"),
         ("gaussian-mean --groups 2 --set n=5", "has no bearing"),
         ("gaussian-mean --privacy approximate --set delta=0.5", "must hold"),
-        ("gaussian-mean --local --set n=5", "set to both"),
-        ("gaussian-mean --central --local", "one client"),
-        ("missing-features --central", "one client"),
+        ("gaussian-mean --local-dp --set n=5", "set to both"),
+        ("gaussian-mean --central-dp --local-dp", "one client"),
+        ("missing-features --central-dp", "one client"),
         ("gaussian-mean --groups 7", "at most 6"),
         ("gaussian-mean --per-group sigma", "two groups or more"),
         ("gaussian-mean --groups 2 --per-group d", "cannot differ between groups"),

@@ -110,9 +110,9 @@ def test_missing_libraries_are_named(heart):
         ([*MEAN, "--seed", -1], "seed must be at least 0"),
         ([*MEAN, "--rounds", 0], "rounds must be at least 1"),
         ([*MEAN, "--rounds", "a=1"], "rounds must be a list"),
-        ([*MEAN, "--method", "sofin"], "Did you mean 'sofim'?"),
-        ([*MEAN, "--protocol", "projection"], "a protocol for gaussian-mean cannot be"),
-        ([*MEAN, "--protocol", "clipped-mean", "--method", "gd"], "Add that protocol"),
+        ([*MEAN, "--methods", "sofin"], "Did you mean 'sofim'?"),
+        ([*MEAN, "--protocols", "projection"], "a protocol for gaussian-mean cannot be"),
+        ([*MEAN, "--protocols", "clipped-mean", "--methods", "gd"], "Add that protocol"),
         ([*COUNTS, "--rounds", 2], "take one round"),
         ([*MODEL, "--information", 0], "does not say how to draw"),
         ([*MEAN, "--centre", 1e20], "floating point cannot follow"),
@@ -248,7 +248,7 @@ def test_damaged_scenarios(run, refusal, tmp_path):
     path.write_text(text[:-20])
     assert "not valid JSON" in refusal("simulate", path)
     path.write_text(json.dumps(json.loads(text) | {"lower_bound": 1e9}))
-    raised = run("simulate", path, *QUICK, "--protocol", "geometry-aware")
+    raised = run("simulate", path, *QUICK, "--protocols", "geometry-aware")
     assert "four standard errors below the bound" in raised.stderr
 
 

@@ -57,7 +57,8 @@ def test_every_method_learns_with_its_defaults(digits, method):
 def test_the_command_knows_every_method_and_setting():
     assert federated.METHODS.replace(" or", ",").split(", ") == list(DIALS) == list(METHODS)
     used = {key for dials in DIALS.values() for key in dials}
-    assert {name.replace("-", "_") for name in SETTINGS} == set(CHECKS) == used
+    arguments = {names.split()[-1].lstrip("-").replace("-", "_") for names in SETTINGS}
+    assert arguments == set(CHECKS) == used
 
 
 def test_a_seed_repeats_a_run_and_no_global_state_is_used(run):
@@ -157,7 +158,7 @@ def test_a_run_that_diverges_says_so(run, method, rate):
         ("--dirichlet 0", "dirichlet must"),
         ("--seed -1", "seed must"),
         ("--method sofin", "Did you mean 'sofim'"),
-        ("--learning-rate -1", "learning_rate must"),
+        ("--learning-rate -1", "--learning-rate must"),
         ("--damping 1", "gd has no use for damping"),
         ("--method ema --beta 1", "beta must be below 1"),
         ("--method fedavg --local-steps 1.5", "whole number"),

@@ -1,51 +1,64 @@
 """The command line. Commands import the mathematics only when they run, so --help is quick."""
 
-from collections.abc import Iterator
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from vantrees import __version__
-from vantrees.errors import VantreesError
+from vantrees.commands import endings
+
+# A command is the function named after its file.
+GROUPS = {
+    "Bound a study": ("init", "bound", "verify"),
+    "Plan a study": ("plan", "sites", "sweep"),
+    "Derive formulas": ("rate", "balance", "closed_form", "fisher"),
+    "Run real protocols (with the extra `train`)": ("simulate", "train", "compare"),
+    "Protect gradients from attack": ("protection", "mbp", "attack", "audit", "design"),
+}
 
 
-class _Refusal(click.ClickException):
-    exit_code = 2
+def _command(name: str) -> click.Command:
+    found: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
+    return found
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **settings: Any) -> Any:
+        """A call is the whole program. Click's test runner uses `main`, and keeps its process."""
+        if not settings.get("standalone_mode", True):
+            return self.main(*args, **settings)
+        with endings.whole_process():
+            return self.main(*args, **settings)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with endings.exit_codes():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with endings.exit_codes():
             return super().invoke(ctx)
-        except VantreesError as error:
-            raise _Refusal(str(error)) from None
-        except MemoryError:
-            raise _Refusal("out of memory. List identical clients once, with a count.") from None
-        except KeyboardInterrupt:
-            ctx.exit(130)  # click's own 1 would read as a failed verification
 
-
-def _commands() -> Iterator[click.Command]:
-    """A command is the function named after its file."""
-    for module in iter_modules(__path__):
-        found = getattr(import_module(f"{__name__}.{module.name}"), module.name, None)
-        if isinstance(found, click.Command):
-            yield found
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in GROUPS.items():
+            with formatter.section(heading):
+                listed = map(_command, names)
+                formatter.write_dl([(f"{c.name:{width}}", c.short_help or "") for c in listed])
 
 
 @click.group(
     cls=_Commands,
-    commands=list(_commands()),
+    commands=[_command(name) for names in GROUPS.values() for name in names],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="`vantrees COMMAND --help` has a command's options and examples.",
 )
 @click.version_option(__version__, prog_name="vantrees")
 def main() -> None:
     """How accurate can any differentially private federated protocol possibly be?
 
     \b
-    Example:
-      vantrees init > study.toml
-      vantrees bound study.toml
+    Examples:
+      vantrees init > demo.toml
+      vantrees bound demo.toml
     """

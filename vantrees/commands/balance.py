@@ -2,18 +2,19 @@
 
 import click
 
-from vantrees.commands import output, symbolic
+from vantrees.commands import symbolic
+from vantrees.commands.declaring import command, option
+from vantrees.commands.kinds import NAME
 
 
-@click.command(short_help="Minimise a sum of powers, up to constants.")
+@command("Minimise a sum of powers, up to constants.")
 @click.argument("formula")
-@click.option(
+@option(
     "--over",
+    NAME,
+    "A resolution to minimise over, from 1 upward unless --assume says otherwise.",
     multiple=True,
     default=["p"],
-    show_default=True,
-    metavar="NAME",
-    help="A resolution to minimise over, from 1 upward by default. May be repeated.",
 )
 @symbolic.options
 def balance(
@@ -32,7 +33,6 @@ def balance(
       vantrees balance "p^(2 alpha) + rho m n^2/p" --over p
       vantrees balance "h^(2 s) + 1/(n h)" --over h --assume "0 < h <= 1" --steps
     """
-    output.check_forms(as_json, latex)
     from vantrees import rates
 
     symbolic.show(rates.balance(formula, over, assume=assume + values), steps, as_json, latex)

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from vantrees.commands import options, output
+from vantrees.commands.declaring import command, option
+from vantrees.commands.kinds import NUMBER, SECONDS, Choice
 from vantrees.commands.study import takes_study
 from vantrees.errors import InputError
 
@@ -15,40 +15,31 @@ if TYPE_CHECKING:
     from vantrees.rules import Study
 
 
-@click.command(short_help="Prove a lower bound on the error of every protocol.")
+@command("Prove a lower bound on the error of every protocol.")
 @takes_study
 @options.constants
-@click.option(
+@option(
     "--solver",
-    type=click.Choice(["auto", "newton", "scs", "clarabel"], case_sensitive=False),
+    Choice("auto", "newton", "scs", "clarabel"),
+    "auto takes a closed form where there is one, and newton otherwise.",
     default="auto",
-    show_default=True,
-    help="auto takes a closed form where there is one, and newton otherwise.",
 )
-@click.option("--scalar", is_flag=True, help="The trace bound (Theorem 3.2) instead.")
-@click.option("--tol", default=1e-6, show_default=True, help="The relative gap to solve to.")
-@click.option(
-    "--time-limit",
-    type=float,
-    metavar="SECONDS",
-    help="Stop solving after this long. The bound is still valid.",
-)
-@click.option("--certificate", type=Path, metavar="PATH", help="Save the proof as JSON.")
-@click.option(
+@option("--scalar", None, "Give the trace bound (Theorem 3.2) instead.")
+@option("--tol", NUMBER, "The relative gap to solve to.", default="1e-6")
+@option("--time-limit", SECONDS, "Stop solving after this long. The bound is still valid.")
+@options.certificate("the bound")
+@option(
     "--comparisons/--no-comparisons",
-    default=None,
-    help="Also solve with sharp constants, a trusted curator, no privacy and no data.  "
+    None,
+    "Also solve with sharp constants, a trusted curator, no privacy and no data.  "
     "[default: on, except with --json]",
+    default=None,
 )
-@click.option("--each", is_flag=True, help="Also solve for each coefficient as the only target.")
-@click.option(
-    "--plot", type=Path, metavar="PATH", help="Draw where each budget goes: .png, .pdf or .svg."
-)
-@output.json_option
-@output.latex_option
+@option("--each", None, "Also solve for each coefficient as the only target.")
+@options.plot("where each budget goes")
+@output.forms
 def bound(
     study: "Study",
-    file: Path | None,
     certificate: Path | None,
     comparisons: bool | None,
     each: bool,
@@ -61,22 +52,19 @@ def bound(
 
     \b
     Examples:
-      vantrees bound examples/heart.toml --certificate proof.json
-      vantrees bound examples/heart.toml --each --plot budgets.png
-      vantrees bound --model gaussian-mean --dim 10 --sigma 1 --box 1 --n 100 --count 10 --rho 0.01
+      vantrees init > demo.toml
+      vantrees bound demo.toml --certificate proof.json
+      vantrees bound demo.toml --each --plot budgets.png
+      vantrees bound --model gaussian-mean --dim 10 --sigma 1 --box 1 \\
+          --n 100 --count 10 --rho 0.01
     """
-    from vantrees import plots
     from vantrees.bounds import lower_bound
     from vantrees.planning.coefficients import lower_bound_each
     from vantrees.reports import coefficients
     from vantrees.reports.bound import bound_json, of_bound
 
-    output.check_forms(as_json, latex)
-    output.check_paths(file, certificate, plot)
-    if plot:
-        plots.check_path(plot)
-        if settings["scalar"]:
-            raise InputError("--plot draws the matrix bound's allocation. Leave out --scalar.")
+    if plot and settings["scalar"]:
+        raise InputError("--plot draws the matrix bound's allocation. Leave out --scalar.")
     compare = not as_json if comparisons is None else comparisons
     with output.progress() as progress:
         singly = lower_bound_each(study, progress=progress, **settings) if each else None

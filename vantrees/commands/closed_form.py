@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from vantrees.commands import output, symbolic
+from vantrees.commands import options, output
+from vantrees.commands.declaring import command
 from vantrees.errors import InputError
 
 
-@click.command("closed-form", short_help="Print a bound as a formula, with its constants.")
+@command("Print a bound as a formula, with its constants.")
 @click.argument("name")
-@symbolic.set_option
-@output.json_option
-@click.option("--latex", is_flag=True, help="Print the formula as LaTeX.")
+@options.values
+@output.forms
 def closed_form(name: str, values: tuple[str, ...], as_json: bool, latex: bool) -> None:
     """Print a lower bound on the mean squared error as a formula.
 
@@ -22,9 +22,8 @@ def closed_form(name: str, values: tuple[str, ...], as_json: bool, latex: bool) 
     \b
     Examples:
       vantrees closed-form balanced-coverage --set "d=10, r=2"
-      vantrees closed-form trace --set "I_op=1/sigma^2, I_tr=d/sigma^2, J_tr=pi^2 d"
+      vantrees closed-form trace --set "I_op=1, I_tr=d, J_tr=pi^2 d"
     """
-    output.check_forms(as_json, latex)
     from vantrees import formula
     from vantrees.rounding import rounded_down
 

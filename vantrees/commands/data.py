@@ -1,40 +1,27 @@
 """The records that a command trains on."""
 
-from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
-import click
+from vantrees.commands import endings, output
+from vantrees.commands.declaring import OWN, Decorator, Function, option, together
+from vantrees.commands.kinds import WHOLE, Choice, Kind
 
-from vantrees.commands import output
+HEADING = "The data"
 
-OPTIONS = (
-    click.option(
+
+def data_option(heading: str = OWN) -> Decorator:
+    return option(
         "--data",
+        Kind("NAME_OR_PATH"),
+        "digits, fashion-mnist, a .npz file, or a folder of IDX files or CIFAR-10 binaries.",
+        heading,
         default="digits",
-        show_default=True,
-        metavar="NAME_OR_PATH",
-        help="digits, fashion-mnist, a .npz file, or a folder of IDX files or CIFAR-10 binaries.",
-    ),
-    click.option(
-        "--features",
-        type=click.Choice(["pixels", "resnet18"], case_sensitive=False),
-        help="What images become. resnet18 downloads its weights once.  [default: pixels]",
-    ),
-    click.option(
-        "--dim",
-        type=int,
-        metavar="N",
-        help="Keep N principal components, fitted on records set aside as public.",
-    ),
-    click.option(
-        "--records", type=int, metavar="N", help="Train on N of the records.  [default: all]"
-    ),
-)
+    )
 
 
-def takes_data(command: Callable[..., None]) -> Callable[..., None]:
+def takes_data(command: Function) -> Function:
     """Give the command its `data`, a Dataset. Printing its notes is left to the command."""
 
     @wraps(command)
@@ -43,20 +30,33 @@ def takes_data(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         from vantrees.experiments.datasets import load_dataset
 
-        outputs = [value for value in options.values() if isinstance(value, Path)]
-        output.check_paths(Path(data), *outputs)
-        with output.progress() as show:
-            loaded = load_dataset(
-                data,
-                features=features,
-                dim=dim,
-                records=records,
-                device=options.get("device", "auto"),
-                progress=lambda done, total: show(f"Features: {done:,} of {total:,} images"),
-            )
-        command(data=loaded, **options)
+        output.check_paths([Path(data)], options)
+        with endings.on_memory_error("Give a smaller --records or --dim."):
+            with output.progress() as show:
+                loaded = load_dataset(
+                    data,
+                    features=features,
+                    dim=dim,
+                    records=records,
+                    device=options.get("device", "auto"),
+                    progress=lambda done, total: show(f"Features: {done:,} of {total:,} images"),
+                )
+            command(data=loaded, **options)
 
-    decorated: Callable[..., None] = with_data
-    for option in reversed(OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return together(
+        data_option(HEADING),
+        option(
+            "--features",
+            Choice("pixels", "resnet18"),
+            "What images become. resnet18 downloads its weights once.  [default: pixels]",
+            HEADING,
+        ),
+        option(
+            "--dim",
+            WHOLE,
+            "The dimension of the features: keep N principal components, fitted on records set "
+            "aside as public.  [default: all]",
+            HEADING,
+        ),
+        option("--records", WHOLE, "Train on N of the records.  [default: all]", HEADING),
+    )(with_data)

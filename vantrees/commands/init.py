@@ -5,36 +5,49 @@ from typing import Any
 
 import click
 
-from vantrees.commands import output
-from vantrees.commands.study import option
+from vantrees.commands import output, study_flags
+from vantrees.commands.declaring import command, given, option
+from vantrees.commands.kinds import NAME, Choice
+from vantrees.commands.study_flags import TEMPLATES
 from vantrees.errors import InputError, inside
 
-TEMPLATES = {path.stem: path for path in sorted(Path(__file__).parent.glob("templates/*.toml"))}
 TABLE_MODELS = ("linear-regression", "logistic-regression")
 
 
-@click.command(short_help="Print a commented problem file to start from.")
-@click.argument("model", required=False, type=click.Choice(list(TEMPLATES), case_sensitive=False))
-@option("data", "Start from this site table. The model is then linear-regression by default.")
-@option("site", "The column that names the sites.  [default: one called site, hospital, ...]")
-@option("covariates", "The columns that the model uses.  [default: all that could be]")
-@option("categorical")
-@option("subject")
-@click.option("--response", metavar="NAME", help="The outcome's column. It sets sigma and the box.")
+@command("Print a commented problem file to start from.")
+@click.argument("model", required=False, type=Choice(*TEMPLATES), metavar="[MODEL]")
+@study_flags.option(
+    "data", "Start from this site table. The model is then linear-regression by default."
+)
+@study_flags.option(
+    "site", "The column that names the sites.  [default: one called site, hospital, ...]"
+)
+@study_flags.option("covariates", "The columns that the model uses.  [default: all that could be]")
+@study_flags.option("categorical")
+@study_flags.option("subject")
+@option("--response", NAME, "The outcome's column. It sets sigma and the box.")
 @output.json_option
 def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) -> None:
-    """Print a commented problem file that runs. Without a model, clients state their information.
+    """Print a commented problem file that runs.
+
+    MODEL is custom by default, where each client states its own information. The others are:
+
+    \b
+      gaussian-mean        linear-regression      nonparametric-regression
+      frequencies          logistic-regression    functional-mean
+      likelihood           target-prediction
 
     \b
     Examples:
-      vantrees init gaussian-mean > study.toml
-      vantrees init --data examples/sites.csv --response pressure > study.toml
+      vantrees init > demo.toml
+      vantrees init gaussian-mean > demo.toml
+      vantrees init --data your-table.csv --response pressure > demo.toml
     """
     model = model or (TABLE_MODELS[0] if data else "custom")
     if data:
         text = _from_table(model, data, columns)
-    elif given := [key for key, value in columns.items() if value is not None]:
-        raise InputError(f"--{given[0]} names columns of a table. Give the table as --data.")
+    elif flags := given(*columns):
+        raise InputError(f"{flags[0]} names columns of a table. Give the table as --data.")
     else:
         text = TEMPLATES[model].read_text(encoding="utf-8")
     if as_json:

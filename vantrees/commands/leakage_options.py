@@ -1,68 +1,50 @@
 """Options that the commands on protection and attack share."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import click
+from vantrees.commands import options
+from vantrees.commands.data import data_option
+from vantrees.commands.declaring import Decorator, option, together
+from vantrees.commands.kinds import NAMES, NUMBER, NUMBERS, WHOLE
+from vantrees.commands.study_flags import flag
 
-from vantrees.commands import options, output
-from vantrees.commands.lists import NAMES, NUMBERS, Listed
-
-Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+MECHANISMS = ("privunit2", "privunitg", "gaussian", "laplace")
 CONSTANTS = {
     "c_a": "The least ratio of a change in the record to the change in its gradient.",
-    "c_b": "The largest such ratio.",
-    "c_0": "The attack's summed gradient mismatch after T iterations is at least c_0 T^p.",
-    "c_2": "It is at most c_2 T^p.",
-    "exponent": "That p, between 0 and 1.",
+    "c_b": "The largest ratio of a change in the record to the change in its gradient.",
+    "c_0": "The summed gradient mismatch after T iterations is at least c_0 T^p.",
+    "c_2": "The summed gradient mismatch after T iterations is at most c_2 T^p.",
+    "exponent": "The p in c_0 T^p and c_2 T^p, between 0 and 1.",
 }
+MEASURING = "The measured attack (with the extra `train`)"
 
 
-def together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
-
-
-def listed(flag: str, kind: Listed, text: str) -> Decorator:
-    return click.option(flag, multiple=True, callback=kind, metavar=kind.metavar, help=text)
-
-
-def plot(text: str) -> Decorator:
-    return click.option("--plot", type=Path, metavar="PATH", help=f"{text}: .png, .pdf or .svg.")
-
-
-def given(values: dict[str, Any]) -> dict[str, Any]:
+def stated(values: dict[str, Any]) -> dict[str, Any]:
     """What was left out takes the library's default."""
     return {key: value for key, value in values.items() if value is not None}
 
 
-forms = together(output.json_option, output.latex_option)
-delta = click.option("--delta", default=1e-5, show_default=True, help="The Gaussian mechanism's.")
-gamma = click.option(
-    "--gamma", default=0.05, show_default=True, help="The chance that an interval or formula fails."
+def tau(remark: str = "", required: bool = False) -> Decorator:
+    text = f"The mean error that the attack aims for.{remark}"
+    return option("--tau", NUMBER, text, required=required)
+
+
+delta = option(
+    "--delta", NUMBER, "The delta of approximate DP, for the Gaussian mechanism.", default="1e-5"
 )
+gamma = option("--gamma", NUMBER, "The chance that an interval or formula fails.", default="0.05")
 constants = together(
-    *(
-        click.option(f"--{key.replace('_', '-')}", type=float, help=text)
-        for key, text in CONSTANTS.items()
-    )
+    *(option(flag(key), NUMBER, text, "The attack's constants") for key, text in CONSTANTS.items())
 )
 candidates = together(
-    listed("--mechanisms", NAMES, "Of privunit2, privunitg, gaussian and laplace.  [default: all]"),
-    listed("--levels", NUMBERS, "The values of epsilon.  [default: 1,10,100,1000,10000]"),
+    option("--mechanisms", NAMES, f"Any of {', '.join(MECHANISMS)}.  [default: all]"),
+    option("--levels", NUMBERS, "The values of epsilon.  [default: 1,10,100,1000,10000]"),
     delta,
 )
-simulation = together(
-    click.option(
-        "--data", metavar="NAME_OR_PATH", help="The records, as for train.  [default: digits]"
-    ),
-    click.option("--trials", type=int, help="How many records to attack.  [default: 24]"),
-    click.option("--iterations", type=int, help="The length of each attack.  [default: 200]"),
+measuring = together(
+    data_option(MEASURING),
+    option("--trials", WHOLE, "How many records to draw and attack.  [default: 24]", MEASURING),
+    option("--iterations", WHOLE, "The length of each attack.  [default: 200]", MEASURING),
     options.seed,
     options.device,
 )

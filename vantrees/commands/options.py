@@ -1,32 +1,45 @@
-"""Options that several commands share."""
+"""Options that commands of several families share."""
 
-import click
+from vantrees.commands.declaring import Decorator, option
+from vantrees.commands.kinds import FIGURE, PATH, WHOLE, Choice, Kind
 
 QUANTITIES = ("rho", "epsilon", "mu", "budget", "n", "count")
+SERVER_RULES = "gd, ema, sofim, sofim-momentum, sofim-lagged, adam, yogi"
 
-constants = click.option(
+constants = option(
     "--constants",
-    type=click.Choice(["published", "sharp"], case_sensitive=False),
+    Choice("published", "sharp"),
+    "The paper's privacy constants, or this project's tighter ones.",
     default="published",
-    show_default=True,
-    help="The paper's privacy constants, or this project's tighter ones.",
 )
-at = click.option(
+at = option(
     "--at",
+    Kind("NAME", list, is_list=True),
+    "Change only this client or site. Repeatable.  [default: all]",
+)
+values = option(
+    "--set values",
+    Kind("NAME=VALUE"),
+    'Give symbols a number or a formula, as "m=20, n=d^2".',
     multiple=True,
-    metavar="NAME",
-    callback=lambda context, option, names: names or None,
-    help="Only this client or site. Repeat it for others.  [default: all]",
 )
-jobs = click.option("--jobs", type=int, metavar="N", help="Run on N local processes.")
-scheduler = click.option(
-    "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."
-)
-seed = click.option("--seed", default=0, show_default=True, help="The same seed repeats a run.")
-device = click.option(
+seed = option("--seed", WHOLE, "The same seed repeats a run.", default="0")
+trials = option("--trials", WHOLE, "How many times to draw parameters and data.", default="1000")
+device = option(
     "--device",
-    type=click.Choice(["auto", "cpu", "cuda"], case_sensitive=False),
+    Choice("auto", "cpu", "cuda"),
+    "Where to compute. auto takes a GPU if there is one.",
     default="auto",
-    show_default=True,
-    help="auto takes a GPU if there is one.",
 )
+
+
+def plot(what: str) -> Decorator:
+    return option("--plot", FIGURE, f"Draw {what}: .png, .pdf or .svg.")
+
+
+def csv(row: str) -> Decorator:
+    return option("--csv", PATH, f"Save a row for each {row}.")
+
+
+def certificate(what: str) -> Decorator:
+    return option("--certificate", PATH, f"Save the proof of {what}, for `vantrees verify`.")

@@ -4,34 +4,56 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from vantrees.commands.declaring import option, together
 from vantrees.errors import InputError
 
 if TYPE_CHECKING:
     from vantrees.reports import Report
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-latex_option = click.option("--latex", is_flag=True, help="Print the report as LaTeX.")
+Result = TypeVar("Result")
 
 
-def check_forms(as_json: bool, latex: bool) -> None:
-    if as_json and latex:
+def _one_form(context: click.Context, _: click.Parameter, is_given: bool) -> bool:
+    if is_given and True in map(context.params.get, ("as_json", "latex")):
         raise InputError("--json and --latex are two forms of output; keep one.")
+    return is_given
 
 
-def check_paths(source: Path | None, *paths: Path | None) -> None:
-    """Refuse, before the work is done, outputs that would replace the input or each other."""
+json_option = option("--json as_json", None, "Print one JSON object.", callback=_one_form)
+forms = together(json_option, option("--latex", None, "Print LaTeX.", callback=_one_form))
+
+
+def show(
+    result: Result,
+    to_json: Callable[[Result], Mapping[str, Any]],
+    to_report: Callable[..., "Report"],
+    as_json: bool,
+    latex: bool,
+    notes: Iterable[str] | None = None,
+) -> None:
+    """Print a result in the form asked for. If it can have `notes`, LaTeX keeps them too."""
+    if as_json:
+        print_json(to_json(result))
+    else:
+        print_report(to_report(result) if notes is None else to_report(result, notes=latex), latex)
+    print_notes(notes or ())
+
+
+def check_paths(inputs: Sequence[Path], options: Mapping[str, object]) -> None:
+    """Refuse, before the work is done, outputs that would replace an input or each other."""
     from vantrees import storage
 
     taken = set()
-    for path in filter(None, paths):
-        storage.check_writable(path, source)
+    for path in (value for value in options.values() if isinstance(value, Path)):
+        for source in (None, *inputs):
+            storage.check_writable(path, source)
         if path.resolve() in taken:
             raise InputError(f"{path} is given for two outputs. Choose another path for one.")
         taken.add(path.resolve())
@@ -68,7 +90,7 @@ def progress() -> Iterator[Callable[[str], None]]:
     due = time.monotonic() + (0.5 if terminal else 5)
     status = None
 
-    def show(line: str) -> None:
+    def tell(line: str) -> None:
         nonlocal due, status
         if time.monotonic() < due:
             return
@@ -83,15 +105,15 @@ def progress() -> Iterator[Callable[[str], None]]:
         status.update(Text(line))
 
     with ExitStack() as stack:
-        yield show
+        yield tell
 
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Takes the steps done and their total: a bar on a terminal, and `progress` in a log."""
     if not sys.stderr.isatty():
-        with progress() as show:
-            yield lambda done, total: show(f"{title}: {done:,} of {total:,}")
+        with progress() as tell:
+            yield lambda done, total: tell(f"{title}: {done:,} of {total:,}")
         return
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -100,17 +122,3 @@ def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
-
-
-@contextmanager
-def resumable(journal: Path | None, beside: Path | None) -> Iterator[Path | None]:
-    """The `journal`; or else one `beside` an output, which is removed if the block succeeds."""
-    path = journal or (beside and beside.with_name(f"{beside.name}.journal"))
-    try:
-        yield path
-    except KeyboardInterrupt:
-        kept = f"Finished rows are kept in {path}. Run the same command to resume."
-        print_notes([kept if path else "Nothing was kept. Give --journal to be able to resume."])
-        raise
-    if path and not journal:
-        path.unlink(missing_ok=True)

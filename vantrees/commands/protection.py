@@ -3,39 +3,35 @@
 from pathlib import Path
 from typing import Any
 
-import click
-
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
+from vantrees.commands.declaring import command, option
+from vantrees.commands.kinds import NUMBER, WHOLE, Choice
 
 
-@click.command(short_help="The least distortion that a privacy level costs.")
-@click.option("--dim", type=float, required=True, help="The dimension of the released vector.")
-@click.option("--epsilon", type=float, help="The privacy level.")
-@click.option("--rho", type=float, help="Or a zCDP budget.")
-@click.option("--distortion", type=float, help="Or a distortion, to find the level that it allows.")
-@click.option(
-    "--output",
-    type=click.Choice(["unbiased", "sphere", "any"], case_sensitive=False),
-    default="unbiased",
-    show_default=True,
-    help="The class of releases.",
+@command("Find the least distortion that a privacy level costs.")
+@option("--dim", WHOLE, "The dimension of the released vector.", required=True)
+@option("--epsilon", NUMBER, "The privacy budget of one release.")
+@option("--rho", NUMBER, "The budget of zero-concentrated DP, in place of --epsilon.")
+@option("--distortion", NUMBER, "Find the epsilon that this distortion allows.")
+@option(
+    "--output", Choice("unbiased", "sphere", "any"), "The class of releases.", default="unbiased"
 )
-@click.option(
+@option(
     "--privacy",
-    type=click.Choice(["ldp", "mbp", "mbp-uniform"], case_sensitive=False),
+    Choice("ldp", "mbp", "mbp-uniform"),
+    "The kind of guarantee: local DP, or Maximum Bayesian Privacy for an unspecified or the "
+    "uniform prior.",
     default="ldp",
-    show_default=True,
-    help="Local DP, or Maximum Bayesian Privacy for an unspecified or the uniform prior.",
 )
 @options.constants
 @shared.delta
-@shared.plot("Draw the mechanisms against the optimum")
-@shared.forms
+@options.plot("the mechanisms against the optimum")
+@output.forms
 def protection(
     delta: float, plot: Path | None, as_json: bool, latex: bool, **question: Any
 ) -> None:
-    """The least mean squared distortion of a private release of a unit vector.
+    """Find the least mean squared distortion of a private release of a unit vector.
 
     \b
     Examples:
@@ -46,7 +42,6 @@ def protection(
     from vantrees.leakage.protection import protection
     from vantrees.reports.protection import of_protection, protection_json
 
-    output.check_forms(as_json, latex)
     checks.probability("delta", delta)
     result = protection(**question)
     if plot:

@@ -6,35 +6,34 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from vantrees.commands import output, symbolic
+from vantrees.commands import options, output, symbolic
+from vantrees.commands.declaring import command, option
+from vantrees.commands.kinds import FORMULA, NAME, WHOLE, Choice, Kind
 from vantrees.errors import InputError
 
 
-@click.command(short_help="Derive a rate, with its regimes, from Fisher envelopes.")
+@command("Derive a rate and its regimes.")
 @click.argument("name", required=False)
-@click.option("--op", metavar="FORMULA", help="The operator norm of one observation's information.")
-@click.option("--trace", metavar="FORMULA", help="Its trace, in dimension p.")
-@click.option("--prior", metavar="FORMULA", help="The trace of the prior's information.")
-@click.option("--floor", metavar="FORMULA", help="A lower bound from another argument, to add.")
-@click.option(
+@option("--op", FORMULA, "The operator norm of one observation's information.")
+@option("--trace", FORMULA, "The trace of one observation's information, in dimension p.")
+@option("--prior", FORMULA, "The trace of the prior's information.")
+@option("--floor", FORMULA, "A lower bound from another argument, to add.")
+@option(
     "--privacy",
-    type=click.Choice(["zcdp", "pure", "approximate", "none"], case_sensitive=False),
+    Choice("zcdp", "pure", "approximate", "none"),
+    "The kind of guarantee: in rho, in epsilon, in epsilon and delta, or none.",
     default="zcdp",
-    show_default=True,
-    help="In rho; in epsilon; in epsilon and delta; or with no privacy.",
 )
-@click.option("--central", is_flag=True, help="Central DP: one client.")
-@click.option("--local", is_flag=True, help="Local DP: one observation per client.")
-@click.option("--groups", default=1, metavar="COUNT", help="Groups with their own m, n and rho.")
-@click.option(
-    "--per-group", multiple=True, metavar="NAME", help="Another symbol that differs by group."
-)
-@click.option("--mse", metavar="FORMULA", help="Find the sample size for this squared error.")
-@click.option("--vary", metavar="NAME", help="The symbol that --mse solves for.  [default: n]")
-@click.option("--plot", type=Path, metavar="PATH", help="Save a phase diagram: .png, .pdf or .svg.")
-@click.option("--x", metavar="AXIS", help='Its symbol across, or a range: "1 <= n <= 1e6".')
-@click.option("--y", metavar="AXIS", help="Its symbol upward, or a range.  [default: rho]")
-@click.option("--table", is_flag=True, help="Derive all of the paper's Table 1 instead.")
+@option("--central-dp central", None, "Central DP: one client.")
+@option("--local-dp local", None, "Local DP: one observation per client.")
+@option("--groups", WHOLE, "Groups of clients, with their own m, n and rho.", default="1")
+@option("--per-group", NAME, "A symbol that also differs by group.", multiple=True)
+@option("--mse", FORMULA, "Find the sample size for this mean squared error.")
+@option("--vary", NAME, "The symbol that --mse solves for.  [default: n]")
+@options.plot("a phase diagram")
+@option("--x", Kind("AXIS"), 'The diagram\'s symbol across, or a range: "1 <= n <= 1e6".')
+@option("--y", Kind("AXIS"), "The diagram's symbol upward, or a range.  [default: rho]")
+@option("--table", None, "Derive all of the paper's Table 1 instead.")
 @symbolic.options
 def rate(
     table: bool,
@@ -62,18 +61,14 @@ def rate(
     Examples:
       vantrees rate nonparametric-regression --set "alpha=2, d=1" --steps
       vantrees rate --op 1 --trace p --prior "p^(2 alpha + 2)"
-      vantrees rate --table
     """
-    output.check_forms(as_json, latex)
     if table:
         _table(as_json, latex)
         return
     if not plot and (x is not None or y is not None):
         raise InputError("--x and --y are the axes of a phase diagram; add --plot PATH.")
-    from vantrees import plots, rates
+    from vantrees import rates
 
-    if plot:
-        plots.check_path(plot)
     result = rates.rate(assume=assume + values, **model)
     if plot:
         result.plot(plot, x, y)

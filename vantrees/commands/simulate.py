@@ -1,42 +1,28 @@
 """vantrees simulate"""
 
-from collections.abc import Callable
 from functools import wraps
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
 from vantrees.commands import options, output
-from vantrees.commands.lists import NAMES, NUMBERS
-from vantrees.commands.study import FLAGS, takes_study
+from vantrees.commands.declaring import Function, command, given, option
+from vantrees.commands.kinds import NAMES, NUMBERS, PATH
+from vantrees.commands.study import takes_study
+from vantrees.commands.study_flags import FLAGS
 from vantrees.errors import InputError
 
 if TYPE_CHECKING:
     from vantrees.rules import Study
 
-trials_option = click.option(
-    "--trials", default=1000, show_default=True, help="How many times to draw parameters and data."
-)
 RUN_OPTIONS = ("protocols", "rounds", "method", "trials", "seed", "device")
 
 
-def given(*names: str) -> list[str]:
-    """The flags, among the options of these names, that the user gave."""
-    context = click.get_current_context()
-    return [
-        option.opts[0]
-        for option in context.command.params
-        if option.name in names
-        and context.get_parameter_source(str(option.name)) != ParameterSource.DEFAULT
-    ]
-
-
-def _takes_study_or_scenario(command: Callable[..., None]) -> Callable[..., None]:
+def _takes_study_or_scenario(function: Function) -> Function:
     """As `takes_study`. A saved scenario is passed on as its path, without loading the solver."""
-    with_study = takes_study(command)
+    with_study = takes_study(function)
 
     @wraps(with_study)
     def with_either(file: Path | None, **settings: Any) -> None:
@@ -53,81 +39,63 @@ def _takes_study_or_scenario(command: Callable[..., None]) -> Callable[..., None
         if flags := given(*FLAGS, "save"):
             raise InputError(f"{flags[0]} cannot go with a saved scenario. Give the problem file.")
         own = {key: value for key, value in settings.items() if key not in FLAGS}
-        command(study=file, file=file, **own | ({} if given("constants") else {"constants": None}))
+        function(study=file, **own | ({} if given("constants") else {"constants": None}))
 
     return with_either
 
 
-@click.command(short_help="Run real private protocols, and set their risk beside the floor.")
+@command("Set the risk of real private protocols beside the floor.")
 @_takes_study_or_scenario
 @options.constants
-@click.option(
-    "--protocol",
-    "protocols",
-    multiple=True,
-    callback=NAMES,
-    metavar="NAMES",
-    help="clipped-mean, projection, geometry-aware, gradient-descent, subset-selection or "
+@option(
+    "--protocols",
+    NAMES,
+    "Any of clipped-mean, projection, geometry-aware, gradient-descent, subset-selection, "
     "noisy-histogram.  [default: those of the model]",
 )
-@click.option(
+@option(
     "--rounds",
-    multiple=True,
-    callback=NUMBERS,
-    metavar="NUMBERS",
-    help="Share the same budget among this many rounds.  [default: each protocol's own choice]",
+    NUMBERS,
+    "Share the budget among each of these numbers of rounds.  "
+    "[default: each protocol's own choice]",
 )
-@click.option(
-    "--method",
-    multiple=True,
-    callback=NAMES,
-    metavar="NAMES",
-    help="Server rules for gradient descent: gd, ema, sofim, sofim-momentum, sofim-lagged, adam "
-    "or yogi.  [default: gd]",
+@option(
+    "--methods method",
+    NAMES,
+    f"Server rules for gradient descent: any of {options.SERVER_RULES}.  [default: gd]",
 )
-@trials_option
+@options.trials
 @options.seed
 @options.device
-@click.option(
+@option(
     "--save",
-    type=Path,
-    metavar="PATH",
-    help="Run nothing, and write the scenario with its bound as JSON. That is a FILE which needs "
+    PATH,
+    "Run nothing, and write the scenario with its bound as JSON. That is a FILE which needs "
     "no solver.",
 )
-@output.json_option
-@output.latex_option
+@output.forms
 def simulate(
-    study: "Study | Path",
-    file: Path | None,
-    save: Path | None,
-    as_json: bool,
-    latex: bool,
-    **settings: Any,
+    study: "Study | Path", save: Path | None, as_json: bool, latex: bool, **settings: Any
 ) -> None:
     """Measure the mean squared error of real protocols, over the prior that the bound uses.
 
     \b
     Examples:
-      vantrees simulate --model frequencies --categories 8 --n 1 --count 500 --epsilon 1
-      vantrees simulate examples/sites.toml --rounds 2,8 --method gd,sofim --trials 200
-      vantrees simulate examples/sites.toml --save scenario.json
+      vantrees simulate --model frequencies --categories 8 --n 1 --count 500 \\
+          --epsilon 1
+      vantrees init linear-regression > demo.toml
+      vantrees simulate demo.toml --rounds 2,4 --methods gd,sofim --trials 20
+      vantrees simulate demo.toml --save scenario.json
     """
     from vantrees.experiments.simulation import results
     from vantrees.reports.simulation import of_simulation, simulation_json
 
-    output.check_forms(as_json, latex)
-    output.check_paths(file, save)
     if save and not isinstance(study, Path):
         _save(study, save, settings["constants"], as_json)
         return
     with output.progress_bar("Simulating") as bar:
         result = results.simulate(study, progress=bar, **settings)
-    if as_json:
-        output.print_json(simulation_json(result))
-    else:
-        output.print_report(of_simulation(result, notes=latex), latex)
-    output.print_notes(result.notes)
+    output.show(result, simulation_json, of_simulation, as_json, latex, result.notes)
 
 
 def _save(study: "Study", path: Path, constants: str, as_json: bool) -> None:

@@ -3,56 +3,41 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from vantrees.commands import options, output
+from vantrees.commands.declaring import command, option
+from vantrees.commands.kinds import NUMBER, WHOLE
 from vantrees.commands.study import takes_study
 
 if TYPE_CHECKING:
     from vantrees.rules import Study
 
 
-@click.command(short_help="Show how the floor moves if a site leaves, recruits or loosens.")
+@command("Show what each site's data and budget are worth.")
 @takes_study
-@click.option(
-    "--times",
-    default=2.0,
-    show_default=True,
-    metavar="NUMBER",
-    help="The factor by which a site recruits or loosens.",
-)
+@option("--times", NUMBER, "The factor by which a site recruits or loosens.", default="2")
 @options.at
-@click.option(
+@option(
     "--solve",
-    type=int,
-    metavar="N",
-    help="Solve afresh for the N sites that supply most. All get their marginal values.  "
+    WHOLE,
+    "Solve afresh for the N sites that supply most. All get their marginal values.  "
     "[default: all of up to 30, and otherwise 5]",
 )
 @options.constants
-@click.option("--csv", type=Path, metavar="PATH", help="Save a row for each site.")
-@output.json_option
-@output.latex_option
-def sites(
-    study: "Study", file: Path | None, csv: Path | None, as_json: bool, latex: bool, **question: Any
-) -> None:
+@options.csv("site")
+@output.forms
+def sites(study: "Study", csv: Path | None, as_json: bool, latex: bool, **question: Any) -> None:
     """Show how the floor moves if each site leaves, recruits more, or loosens its budget.
 
     \b
-    Example:
-      vantrees sites examples/heart.toml --csv sites.csv
+    Examples:
+      vantrees init linear-regression > demo.toml
+      vantrees sites demo.toml --csv site-values.csv
     """
     from vantrees.planning import site_values
     from vantrees.reports.sites import of_sites, sites_json
 
-    output.check_forms(as_json, latex)
-    output.check_paths(file, csv)
     with output.progress() as progress:
         result = site_values.sites(study, progress=progress, **question)
     if csv:
         result.to_csv(csv)
-    if as_json:
-        output.print_json(sites_json(result))
-    else:
-        output.print_report(of_sites(result, notes=latex), latex)
-    output.print_notes(result.bound.notes)
+    output.show(result, sites_json, of_sites, as_json, latex, result.bound.notes)

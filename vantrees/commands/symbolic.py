@@ -1,47 +1,31 @@
-"""The options and the output that the symbolic commands share."""
+"""The options and the output that rate and balance share."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
-import click
-
 from vantrees.commands import output
+from vantrees.commands.declaring import option, together
+from vantrees.commands.kinds import Kind
+from vantrees.commands.options import values
 
 if TYPE_CHECKING:
     from vantrees.rates.results import Derived
 
-set_option = click.option(
-    "--set",
-    "values",
-    multiple=True,
-    metavar="NAME=VALUE",
-    help='A number or a formula for a symbol, such as "m=20, n=d^2". May be repeated.',
-)
-_OPTIONS = [
-    click.option(
+options = together(
+    option(
         "--assume",
+        Kind("COMPARISON"),
+        'Assume "alpha > 1/2", say, or the range "1 <= p <= k".',
         multiple=True,
-        metavar="COMPARISON",
-        help='Such as "alpha > 1/2" or the range "1 <= p <= k". May be repeated.',
     ),
-    set_option,
-    click.option("--steps", is_flag=True, help="Show the derivation too."),
-    output.json_option,
-    output.latex_option,
-]
-
-
-def options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    values,
+    option("--steps", None, "Show the derivation too."),
+    output.forms,
+)
 
 
 def show(result: "Derived", steps: bool, as_json: bool, latex: bool) -> None:
     from vantrees.reports import rate
 
-    if as_json:
-        output.print_json(rate.as_json(result, steps))
-    else:
-        output.print_report(rate.report(result, steps, notes=latex), latex)
-    output.print_notes(map(str, result.notes))
+    to_json, to_report = partial(rate.as_json, steps=steps), partial(rate.report, steps=steps)
+    output.show(result, to_json, to_report, as_json, latex, map(str, result.notes))

@@ -5,17 +5,19 @@ from pathlib import Path
 import click
 
 from vantrees.commands import output
+from vantrees.commands.declaring import command
 
 
-@click.command(short_help="Recheck a saved proof, without a solver.")
+@command("Recheck a saved proof, without a solver.")
 @click.argument("path", type=Path)
 @output.json_option
 def verify(path: Path, as_json: bool) -> None:
     """Recheck a certificate in ball arithmetic. Exits with 1 if its claim does not hold.
 
     \b
-    Example:
-      vantrees bound examples/heart.toml --certificate proof.json
+    Examples:
+      vantrees init > demo.toml
+      vantrees bound demo.toml --certificate proof.json
       vantrees verify proof.json
     """
     from vantrees import certificate

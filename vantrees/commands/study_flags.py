@@ -1,0 +1,122 @@
+"""The flags that describe a study in place of a FILE. Each is a key of the problem file."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from vantrees.commands import declaring
+from vantrees.commands.kinds import (
+    FORMULA,
+    NAME,
+    NAMES,
+    NUMBER,
+    NUMBERS,
+    OVERRIDES,
+    PATH,
+    WHOLE,
+    Choice,
+    Kind,
+)
+
+TEMPLATES = {path.stem: path for path in sorted(Path(__file__).parent.glob("templates/*.toml"))}
+MODELS = ", ".join(name for name in TEMPLATES if name != "custom")
+
+Rows = dict[str, tuple[Kind | Choice | None, str]]
+
+_MODEL: Rows = {
+    "model": (NAME, f"One of {MODELS}. `vantrees init NAME` shows what it needs."),
+    "parameters": (NAMES, "The parameters' names."),
+    "dim": (WHOLE, "The dimension of a Gaussian mean, or of a function's argument."),
+    "sigma": (NUMBER, "The standard deviation of the noise."),
+    "covariance": (PATH, "A .csv or .npy file with the design's second moments."),
+    "subspace": (PATH, "A .csv or .npy file with rows that span the target's subspace."),
+    "categories": (WHOLE, "The number of categories, for frequencies."),
+    "local": (None, "Give the asymptotic value at uniform frequencies."),
+    "smoothness": (NUMBER, "The Sobolev smoothness alpha."),
+    "radius": (NUMBER, "The radius of the Sobolev class, or of target-prediction's ball."),
+    "density_bound": (NUMBER, "A bound on the design's density.  [default: 1]"),
+    "design": (Choice("independent", "common"), "Whether curves share their points."),
+    "points": (WHOLE, "Measurements per curve."),
+    "curves": (Choice("smooth", "rough"), "Curves stray in the Sobolev norm, or only in L2."),
+    "curve_radius": (NUMBER, "How far a curve strays from the mean."),
+    "log_density": (FORMULA, "The log-density of one observation."),
+    "variable": (NAME, "The observation's name in the log-density.  [default: x]"),
+    "support": (
+        Kind("SET"),
+        "Where the observation lies: real, positive, counts, [0, 1], 0..n or {-1, 1}.  "
+        "[default: real]",
+    ),
+    "quadrature": (None, "Average a likelihood's information over the prior. Not certified."),
+}
+_TABLE: Rows = {
+    "data": (PATH, "A site table: .csv, .tsv or .xlsx, with a row for each record."),
+    "covariates": (NAMES, "The columns that the model uses."),
+    "site": (NAME, "The column that names the sites.  [default: one site]"),
+    "intercept": (
+        Choice("common", "site", "none"),
+        "One intercept, one for each site, or none.  [default: common]",
+    ),
+    "categorical": (NAMES, "Numeric columns to treat as categories."),
+    "missing": (Choice("drop", "complete"), "What becomes of rows with a missing cell."),
+    "subject": (NAME, "The column that names people with several rows."),
+    "correlation": (NUMBER, "The correlation of the noise in one person's rows."),
+}
+_CLIENTS: Rows = {
+    "n": (WHOLE, "Observations per client."),
+    "count": (WHOLE, "The number of clients.  [default: 1]"),
+    "override": (OVERRIDES, "One site's own keys, as north:rho=0.01,n=500. Repeatable."),
+}
+_PRIVACY: Rows = {
+    "rho": (NUMBER, "The budget of zero-concentrated DP."),
+    "epsilon": (NUMBER, "The budget of pure DP, or with --delta of approximate DP."),
+    "delta": (NUMBER, "The delta of approximate DP."),
+    "mu": (NUMBER, "The budget of Gaussian DP."),
+    "kappa": (NUMBER, "Your own contraction constant."),
+    "public": (None, "No privacy."),
+    "adjacency": (
+        Choice("replace", "add-remove"),
+        "How neighbouring data sets differ.  [default: replace]",
+    ),
+    "unit": (Choice("record", "client"), "What the guarantee protects.  [default: record]"),
+}
+_PRIOR: Rows = {
+    "box": (NUMBERS, "Half-widths of the parameters' range: 10, or age=1,dose=20."),
+    "ball": (NUMBER, "The radius of the parameters' range."),
+    "information": (NUMBER, "The prior's information; 0 for an unbounded range."),
+    "centre": (NUMBERS, "The centre of the range: 5, or age=0,dose=2.  [default: 0]"),
+}
+_LOSS: Rows = {
+    "target": (NAMES, "The parameters whose error counts."),
+    "contrast": (NUMBERS, "One combination of parameters whose error counts: dose=1,age=-10."),
+}
+
+
+class Flag(NamedTuple):
+    table: str  # of the problem file
+    heading: str  # in the help
+    kind: Kind | Choice | None
+    text: str
+
+
+FLAGS = {
+    key: Flag(table, heading, *row)
+    for table, heading, rows in [
+        ("loss", "The loss, with or without a FILE", _LOSS),
+        ("model", "Without a FILE, the model", _MODEL),
+        ("model", "Without a FILE, a regression's site table", _TABLE),
+        ("clients", "Without a FILE, the clients", _CLIENTS),
+        ("privacy", "Without a FILE, their privacy", _PRIVACY),
+        ("prior", "Without a FILE, the prior", _PRIOR),
+    ]
+    for key, row in rows.items()
+}
+
+
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def option(key: str, text: str | None = None, heading: str = declaring.OWN) -> declaring.Decorator:
+    """The flag for a key of FLAGS. Its value is None unless it is given."""
+    kind = FLAGS[key].kind
+    unset = {} if kind else {"default": None}
+    return declaring.option(flag(key), kind, text or FLAGS[key].text, heading, **unset)
