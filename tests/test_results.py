@@ -1,6 +1,7 @@
 """Every result prints, displays and plots in the same way."""
 
 import pickle
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -16,6 +17,7 @@ STUDY = vt.Problem([vt.Client(n=50, fisher=[1, 2], privacy=vt.ZCDP(0.01), name="
 CONSTANTS = vt.AttackConstants(c_a=1, c_b=2, c_0=3, c_2=4, exponent=0.5)
 FEW = {"mechanisms": ["laplace"], "levels": [10]}
 PLOTTED = {
+    "lower_bound": lambda: vt.lower_bound(STUDY),
     "sweep": lambda: vt.sweep(STUDY, {"rho": [0.01, 0.1]}),
     "rate": lambda: vt.rate("gaussian-mean"),
     "protection": lambda: vt.protection(3, 1),
@@ -25,7 +27,6 @@ PLOTTED = {
     "compare": lambda: vt.compare(methods=["gd"], epsilon=10, rounds=2, trials=2, seeds=2),
 }
 RESULTS = PLOTTED | {
-    "lower_bound": lambda: vt.lower_bound(STUDY),
     "lower_bound_each": lambda: vt.lower_bound_each(STUDY),
     "plan": lambda: vt.plan(STUDY, 0.1),
     "sites": lambda: vt.sites(STUDY),
@@ -96,3 +97,24 @@ def test_a_clients_error_names_it_once():
         vt.load({"prior": {"box": 1}, "clients": [member]})
     with pytest.raises(vt.InputError, match=r"^at theta.*: client 'a_b': n must"):
         vt.over_prior(lambda theta: [replace(STUDY.clients[0], n=0)], vt.Box(1))
+
+
+def test_a_quoted_name_opens_and_closes_in_latex():
+    member = replace(STUDY.clients[0], name='St "Mary" ("east") 5" wing')
+    text = vt.lower_bound(replace(STUDY, clients=[member])).latex()
+    assert "St ``Mary'' (``east'') 5'' wing" in text
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_attacks_formulas_fit_a_latex_line(write):
+    (formulas,) = (part for part in result("attack").latex().split("\n\n") if "Formulas" in part)
+    page = write(rf"\documentclass{{article}}\begin{{document}}{formulas}\end{{document}}", "r.tex")
+    command = ["pdflatex", "-halt-on-error", page.name]
+    log = subprocess.run(command, cwd=page.parent, capture_output=True, check=True).stdout
+    assert b"Overfull" not in log
+
+
+def test_a_sweep_is_as_strong_as_its_points():
+    doubted = replace(STUDY, caveats=["the information is a guess."])
+    assert result("sweep").strength == "certified"
+    assert vt.sweep(doubted, {"rho": [0.1]}).strength == "numerical"

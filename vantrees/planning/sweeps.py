@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from vantrees import checks, executors, storage
 from vantrees.bounds import Series, check_study
+from vantrees.certificate import Strength
 from vantrees.errors import InputError, inside
 from vantrees.models.sampling import Sampled
 from vantrees.planning import dials
@@ -53,6 +54,11 @@ class Sweep(Shown):
     def keys(self) -> tuple[str, ...]:
         """The columns that were varied, fastest first. One of multiples ends in "_factor"."""
         return tuple(axis.key for axis in self._axes)
+
+    @property
+    def strength(self) -> Strength:
+        is_proved = all(row["strength"] == "certified" for row in self.rows)
+        return "certified" if is_proved else "numerical"
 
     @property
     def is_simulated(self) -> bool:

@@ -22,6 +22,8 @@ PRINTED = [
     "with it. Equations 8 and 10 set a rate's unknown constant to 1.",
 ]
 LONGEST = 10**9
+# TeX cannot break a fraction, and would sooner overrun a line than leave it short.
+MAY_BREAK = r"\hfil\penalty0\hfilneg\ "
 
 
 def attack_json(result: Attack) -> dict[str, Any]:
@@ -87,4 +89,4 @@ def of_attack(result: Attack) -> Report:
 def _formula(name: str, expression: Any) -> Typeset:
     words = name.replace("_", " ") + " as printed" * name.startswith("equation")
     text = rate_printing.readable(expression).replace(", ", f",{NO_BREAK}")
-    return Typeset(f"{words}: {text}", f"{words}: ${rate_printing.latex(expression)}$")
+    return Typeset(f"{words}: {text}", f"{words}:{MAY_BREAK}${rate_printing.latex(expression)}$")

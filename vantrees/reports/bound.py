@@ -7,9 +7,9 @@ from typing import Any
 from vantrees.bounds import Bound
 from vantrees.findings import Direction
 from vantrees.function_priors import Unseen
-from vantrees.reports import audit
+from vantrees.reports import audit, phrases
 from vantrees.reports.render import Report, Section, Table
-from vantrees.rounding import root_down, rounded_down, rounded_up
+from vantrees.rounding import rounded_down, rounded_up
 from vantrees.schema import json_number
 
 SHOWN_CLIENTS = 12
@@ -35,8 +35,7 @@ def of_bound(bound: Bound, comparisons: bool = True, notes: bool = True) -> Repo
 
 def bound_json(bound: Bound, comparisons: bool) -> dict[str, Any]:
     content = {
-        "lower_bound": json_number(bound.value),
-        "rmse": json_number(bound.rmse),
+        **phrases.floor_json(bound),
         "relative_gap": bound.gap,
         "strength": bound.strength,
         "solver": bound.solver,
@@ -63,10 +62,9 @@ def _lead(bound: Bound) -> list[str]:
         )
     else:
         claim = f"no protocol can have a root mean squared error below {rounded_down(bound.rmse)}."
-    proved = bound.strength == "certified"
     method = "trace bound" if bound.scalar else f"relative gap {rounded_up(bound.gap)}"
     return [
-        "N" + claim[1:] if proved else f"If the unproved steps below hold, {claim}",
+        phrases.claim(claim, bound.strength),
         f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
         f"({bound.strength}; {method}).",
         *_resolution(bound),
@@ -92,7 +90,7 @@ def _comparisons(bound: Bound) -> Section:
         for name, title in COMPARISONS.items()
         if name != bound.certificate.constants
     }
-    rows = [(title, rounded_down(v), rounded_down(root_down(v))) for title, v in values.items()]
+    rows = [(title, rounded_down(v), phrases.root(v)) for title, v in values.items()]
     return Section("Lower bounds compared", Table(("", "mean squared", "root"), rows, "lrr"))
 
 

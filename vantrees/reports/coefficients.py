@@ -8,7 +8,6 @@ from vantrees.planning.coefficients import CoefficientBounds
 from vantrees.reports import audit, phrases
 from vantrees.reports.render import Report, Section, Table
 from vantrees.rounding import rounded_down
-from vantrees.schema import json_number
 from vantrees.tables.audit import TableProblem
 
 MEANING = (
@@ -37,8 +36,7 @@ def table(each: CoefficientBounds) -> Section:
 def each_json(each: CoefficientBounds) -> dict[str, Any]:
     return {
         name: {
-            "lower_bound": json_number(bound.value),
-            "rmse": json_number(bound.rmse),
+            **phrases.floor_json(bound),
             "relative_gap": bound.gap,
             "strength": bound.strength,
             "limit": _limit(bound),

@@ -1,6 +1,7 @@
 # ruff: noqa: RUF001
 """Plain text as LaTeX that pdflatex takes with no package."""
 
+import re
 import unicodedata
 
 _SIGNS = {
@@ -41,3 +42,8 @@ LATEX = str.maketrans(
     | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))  # these have no command
     | {character: rf"\ensuremath{{{maths}}}" for character, maths in _MATHS.items()}
 )
+_OPENING_QUOTE = re.compile(r'(?<![^\s(\[])"(?=\S)')
+
+
+def latex(text: str) -> str:
+    return "``".join(part.translate(LATEX) for part in _OPENING_QUOTE.split(text))

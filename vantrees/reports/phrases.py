@@ -1,4 +1,4 @@
-"""Wording that the reports on planning share."""
+"""Wording that the reports on bounds and on planning share."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +10,7 @@ from vantrees.reports import audit
 from vantrees.reports.render import Report, Section
 from vantrees.rounding import root_down, rounded_down
 from vantrees.rules import Study
+from vantrees.schema import json_number
 
 NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
 
@@ -41,6 +42,10 @@ def report(
     if not isinstance(problem, Problem):
         return Report(lead, [*sections, *closing])
     return Report([*lead, *audit.lead(problem)], [*sections, *audit.sections(problem), *closing])
+
+
+def floor_json(bound: Bound) -> dict[str, Any]:
+    return {"lower_bound": json_number(bound.value), "rmse": json_number(bound.rmse)}
 
 
 def closing_json(

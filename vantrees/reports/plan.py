@@ -53,8 +53,7 @@ def plan_json(plan: Plan) -> dict[str, Any]:
     content: dict[str, Any] = {
         "ruled_out": plan.ruled_out,
         "target_rmse": plan.rmse,
-        "lower_bound": json_number(plan.bound.value),
-        "rmse": json_number(plan.bound.rmse),
+        **phrases.floor_json(plan.bound),
         "strength": plan.strength,
         "constants": plan.bound.certificate.constants,
     }
@@ -176,8 +175,7 @@ def _variant_json(variant: Variant | None, dial: Dial, plan: Plan) -> dict[str, 
     names, today, then = dials.names(plan._study), plan._study.clients, variant.study.clients
     return {
         "factor": json_number(variant.factor),
-        "lower_bound": json_number(variant.bound.value),
-        "rmse": json_number(variant.bound.rmse),
+        **phrases.floor_json(variant.bound),
         "clients": [
             {"name": names[place], dial.key(today[place]): json_number(dial.value(then[place]))}
             for place in _sites(plan._study, dial)

@@ -88,7 +88,7 @@ def _text_table(table: Table) -> str:
 
 def escaped(line: str) -> str:
     """The line in LaTeX."""
-    return line.latex if isinstance(line, Typeset) else line.translate(escapes.LATEX)
+    return line.latex if isinstance(line, Typeset) else escapes.latex(line)
 
 
 def as_latex(report: Report) -> str:

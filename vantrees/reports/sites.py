@@ -43,13 +43,12 @@ def of_sites(values: SiteValues, notes: bool = True) -> Report:
         *([_marginal(values)] if bound.value < math.inf else []),
         Section("Reading this", reading),
     ]
-    return phrases.report(bound.problem, lead, sections, values.assumptions, bound.notes * notes)
+    return phrases.report(bound.problem, lead, sections, values.assumptions, values.notes * notes)
 
 
 def sites_json(values: SiteValues) -> dict[str, Any]:
     return {
-        "lower_bound": json_number(values.bound.value),
-        "rmse": json_number(values.bound.rmse),
+        **phrases.floor_json(values.bound),
         "strength": values.strength,
         "constants": values.bound.certificate.constants,
         "times": values.times,
@@ -57,7 +56,7 @@ def sites_json(values: SiteValues) -> dict[str, Any]:
             {key: json_number(value) for key, value in asdict(site).items()}
             for site in values.sites
         ],
-        **phrases.closing_json(values.bound.problem, values.assumptions, values.bound.notes),
+        **phrases.closing_json(values.bound.problem, values.assumptions, values.notes),
     }
 
 

@@ -24,10 +24,6 @@ def label(sweep: Sweep, axis: Axis) -> str:
     return text + " (times today's)" * axis.relative
 
 
-def strength(sweep: Sweep) -> str:
-    return "numerical" if any(row["strength"] == "numerical" for row in sweep.rows) else "certified"
-
-
 def of_sweep(sweep: Sweep, notes: bool = True) -> Report:
     stride = -(-len(sweep.rows) // SHOWN_ROWS)
     rows = [
@@ -43,7 +39,7 @@ def of_sweep(sweep: Sweep, notes: bool = True) -> Report:
     title = "Root floors" + f": one row in {stride} of {len(sweep.rows):,}" * (stride > 1)
     lead = [
         f"At each point, no protocol can have a root mean squared error below the federated floor "
-        f"({strength(sweep)}).",
+        f"({sweep.strength}).",
         ACHIEVED if sweep.is_simulated else phrases.NO_PROMISE,
     ]
     table = Section(title, Table(header, rows, "r" * len(header)))
@@ -66,7 +62,7 @@ def sweep_json(sweep: Sweep) -> dict[str, Any]:
         "keys": sweep.keys,
         "rows": [{key: json_number(x) for key, x in row.items()} for row in sweep.rows],
         "resumed": sweep.resumed,
-        "strength": strength(sweep),
+        "strength": sweep.strength,
         "constants": sweep.constants,
         **phrases.closing_json(sweep._study, sweep.assumptions, sweep.notes),
     }

@@ -7,7 +7,7 @@ import numpy as np
 from vantrees import plots, storage
 from vantrees.planning.axes import Axis
 from vantrees.planning.sweeps import Sweep
-from vantrees.reports.sweep import FLOORS, label, root_risk, strength
+from vantrees.reports.sweep import FLOORS, label, root_risk
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,7 +33,7 @@ def draw(sweep: Sweep, path: storage.FilePath | None) -> "Figure":
     # A logarithmic scale has no place for these.
     roots = {key: np.ma.masked_invalid(np.where(x > 0, x, np.nan)) for key, x in roots.items()}
     title = ("Root" if sweep.is_simulated else "Floor on the root") + " mean squared error"
-    if strength(sweep) != "certified":
+    if sweep.strength != "certified":
         title += " (numerical floor)" if sweep.is_simulated else " (numerical)"
     as_maps = len(roots["lower_bound"]) > MOST_CURVES and roots["lower_bound"].count()
     with plots.figure(

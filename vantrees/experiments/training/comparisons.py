@@ -14,9 +14,9 @@ from vantrees.experiments.training import tasks
 from vantrees.experiments.training.conditions import Conditions
 from vantrees.experiments.training.federation import Federation
 from vantrees.experiments.training.outcomes import Outcome, outcome
+from vantrees.experiments.training.remarks import no_gain, on_outcome, uphill
 from vantrees.experiments.training.settings import DIALS, NEED_FEATURES, completed
 from vantrees.experiments.training.tasks import Task
-from vantrees.experiments.training.trainings import no_gain, uphill
 from vantrees.experiments.training.tuning import Search
 from vantrees.shown import Shown
 
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from vantrees.reports.render import Report
 
 MOST_TRIALS, MOST_SEEDS = 4096, 1000
-NOTABLE_GAIN = 0.005  # in validation accuracy
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -131,7 +130,7 @@ def compare(
 
     outcomes = tuple(outcome(name, choices[name], chosen[name], rows, tests, at) for name in names)
     notes = [line for name in names for line in uphill(name, chosen[name], noisiest)]
-    notes += [line for found in outcomes for line in _remarks(found)]
+    notes += [line for found in outcomes for line in on_outcome(found)]
     best = max(found.accuracy[-1] for found in outcomes)
     notes += [*no_gain("Every method", best, whole.data), *whole.data.notes]
     return Comparison(
@@ -178,13 +177,3 @@ def _methods(federation: Federation, given: Sequence[str] | None) -> list[str]:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"methods lists {repeated[0]} twice; keep one.")
     return list(dict.fromkeys(["gd", *names]))
-
-
-def _remarks(found: Outcome) -> Iterator[str]:
-    if found.diverged:
-        yield f"{found.method} diverged on {found.diverged} of {len(found.runs)} seeds."
-    if found.edge_gain > NOTABLE_GAIN:
-        yield (
-            f"{found.method} may be undertuned: its best trial has {' and '.join(found.edges)} at "
-            f"the edge of the range, {100 * found.edge_gain:.1f} points above the best further in."
-        )

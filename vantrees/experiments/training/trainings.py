@@ -6,17 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from vantrees import checks, storage
 from vantrees.errors import needs_extra
-from vantrees.experiments import rules
 from vantrees.experiments.datasets import Dataset
 from vantrees.experiments.devices import LARGEST_SEED
 from vantrees.experiments.training.conditions import Conditions
 from vantrees.experiments.training.federation import Federation
-from vantrees.experiments.training.runs import DIVERGED, Run
-from vantrees.experiments.training.settings import Scales, Setting, checked, completed
+from vantrees.experiments.training.remarks import divergence, no_gain, uphill
+from vantrees.experiments.training.runs import Run
+from vantrees.experiments.training.settings import Setting, checked, completed
 from vantrees.shown import Shown
 
 with needs_extra("train"):
@@ -149,7 +147,7 @@ def train(
     accuracy = tuple(hits / len(tests) for hits in scores.hits[0].tolist())
     loss = value if math.isfinite(value := scores.loss.item()) else math.inf
     diverged = bool(scores.diverged)
-    found = _divergence(loss) if diverged else no_gain("The run", accuracy[-1], federation.data)
+    found = divergence(loss) if diverged else no_gain("The run", accuracy[-1], federation.data)
     return Training(
         method,
         accuracy,
@@ -164,33 +162,3 @@ def train(
         _settings=setting,
         _weights=run.model.named(run.weights[0].float().cpu()),
     )
-
-
-def uphill(method: str, setting: Setting, scales: Scales) -> list[str]:
-    if method != "sofim":
-        return []
-    if setting["damping"] >= (least := rules.uphill_damping(setting["beta"], scales.noise)):
-        return []
-    return [
-        f"sofim is expected to step uphill once M has built up: M holds this round's noise, and "
-        f"the damping {setting['damping']:g} is below {least:.4g}. Raise the damping, or choose "
-        "sofim-lagged or sofim-momentum."
-    ]
-
-
-def _divergence(loss: float) -> list[str]:
-    how = (
-        f"grew to {loss:.3g}, over {DIVERGED} times" if loss < math.inf else "is not finite, unlike"
-    )
-    return [f"The run diverged: the test loss {how} that at the start. Lower the learning rate."]
-
-
-def no_gain(subject: str, accuracy: float, data: Dataset) -> list[str]:
-    guess = np.bincount(data.test_labels).max() / len(data.test_labels)
-    if accuracy > guess + 1e-12:  # a mean over seeds may round up
-        return []
-    return [
-        f"{subject} ended no better than always naming the commonest class ({guess:.1%}). "
-        "Common causes are features that are not centred and on one scale, and too few records "
-        "for each client at this budget."
-    ]
