@@ -61,6 +61,8 @@ def named(name):
         ("e^x π cosh(x)", exp(x) * sympy.pi * sympy.cosh(x)),
         ("gamma(k) + Γ(k) + Gamma(k)", 3 * sympy.gamma(k)),
         ("γ(k + 1) Gamma(gamma)", named("gamma") * (k + 1) * sympy.gamma(named("gamma"))),
+        ("log1p(x) + log1p n + log2 a", log(1 + x) + log(1 + n) + log(a, 2)),
+        ("x/9^999 + a/7^999", x / 9**999 + a / 7**999),
         ("binomial(5, 2) + Beta(1, 2)", Rational(21, 2)),
     ],
 )
@@ -95,6 +97,10 @@ def test_the_caller_chooses_the_symbols_and_may_claim_a_constant():
         ("m_1n_1", 1, "after the subscript"),
         (r"\rho_ln_l^2", 1, "after the subscript"),
         (r"\log_2 n", 1, "no subscript"),
+        ("n ln2", 3, "write ln(2)"),
+        ("sqrt2 n", 1, "write sqrt(2)"),
+        ("log2n", 1, "two ways"),
+        ("log2.5", 1, "two ways"),
         ("min_p p", 1, "no subscript"),
         (r"2 \hat{x}", 3, "not supported"),
         (r"\lceil n \rceil", 1, "not supported"),
@@ -156,6 +162,7 @@ def test_an_error_points_at_its_place(text, place, words):
         "9" * 1500,
         "*".join(["9^999"] * 300),
         "+".join(f"1/{base}^330" for base in range(800, 820)),
+        "+".join(f"x/{base}^330" for base in range(800, 820)),
     ],
     ids=lambda text: text[:24],
 )

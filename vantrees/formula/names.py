@@ -26,6 +26,8 @@ def slip(
         return "a formula holds finite numbers only."
     if stem in FUNCTIONS and re.fullmatch("_([0-9]+|[A-Za-z])", name.removeprefix(stem)):
         return f"{stem} takes no subscript; write log2(n) or min(a, b), for example."
+    if stem in FUNCTIONS and (digits := name.removeprefix(stem)).isdecimal() and not called:
+        return f"write {stem}({digits}), with the brackets."
     if written.startswith("\\"):
         return "this LaTeX command is not supported; write it in plain symbols."
     if factors := _split(name, {*known, *others, *FUNCTIONS} - {name}):

@@ -37,19 +37,18 @@ def checked(value: sympy.Expr) -> sympy.Expr:
 
 
 def total(*terms: sympy.Expr) -> sympy.Expr:
-    _check_coefficients(terms, operator.add)
+    """Stops at the first partial result that is too large, before the rest makes it huge."""
+    sums: dict[sympy.Expr, sympy.Expr] = {}
+    for coefficient, rest in (term.as_coeff_Mul() for term in terms):
+        sums[rest] = checked(sums.get(rest, 0) + coefficient)
     return sympy.Add(*terms)
 
 
 def product(*factors: sympy.Expr) -> sympy.Expr:
-    _check_coefficients(factors, operator.mul)
-    return sympy.Mul(*factors)
-
-
-def _check_coefficients(parts: tuple[sympy.Expr, ...], join: Callable[..., sympy.Expr]) -> None:
-    """Stop at the first partial result that is too large, before the rest makes it huge."""
-    for partial in accumulate((part.as_coeff_Mul()[0] for part in parts), join):
+    """Stops early, like `total`."""
+    for partial in accumulate((factor.as_coeff_Mul()[0] for factor in factors), operator.mul):
         checked(partial)
+    return sympy.Mul(*factors)
 
 
 def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:

@@ -226,6 +226,8 @@ class _Parser:
                 raise self.error(f"put the power after the bracket, as in {word}(x)^2.", token)
             if self.next.text in ("(", "[", "{") or count != 1:
                 parts = self.bracketed(count)
+            elif word[-1].isdecimal() and self.next.start == token.end:
+                raise self.error(f"{word}x can be read in two ways; write brackets.", token)
             else:
                 parts = [self.power()]
                 if self.starts_atom() and self.next.text not in FUNCTIONS:

@@ -27,7 +27,7 @@ _TOKEN = re.compile(
     rf"""(?P<space>\s+|\\[,;!\ ]|\\(?=[{{}}])|\$
                  |\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![A-Za-z]))
       | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)
-      | (?P<name>(?P<stem>\\?[A-Za-z]+|[{"".join(GREEK)}]|√)
+      | (?P<name>(?P<stem>log1p(?![A-Za-z])|\\?[A-Za-z]+|[{"".join(GREEK)}]|√)
                  (?P<tail>[0-9]*(?:_[A-Za-z0-9]+|_\{{[A-Za-z0-9]+\}})*))
       | (?P<sign>\*\*|<=|>=|==|[-+*/^!|,()\[\]{{}}<>=≤≥∧∨])""",
     re.VERBOSE,
@@ -68,9 +68,9 @@ def tokens(text: str) -> list[Token]:
             stem = _SAME_TOKEN.get(match["stem"], match["stem"])
             word = GREEK.get(stem, stem).lstrip("\\")
             tail = re.sub("[{}]", "", match["tail"])
-            if tail and (match["stem"] == "√" or not word.isalpha()):  # as in √2
+            if tail and (match["stem"] == "√" or not word.isalnum()):  # as in √2
                 tail, at, end = "", match.end("stem"), places[match.end("stem") - 1] + 1
-            found.append(Token("name" if word.isalpha() else "sign", word + tail, start, end))
+            found.append(Token("name" if word.isalnum() else "sign", word + tail, start, end))
         elif match["sign"]:
             found.append(Token("sign", _SAME_TOKEN.get(match[0], match[0]), start, end))
     return [*found, Token("end", "", len(text), len(text))]
