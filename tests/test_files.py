@@ -45,13 +45,15 @@ def read(write):
         "b,a\nmg,years\n4,1\n1,2.5",
         '"b" "a"\n"1" 4 1\n"2" 1 2.5',
         "2.5,1,\n1,4,",
+        "x\ty,2.5,1\nx\tz,1,4",
+        "<b>R&amp;D</b>,2.5,1\nx|&lt;y,1,4",
     ],
 )
 def test_ways_to_save_a_matrix(read, text):
     assert read(text) == MATRIX
 
 
-@pytest.mark.parametrize("text", ["2.5,4", "2.5\n4", "b,a\n4,2.5", "b,4\na,2.5"])
+@pytest.mark.parametrize("text", ["2.5,4", "2.5\n4", "b,a\n4,2.5", "b,4\na,2.5", "a;2,5\nb;,4e1"])
 def test_one_row_or_column_is_a_diagonal(read, text):
     assert read(text) == [2.5, 4]
 
@@ -70,6 +72,10 @@ def test_one_row_or_column_is_a_diagonal(read, text):
         ("#N/A,1\n#N/A,9.5", "factor", "line 1 has '#N/A'"),
         ("NA,NA\n1,4", "factor", "line 1 has 'NA'"),
         ("4,\n1,", "fisher", "line 1 has ''"),
+        ("a;2,5\nb;<0,5", "fisher", "line 2 has '<0,5'"),
+        ("1e-400,1", "fisher", "too small for a float"),
+        ("1e-200,1", "factor", "all below 1e-50"),
+        pytest.param("1,1\n1," + "1" * 10**5 + "x", "fisher", "line 2 has", id="a long cell"),
         ("a,b\n", "fisher", "no row of numbers"),
     ],
 )

@@ -5,6 +5,7 @@ import math
 import reprlib
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -22,14 +23,21 @@ LARGEST_SCALE = 1e50
 LARGEST_COUNT = 10**18
 LONGEST_NAME = 200
 
-_SHORT = reprlib.Repr()
+
+class _Short(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return "a number of over 100 digits" if abs(x) > LARGEST else super().repr_int(x, level)
+
+    def repr_instance(self, x: object, level: int) -> str:
+        return " ".join(super().repr_instance(x, level).split())  # an array takes several lines
+
+
+_SHORT = _Short()
 _SHORT.maxstring, _SHORT.maxlevel, _SHORT.maxlist = 80, 2, 4
 
 
 def shown(value: object) -> str:
-    """A user's value, short and with control characters escaped."""
-    if isinstance(value, int) and abs(value) > LARGEST:
-        return "a number of over 100 digits"
+    """A user's value, short, on one line and with control characters escaped."""
     return _SHORT.repr(value.item() if isinstance(value, np.generic) else value)
 
 
@@ -80,17 +88,19 @@ def array(key: str, value: Any) -> Array:
     if nested and len(set(map(len, value))) > 1:
         lengths = sorted(set(map(len, value)))
         raise InputError(f"{key} has rows of lengths {shown(lengths)}; make them all equal.")
-    # NumPy would read true as 1, and an integer beyond 64 bits as an object.
-    for row in value if nested else [value if isinstance(value, list | tuple) else [value]]:
-        if not set(map(type, row)) <= {float, np.ndarray}:
-            for entry in row:
-                if isinstance(entry, bool | str | int | list | dict | None):
-                    number(f"each entry of {key}", entry, -LARGEST)
+    rows = value if nested else [value if isinstance(value, list | tuple) else [value]]
+    # NumPy would read true as 1.
+    if not set(map(type, chain.from_iterable(rows))) <= {float, int, np.ndarray}:
+        for entry in chain.from_iterable(rows):
+            if isinstance(entry, bool | str | list | dict | None):
+                number(f"each entry of {key}", entry, -LARGEST)
     try:
         found = np.asarray(value)
         if found.dtype.kind not in "fiuO" or np.ma.is_masked(value):
             raise TypeError
         found = np.array(found, dtype=float, order="C")
+    except OverflowError:
+        raise InputError(f"each entry of {key} must be at most {LARGEST:g} in size.") from None
     except (TypeError, ValueError):
         raise InputError(f"{key} must hold real numbers only; found {shown(value)}.") from None
     if found.size == 0 or found.ndim > 2:
@@ -114,7 +124,7 @@ def label(key: str, value: object, longest: int = LONGEST_NAME) -> str:
     """A name that is safe to print on one line."""
     if not isinstance(value, str) or not value.strip():
         raise InputError(f"{key} must be text in quotes, and not empty; found {shown(value)}.")
-    if len(value) > longest or any(unicodedata.category(c) in ("Cc", "Cs") for c in value):
+    if len(value) > longest or {"Cc", "Cs", "Zl", "Zp"} & set(map(unicodedata.category, value)):
         raise InputError(
             f"{key} must be one line of at most {longest} characters; found {shown(value)}."
         )
@@ -128,7 +138,8 @@ def folded(word: str) -> str:
 
 def suggestion(word: object, known: Collection[str]) -> str:
     by_fold = {folded(name): name for name in known}
-    if nearest := difflib.get_close_matches(folded(str(word))[:LONGEST_NAME], by_fold, n=1):
+    text = word if isinstance(word, str) else shown(word)
+    if nearest := difflib.get_close_matches(folded(text)[:LONGEST_NAME], by_fold, n=1):
         return f"Did you mean {by_fold[nearest[0]]!r}?"
     names = list(known)
     return f"Choose from {', '.join(names[:20])}{', ...' if names[20:] else '.'}"
@@ -170,9 +181,12 @@ def one_of(entries: Mapping[str, object], keys: Collection[str]) -> str:
 
 def positions(key: str, wanted: Iterable[object], names: Sequence[str]) -> list[int]:
     """The places of parameters given by name or by index from 0, each at most once."""
-    exact = {name: place for place, name in enumerate(names)}
+    wanted = list(wanted)
+    # There may be a million names, so each look-up table is made only if it is needed.
+    words = {item for item in wanted if isinstance(item, str)}
+    exact = {name: place for place, name in enumerate(names)} if words else {}
     loose: dict[str, list[int]] = {}
-    for name, place in exact.items():
+    for name, place in exact.items() if words.difference(exact) else ():
         loose.setdefault(folded(name), []).append(place)
     places: dict[int, None] = {}
     for item in wanted:

@@ -10,6 +10,7 @@ from vantrees.checks import Array
 from vantrees.errors import InputError
 
 LARGEST_DENSE = 2000
+MOST_NUMBERS = 2 * 10**8  # in all the clients' information
 ASYMMETRY = 1e-6
 # Negative eigenvalues, as shares of the largest: below NOISE they are left to the checker,
 # up to TYPING they are put down to rounded entries, and beyond that they are a mistake.
@@ -93,9 +94,13 @@ def factor(key: str, value: Any) -> Factor:
     if isinstance(value, Factor):
         return value
     rows = np.atleast_2d(checks.array(key, value))
-    _within_range(key, np.abs(rows).max(axis=0) ** 2)
-    if np.abs(rows).max() > checks.LARGEST_SCALE:
+    sizes, least = np.abs(rows).max(axis=0), 1 / checks.LARGEST_SCALE
+    if sizes.max() > checks.LARGEST_SCALE:
         raise InputError(f"{key} has an entry above {checks.LARGEST_SCALE:g}. Change its units.")
+    if ((sizes > 0) & (sizes < least)).any():
+        raise InputError(
+            f"{key} has a column whose entries are all below {least:g}. Write 0, or change units."
+        )
     return Factor(rows)
 
 

@@ -1,7 +1,9 @@
 """Reading TOML and JSON documents, and writing files atomically."""
 
+import io
 import json
 import os
+import re
 import secrets
 import tomllib
 from collections import Counter
@@ -14,40 +16,75 @@ from vantrees.errors import InputError
 
 FilePath = str | os.PathLike[str]
 LARGEST_FILE = 2**30
+LARGEST_TOML = 2**26  # tomllib reads a few megabytes a second
+MOST_VALUES = 5 * 10**7  # in JSON, where three bytes can become a list of sixty
+
+_TOO_DEEP = "lists or tables are nested too deeply; five levels suffice."
+# tomllib's time and memory grow with the square of the number of parts in a key like a.b.c.
+_ENDLESS_KEY = re.compile(
+    r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}"""
+)
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, most: int = LARGEST_FILE) -> bytes:
+    content = io.BytesIO()
     try:
-        if path.stat().st_size <= LARGEST_FILE:
+        if path.stat().st_size <= most:
             with path.open("rb") as stream:
                 # A pipe has no size, so the limit also applies to what arrives.
-                if len(content := stream.read(LARGEST_FILE + 1)) <= LARGEST_FILE:
-                    return content
+                while content.tell() <= most:
+                    if not content.write(stream.read(2**16)):
+                        return content.getvalue()
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read the file: {_reason(error)}. Check the path.") from None
+    if most < LARGEST_FILE:
+        raise InputError(
+            f"the file is over the limit of {most >> 20} MiB. Keep large matrices in .npy files."
+        )
     raise InputError("the file is over the limit of 1 GiB.")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = LARGEST_FILE) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return read_bytes(path, most).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InputError(f"byte {error.start} is not UTF-8. Save the file as UTF-8 text.") from None
 
 
 def read_document(path: Path, language: str) -> Any:
     """The content of a "TOML" or "JSON" file."""
-    text = read_text(path)
     try:
         if language == "JSON":
-            return json.loads(text, object_pairs_hook=_without_repeats)
-        return tomllib.loads(text)
+            if not is_readable_json(text := read_text(path)):
+                raise InputError(
+                    f"the file is over the limit of {MOST_VALUES:,} values. Keep large matrices "
+                    "in .npy files."
+                )
+            return json.loads(text, object_pairs_hook=_without_repeats, parse_float=decimal)
+        if _ENDLESS_KEY.search(text := read_text(path, LARGEST_TOML)):
+            raise InputError(_TOO_DEEP)
+        return tomllib.loads(text, parse_float=decimal)
     except RecursionError:
-        raise InputError("lists or tables are nested too deeply; five levels suffice.") from None
+        raise InputError(_TOO_DEEP) from None
+    except InputError:
+        raise
     except ValueError as error:
+        reason = str(error).partition("; use sys.")[0]  # Python's advice on long integers
         raise InputError(
-            f"not valid {language}: {error}. Mend that place, or check that the file is complete."
+            f"not valid {language}: {reason}. Mend that place, or check that the file is complete."
         ) from None
+
+
+def is_readable_json(text: str) -> bool:
+    """Whether the text is within the limits. Every value follows a comma or a bracket."""
+    return len(text) <= LARGEST_FILE and sum(map(text.count, ",[{")) <= MOST_VALUES
+
+
+def decimal(text: str) -> float:
+    """Like `float`, which would silently read 1e-400 as 0."""
+    if not (value := float(text)) and text.lower().partition("e")[0].strip("+-0._"):
+        raise InputError(f"{text:.40} is too small for a float. Write 0, or change units.")
+    return value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -14,11 +14,25 @@ from vantrees.schema import Document
 
 Source = storage.FilePath | Mapping[str, Any]
 
+# A key that marks another of this package's JSON files, and what to do with such a file.
+_OTHER_FILES = {
+    "witness": "a certificate, not a problem file. `vantrees verify` rechecks it",
+    "scenario": "a saved scenario, not a problem file. `vantrees simulate` runs it",
+}
+
 
 def load(source: Source) -> Study:
-    """The problem in a TOML or JSON file, or in a mapping of the same shape.
+    """Read a problem file, as docs/problem-file.md describes it.
 
-    In a mapping, the model's `data` may be a pandas DataFrame.
+    `source` is the path of a JSON file if it ends in .json, and otherwise of a TOML file. Or it is
+    a mapping of the same shape, in which matrices may be arrays and the model's `data` may be a
+    pandas DataFrame. Paths are relative to the file, or for a mapping to the working directory.
+
+    Returns a study for `lower_bound`, `plan` and the like. That is a `Problem`, except for
+    frequencies and function classes, whose hardest submodel is chosen when the bound is solved.
+
+    Raises `InputError` if a file cannot be read, is over a limit or has a mistake. The message
+    names the file, the table and the key.
     """
     return read(source, {})[0]
 
@@ -36,6 +50,9 @@ def read(source: Source, changes: Mapping[str, Any]) -> tuple[Study, list[Path]]
                 "this is a table, not a problem file. `vantrees init --data TABLE` starts one."
             )
         tables = storage.read_document(path, "JSON" if path.suffix.lower() == ".json" else "TOML")
+        for key, what in _OTHER_FILES.items():
+            if isinstance(tables, dict) and key in tables and "clients" not in tables:
+                raise InputError(f"this is {what}.")
         return _Folder(tables, changes, path.parent).study()
 
 

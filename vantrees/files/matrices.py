@@ -2,19 +2,22 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from vantrees import checks, storage
+from vantrees import checks, matrices, storage
 from vantrees.checks import Array
 from vantrees.errors import InputError
 
-NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.I | re.A)
+LARGEST_TEXT, MOST_LINES = 2**27, 2 * 10**6
+NUMBER = re.compile(r"[+-]?((\d++[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.I | re.A)
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 LETTER = re.compile(r"[^\W\deE]|(?<![\d.,])[eE]")  # other than an exponent's
 MISSING = re.compile(r"n/?a|null|none|#[A-Z/0]+[!?]?", re.I)
+ROW_LABEL = re.compile(r"^\D*[^\d\s;|+-](?=[;\t|,])")  # but not the "a;-" of "a;-,5"
 
 Line = tuple[int, list[str]]
 
@@ -23,27 +26,37 @@ def read_matrix(path: Path, names: Sequence[str], square: bool) -> Array:
     """A `square` matrix may also be one row or one column: its diagonal."""
     suffix = path.suffix.lower()
     if suffix == ".npy":
-        try:
-            # Mapping the file keeps a damaged header from claiming memory.
-            return np.asarray(np.lib.format.open_memmap(path, mode="r"))
-        except Exception as error:  # a damaged header raises errors of many kinds
-            raise InputError(
-                f"cannot read an array of numbers ({error}). Check the path, or save it again "
-                "with numpy.save."
-            ) from None
+        return _array(path)
     if suffix not in (".csv", ".tsv"):
         raise InputError("text stands for the path of a .npy or .csv file. Numbers take no quotes.")
-    matrix = _read_table(_lines(storage.read_text(path)), names, square)
+    matrix = _read_table(_lines(storage.read_text(path, LARGEST_TEXT)), names, square)
     return matrix.ravel() if square and 1 in matrix.shape else matrix
+
+
+def _array(path: Path) -> Array:
+    try:
+        # Mapping the file keeps a damaged header from claiming memory.
+        with warnings.catch_warnings(action="ignore"):  # about an old header's style
+            found = np.asarray(np.lib.format.open_memmap(path, mode="r"))
+    except Exception as error:  # a damaged header raises errors of many kinds
+        reason = getattr(error, "strerror", None) or str(error)
+        raise InputError(
+            f"cannot read an array of numbers ({checks.shown(reason)}). Check the path, or save "
+            "it again with numpy.save."
+        ) from None
+    checks.whole("the number of its entries", found.size, 0, matrices.MOST_NUMBERS)
+    return found
 
 
 def _lines(text: str) -> list[Line]:
     """The cells of the lines that are not empty. A title has no say in the separator."""
     lines = text.replace("\N{MINUS SIGN}", "-").splitlines()
+    if len(lines) > MOST_LINES:
+        raise InputError(f"the file is over the limit of {MOST_LINES:,} lines. Save it as .npy.")
     with_digits = [line.strip() for line in lines if re.search(r"\d", line)]
-    sample = "".join(
-        [*(line for line in with_digits if not LETTER.search(line)), *with_digits[-1:]]
-    )
+    # The last line may have a label, and a mark within that, as in "R&amp;D", separates nothing.
+    sample = "".join(line for line in with_digits if not LETTER.search(line))
+    sample += ROW_LABEL.sub("", "".join(with_digits[-1:]))
     separator = next((mark for mark in ";\t|," if mark in sample), " ")
     try:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -128,7 +141,8 @@ def _numbers(body: list[Line], width: int) -> Array:
             f"the comma in {commas[0]!r} could mark decimals or thousands. Save the file with "
             "decimal points and without thousands separators."
         )
-    return np.array([float(cell.replace(",", ".")) for cell in cells]).reshape(-1, width)
+    numbers = (storage.decimal(cell.replace(",", ".")) for cell in cells)
+    return np.fromiter(numbers, float).reshape(len(body), width)
 
 
 def _order(labels: list[str], names: Sequence[str]) -> list[int]:

@@ -36,4 +36,5 @@ def inherited(key: str, client: Mapping[str, Any], model: Mapping[str, Any]) -> 
 def noise_precision(client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
     """1 / sigma^2, rounded up."""
     with balls.precision():
-        return balls.up(1 / arb(checks.scale("sigma", inherited("sigma", client, model))) ** 2)
+        sigma = arb(checks.scale("sigma", inherited("sigma", client, model)))
+        return max(balls.up(1 / sigma**2), 1 / checks.LARGEST)  # the float 1e50 is a little more

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from vantrees import matrices
-from vantrees.errors import InputError
+from vantrees.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.logistic import LARGEST_VARIANCE
 from vantrees.models.sampling import sampled
@@ -43,6 +43,9 @@ def _read(
         return site_table.read(document, model, assumption, is_linear=bool(noise_keys))
     if stray := [key for key in TABLE_KEYS if key in model]:
         raise InputError(f"model: {stray[0]} describes a site table. Give the table as data.")
+    if "covariance" in model:  # checked once, however many clients share it
+        with inside("model"):
+            model["covariance"] = matrices.semidefinite("covariance", model["covariance"])
     clients = []
     for index in document.client_indices():
         with document.client_table(index, (*noise_keys, "covariance")) as entries:

@@ -12,6 +12,7 @@ from flint import arb
 from vantrees import balls, checks
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
+from vantrees.matrices import MOST_NUMBERS
 from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
 from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows, sampled
@@ -19,7 +20,6 @@ from vantrees.privacy import Score
 from vantrees.problem import Client
 from vantrees.schema import Document
 from vantrees.solvers import threads
-from vantrees.solvers.reduction import LARGEST_PROGRAM
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
 from vantrees.tables.cells import Indices, label_of
@@ -131,12 +131,11 @@ def _correlation(model: Mapping[str, Any], is_linear: bool) -> float:
 
 
 def _check_size(sites: list[Site], width: int, dim: int) -> None:
-    if (
-        floats := dim * sum(min(site.audit.complete or width, width) for site in sites)
-    ) > LARGEST_PROGRAM:
+    floats = dim * sum(min(site.audit.complete or width, width) for site in sites)
+    if floats > MOST_NUMBERS:
         raise InputError(
             f"the sites' information takes {floats:.1e} numbers; the limit is "
-            f"{LARGEST_PROGRAM:.0e}. Use fewer sites or covariates, or a common intercept."
+            f"{MOST_NUMBERS:.0e}. Use fewer sites or covariates, or a common intercept."
         )
 
 
@@ -172,7 +171,8 @@ def _entries(site: Site, overrides: Mapping[str, Mapping[str, Any]]) -> Iterator
 def _scale(site: Site, complete: int, precision: float) -> float:
     """From the complete rows' information to that of one of the table's n units, rounded up."""
     with balls.precision():
-        return balls.up(arb(precision) * site.audit.kept / (complete * site.n))
+        scale = balls.up(arb(precision) * site.audit.kept / (complete * site.n))
+    return max(scale, 1 / checks.LARGEST)
 
 
 def _with_tails(

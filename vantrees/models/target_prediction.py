@@ -37,8 +37,7 @@ def read(document: Document) -> Problem:
         own = {key: value for key, value in model.items() if checks.folded(str(key)) in OWN_KEYS}
         entries = checks.table(own, OWN_KEYS, required=OWN_KEYS)
         radius = checks.scale("radius", entries["radius"])
-        with inside("subspace"):
-            given = document.matrix("subspace", entries["subspace"])
+        given = document.matrix("subspace", entries["subspace"])
         rows = np.atleast_2d(checks.array("subspace", given))
         if not rows.any() or rows.shape[1] > matrices.LARGEST_DENSE:
             raise InputError(

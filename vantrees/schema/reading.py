@@ -9,7 +9,7 @@ from vantrees.errors import InputError, inside
 from vantrees.function_priors import Sobolev, Unseen
 from vantrees.losses import Contrast, Loss, LossMatrix, Target
 from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
-from vantrees.problem import Client, Problem, place_of
+from vantrees.problem import LARGEST_CLIENTS, Client, Problem, place_of
 from vantrees.schema import guarantees
 
 FORMAT = 1
@@ -21,6 +21,17 @@ CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)
 def _from_table(prior: type[Prior], *keys: str) -> Callable[..., Prior]:
     """A prior whose value is a table of these keys, and perhaps of dim."""
     return lambda table, centre: prior(**checks.table(table, (*keys, "dim"), keys), centre=centre)
+
+
+def _loss_factor(rows: object) -> LossMatrix:
+    """The proof works on square matrices with a row for each of these."""
+    factor = matrices.factor("factor", rows)
+    if len(factor.values) > matrices.LARGEST_DENSE:
+        raise InputError(
+            f"factor has {len(factor.values):,} rows; the limit is {matrices.LARGEST_DENSE:,}. "
+            "Give the R of its QR decomposition, or Z'Z as matrix."
+        )
+    return LossMatrix(factor)
 
 
 PRIORS: dict[str, Callable[..., Prior]] = {
@@ -35,7 +46,7 @@ LOSSES: dict[str, Callable[[Any], Loss]] = {
     "target": Target,
     "contrast": Contrast,
     "matrix": LossMatrix,
-    "factor": lambda rows: LossMatrix(matrices.factor("factor", rows)),
+    "factor": _loss_factor,
 }
 MATRIX_KEYS = ("fisher", "factor", "covariance", "gaussian", "information", "matrix")
 
@@ -50,6 +61,7 @@ class Document:
 
     def __init__(self, tables: object) -> None:
         self.tables = checks.table(tables, KEYS)
+        self._numbers = 0
         check_format(self.tables.get("format", FORMAT), FORMAT)
         with inside("privacy"):
             self.default_privacy = guarantees.read_default(self.tables.get("privacy", {}))
@@ -105,7 +117,9 @@ class Document:
             raise InputError(
                 "clients must be a list of tables. Start each with [[clients]], in double brackets."
             )
-        return range(len(listed))
+        return range(
+            checks.whole("the number of entries in clients", len(listed), 1, LARGEST_CLIENTS)
+        )
 
     @contextmanager
     def client_table(self, index: int, extra_keys: Collection[str]) -> Iterator[dict[str, Any]]:
@@ -117,11 +131,19 @@ class Document:
     def client(self, entries: Mapping[str, Any], **information: Any) -> Client:
         if "n" not in entries:
             raise InputError("n is missing. Give the number of observations.")
-        return Client(
+        client = Client(
             privacy=guarantees.read(entries, self.default_privacy),
             **{key: entries[key] for key in ("name", "n", "count") if key in entries},
             **information,
         )
+        # A short file can name a large matrix many times, so count before memory runs out.
+        self._numbers += client.fisher.values.size
+        if self._numbers > matrices.MOST_NUMBERS:
+            raise InputError(
+                f"the clients' information is over the limit of {matrices.MOST_NUMBERS:.0e} "
+                "numbers. List identical clients once, with a count."
+            )
+        return client
 
     def table(
         self, value: object, known: Collection[str], required: Collection[str] = ()

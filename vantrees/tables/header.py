@@ -1,6 +1,7 @@
 """Finding the header among a table's first rows, and a column in the header."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from vantrees import checks
@@ -19,6 +20,11 @@ class Header(NamedTuple):
 
 
 def key_of(name: object) -> str:
+    return _key_of_text(name if isinstance(name, str) else checks.shown(name))
+
+
+@lru_cache(maxsize=2**14)  # each of 2,000 covariates is compared with every column's name
+def _key_of_text(name: str) -> str:
     return tidy(name).casefold()
 
 
@@ -36,7 +42,8 @@ def find(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> Header:
 
 def matches(name: str, names: Sequence[str]) -> list[int]:
     """Letter case counts only where it tells two columns apart."""
-    loose = [place for place, other in enumerate(names) if key_of(other) == key_of(name)]
+    key = key_of(name)
+    loose = [place for place, other in enumerate(names) if _key_of_text(other) == key]
     return [place for place in loose if names[place] == tidy(name)] or loose
 
 

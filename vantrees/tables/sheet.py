@@ -1,6 +1,7 @@
 """A table's named columns, from a file or a DataFrame."""
 
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Collection
@@ -16,6 +17,8 @@ from vantrees.tables import delimited, header
 from vantrees.tables.cells import Column, tidy
 
 SUMMARIES = {"total", "totals", "grand total", "subtotal", "sum", "mean", "average"}
+LARGEST_WORKBOOK = 10**7  # cells, which openpyxl reads one at a time
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>/]*+>')
 
 
 @dataclass(eq=False)
@@ -63,11 +66,14 @@ def _workbook(content: bytes, wanted: Collection[str]) -> tuple[list[str], pd.Da
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > storage.LARGEST_FILE:
-                raise ValueError("unpacked, it is over the limit of 1 GiB")
+                raise InputError("unpacked, the workbook is over the limit of 1 GiB.")
+            _check_extent(archive)
         with warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
             sheets = pd.read_excel(
                 io.BytesIO(content), None, header=None, dtype=object, na_filter=False
             )
+    except InputError:
+        raise
     except Exception as error:  # a damaged workbook raises errors of many kinds
         raise InputError(
             f"cannot read the workbook ({tidy(error)[:200]}). Save it again, as .xlsx or .csv."
@@ -87,6 +93,23 @@ def _workbook(content: bytes, wanted: Collection[str]) -> tuple[list[str], pd.Da
     frame = sheets[title].iloc[place + 1 :]
     frame.index += 1
     return names, frame.mask(frame.map(lambda cell: not tidy(cell)))
+
+
+def _check_extent(archive: zipfile.ZipFile) -> None:
+    """pandas fills in each sheet's whole rectangle, which one stray cell can make vast."""
+    cells = 0
+    for name in archive.namelist():
+        row, letters = 0, {b"A"}
+        for cell in _FILLED_CELL.finditer(archive.read(name)) if "worksheets/" in name else ():
+            row = max(row, int(cell[2]))
+            letters.add(cell[1])
+        column = max(letters, key=lambda word: (len(word), word)).decode()
+        width = sum((ord(c) - ord("@")) * 26**place for place, c in enumerate(reversed(column)))
+        if (cells := cells + row * width) > LARGEST_WORKBOOK:
+            raise InputError(
+                f"a sheet reaches to {column}{row}, which takes the workbook over the limit of "
+                f"{LARGEST_WORKBOOK:,} cells. Delete any stray cells, or save the table as .csv."
+            )
 
 
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
