@@ -1,0 +1,47 @@
+"""Some cases of `python -m benchmarks.fuzz`, and that its oracles can fail."""
+
+from collections import Counter
+
+import pytest
+from flint import arb
+
+from benchmarks import fuzz, fuzz_inputs
+from vantrees import checker, storage
+from vantrees.formula import operations
+
+FIRST = 22  # case 21 is a likelihood, which takes as long as all the others together
+
+
+def outcomes(reader, count):
+    return Counter(fuzz.attempt(reader, number) for number in range(FIRST, FIRST + count))
+
+
+@pytest.mark.parametrize(
+    ("reader", "count"), [("formula", 60), ("problem", 150), ("certificate", 200)]
+)
+def test_any_input_is_read_rightly_or_refused_in_one_line(reader, count):
+    found = outcomes(reader, count)
+    assert found["accepted"] > count / 10
+    assert found["refused"] > 0
+    assert found["unparsed"] < count / 3
+
+
+def test_a_misread_formula_is_noticed(monkeypatch):
+    monkeypatch.setattr(operations, "total", operations.product)
+    with pytest.raises(AssertionError, match="has the value"):
+        outcomes("formula", 60)
+
+
+def test_a_number_that_is_let_through_is_noticed(monkeypatch):
+    monkeypatch.setattr(fuzz_inputs, "POISONS", [fuzz_inputs.Raw("1e-400")])
+    monkeypatch.setattr(storage, "decimal", float)
+    with pytest.raises(AssertionError, match="no key takes"):
+        outcomes("certificate", 200)
+
+
+def test_a_checker_that_proves_too_much_is_noticed(monkeypatch):
+    outcomes("certificate", 20)  # their certificates are kept, so make them honestly
+    weight = checker._weight
+    monkeypatch.setattr(checker, "_weight", lambda client: weight(client) * arb(0.99))
+    with pytest.raises(AssertionError, match="a false claim"):
+        outcomes("certificate", 20)
