@@ -106,7 +106,7 @@ def heart(path, count=5000):
 
 def rounds_and_rules(rounds=(1, 4, 16, 64)):
     """The budget is the same in every cell."""
-    result = sharp(gaussian_mean(5, 5, 100, 0.02), 500, rounds=rounds, method=list(RULES))
+    result = sharp(gaussian_mean(5, 5, 100, 0.02), 500, rounds=rounds, methods=list(RULES))
     table = {}
     for one in result.protocols:
         table.setdefault(one.method or one.name, []).append(f"{one.ratio:7.2f}")

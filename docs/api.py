@@ -63,7 +63,7 @@ SHARED = {
     "unit": 'What a guarantee protects: a "record" or a whole "client"',
     "centre": "The middle of a prior, 0 by default. It matters only where the information depends "
     "on the parameters",
-    "at": "In planning, the name of a client or a list of names. Of a formula, its symbols' values",
+    "at": "As an argument, the name of a client or a list of names",
     "strength": '"certified", or "numerical" if a step is not proved',
     "assumptions": "Sentences that say what a result rests on",
     "notes": "Sentences of warning and advice",

@@ -93,7 +93,7 @@ def test_only_a_device_that_exists_and_is_supported_is_chosen(monkeypatch):
 def test_every_rule_descends_a_bowl_alike_on_arrays_and_tensors(rule):
     ends = []
     for point in np.array([[1.0, -2]]), torch.tensor([[1.0, -2]], dtype=torch.float64):
-        server = rules.Server(rule, rules.Settings(tau=0.1))
+        server = rules.Server(rule, rules.Settings(adaptivity=0.1))
         for _ in range(500):
             point = point - 0.05 * server.step(point)
         ends.append(np.asarray(point))

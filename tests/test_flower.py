@@ -21,7 +21,7 @@ from vantrees.experiments.rules import RULES
 
 START = {"w": np.arange(6.0).reshape(2, 3) / 5, "b": np.array([1.0, -1.0]), "t": np.array(0.5)}
 SIZES = {11: 10, 12: 30, 13: 60}
-SETTINGS = {"learning_rate": 0.3, "beta": 0.8, "damping": 0.7, "beta2": 0.9, "tau": 0.05}
+SETTINGS = {"learning_rate": 0.3, "beta": 0.8, "damping": 0.7, "beta2": 0.9, "adaptivity": 0.05}
 
 
 @pytest.fixture(autouse=True)
@@ -212,7 +212,7 @@ def test_divergence_is_reported():
         "beta": 1,
         "damping": -1,
         "beta2": np.nan,
-        "tau": 0,
+        "adaptivity": 0,
         "weighted": "no",
     }.items(),
 )

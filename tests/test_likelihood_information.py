@@ -77,7 +77,7 @@ def test_known_answers_in_closed_form(text, support, expected):
     ],
 )
 def test_numerical_integration_finds_the_mass_at_any_scale(text, support, at, expected):
-    result = fisher(text, support=support, at=at, time_limit=0)
+    result = fisher(text, support=support, values=at, time_limit=0)
     assert result.method == "numerical"
     np.testing.assert_allclose(np.array(result.information, dtype=float), expected, rtol=2e-6)
 
@@ -95,24 +95,24 @@ def test_a_wrong_closed_form_is_not_believed(monkeypatch):
         ("-log θ", {"support": "[0, θ]"}, "support moves with theta"),
         ("θ - x", {"support": "x ≥ θ"}, "support moves with theta"),
         ("log(3/4 * (1 - (x - θ)²))", {}, "must not move"),
-        ("log(max(0, 1 - |x - θ|))", {"at": "θ = 0.3"}, "support may move"),
+        ("log(max(0, 1 - |x - θ|))", {"values": "θ = 0.3"}, "support may move"),
         # A jump at theta: the score is zero almost everywhere, yet the data tell a great deal.
         ("log(1 + |x - θ|/(2(x - θ))) - log(3/2 - θ)", {"support": "[0, 1]"}, "not smooth"),
         ("-(x - θ)²/2", {}, "integrates to 2.506628"),
-        ("θ x", {"at": "θ = 1"}, "theta = 1"),
+        ("θ x", {"values": "θ = 1"}, "theta = 1"),
         (BERNOULLI, {"support": "[0, 1]"}, "not to 1"),
         (BERNOULLI, {}, "check the support"),
         ("log λ - λ x", {}, "check the support"),
         (POISSON, {"support": "1..inf"}, "sums to"),
-        (POISSON, {"support": "counts", "at": "λ = -1"}, "negative number"),
-        ("log θ + (θ - 1) log(1 - x)", {"support": "[0, 1]", "at": "θ = 0.1"}, "too sharp"),
+        (POISSON, {"support": "counts", "values": "λ = -1"}, "negative number"),
+        ("log θ + (θ - 1) log(1 - x)", {"support": "[0, 1]", "values": "θ = 0.1"}, "too sharp"),
         (STUDENT, {"time_limit": 0}, "values of v"),
         (LAPLACE, {"parameters": ["thet"]}, "Did you mean 'theta'"),
         (LAPLACE, {"parameters": "θ, theta"}, "once"),
         (LAPLACE, {"variable": "y"}, "y is not in"),
-        (LAPLACE, {"at": "c = 1"}, "c is not a parameter"),
-        (LAPLACE, {"at": "b > 1"}, "write it as"),
-        (LAPLACE, {"at": "b = 0"}, "no real value"),
+        (LAPLACE, {"values": "c = 1"}, "c is not a parameter"),
+        (LAPLACE, {"values": "b > 1"}, "write it as"),
+        (LAPLACE, {"values": "b = 0"}, "no real value"),
         (LAPLACE, {"support": "reel"}, "cannot read"),
         (LAPLACE, {"support": "[1, 0]"}, "lower end"),
         (LAPLACE, {"support": "0..1.5"}, "run of integers"),

@@ -132,9 +132,9 @@ MEAN_OF = {"name": "gaussian-mean", "values": {"sigma": 1}}
         ),
         ({"op": 1, "trace": "d", "prior": "d"}, TABLE_1[0]),
         ({"op": 1, "trace": "p", "prior": 0, "assume": "p = d"}, TABLE_1[0]),
-        (MEAN_OF | {"central": True}, "d/n + d^2/(rho n^2)"),
-        (MEAN_OF | {"local": True}, "d/m + d^2/(rho m)"),
-        (MEAN_OF | {"local": True, "assume": "rho <= 1"}, "d^2/(rho m)"),
+        (MEAN_OF | {"central_dp": True}, "d/n + d^2/(rho n^2)"),
+        (MEAN_OF | {"local_dp": True}, "d/m + d^2/(rho m)"),
+        (MEAN_OF | {"local_dp": True, "assume": "rho <= 1"}, "d^2/(rho m)"),
         (MEAN_OF | {"privacy": "pure"}, "d/(m n) + d^2/(epsilon^2 m n^2)"),
         (
             {"name": "gaussian-mean", "groups": 2, "per_group": "sigma", "privacy": "none"},

@@ -51,7 +51,7 @@ def test_no_risk_is_below_its_bound(name):
 
 
 def test_no_number_of_rounds_and_no_rule_gets_under_the_floor():
-    result = sharp(mean({"n": 40, "rho": 0.5}), rounds=[1, 6], method=list(RULES))
+    result = sharp(mean({"n": 40, "rho": 0.5}), rounds=[1, 6], methods=list(RULES))
     assert len({(p.name, p.method, p.rounds) for p in result.protocols}) == 2 * (len(RULES) + 2)
     assert is_above(result)
 

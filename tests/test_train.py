@@ -57,7 +57,7 @@ def test_every_method_learns_with_its_defaults(digits, method):
 def test_the_command_knows_every_method_and_setting():
     assert federated.METHODS.replace(" or", ",").split(", ") == list(DIALS) == list(METHODS)
     used = {key for dials in DIALS.values() for key in dials}
-    arguments = {names.split()[-1].lstrip("-").replace("-", "_") for names in SETTINGS}
+    arguments = {names.lstrip("-").replace("-", "_") for names in SETTINGS}
     assert arguments == set(CHECKS) == used
 
 
@@ -224,7 +224,7 @@ def test_the_result_is_immutable_and_shows_itself(digits, tmp_path):
         result.accuracy = ()
     result.settings.clear()
     result.state_dict()["bias"].zero_()
-    assert result.settings["radius"] > 0
+    assert result.settings["projection_radius"] > 0
     assert result.state_dict()["bias"].any()
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
     assert all(words in str(result) for words in ("variant", "simulation", named.name))

@@ -23,8 +23,9 @@ CLIP, ROUNDS, CLASSES, DIM = 1.5, 4, 3, 4
 RNG = np.random.default_rng(0)
 FEATURES, LABELS = RNG.normal(size=(60, DIM)).astype(np.float32), np.arange(60) % CLASSES
 VALUES = {
-    "learning_rate": 0.4, "beta": 0.7, "damping": 0.3, "beta2": 0.8, "tau": 0.1, "local_steps": 3,
-    "feature_clip": 2.0, "covariance_share": 0.2, "penalty": 0.2, "radius": 0.25,
+    "learning_rate": 0.4, "beta": 0.7, "damping": 0.3, "beta2": 0.8, "adaptivity": 0.1,
+    "local_steps": 3,
+    "feature_clip": 2.0, "covariance_share": 0.2, "penalty": 0.2, "projection_radius": 0.25,
 }  # fmt: skip
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -105,7 +106,14 @@ def test_without_noise_each_method_follows_its_formulas(method):
 
 @pytest.mark.parametrize("method", DIALS)
 def test_a_stacked_setting_runs_as_it_would_alone(method):
-    other = {"learning_rate": 0.1, "beta": 0.2, "damping": 2, "tau": 1, "penalty": 1, "radius": 1}
+    other = {
+        "learning_rate": 0.1,
+        "beta": 0.2,
+        "damping": 2,
+        "adaptivity": 1,
+        "penalty": 1,
+        "projection_radius": 1,
+    }
     shared, stack = federation(start="random"), [setting(method), setting(method, **other)]
     alone = torch.cat([finished(shared, method, [each]).weights for each in stack])
     np.testing.assert_allclose(finished(shared, method, stack).weights, alone, atol=1e-4)
@@ -150,7 +158,7 @@ def tap(monkeypatch):
     ("method", "changes", "reached"),
     [
         *((method, {}, 0.2 if method == "fednew" else 0.99) for method in DIALS),
-        ("fednew", {"feature_clip": 1e-3, "radius": 10}, 0.99),
+        ("fednew", {"feature_clip": 1e-3, "projection_radius": 10}, 0.99),
         ("module", {}, 0.5),
     ],
 )
@@ -184,7 +192,7 @@ def test_the_sensitivity_holds_on_neighbouring_data_sets(tap, method, changes, r
 
 def test_the_curvature_adds_to_fednews_sensitivity(tap):
     """Gradients are all but clipped away here, and the noise in the duals fills the ball."""
-    stack, logs = [setting("fednew", damping=0.01, penalty=1, radius=1)], []
+    stack, logs = [setting("fednew", damping=0.01, penalty=1, projection_radius=1)], []
     for sign in 1, -1:
         features = 0 * FEATURES
         features[0, :2] = 10, 10 * sign

@@ -22,6 +22,8 @@ from vantrees.shown import Shown
 from vantrees.solvers.allocation import Allocation, allocate
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from vantrees.reports.render import Report
 
 SMALLEST_TOL = 1e-10
@@ -85,8 +87,11 @@ class Bound(Shown):
             else prove(replace(request, rules=other), deadline).value
             for name, other in others.items()
         }
-        # Sharp constants are never weaker, so this bound holds for them too.
-        return values | {"sharp": max(values["sharp"], self.certificate.lower_bound)}
+        # A bound holds for sharper constants too, and one without privacy holds for a curator.
+        return values | {
+            "sharp": max(values["sharp"], self.certificate.lower_bound),
+            "curator": max(values["curator"], values["no_privacy"]),
+        }
 
     @cached_property
     def allocation(self) -> Allocation:
@@ -97,11 +102,11 @@ class Bound(Shown):
         limits = solvers.Limits(request.tol, time.monotonic() + request.time_limit)
         return allocate(self.problem, request.rules, limits)
 
-    def plot(self, path: storage.FilePath) -> None:
-        """Draw where each client's budget goes, as PNG, PDF or SVG."""
+    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+        """Draw where each client's budget goes."""
         from vantrees.reports import allocation_plot
 
-        allocation_plot.draw(self, path)
+        return allocation_plot.draw(self, path)
 
     def __repr__(self) -> str:
         return f"Bound(value={self.value!r}, gap={self.gap:.1e}, strength={self.strength!r})"

@@ -47,7 +47,7 @@ def fisher(
     from vantrees.reports.fisher import fisher_json, of_fisher
 
     stated = {key: value for key, value in settings.items() if value is not None}
-    result = information.fisher(log_density.lstrip(), at=", ".join(values) or None, **stated)
+    result = information.fisher(log_density.lstrip(), values=", ".join(values) or None, **stated)
     if as_json:
         output.print_json(fisher_json(result))
     else:

@@ -24,8 +24,8 @@ from vantrees.errors import InputError
     "The kind of guarantee: in rho, in epsilon, in epsilon and delta, or none.",
     default="zcdp",
 )
-@option("--central-dp central", None, "Central DP: one client.")
-@option("--local-dp local", None, "Local DP: one observation per client.")
+@option("--central-dp", None, "Central DP: one client.")
+@option("--local-dp", None, "Local DP: one observation per client.")
 @option("--groups", WHOLE, "Groups of clients, with their own m, n and rho.", default="1")
 @option("--per-group", NAME, "A symbol that also differs by group.", multiple=True)
 @option("--mse", FORMULA, "Find the sample size for this mean squared error.")

@@ -17,7 +17,7 @@ from vantrees.errors import InputError
 if TYPE_CHECKING:
     from vantrees.rules import Study
 
-RUN_OPTIONS = ("protocols", "rounds", "method", "trials", "seed", "device")
+RUN_OPTIONS = ("protocols", "rounds", "methods", "trials", "seed", "device")
 
 
 def _takes_study_or_scenario(function: Function) -> Function:
@@ -60,7 +60,7 @@ def _takes_study_or_scenario(function: Function) -> Function:
     "[default: each protocol's own choice]",
 )
 @option(
-    "--methods method",
+    "--methods",
     NAMES,
     f"Server rules for gradient descent: any of {options.SERVER_RULES}.  [default: gd]",
 )

@@ -18,12 +18,12 @@ SETTINGS = {
     "--beta": "ema, the sofims, adam, yogi: the momentum.  [default: 0.9]",
     "--damping": "The sofims, fedfc, fednew: the ridge of the preconditioner.",
     "--beta2": "adam, yogi: the decay of the squares.  [default: 0.99]",
-    "--adaptivity tau": "adam, yogi: tau, which is added to the root of the squares.",
+    "--adaptivity": "adam, yogi: tau, which is added to the root of the squares.",
     "--local-steps": "fedavg, scaffold: a client's steps in a round.  [default: 2]",
     "--feature-clip": "fedfc, fednew: the largest norm of (x, 1) in the second moments.",
     "--covariance-share": "fedfc: the share of the budget for the moments.  [default: 0.1]",
     "--penalty": "fednew: the penalty of ADMM.",
-    "--projection-radius radius": "fednew: the radius that a right-hand side is projected to.",
+    "--projection-radius": "fednew: the radius that a right-hand side is projected to.",
 }
 _settings = together(
     *(

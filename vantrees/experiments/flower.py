@@ -26,7 +26,7 @@ class RuleStrategy(FedAvg):  # type: ignore[misc, unused-ignore]
     """A Flower strategy: theta = theta - `learning_rate` rule(G), over all of a model's arrays.
 
     `method` is the rule: "gd", "ema", "sofim", "sofim-momentum", "sofim-lagged", "adam" or "yogi".
-    `beta`, `damping`, `beta2` and `tau` are as for `train`. If the clients' `replies` are
+    `beta`, `damping`, `beta2` and `adaptivity` are as for `train`. If the clients' `replies` are
     "gradients", G is their mean. If they are "weights", G is theta minus their mean. The mean is
     plain, or `weighted` by the clients' numbers of examples.
 
@@ -43,7 +43,7 @@ class RuleStrategy(FedAvg):  # type: ignore[misc, unused-ignore]
         beta: float = Settings.beta,
         damping: float = Settings.damping,
         beta2: float = Settings.beta2,
-        tau: float = Settings.tau,
+        adaptivity: float = Settings.adaptivity,
         weighted: bool = False,
         **options: Any,
     ) -> None:
@@ -54,7 +54,7 @@ class RuleStrategy(FedAvg):  # type: ignore[misc, unused-ignore]
             beta=_decay("beta", beta),
             damping=checks.scale("damping", damping),
             beta2=_decay("beta2", beta2),
-            tau=checks.scale("tau", tau),
+            adaptivity=checks.scale("adaptivity", adaptivity),
         )
         self._weighted = checks.flag("weighted", weighted)
         self._server = Server(self._method, self._settings)

@@ -18,7 +18,7 @@ class Settings:
     beta: Vectors = 0.9
     damping: Vectors = 1.0
     beta2: Vectors = 0.99
-    tau: Vectors = 1e-3
+    adaptivity: Vectors = 1e-3
 
 
 class State(NamedTuple):
@@ -78,7 +78,7 @@ def yogi(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, 
 
 def _adaptive(gradient: Vectors, state: State, settings: Settings) -> tuple[Vectors, State]:
     momentum, state = ema(gradient, state, settings)
-    return momentum / (state.square**0.5 + settings.tau), state
+    return momentum / (state.square**0.5 + settings.adaptivity), state
 
 
 def _preconditioned(gradient: Vectors, along: Vectors, damping: Vectors) -> Vectors:

@@ -1,6 +1,7 @@
 """An audit by simulation: how soon gradient matching recovers records, under each mechanism."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from vantrees import checks, storage
 from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.errors import InputError, needs_extra
 from vantrees.leakage.measures import Measurement, measured
 from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, grid
 from vantrees.shown import Shown
@@ -55,6 +56,16 @@ class Audit(Shown):
         return inversion.of_audit(self)
 
 
+@contextmanager
+def _with_gradients() -> Iterator[None]:
+    """In a caller's inference mode, older versions of PyTorch find every gradient to be zero."""
+    with needs_extra("train"):
+        import torch
+    with torch.inference_mode(False):
+        yield
+
+
+@_with_gradients()
 def audit(
     model: "torch.nn.Module | int" = HIDDEN,
     data: Any = "digits",

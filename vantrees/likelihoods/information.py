@@ -26,7 +26,7 @@ class Fisher:
     """`score` and `information` are SymPy expressions for one parameter, and matrices for more.
 
     If the `method` is "symbolic", the information holds where the formula is a density and the
-    `conditions` are met. A "numerical" one is an estimate. Both have the values in `at` put in.
+    `conditions` are met. A "numerical" one is an estimate. Both have the `values` put in.
     `log_density`, `variable`, `support` and `parameters` are the question as it was read.
     """
 
@@ -38,7 +38,7 @@ class Fisher:
     information: Any
     method: Literal["symbolic", "numerical"]
     conditions: tuple[str, ...]
-    at: dict[str, sympy.Expr]
+    values: dict[str, sympy.Expr]
 
     def latex(self) -> str:
         """The information as an equation for math mode. It needs no package."""
@@ -64,22 +64,22 @@ def fisher(
     *,
     variable: str = "x",
     support: Any = "real",
-    at: str | Mapping[str, Any] | None = None,
+    values: str | Mapping[str, Any] | None = None,
     time_limit: float = SECONDS,
 ) -> Fisher:
     """The score s = d log p / d theta and the information E[s s'] of one observation.
 
     `log_density` is a formula in the scalar `variable`, whose `support` is text such as "real",
     "positive", "[0, 1]", "counts" or "binary". `parameters` are the unknowns: by default theta if
-    the formula has it, and otherwise every other symbol. `at` gives symbols values, as {"b": 2} or
+    the formula has it, and otherwise every other symbol. `values` sets symbols, as {"b": 2} or
     "b = 2". If SymPy finds no closed form in `time_limit` seconds, the information is integrated
-    numerically, at `at`.
+    numerically, at `values`.
     """
     seconds = checks.number("time_limit", time_limit, most=3600)
-    with inside("at"):
-        values = _values(at)
-    density = densities.read(log_density, parameters, variable, support, values)
-    given = {s: values[s.name] for s in density.parameters if s.name in values}
+    with inside("values"):
+        stated = _values(values)
+    density = densities.read(log_density, parameters, variable, support, stated)
+    given = {s: stated[s.name] for s in density.parameters if s.name in stated}
     laws, signs = formula.limited(_probe, density, {s: float(v) for s, v in given.items()})
     matrix = closed_form(density, signs, laws, seconds)
     conditions = [f"{s} {'<>'[sign > 0]} 0" for s, sign in signs.items() if sign and s not in given]
@@ -88,8 +88,8 @@ def fisher(
         free = [symbol for symbol in signs if symbol not in given]
         if needed := [s.name for s in free if not formula.limited(density.is_location, s)]:
             raise InputError(
-                f"no closed form was found within {seconds:g} s. For a numerical value, set `at` "
-                f'to values of {", ".join(needed)}, as in "{needed[0]} = 1".'
+                f"no closed form was found within {seconds:g} s. For a numerical answer, set "
+                f'values of {", ".join(needed)}, as in "{needed[0]} = 1".'
             )
         matrix, conditions = _rounded(laws[0].information), []
     written, score, information = formula.limited(_plain, density, matrix, given)
@@ -102,7 +102,7 @@ def fisher(
         information,
         method,
         tuple(conditions),
-        values,
+        stated,
     )
 
 

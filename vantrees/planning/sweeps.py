@@ -106,7 +106,8 @@ def sweep(
     check_study(problem)
     constants = checks.choice("constants", constants, CONSTANTS)
     axes = _axes(problem, {vary: None} if isinstance(vary, str) else vary, at)
-    points = _path(axes)
+    # A simulation that is too large is refused at the first point, and not after all the others.
+    points = _path([replace(a, values=a.values[::-1]) for a in axes] if simulate else axes)
     sent = problem if simulate else _without_rows(problem)
     context: list[object] = [sent, constants, [(axis.dial, axis.relative) for axis in axes]]
     if simulate is not None:

@@ -30,8 +30,8 @@ def rate(
     assume: str | Iterable[str] = (),
     values: Mapping[str, Formula] | None = None,
     privacy: Privacy = "zcdp",
-    central: bool = False,
-    local: bool = False,
+    central_dp: bool = False,
+    local_dp: bool = False,
     groups: int = 1,
     per_group: str | Iterable[str] = (),
     mse: Formula | None = None,
@@ -48,7 +48,7 @@ def rate(
       information and the trace of the prior's; `floor` is a lower bound from another argument.
     - `assume`, `values`: as for `balance`.
     - `privacy`: "zcdp", "pure", "approximate" or "none".
-    - `central`, `local`: one client; one observation for each client.
+    - `central_dp`, `local_dp`: one client; one observation for each client.
     - `groups`, `per_group`: each of that many groups has its own m, n and rho, and its own value of
       the symbols in `per_group`.
     - `mse`, `vary`: also find the sample size that this error takes: that of the symbol `vary`, by
@@ -60,8 +60,8 @@ def rate(
         checks.choice("privacy", privacy, NOTIONS),
         checks.whole("groups", groups, 1, MOST_GROUPS),
         checks.listed("per_group", per_group),
-        checks.flag("central", central),
-        checks.flag("local", local),
+        checks.flag("central_dp", central_dp),
+        checks.flag("local_dp", local_dp),
     )
     stated = relations(assume, values, KNOWN)
     check_relevant(stated, [p, *model.formulas, *model.relations])

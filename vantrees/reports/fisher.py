@@ -11,7 +11,7 @@ from vantrees.reports.render import Report, Section, Table, as_text
 
 def of_fisher(result: Fisher) -> Report:
     names, single = result.parameters, len(result.parameters) == 1
-    values = ", ".join(f"{name} = {value}" for name, value in result.at.items())
+    values = ", ".join(f"{name} = {value}" for name, value in result.values.items())
     where = [f"at {values}"] * bool(values) + [f"for {c}" for c in result.conditions[:1]]
     about = ", ".join([f"about {', '.join(names)}", *where, *result.conditions[1:]])
     lead = f"Fisher information of one observation {about} ({result.method})"
@@ -55,7 +55,9 @@ def fisher_latex(result: Fisher) -> str:
     def entry(value: sympy.Expr) -> str:
         return str(sympy.latex(value)) if value.is_Float else latex(value)
 
-    names = ", ".join(latex(result.at.get(name, sympy.Symbol(name))) for name in result.parameters)
+    names = ", ".join(
+        latex(result.values.get(name, sympy.Symbol(name))) for name in result.parameters
+    )
     sign = "=" if result.method == "symbolic" else r"\approx"
     rows = sympy.Matrix([result.information]).tolist()
     body = r" \\ ".join(" & ".join(map(entry, row)) for row in rows)

@@ -23,10 +23,9 @@ class Allocation:
 
     K = J_pi + sum count_l A_l then has Tr(C' K^-1 C) at the bound, to the solver's tolerance.
     K can be singular where the loss hardly counts: blend in a little of any other allocation.
-    `parts` holds the same as a factor or a diagonal, which large problems need.
     """
 
-    parts: tuple[Diagonal | Factor, ...]
+    parts: tuple[Diagonal | Factor, ...]  # each A_l, in a form that large problems can afford
     _problem: Problem
     _witness: Array
 
@@ -36,7 +35,7 @@ class Allocation:
     def __getitem__(self, place: int) -> Array:
         part = self.parts[place]
         if self._problem.dim > LARGEST_DENSE:
-            raise InputError(f"a full matrix has at most {LARGEST_DENSE} rows. Use parts instead.")
+            raise InputError(f"an allocation is given for at most {LARGEST_DENSE} parameters.")
         return np.diag(part.values) if isinstance(part, Diagonal) else part.values.T @ part.values
 
     def __iter__(self) -> Iterator[Array]:

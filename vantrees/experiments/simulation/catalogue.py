@@ -40,7 +40,7 @@ class Wanted(NamedTuple):
 def wanted(scenario: Scenario, protocols: object, rounds: object, method: object) -> list[Wanted]:
     """Every combination of the protocols with the rounds and, for descent, the server rules."""
     counts = [checks.whole("rounds", x, most=MOST_ROUNDS) for x in _several("rounds", rounds)]
-    methods = [checks.choice("method", x, RULES) for x in _several("method", method)]
+    methods = [checks.choice("methods", x, RULES) for x in _several("methods", method)]
     known = DEFAULTS[scenario.model]
     if scenario.model != "frequencies":
         known = tuple(dict.fromkeys([*known, DESCENT]))
@@ -58,7 +58,7 @@ def wanted(scenario: Scenario, protocols: object, rounds: object, method: object
         rules = (methods or ["gd"]) if name == DESCENT else [None]
         found += [Wanted(name, *pair) for pair in product(lengths, rules)]
     if methods and not any(one.method for one in found):
-        raise InputError(f"method is the server rule of {DESCENT}. Add that protocol.")
+        raise InputError(f"methods are server rules of {DESCENT}. Add that protocol.")
     if counts and not any(one.rounds for one in found):
         raise InputError("rounds is for the built-in protocols. Add one, or leave it out.")
     if not scenario.entries:

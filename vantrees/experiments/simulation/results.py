@@ -99,7 +99,7 @@ def simulate(
     constants: str | None = None,
     protocols: str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None = None,
     rounds: int | Iterable[int] | None = None,
-    method: str | Iterable[str] | None = None,
+    methods: str | Iterable[str] | None = None,
     trials: int = TRIALS,
     seed: int = 0,
     device: "str | torch.device" = "auto",
@@ -114,7 +114,7 @@ def simulate(
       function from a federation to a tensor of estimates, trials x parameters.
     - `rounds`: one or several numbers of rounds to share the budget among. By default each protocol
       chooses.
-    - `method`: one or several server rules for gradient descent, as for `RuleStrategy`.
+    - `methods`: one or several server rules for gradient descent, as for `RuleStrategy`.
     - `trials`: the number of draws, which `progress` counts.
     """
     from vantrees.experiments import devices
@@ -124,7 +124,7 @@ def simulate(
     seed = checks.whole("seed", seed, 0, devices.LARGEST_SEED)
     place = devices.chosen(device)
     scenario, origin = _scenario(problem, constants)
-    wanted = catalogue.wanted(scenario, protocols, rounds, method)
+    wanted = catalogue.wanted(scenario, protocols, rounds, methods)
     rows = running.measured(scenario, wanted, trials, seed, place, progress)
     floor = scenario.lower_bound
     risks = [

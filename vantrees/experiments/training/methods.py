@@ -155,7 +155,10 @@ class FedNew(_WithMoments):
     def prepare(self) -> None:
         super().prepare()
         self.spectrum = torch.linalg.eigh(self.moments() / self.clients.sizes[..., None])
-        self.penalty, self.radius = self.column("penalty")[:, None], self.column("radius")[:, None]
+        self.penalty, self.radius = (
+            self.column("penalty")[:, None],
+            self.column("projection_radius")[:, None],
+        )
         self.ridge = self.column("damping")[:, None] + self.penalty
         self.sensitivity = self.sensitivity + self.reach**2 * self.radius / self.ridge
         self.duals = self.direction = torch.zeros_like(self.ridge)

@@ -70,8 +70,8 @@ _BETA = {"beta": Dial(0.1, (0.03, 0.9), lambda x, s, o: 1 - x)}
 _DAMPING = _BETA | {"damping": Dial(10, (0.1, 300), lambda x, s, o: x * s.square(o["beta"]))}
 _ADAPTIVE = (
     _BETA
-    | {"beta2": Dial(0.99), "tau": Dial(1, (0.03, 30), lambda x, s, o: x * s.entry)}
-    | _rate(lambda s, o: o["tau"] + s.entry / 2)
+    | {"beta2": Dial(0.99), "adaptivity": Dial(1, (0.03, 30), lambda x, s, o: x * s.entry)}
+    | _rate(lambda s, o: o["adaptivity"] + s.entry / 2)
 )
 _LOCAL = {
     "local_steps": Dial(2, (2**0.5, 2**3.5), lambda x, s, o: 2 ** round(math.log2(x)))
@@ -96,7 +96,7 @@ DIALS: dict[str, dict[str, Dial]] = {
     "fednew": _MOMENTS
     | {
         "penalty": Dial(0.01, (0.0001, 0.3), lambda x, s, o: x * o["damping"]),
-        "radius": Dial(0.3, (0.03, 3), lambda x, s, o: x * s.reach),
+        "projection_radius": Dial(0.3, (0.03, 3), lambda x, s, o: x * s.reach),
     }
     | _rate(lambda s, o: o["damping"] + o["penalty"] + o["feature_clip"] ** 2 / s.width),
 }
@@ -117,12 +117,12 @@ CHECKS: dict[str, Callable[[str, object], float]] = {
     "beta": _fraction,
     "damping": checks.scale,
     "beta2": _fraction,
-    "tau": checks.scale,
+    "adaptivity": checks.scale,
     "local_steps": partial(checks.whole, most=MOST_LOCAL_STEPS),
     "feature_clip": length,
     "covariance_share": lambda key, value: _fraction(key, length(key, value)),
     "penalty": partial(checks.number, most=checks.LARGEST_SCALE),
-    "radius": length,
+    "projection_radius": length,
 }
 
 

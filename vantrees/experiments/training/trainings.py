@@ -123,11 +123,11 @@ def train(
     - `beta` (ema, the sofims, adam, yogi): the decay of the momentum M = beta M + (1 - beta) G.
     - `damping` (the sofims, fedfc, fednew): the ridge of the preconditioner. sofim steps along (M
       M' + damping I)^-1 G.
-    - `beta2`, `tau` (adam, yogi): the decay of the squares, and what is added to their root.
+    - `beta2`, `adaptivity` (adam, yogi): the decay of the squares, and what is added to their root.
     - `local_steps` (fedavg, scaffold): a client's steps in a round.
     - `feature_clip` (fedfc, fednew): the largest norm of (x, 1) in the second moments.
     - `covariance_share` (fedfc): the share of the budget for those moments.
-    - `penalty`, `radius` (fednew): ADMM's penalty, and the ball that a client projects on.
+    - `penalty`, `projection_radius` (fednew): ADMM's penalty, and the ball to project on.
     """
     seed = checks.whole("seed", seed, 0, LARGEST_SEED)
     federation = Federation.of(
