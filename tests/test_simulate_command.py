@@ -23,7 +23,7 @@ MEAN = [*MODEL, "--box", 1]
 QUICK = ["--trials", 20, "--rounds", 2]
 COUNTS = ["--model", "frequencies", "--categories", 3, "--n", 30, "--rho", 0.1]
 # Users hold files like these, so never regenerate them.
-FORMAT_1 = json.loads(Path(__file__).with_name("scenarios_format_1.json").read_text())
+FORMAT_1 = json.loads((Path(__file__).parent / "frozen/format-1/scenarios.json").read_text())
 BLOCKING = "import sys; sys.modules.update(dict.fromkeys(sys.argv.pop(1).split()))"
 
 

@@ -1,0 +1,119 @@
+"""The commands, flags, JSON keys and CSV columns are frozen: they may grow, and never change.
+
+`python -m tests.test_command_surface` prints the live listing.
+"""
+
+import json
+import shlex
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+
+import click
+import pandas as pd
+from click.testing import CliRunner
+
+from vantrees.commands import main
+
+FROZEN = Path(__file__).parent / "frozen" / "commands.txt"
+FILES = FROZEN.parent / "format-1" / "problems"
+TABLE, REGRESSION = "site-table.toml", "linear-regression.toml"
+COUNTS = "--model frequencies --categories 3 --n 30 --count 3 --rho 0.1"
+ATTACK = "--tau 1 --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5"
+TRAINING = "--epsilon 5 --rounds 2 --clients 3 --records 200 --device cpu"
+INVERSION = "--mechanisms privunit2 --levels 1e4 --iterations 4 --trials 2 --hidden 0 --device cpu"
+# Between them, these print every key.
+RUNS = [
+    "init",
+    f"bound {TABLE} --each --comparisons --certificate proof.json",
+    "bound nonparametric-regression.toml",
+    "bound unidentified.json",
+    "verify proof.json",
+    f"plan {TABLE} --rmse 1",
+    f"plan {REGRESSION} --rmse 0.3 --vary rho",
+    f"plan {REGRESSION} --rmse 0.3 --vary n --at north",
+    f"plan {REGRESSION} --rmse 0.4 --vary count --at north",
+    f"sites {TABLE} --csv out.csv",
+    f"sweep {TABLE} --vary rho=0.001,0.01 --vary n=1x,2x --csv out.csv",
+    f"sweep {COUNTS} --vary rho=1x,2x --simulate --trials 20 --csv out.csv",
+    "rate nonparametric-regression --steps",
+    "rate gaussian-mean --mse t",
+    "rate --table",
+    "balance 'p^2 + n/p' --steps",
+    "closed-form balanced-coverage",
+    "closed-form trace --set 'I_op=1, I_tr=2, J_tr=3, d=2, m=2, n=10, rho=0.01'",
+    "fisher '-(x - theta)^2/2 - log(2 pi)/2'",
+    "fisher 'log(theta) - theta x' --support positive --set theta=2",
+    f"simulate {REGRESSION} --trials 10 --rounds 2",
+    f"simulate {COUNTS} --save scenario.json",
+    "simulate scenario.json --trials 10",
+    f"train --method sofim {TRAINING}",
+    f"compare --methods ema,sofim --trials 2 --seeds 2 {TRAINING}",
+    "protection --dim 10 --epsilon 1",
+    "protection --dim 10 --rho 0.1",
+    "protection --dim 10 --distortion 30 --privacy mbp-uniform",
+    "mbp --mbp 1",
+    "mbp --channel channel.csv --prior-probabilities 0.8,0.2",
+    "mbp --counts 520,310,170 --dim 100",
+    f"attack {ATTACK} --distance 0.02",
+    f"attack {ATTACK} --dim 1000 --epsilon 8 --records 100",
+    f"audit {INVERSION}",
+    f"design --cost 99 {ATTACK} --sizes 1e4",
+    f"design --cost 2 {INVERSION}",
+]
+
+
+def flags(name, command):
+    yield f"{name}: requires ({', '.join(p.opts[0] for p in command.params if p.required)})"
+    for place, each in enumerate(p for p in command.params if isinstance(p, click.Argument)):
+        yield f"{name}: argument {place} is {each.name.upper()}"
+    for each in command.params:
+        flag = each.opts[0]
+        yield from (f"{name} {flag}: choice {word}" for word in getattr(each.type, "choices", ()))
+        if isinstance(each, click.Option):
+            kind = "a switch" if each.is_flag else each.metavar or "a choice"
+            yield from (f"{name} {form}: takes {kind}" for form in each.opts + each.secondary_opts)
+            if isinstance(each.default, str):
+                yield f"{name} {flag}: default {each.default}"
+
+
+def keys(content, path=""):
+    """The path to each value. Lists are marked, since scripts depend on that too."""
+    if isinstance(content, dict):
+        for key, value in content.items():
+            yield f"{path}.{key}"
+            yield from keys(value, f"{path}.{key}")
+    elif isinstance(content, list):
+        yield f"{path}[]"
+        for value in content:
+            yield from keys(value, f"{path}[]")
+
+
+def printed(line):
+    words = [str(FILES / word) if (FILES / word).is_file() else word for word in shlex.split(line)]
+    result = CliRunner().invoke(main, [*words, "--json"], catch_exceptions=False)
+    assert result.exit_code == 0, (line, result.output)
+    yield from (f"{words[0]} --json: {path}" for path in keys(json.loads(result.stdout)))
+    if "--csv" in words:
+        yield from (f"{words[0]} --csv: column {name}" for name in pd.read_csv("out.csv"))
+
+
+def facts():
+    found = {fact for pair in main.commands.items() for fact in flags(*pair)}
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("channel.csv").write_text("0.7,0.3\n0.4,0.6\n")
+        return found.union(*map(printed, RUNS))
+
+
+def test_every_command_is_run():
+    assert {line.split()[0] for line in RUNS} == set(main.commands)
+
+
+def test_the_surface_is_the_frozen_one():
+    frozen, live = set(FROZEN.read_text("utf-8").splitlines()), facts()
+    assert not frozen - live, "Users' scripts rely on these. Restore them."
+    assert not live - frozen, f"If these are to be kept for ever, add them to {FROZEN.name}."
+
+
+if __name__ == "__main__":
+    print("\n".join(sorted(facts())))

@@ -1,0 +1,31 @@
+"""What is said about the project in more than one place agrees."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import vantrees
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_citation_and_the_command_give_the_version(run):
+    cited = re.search(r"^version: (.*)", (ROOT / "CITATION.cff").read_text("utf-8"), re.M)[1]
+    assert cited == run("--version").stdout.split()[-1] == vantrees.__version__
+
+
+def test_the_architecture_page_lists_the_modules_in_the_order_that_is_enforced():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    (contract,) = settings["tool"]["importlinter"]["contracts"]
+    layers = enumerate(reversed(contract["layers"]))
+    height = {name: level for level, layer in layers for name in layer.split(" | ")}
+    page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    rows = re.findall(r"^\| (`.*?) \|", page, re.M)
+    listed = [name for row in rows for name in re.findall(r"`(\w+)/?`", row)]
+    assert sorted(listed) == sorted(height)
+    assert listed == sorted(listed, key=height.get)
+
+
+def test_the_readme_lists_every_page():
+    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
