@@ -209,3 +209,12 @@ def test_a_change_that_still_supports_the_claim_is_accepted(run_json, tampered):
 )
 def test_a_damaged_certificate_is_bad_input(refusal, tampered, place, change, message):
     assert message in refusal("verify", tampered(*place, change=change))
+
+
+def test_a_verification_prints_as_the_command_does(run, tampered):
+    for factor, opening in (1, "Verified."), (2, "Rejected."):
+        path = tampered("lower_bound", change=lambda claim, factor=factor: claim * factor)
+        result = vt.verify(path)
+        assert f"{result}\n" == run("verify", path).stdout
+        assert f"{result.latex()}\n" == run("verify", path, "--latex").stdout
+        assert str(result).startswith(opening)

@@ -98,3 +98,10 @@ def test_init_owns_up_to_choosing_the_covariates(run, flags):
     assert "checked: covariates, sigma" in run(*start).stdout
     assert "checked: sigma" in (text := run(*start, "--covariates", "age").stdout)
     assert "A study of 3 people" in text
+
+
+def test_a_name_with_a_comma_reads_as_one_name(run, write):
+    table = write('"weight, kg",age\n70,30\n80,55\n65,41\n90,38\n', "table.csv")
+    flags = "--model", "linear-regression", "--sigma", 1, "--box", 5, "--rho", 1
+    result = run("bound", *flags, "--data", table, "--covariates", '"weight, kg",age')
+    assert "the squared errors of weight, kg; age," in result.stdout

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from vantrees import checks, schema, storage
 from vantrees.assumptions import assumptions
@@ -18,6 +18,10 @@ from vantrees.privacy import CONSTANTS, Constants
 from vantrees.problem import Problem
 from vantrees.rules import Rules
 from vantrees.schema.reading import check_format
+from vantrees.shown import Shown
+
+if TYPE_CHECKING:
+    from vantrees.reports.render import Report
 
 FORMAT = 1
 KEYS = ("format", "lower_bound", "constants", "problem", "witness")
@@ -105,8 +109,8 @@ def _well_formed(problem: Problem, witness: Any, claim: float, constants: object
     return Certificate(problem, witness, claim, checks.choice("constants", constants, CONSTANTS))
 
 
-@dataclass(frozen=True)
-class Verification:
+@dataclass(frozen=True, repr=False)
+class Verification(Shown):
     """`lower_bound` is the claim if that is verified, and otherwise what the witness does prove."""
 
     verified: bool
@@ -118,6 +122,14 @@ class Verification:
 
     def __bool__(self) -> bool:
         return self.verified
+
+    def __repr__(self) -> str:
+        return f"Verification(verified={self.verified}, lower_bound={self.lower_bound!r})"
+
+    def _report(self) -> "Report":
+        from vantrees.reports.verification import of_verification
+
+        return of_verification(self)
 
 
 def verify(certificate: Certificate | storage.FilePath) -> Verification:

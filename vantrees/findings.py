@@ -156,4 +156,5 @@ def wide_gap(solution: Solution, gap: float) -> str:
 
 def some(places: Sequence[str]) -> str:
     """The first few, and how many more there are."""
-    return ", ".join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")
+    separator = "; " if any("," in place for place in places[:3]) else ", "
+    return separator.join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")
