@@ -78,6 +78,7 @@ def test_a_small_file_takes_little_memory(write):
         (matrix_files, "LARGEST_TEXT", "a.toml"),
         (matrix_files, "MOST_LINES", "a.toml"),
         (matrices, "MOST_NUMBERS", "a.toml"),
+        (matrices, "LARGEST_FACTOR", "a.toml"),
     ],
 )
 def test_each_kind_of_file_has_its_limit(module, limit, name, write, monkeypatch):

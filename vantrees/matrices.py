@@ -11,6 +11,7 @@ from vantrees.errors import InputError
 
 LARGEST_DENSE = 2000
 MOST_NUMBERS = 2 * 10**8  # in all the clients' information
+LARGEST_FACTOR = 2 * 10**7  # the checker holds each entry as a ball
 ASYMMETRY = 1e-6
 # Negative eigenvalues, as shares of the largest: below NOISE they are left to the checker,
 # up to TYPING they are put down to rounded entries, and beyond that they are a mistake.
@@ -94,6 +95,11 @@ def factor(key: str, value: Any) -> Factor:
     if isinstance(value, Factor):
         return value
     rows = np.atleast_2d(checks.array(key, value))
+    if rows.size > LARGEST_FACTOR:
+        raise InputError(
+            f"{key} is over the limit of {LARGEST_FACTOR:,} entries. Give the R of its QR "
+            "decomposition."
+        )
     sizes, least = np.abs(rows).max(axis=0), 1 / checks.LARGEST_SCALE
     if sizes.max() > checks.LARGEST_SCALE:
         raise InputError(f"{key} has an entry above {checks.LARGEST_SCALE:g}. Change its units.")
