@@ -86,7 +86,11 @@ def side_files():
     np.save(array := io.BytesIO(), inputs.SQUARE)
     rows = (ROOT / "examples" / "sites.csv").read_bytes().splitlines(keepends=True)
     matrix = b",intercept,age,dose\nintercept,2,1,0\nage,1,2.5,1\ndose,0,1,2\n"
-    return {"m.csv": matrix, "m.npy": array.getvalue(), "sites.csv": b"".join(rows[::15])}
+    return {
+        "m.csv": matrix,
+        "m.npy": array.getvalue(),
+        "sites.csv": b"".join(rows[:3] + rows[3::15]),
+    }
 
 
 def save(rng, name, tables, damage):
@@ -106,9 +110,13 @@ def read_problem(rng):
     for side, content in side_files().items():
         is_hit = damages_side and rng.random() < 0.7
         Path(side).write_bytes(inputs.damaged_bytes(rng, content) if is_hit else content)
-    for _ in range(changes := 0 if damages_side else rng.choice([0, 1, 1, 1, 1, 2, 2, 4])):
-        inputs.mutate(rng, tables)
-    path = save(rng, rng.choice(["a.toml", "a.json"]), tables, not (changes or damages_side))
+    draw = 1 if damages_side else rng.random()
+    if draw < 0.35:
+        inputs.stretch(rng, tables)
+    elif draw < 0.9:
+        for _ in range(rng.choice([1, 1, 1, 2, 4])):
+            inputs.mutate(rng, tables)
+    path = save(rng, rng.choice(["a.toml", "a.json"]), tables, damage=0.9 <= draw < 1)
     study = vt.load(path)
     assert not inputs.is_poisoned(tables), "a value that no key takes was accepted"
     bound = vt.lower_bound(study, constants=rng.choice(["published", "sharp"]))

@@ -170,7 +170,7 @@ def varied(rng, tables):
     """A copy with other priors, losses and guarantees, which is usually still valid."""
     tables = copy.deepcopy(tables)
     for key, options in ALTERNATIVES.items():
-        if key in tables and rng.random() < 0.3:
+        if key in tables and rng.random() < 0.25:
             tables[key] = copy.deepcopy(rng.choice(options))
     return tables
 
@@ -208,6 +208,16 @@ def mutate(rng, tree):
     else:
         key, value = rng.choice(list(EXTRA_KEYS.items()))
         holder[key] = rng.choice([copy.deepcopy(value), rng.choice(POISONS)])
+
+
+def stretch(rng, tree):
+    """Push numbers and whole matrices towards their limits, which leaves most problems valid."""
+    for holder, key in list(places(tree)):
+        if isinstance(holder, dict) and rng.random() < 0.25:
+            if key in ("n", "count", "points"):
+                holder[key] = rng.choice([1, 2, 10**9, 10**9, 10**18])
+            elif key not in ("dim", "categories", "target", "observes", "smoothness", "delta"):
+                holder[key] = scaled(holder[key], 10.0 ** rng.choice([-47, -20, -6, 6, 20, 47]))
 
 
 def scaled(value, factor):

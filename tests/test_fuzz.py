@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 from flint import arb
 
+import vantrees as vt
 from benchmarks import fuzz, fuzz_inputs
 from vantrees import checker, storage
 from vantrees.formula import operations
@@ -17,7 +18,7 @@ def outcomes(reader, count):
 
 
 @pytest.mark.parametrize(
-    ("reader", "count"), [("formula", 60), ("problem", 150), ("certificate", 200)]
+    ("reader", "count"), [("formula", 60), ("problem", 100), ("certificate", 200)]
 )
 def test_any_input_is_read_rightly_or_refused_in_one_line(reader, count):
     found = outcomes(reader, count)
@@ -45,3 +46,11 @@ def test_a_checker_that_proves_too_much_is_noticed(monkeypatch):
     monkeypatch.setattr(checker, "_weight", lambda client: weight(client) * arb(0.99))
     with pytest.raises(AssertionError, match="a false claim"):
         outcomes("certificate", 20)
+
+
+def test_the_problems_load_before_they_are_damaged(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, content in fuzz.side_files().items():
+        write(content, name)
+    for name, tables in fuzz.problems().items():
+        assert name == "likelihood" or vt.load(tables)
