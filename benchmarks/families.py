@@ -96,4 +96,10 @@ def awkward(seed):
         vt.Target(rng.permutation(dim)[: len(rows)].tolist()),
         vt.LossMatrix(rows.T @ rows),
     )
-    return vt.Problem(members, priors[rng.integers(4)], losses[rng.integers(4)], dim)
+    prior, loss = priors[rng.integers(4)], losses[rng.integers(4)]
+    if rng.random() < 0.15:
+        spread = rng.standard_normal((dim + 2, dim)) * width / units
+        prior = vt.Gaussian(spread.T @ spread)
+    if rng.random() < 0.15:
+        loss = vt.Contrast(rows[0] * units)
+    return vt.Problem(members, prior, loss, dim)

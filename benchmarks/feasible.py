@@ -45,21 +45,29 @@ def feasible_root(information_root, wanted, budget):
     return mpmath.matrix((turn * np.sqrt(shares) * (1 - 1e-14)).tolist())
 
 
-def feasible_value(bound):
-    """Tr(C' K^-1 C) near `bound.allocation`, for clients with their own kappa."""
+def feasible_values(bound):
+    """Tr(C' K^-1 C) near `bound.allocation`, with all the information, and with the prior's alone.
+
+    The clients state their own kappa.
+    """
     problem, dim = bound.problem, bound.problem.dim
     parts = bound.allocation.parts if bound.value < np.inf else [None] * len(problem.clients)
     with mpmath.workdps(100):
-        prior = root(problem.prior_information, dim)
-        near = even = prior * prior.T + RIDGE * mpmath.eye(dim)
+        prior, loss = root(problem.prior_information, dim), root(problem.loss_weights, dim)
+
+        def value(information):
+            errors = loss.T * information**-1 * loss
+            return sum(errors[j, j] for j in range(errors.rows))
+
+        near = even = full = none = prior * prior.T + RIDGE * mpmath.eye(dim)
         for client, part in zip(problem.clients, parts, strict=True):
             budget = client.privacy.kappa * client.n * (1 - 1e-14)
             whole = root(client.fisher, dim) * mpmath.sqrt(mpmath.mpf(client.scale) * client.n)
-            even += whole * whole.T * min(1, budget / whole.cols) * client.count
+            information = whole * whole.T * client.count
+            full, even = full + information, even + information * min(1, budget / whole.cols)
             if part is not None:
                 wanted = np.array(root(part, dim).T.tolist(), dtype=float)
                 passed = whole * feasible_root(whole, wanted, budget)
-                near += passed * passed.T * client.count
-        loss = root(problem.loss_weights, dim)
-        errors = (loss.T * (near + (even - near) * blend) ** -1 * loss for blend in BLENDS)
-        return min(sum(error[j, j] for j in range(error.rows)) for error in errors)
+                near = near + passed * passed.T * client.count
+        best = min(value(near + (even - near) * blend) for blend in BLENDS)
+        return best, value(full), value(none)

@@ -16,7 +16,6 @@ import vantrees as vt
 from benchmarks.families import awkward
 from vantrees import balls, losses
 from vantrees.checker import check, spectrum_of
-from vantrees.matrices import Dense
 from vantrees.rounding import root_down, rounded_down
 from vantrees.rules import Rules
 
@@ -94,9 +93,9 @@ def test_a_slightly_indefinite_loss_is_not_certified(tmp_path):
     assert bound.strength == vt.verify(tmp_path / "proof.json").strength == "numerical"
 
 
-def test_a_loss_not_shown_to_be_semidefinite_proves_nothing():
-    problem = vt.Problem([client(np.ones((2, 2)), 1)], vt.PriorInformation(0))
-    vars(problem)["loss_weights"] = Dense(np.array([[1, 1], [1, 1 - 1e-14]]))
+def test_a_direction_that_a_singular_loss_ignores_proves_nothing():
+    ones = np.ones((2, 2))
+    problem = vt.Problem([client(ones, 1)], vt.PriorInformation(0), vt.LossMatrix(ones))
     assert check(problem, np.array([[1.0], [-1.0]]), Rules()).value == 0
 
 

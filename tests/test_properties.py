@@ -33,7 +33,7 @@ def value(problem, **options):
 @given(seeds)
 def test_an_awkward_problem_is_solved_and_never_above_a_feasible_value(seed):
     outcome = trial(seed)
-    assert outcome.slack >= 0
+    assert not outcome.above
     assert outcome.gap <= GAP
     assert outcome.is_verified
 

@@ -1,6 +1,7 @@
 """Singular matrices whose rounding error is all that informs some direction."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -72,7 +73,8 @@ def test_an_exactly_singular_matrix_has_no_remainder():
 def test_awkward_problems_that_rest_on_rounding(seed):
     outcome = trial(seed)
     assert outcome.gap <= GAP
-    assert 0 <= outcome.slack < 0.01
+    assert not outcome.above
+    assert outcome.slack < 0.01
 
 
 @pytest.mark.parametrize("weak", [0, 1e-30, 1e-18, 1e-10])
@@ -89,3 +91,38 @@ def test_a_claim_holds_under_another_machines_rounding(seed, weak):
     )
     proof = vt.lower_bound(forth).certificate
     assert vt.verify(replace(proof, problem=back, witness=proof.witness[::-1]))
+
+
+@pytest.mark.parametrize("width", [1, 1e6, 1e12, 1e18])
+@pytest.mark.parametrize("row", [[1, 3], [3, 7]])
+def test_a_singular_loss_counts_nothing_outside_its_range(row, width):
+    square = np.outer(row, row)
+    member = vt.Client(n=10**10, fisher=square, privacy=vt.Public())
+    bound = vt.lower_bound(vt.Problem([member], vt.Box(width), vt.LossMatrix(square)))
+    truth = 1 / (10**10 + np.pi**2 / width**2 / np.dot(row, row))
+    assert max(bound.value, bound.comparisons["curator"]) <= truth
+    assert bound.value >= truth * (1 - 1e-6) or bound.gap > 1e-6
+
+
+def test_no_witness_makes_a_singular_loss_infinite_outside_its_range():
+    square = np.outer([1, 3], [1, 3])
+    problem = vt.Problem([client(square, 1)], vt.PriorInformation(0), vt.LossMatrix(square))
+    assert not vt.verify(vt.Certificate(problem, np.array([[3.0], [-1.0]]), 2.0, "published"))
+
+
+def test_a_negative_remainder_does_not_cancel_information_on_a_target_subspace():
+    tilt = 2.0**-26
+    model = {"name": "target-prediction", "sigma": 1, "radius": 1e12}
+    member = {"n": 1, "public": True, "covariance": ones_but(1 + ULP)}
+    study = vt.load({"model": model | {"subspace": [[1 + tilt, tilt - 1]]}, "clients": [member]})
+    assert_tight(vt.lower_bound(study), 1 / (2 * tilt**2 + np.pi**2 / 1e24), short=1e-5)
+
+
+def test_a_product_that_nearly_cancels_is_precise():
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(-1, 1, (2, 60))
+    matrix = rows.T @ rows
+    null = np.linalg.eigh(matrix)[1][:, :2]
+    exact = np.frompyfunc(Fraction, 1, 1)
+    errors = exact(singular._precise_product(matrix, null)) - exact(matrix) @ exact(null)
+    assert np.abs(errors).max() < 1e-26

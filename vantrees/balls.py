@@ -51,6 +51,11 @@ def midpoints(matrix: arb_mat) -> Array:
     return np.array(list(map(float, matrix.entries()))).reshape(matrix.nrows(), matrix.ncols())
 
 
+def diagonal_times(diagonal: Array, matrix: arb_mat) -> arb_mat:
+    rows = zip(diagonal.tolist(), matrix.tolist(), strict=True)
+    return arb_mat([[entry * weight for entry in row] for weight, row in rows])
+
+
 def inner(left: arb_mat, right: arb_mat) -> arb:
     """<A, B> = Tr(A'B)."""
     size = left.nrows() * left.ncols()

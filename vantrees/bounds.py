@@ -33,7 +33,7 @@ SMALLEST_TOL = 1e-10
 class Bound(Shown):
     """No protocol has a mean squared error below `value`.
 
-    `gap` is the share by which the theorem's exact value may exceed it. It measures the
+    `gap` estimates the share by which the theorem's exact value may exceed it. It measures the
     optimisation, not whether a protocol attains the bound. `strength` is "certified" if every
     step is proved, and "numerical" if the first of the `assumptions` names one that is not.
     """

@@ -186,17 +186,15 @@ class _Witness:
         return overlap * overlap
 
     def _dense_numerator(self, loss: Dense) -> arb:
-        """If Q is positive definite, any W gives a C = QW with CC' <= |W'QW|_op Q.
+        """As Q is semidefinite, any W gives a C = QW with CC' <= |W'QW|_op Q.
 
-        Floats choose the W that suits Y.
+        Floats choose the W that suits Y. A floating-point factor of a singular Q would not do: it
+        leaves the range of Q, for directions that may have almost no information.
         """
         q, w = balls.enclose(loss.values), balls.enclose(matrices.whitening(loss.values))
         # Whitening a second time removes the error of an ill-conditioned Q.
         w *= balls.enclose(matrices.whitening(balls.midpoints(w.transpose() * q * w)))
-        wq = w.transpose() * q
-        if w.ncols() < loss.dim or not balls.norm(wq * w - balls.enclose(np.eye(loss.dim))) < 1:
-            return arb(0)  # Q is not shown to be positive definite
-        cross = balls.midpoints(wq * self.exact)
+        cross = balls.midpoints(w.transpose() * q * self.exact)
         left, _, right = np.linalg.svd(np.nan_to_num(cross), full_matrices=False)
         w *= balls.enclose(left @ right)
         c = q * w
@@ -216,13 +214,11 @@ class _Witness:
                 half = self._half(matrix)
                 return half.transpose() * half
             case Dense():
-                product = singular.raised(matrix, self.portable) * self.exact
+                product = singular.raised_times(matrix, self.exact, self.portable)
             case Inverse(values):
                 product = balls.enclose(values).solve(self.exact, nonstop=True)
             case Diagonal():
-                diagonal = matrix.diagonal(len(self.y)).tolist()
-                rows = zip(diagonal, self.exact.tolist(), strict=True)
-                product = arb_mat([[entry * weight for entry in row] for weight, row in rows])
+                product = balls.diagonal_times(matrix.diagonal(len(self.y)), self.exact)
         return self.exact.transpose() * product
 
 

@@ -13,7 +13,9 @@ from vantrees.matrices import Dense, Diagonal, Factor
 
 Weights = Diagonal | Dense | Factor
 
-SINGULAR = "The loss matrix is singular, so the proof starts from its floating-point factor."
+SINGULAR = (
+    "The loss matrix is singular, and any eigenvalue that rounding left negative counts as 0."
+)
 RAISED = (
     "the loss matrix has a slightly negative eigenvalue, which was raised to zero. That enlarges "
     "the loss. Give it as a factor or a contrast instead."
@@ -62,10 +64,7 @@ class Contrast(Loss):
 
 @dataclass(frozen=True, eq=False)
 class LossMatrix(Loss):
-    """e'Qe for the error e. Q is `matrix`: a number, a diagonal or a positive semidefinite matrix.
-
-    Rounding can make a singular Q indefinite, and then no bound holds. So its factor stands in.
-    """
+    """e'Qe for the error e. Q is `matrix`: a number, a diagonal or a semidefinite matrix."""
 
     matrix: Any
 
@@ -75,8 +74,7 @@ class LossMatrix(Loss):
         matrix: Weights = matrices.semidefinite("matrix", self.matrix)
         if isinstance(matrix, Dense) and matrix.raised:
             vars(self).update(caveats=(RAISED,))
-        if isinstance(matrix, Dense) and len(rows := columns(matrix, matrix.dim).T) < matrix.dim:
-            matrix = Factor(rows)
+        if isinstance(matrix, Dense) and columns(matrix, matrix.dim).shape[1] < matrix.dim:
             vars(self).update(assumptions=(SINGULAR,))
         vars(self).update(matrix=matrix)
 

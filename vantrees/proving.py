@@ -73,7 +73,7 @@ def prove(request: Request, deadline: float, memory: solvers.Memory | None = Non
     if second.gap >= first.gap:
         return replace(first, seconds=seconds)
     shift = _apart(first.solution.upper, second.solution.upper)
-    return replace(second, seconds=seconds, from_rounding=shift)
+    return replace(second, seconds=seconds, from_rounding=shift * (second.gap <= request.tol))
 
 
 def _attempt(

@@ -30,7 +30,7 @@ def parts(matrix: Dense) -> Parts | None:
     """None if the matrix is far from singular.
 
     The small eigenvalues are those of W' matrix W, for their eigenvectors W. In that product
-    nearly everything cancels, so it is taken in balls.
+    nearly everything cancels, so floats alone will not do.
     """
     scaled, units = unit_diagonal(matrix.values)
     with suppress(np.linalg.LinAlgError):
@@ -38,9 +38,9 @@ def parts(matrix: Dense) -> Parts | None:
         return None
     eigenvalues, vectors = np.linalg.eigh(scaled)
     small = eigenvalues < SMALL * eigenvalues[-1]
-    with balls.precision():
-        w = balls.enclose(reciprocal(units)[:, None] * vectors[:, small])
-        block = balls.midpoints(w.transpose() * balls.enclose(matrix.values) * w)
+    powers = np.ldexp(1.0, np.frexp(units)[1])  # dividing by these is exact
+    w = (powers * reciprocal(units))[:, None] * vectors[:, small]
+    block = w.T @ _precise_product(matrix.values / powers / powers[:, None], w)
     eigenvalues[small], turn = np.linalg.eigh(block)
     vectors[:, small] = vectors[:, small] @ turn
     rows = np.sqrt(np.abs(eigenvalues))[:, None] * vectors.T * units
@@ -48,15 +48,31 @@ def parts(matrix: Dense) -> Parts | None:
     return Parts(rows[eigenvalues > least], rows[eigenvalues < -least])
 
 
-def raised(matrix: Dense, portable: bool) -> arb_mat:
-    """The matrix plus N'N, which is safe for any N, with its negative eigenvalues raised to zero.
+def _precise_product(left: Array, right: Array) -> Array:
+    """To about 1e-26, for entries up to 2 and a product near 0.
 
-    Otherwise they would cancel real information. With `portable` it is raised a little more, past
-    what another machine's N could add.
+    Each is cut into slices of 20 bits, whose leading products floats add without error.
     """
-    values, found = balls.enclose(matrix.values), parts(matrix)
+    (a, b, c), (x, y, z) = _slices(left), _slices(right)
+    product: Array = a @ x + (a @ y + b @ x) + (b @ y + (a + b) @ z + c @ right)
+    return product
+
+
+def _slices(values: Array) -> tuple[Array, Array, Array]:
+    first = np.round(values * 2.0**20) / 2.0**20
+    second = np.round((values - first) * 2.0**40) / 2.0**40
+    return first, second, values - first - second
+
+
+def raised_times(matrix: Dense, other: arb_mat, portable: bool) -> arb_mat:
+    """(matrix + N'N) other. Any N is safe, and this one raises the negative eigenvalues to zero.
+
+    Otherwise they would cancel real information. With `portable` the matrix is raised a little
+    more, past what another machine's N could add.
+    """
+    product, found = balls.enclose(matrix.values) * other, parts(matrix)
     if found is None or not len(found.negative):
-        return values
+        return product
     negative = balls.enclose(found.negative)
     room = portable * UNRESOLVED * matrix.dim * matrix.values.diagonal()
-    return values + negative.transpose() * negative + balls.enclose(np.diag(room))
+    return product + negative.transpose() * (negative * other) + balls.diagonal_times(room, other)

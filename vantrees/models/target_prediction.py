@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from flint import arb, arb_mat
 
-from vantrees import balls, checks, matrices
+from vantrees import balls, checks, matrices, singular
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.losses import LossMatrix
@@ -139,8 +139,9 @@ def _projected(information: Matrix, basis: arb_mat) -> arb_mat:
     if isinstance(information, Factor):
         half = balls.enclose(information.values) * basis
         return half.transpose() * half
-    values = information.values
-    return basis.transpose() * balls.enclose(values if values.ndim > 1 else np.diag(values)) * basis
+    if isinstance(information, Dense):
+        return basis.transpose() * singular.raised_times(information, basis, portable=True)
+    return basis.transpose() * balls.diagonal_times(information.values, basis)
 
 
 def _above(matrix: arb_mat) -> Array:

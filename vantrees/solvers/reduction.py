@@ -14,7 +14,15 @@ import numpy as np
 from vantrees import losses, singular
 from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.matrices import LARGEST_DENSE, Dense, Diagonal, Factor, Matrix, reciprocal
+from vantrees.matrices import (
+    LARGEST_DENSE,
+    MOST_NUMBERS,
+    Dense,
+    Diagonal,
+    Factor,
+    Matrix,
+    reciprocal,
+)
 from vantrees.problem import Problem
 from vantrees.rules import Rules
 from vantrees.solvers import own_parameters, threads
@@ -23,7 +31,6 @@ from vantrees.solvers.factors import Stack, factorise, triangle, upper_factor
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Block, Program, normalised
 
-LARGEST_PROGRAM = 2 * 10**8  # floats in all the clients' factors or diagonals
 # Below these, a singular value and the loss's part along its direction count as zero.
 NO_INFORMATION = 1e-12
 NO_OVERLAP = 1e-8
@@ -99,10 +106,10 @@ def _check_size(information: list[Matrix], dim: int, diagonal: bool) -> None:
         )
     heights = (min(len(m.values), dim) if isinstance(m, Factor) else dim for m in information)
     floats = dim * (len(information) if diagonal else sum(heights))
-    if floats > LARGEST_PROGRAM:
+    if floats > MOST_NUMBERS:
         raise InputError(
             f"the clients' information takes {floats:.1e} numbers; the limit is "
-            f"{LARGEST_PROGRAM:.0e}. List identical clients once, with a count."
+            f"{MOST_NUMBERS:.0e}. List identical clients once, with a count."
         )
 
 
