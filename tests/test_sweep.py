@@ -127,6 +127,22 @@ def test_plots(run_json, tmp_path, name, start, vary):
     assert name != "a.svg" or (b"trusted curator" in content and b"no privacy" in content)
 
 
+def test_a_plot_is_never_above_the_floor_between_its_points():
+    def study(rho, n=100):
+        return vt.Problem([vt.Client(n=n, fisher=[1] * 10, privacy=vt.ZCDP(rho))], vt.Box(1))
+
+    line = sweep(study(0.01), {"rho": [0.001, 0.01, 1]}).plot().axes[0].lines[0]
+    corners = np.log(line.get_xydata())
+    for rho in np.geomspace(0.0011, 0.9, 12):
+        assert np.exp(np.interp(np.log(rho), *corners.T)) <= vt.lower_bound(study(rho)).rmse
+
+    grid = {"rho": "0.001:1:7", "n": [10, 20, 40, 80, 160, 320, 640]}
+    (mesh,) = sweep(study(0.01), grid).plot().axes[0].collections
+    far_corners = mesh.get_coordinates()[1:, 1:].reshape(-1, 2).tolist()
+    floors = [vt.lower_bound(study(rho, round(n))).rmse for rho, n in far_corners]
+    assert mesh.get_array().ravel().tolist() == pytest.approx(floors, rel=1e-6)
+
+
 def test_infinite_floors(tmp_path):
     found = sweep(vt.Problem([client([1, 0], 1)], vt.PriorInformation(0)), {"n": [1, 2]})
     found.plot(tmp_path / "a.svg")

@@ -1,4 +1,8 @@
-"""A sweep as curves, or as maps where the second quantity has too many values for curves."""
+"""A sweep as curves, or as maps where the second quantity has too many values for curves.
+
+Between two points, what is proved is the floor at the larger value, since more budget or more data
+cannot raise the least error. So floors are drawn as steps: a chord could lie above the truth.
+"""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_CURVES = 6
+MOST_CURVES, MOST_MARKERS = 6, 30
 ACHIEVED = "best protocol"
 SYMBOLS = {"rho": r"$\rho$", "epsilon": r"$\varepsilon$", "mu": r"$\mu$", "n": "$n$"}
 STYLES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
@@ -51,13 +55,14 @@ def _curves(
     from matplotlib.lines import Line2D
 
     panel, (along, *across) = figure.subplots(), axes
-    marker = "o" if len(along.values) < 8 else ""
+    marker = "o" if len(along.values) <= MOST_MARKERS else ""
     handles = []
     for place, (key, name) in enumerate(FLOORS.items()):
         style: Any = {"linestyle": STYLES[key], "linewidth": 1.3 if place else 2}
         for curve, values in enumerate(roots[key]):
             colour = _colour(curve if across else place)
-            panel.plot(along.values, values, color=colour, marker=marker, markersize=3, **style)
+            steps = np.repeat(along.values, 2)[:-1], np.ma.repeat(values, 2)[1:]
+            panel.plot(*steps, color=colour, marker=marker, markersize=3, markevery=2, **style)
         handles.append(
             Line2D([], [], color="k" if across else colour, label=_name(sweep, name), **style)
         )
@@ -106,18 +111,22 @@ def _maps(
     names |= {key: _name(sweep, name) for key, name in FLOORS.items()}
     everything = np.concatenate([roots[key].compressed() for key in names])
     norm = LogNorm(everything.min() / 1.001, everything.max() * 1.001)
-    levels = np.geomspace(everything.min() / 1.001, everything.max() * 1.001, 25)
     panels = figure.subplots(1, len(names), sharex=True, sharey=True)
     for panel, (key, name) in zip(panels, names.items(), strict=True):
-        grid = axes[0].values, axes[1].values, roots[key]
-        filled = panel.contourf(*grid, levels=levels, norm=norm, cmap="viridis")
-        filled.set_edgecolor("face")  # or viewers of PDF show seams
+        cells = *(_edges(axis) for axis in axes), roots[key]
+        filled = panel.pcolormesh(*cells, norm=norm, cmap="viridis", rasterized=True)
         panel.set_title(name, size="medium")
         _scale(panel, "x", sweep, axes[0])
     _scale(panels[0], "y", sweep, axes[1])
     bar = figure.colorbar(filled, ax=panels, ticks=LogLocator())
     bar.set_label(title.replace("root mean", "root\nmean"))
     _readable(bar.ax.yaxis)
+
+
+def _edges(axis: Axis) -> list[float]:
+    """Each value's cell reaches back to the value before it. The first is as wide as the second."""
+    first, second = axis.values[:2]
+    return [first * first / second, *axis.values]
 
 
 def _scale(panel: "Axes", side: str, sweep: Sweep, axis: Axis) -> None:
