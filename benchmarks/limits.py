@@ -248,7 +248,7 @@ LIMITS = [
     Limit("training: rounds", 10**5, lambda n: f"{TRAIN} --rounds {n}", **LONG),
     Limit("training: local steps", 1000,
           lambda n: f"{TRAIN} --rounds 1 --method fedavg --local-steps {n}"),
-    Limit("training: trials", 4096, lambda n: f"compare --epsilon 1 --trials {n}", **LONG),
+    Limit("training: candidates", 4096, lambda n: f"compare --epsilon 1 --candidates {n}", **LONG),
     Limit("training: seeds", 1000, lambda n: f"compare --epsilon 1 --seeds {n}", **LONG),
     Limit("data set: numbers", 2**28, lambda n: data_set(-(-n // 1024), 1024), **LONG),
     Limit("data set: classes", 10**4, lambda n: data_set(rows=2 * n, classes=n)),

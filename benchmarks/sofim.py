@@ -17,7 +17,7 @@ from vantrees.reports.training import listed
 from vantrees.reports.training_plot import curves
 
 EPSILONS, ROUNDS = (0.5, 1, 5), 70
-CONDITIONS = {"rounds": ROUNDS, "dirichlet": 0.5, "trials": 64, "seeds": 10, "device": "cpu"}
+CONDITIONS = {"rounds": ROUNDS, "dirichlet": 0.5, "candidates": 64, "seeds": 10, "device": "cpu"}
 DRAWN = ("gd", "ema", "sofim", "sofim-momentum", "adam")
 FIGURE = Path(__file__).parents[1] / "docs" / "figures" / "sofim.png"
 
@@ -82,7 +82,7 @@ def main(journal):
     data = load_dataset("fashion-mnist", features="resnet18", dim=64, records=20_000)
 
     def compared(epsilon, **options):
-        """The journal lets two values of tune_at share their trials."""
+        """The journal lets two values of tune_at share their candidates."""
         return compare(data, epsilon=epsilon, journal=journal, **CONDITIONS, **options)
 
     for at in ROUNDS, EARLY:

@@ -13,7 +13,14 @@ import click
 import pandas as pd
 from click.testing import CliRunner
 
+from vantrees.closed_forms import FORMS
 from vantrees.commands import main
+from vantrees.experiments.rules import RULES
+from vantrees.experiments.simulation.catalogue import DEFAULTS
+from vantrees.experiments.training.settings import DIALS
+from vantrees.leakage.mechanisms import MECHANISMS
+from vantrees.models import MODELS
+from vantrees.rates.catalogue import CATALOGUE
 
 FROZEN = Path(__file__).parent / "frozen" / "commands.txt"
 FILES = FROZEN.parent / "format-1" / "problems"
@@ -28,6 +35,9 @@ RUNS = [
     f"bound {TABLE} --each --comparisons --certificate proof.json",
     "bound nonparametric-regression.toml",
     "bound unidentified.json",
+    "bound coarse-grid.json",
+    "bound information-factor.json --constants sharp",
+    "bound guarantees.toml",
     "verify proof.json",
     f"plan {TABLE} --rmse 1",
     f"plan {REGRESSION} --rmse 0.3 --vary rho",
@@ -48,7 +58,7 @@ RUNS = [
     f"simulate {COUNTS} --save scenario.json",
     "simulate scenario.json --trials 10",
     f"train --method sofim {TRAINING}",
-    f"compare --methods ema,sofim --trials 2 --seeds 2 {TRAINING}",
+    f"compare --methods ema,sofim --candidates 2 --seeds 2 {TRAINING}",
     "protection --dim 10 --epsilon 1",
     "protection --dim 10 --rho 0.1",
     "protection --dim 10 --distortion 30 --privacy mbp-uniform",
@@ -61,6 +71,21 @@ RUNS = [
     f"design --cost 99 {ATTACK} --sizes 1e4",
     f"design --cost 2 {INVERSION}",
 ]
+# Tables whose keys are the user's names, and values that are one of a few words.
+BY_NAME = {"at", "each", "entries", "missing", "reference_levels"}
+WORDS = {"constants", "limit", "method", "protects", "solver", "strength"}
+TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
+TYPES |= {list: "a list", dict: "a table"}
+# The names that a flag takes where its help shows no choices.
+NAMES = {
+    "--model": MODELS,
+    "rate": CATALOGUE,
+    "closed-form": FORMS,
+    "--protocols": set().union(*DEFAULTS.values()),
+    "train --method": DIALS,
+    "simulate --methods": RULES,
+    "--mechanisms": MECHANISMS,
+}
 
 
 def flags(name, command):
@@ -78,15 +103,20 @@ def flags(name, command):
 
 
 def keys(content, path=""):
-    """The path to each value. Lists are marked, since scripts depend on that too."""
+    """The path to each value with its type, or with the word that it is."""
+    name = path.rpartition(".")[2]
     if isinstance(content, dict):
         for key, value in content.items():
-            yield f"{path}.{key}"
-            yield from keys(value, f"{path}.{key}")
+            yield from keys(value, f"{path}.{'*' if name in BY_NAME else key}")
     elif isinstance(content, list):
-        yield f"{path}[]"
         for value in content:
             yield from keys(value, f"{path}[]")
+    if path:
+        yield path
+    if name in WORDS and isinstance(content, str):
+        yield f"{path} may be {content!r}"
+    elif path and content is not None:
+        yield f"{path} is {TYPES[float if content == 'inf' else type(content)]}"
 
 
 def printed(line):
@@ -99,7 +129,9 @@ def printed(line):
 
 
 def facts():
-    found = {fact for pair in main.commands.items() for fact in flags(*pair)}
+    commands = {"vantrees": main, **main.commands}
+    found = {fact for pair in commands.items() for fact in flags(*pair)}
+    found |= {f"{where}: takes {name}" for where, names in NAMES.items() for name in names}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("channel.csv").write_text("0.7,0.3\n0.4,0.6\n")
         return found.union(*map(printed, RUNS))

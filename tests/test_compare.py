@@ -25,8 +25,8 @@ from vantrees.experiments.training.settings import DIALS, Scales  # noqa: E402
 from vantrees.experiments.training.tuning import Search  # noqa: E402
 
 SMALL = {"epsilon": 10, "rounds": 12, "clients": 4, "dirichlet": 1.0}
-FEW = {"methods": ["sofim"], "trials": 2, "seeds": 2, **SMALL}
-WORDS = "compare --epsilon 10 --rounds 12 --clients 4 --dirichlet 1 --methods sofim --trials 2"
+FEW = {"methods": ["sofim"], "candidates": 2, "seeds": 2, **SMALL}
+WORDS = "compare --epsilon 10 --rounds 12 --clients 4 --dirichlet 1 --methods sofim --candidates 2"
 COMMAND = *WORDS.split(), "--seeds", 2
 
 
@@ -46,15 +46,15 @@ def everything(digits):
     runs, begin = [], Run.__init__
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Run, "__init__", lambda run, *words: runs.append(words) or begin(run, *words))
-        return compare(digits, trials=6, seeds=3, seed=5, **SMALL), runs
+        return compare(digits, candidates=6, seeds=3, seed=5, **SMALL), runs
 
 
 def test_every_method_gets_the_same_trials_and_then_fresh_seeds(everything, digits):
     comparison, runs = everything
-    trials, finals = Counter(), Counter()
+    candidates, finals = Counter(), Counter()
     for federation, method, stack, seed in runs:
-        (finals if federation.data is digits else trials)[method, seed] += len(stack)
-    assert trials == {(method, 5): 6 for method in DIALS}
+        (finals if federation.data is digits else candidates)[method, seed] += len(stack)
+    assert candidates == {(method, 5): 6 for method in DIALS}
     assert finals == {(method, seed): 1 for method in DIALS for seed in (6, 7, 8)}
     assert comparison.seeds == (6, 7, 8)
 
@@ -71,9 +71,9 @@ def test_the_best_trial_wins_and_train_repeats_its_runs(everything, digits, meth
     comparison, runs = everything
     found, part = comparison[method], runs[0][0].data
     tried = [s for _, name, stack, seed in runs for s in stack if (name, seed) == (method, 5)]
-    trials = [train(part, method, seed=5, warn=len, **SMALL, **setting) for setting in tried]
-    best = max(trial.accuracy[-1] for trial in trials if not trial.diverged)
-    assert found.validation_accuracy == best == trials[tried.index(found.settings)].accuracy[-1]
+    candidates = [train(part, method, seed=5, warn=len, **SMALL, **setting) for setting in tried]
+    best = max(candidate.accuracy[-1] for candidate in candidates if not candidate.diverged)
+    assert found.validation_accuracy == best == candidates[tried.index(found.settings)].accuracy[-1]
     assert train(digits, method, seed=7, **SMALL, **found.settings).accuracy == found.runs[1]
 
 
@@ -208,7 +208,7 @@ def test_divergence_and_poor_tuning_are_reported(digits, monkeypatch):
     def with_span(*span):
         dial = DIALS["gd"]["learning_rate"]._replace(span=span)
         monkeypatch.setitem(DIALS, "gd", {"learning_rate": dial})
-        return compare(digits, ["gd"], trials=8, seeds=2, start="random", **SMALL)
+        return compare(digits, ["gd"], candidates=8, seeds=2, start="random", **SMALL)
 
     assert "gd diverged on 2 of 2 seeds." in with_span(1e5, 1e6).notes
     assert "undertuned" in with_span(1e-3, 0.1).notes[0]
@@ -217,7 +217,7 @@ def test_divergence_and_poor_tuning_are_reported(digits, monkeypatch):
 def test_a_module_is_compared_on_threads_as_it_is_here(digits, tmp_path):
     def compared(**options):
         torch.manual_seed(0)
-        sizes = {"epsilon": 10, "rounds": 2, "clients": 2, "trials": 2, "seeds": 2}
+        sizes = {"epsilon": 10, "rounds": 2, "clients": 2, "candidates": 2, "seeds": 2}
         few = load_dataset(digits, records=100)
         found = compare(few, model=torch.nn.Linear(64, 10), **sizes, **options)
         return {each.method: each.runs for each in found}, found.resumed
@@ -299,7 +299,7 @@ def test_runs_of_a_module_that_computes_something_else_are_never_resumed(digits,
     ("flags", "message"),
     [
         ("--epsilon nan", "epsilon must"),
-        ("--trials 0", "trials must"),
+        ("--candidates 0", "candidates must"),
         ("--seeds 1", "seeds must be at least 2"),
         ("--tune-at 71", "--tune-at must be at most 70"),
         ("--methods adam,adan", "Did you mean 'adam'"),

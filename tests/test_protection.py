@@ -158,7 +158,8 @@ def test_the_command(run, run_json, tmp_path):
         ("--dim 3 --epsilon -1", "at least 0"),
         ("--dim 3 --distortion 0", "positive"),
         ("--dim 3 --distortion 1e40", "outside the range"),
-        ("--dim 3 --rho 1 --privacy mbp", "zCDP"),
+        ("--dim 3 --rho 1 --privacy mbp", "keep one"),
+        ("--dim 3 --rho 1 --privacy ldp", "keep one"),
         ("--dim 3 --epsilon 1 --delta 1", "between 0 and 1"),
     ],
 )

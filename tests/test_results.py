@@ -24,7 +24,7 @@ PLOTTED = {
     "design": lambda: vt.design(9, tau=1, constants=CONSTANTS, sizes=[10], **FEW),
     "audit": lambda: vt.audit(0, trials=2, iterations=3, **FEW),
     "train": lambda: vt.train(epsilon=10, rounds=2),
-    "compare": lambda: vt.compare(methods=["gd"], epsilon=10, rounds=2, trials=2, seeds=2),
+    "compare": lambda: vt.compare(methods=["gd"], epsilon=10, rounds=2, candidates=2, seeds=2),
 }
 RESULTS = PLOTTED | {
     "lower_bound_each": lambda: vt.lower_bound_each(STUDY),

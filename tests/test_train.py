@@ -256,7 +256,7 @@ def test_both_commands_run_without_the_solvers(tmp_path):
     done = without(
         ["cvxpy", "flint", "scs", "clarabel"],
         "train --epsilon 5 --rounds 2 --plot one.png",
-        "compare --epsilon 5 --rounds 2 --trials 2 --seeds 2 --methods sofim --plot all.png",
+        "compare --epsilon 5 --rounds 2 --candidates 2 --seeds 2 --methods sofim --plot all.png",
         folder=tmp_path,
     )
     assert done.returncode == 0, done.stderr

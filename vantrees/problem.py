@@ -27,6 +27,7 @@ class Client:
     One observation has information `scale` times `fisher`: a number (times the identity), a
     diagonal or a symmetric matrix. Or give its `factor`, rows Z such that fisher = Z'Z. It must be
     at least the true information throughout the prior's range. `name` is for reports and errors.
+    To change it with `dataclasses.replace`, pass both `fisher` and `factor`, one of them None.
     """
 
     n: int

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 @takes_data
 @option("--methods", NAMES, f"Any of {federated.METHODS}. gd always runs.  [default: all]")
 @federated.conditions
-@option("--trials", WHOLE, "How many settings to draw and try, for each method.", default="32")
-@option("--tune-at", WHOLE, "Judge the trials after round N.  [default: the last]")
+@option("--candidates", WHOLE, "How many settings to draw and try, for each method.", default="32")
+@option("--tune-at", WHOLE, "Judge the candidates after round N.  [default: the last]")
 @option("--seeds", WHOLE, "How many fresh runs each best setting gets.", default="5")
 @long_runs.options("beside the plot or in this folder")
 @output.forms
@@ -38,7 +38,7 @@ def compare(
 
     \b
     Examples:
-      vantrees compare --methods ema,sofim --epsilon 10 --rounds 20 --trials 8 \\
+      vantrees compare --methods ema,sofim --epsilon 10 --rounds 20 --candidates 8 \\
           --seeds 3 --plot curves.pdf
     """
     from vantrees.experiments import training

@@ -5,8 +5,9 @@ from typing import Any
 
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
-from vantrees.commands.declaring import command, option
+from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NUMBER, WHOLE, Choice
+from vantrees.errors import InputError
 
 
 @command("Find the least distortion that a privacy level costs.")
@@ -42,6 +43,8 @@ def protection(
     from vantrees.leakage.protection import protection
     from vantrees.reports.protection import of_protection, protection_json
 
+    if len(both := given("rho", "privacy")) > 1:
+        raise InputError(f"{' and '.join(both)} each name the kind of guarantee; keep one.")
     checks.probability("delta", delta)
     result = protection(**question)
     if plot:

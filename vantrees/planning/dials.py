@@ -62,6 +62,7 @@ def places(study: Study, at: Names) -> list[int]:
         ]
         if not found:
             hint = checks.suggestion(name, dict.fromkeys(known))
+            hint += " For several, repeat --at or give a list." * ("," in name)
             raise InputError(f"{checks.shown(name)} is not a client. {hint}")
         chosen.update(found)
     if not chosen:

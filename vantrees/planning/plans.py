@@ -39,7 +39,7 @@ class Variant:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Plan(Shown):
-    """`ruled_out` says whether today's `bound` excludes a root mean squared error of `rmse`.
+    """`ruled_out` says whether today's `bound` excludes `target_rmse`.
 
     If a quantity was varied, any multiple of today's values below `factor` is ruled out: 0 if none
     is, and infinite if all are. `last_ruled_out` and `first_not_ruled_out` bracket it, and are None
@@ -48,7 +48,7 @@ class Plan(Shown):
     those that do not help.
     """
 
-    rmse: float
+    target_rmse: float
     ruled_out: bool
     bound: Bound
     factor: float | None = None
@@ -95,7 +95,7 @@ class Plan(Shown):
         return [self.bound, *([self.last_ruled_out.bound] if self.last_ruled_out else [])]
 
     def __repr__(self) -> str:
-        return f"Plan(rmse={self.rmse!r}, ruled_out={self.ruled_out}, factor={self.factor!r})"
+        return f"Plan(ruled_out={self.ruled_out}, factor={self.factor!r})"
 
     def _report(self) -> "Report":
         from vantrees.reports.plan import of_plan

@@ -29,8 +29,8 @@ def of_comparison(comparison: Comparison, notes: bool = True) -> Report:
     early = early_round(rounds, comparison.tune_at)
     lead = [
         _verdict(comparison),
-        f"Each method had {counted(comparison.trials, 'trial')}, judged on a validation split "
-        f"after round {comparison.tune_at:,}, and then {len(comparison.seeds)} fresh seeds.",
+        f"Each method had {counted(comparison.candidates, 'candidate')}, judged on a validation "
+        f"split after round {comparison.tune_at:,}, and then {len(comparison.seeds)} fresh seeds.",
     ]
     columns = f"round {early}", f"round {rounds:,}"
     header = "method", columns[0], "over gd", columns[1], "over gd"
@@ -111,7 +111,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
     return {
         "methods": {found.method: _outcome_json(found) for found in comparison},
         "early_round": early_round(comparison.conditions.rounds, comparison.tune_at),
-        **{key: getattr(comparison, key) for key in ("trials", "tune_at", "seeds", "resumed")},
+        **{key: getattr(comparison, key) for key in ("candidates", "tune_at", "seeds", "resumed")},
         **asdict(comparison.conditions),
         "assumptions": _assumptions(comparison),
         "notes": comparison.notes,

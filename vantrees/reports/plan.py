@@ -27,7 +27,7 @@ NO_COST = (
 
 
 def of_plan(plan: Plan, notes: bool = True) -> Report:
-    verdict = f"a root mean squared error of {_exact(plan.rmse)} is {{}}ruled out"
+    verdict = f"a root mean squared error of {_exact(plan.target_rmse)} is {{}}ruled out"
     lead = [
         (
             phrases.claim(verdict.format(""), plan.bound.strength)
@@ -52,7 +52,7 @@ def of_plan(plan: Plan, notes: bool = True) -> Report:
 def plan_json(plan: Plan) -> dict[str, Any]:
     content: dict[str, Any] = {
         "ruled_out": plan.ruled_out,
-        "target_rmse": plan.rmse,
+        "target_rmse": plan.target_rmse,
         **phrases.floor_json(plan.bound),
         "strength": plan.strength,
         "constants": plan.bound.certificate.constants,

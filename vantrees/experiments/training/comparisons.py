@@ -28,19 +28,19 @@ if TYPE_CHECKING:
 
     from vantrees.reports.render import Report
 
-MOST_TRIALS, MOST_SEEDS = 4096, 1000
+MOST_CANDIDATES, MOST_SEEDS = 4096, 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Shown):
     """The `outcomes` of the methods, gd first. `comparison["sofim"]` picks one.
 
-    Each had `trials` trials, judged after round `tune_at`, and then a run for each of the `seeds`,
-    all under the same `conditions`. `resumed` counts the tasks that came from the journal.
+    Each had `candidates` settings, judged after round `tune_at`, and then a run for each of the
+    `seeds`, all under the same `conditions`. `resumed` counts the tasks from the journal.
     """
 
     outcomes: tuple[Outcome, ...]
-    trials: int
+    candidates: int
     tune_at: int
     seeds: tuple[int, ...]
     conditions: Conditions
@@ -81,7 +81,7 @@ def compare(
     dirichlet: float | None = None,
     start: str | None = None,
     model: torch.nn.Module | None = None,
-    trials: int = 32,
+    candidates: int = 32,
     tune_at: int | None = None,
     seeds: int = 5,
     seed: int = 0,
@@ -92,15 +92,15 @@ def compare(
 ) -> Comparison:
     """Compare gd and the `methods`, by default all that apply, after equal tuning.
 
-    Each method gets `trials` settings, trained on nine tenths of the training records with `seed`
-    and judged on the rest after round `tune_at`, by default the last. Its best then trains on all
-    of them with the next `seeds` seeds. Tuning is not charged to the privacy budget. `progress`
-    counts tasks.
+    Each method gets `candidates` settings, trained on nine tenths of the training records with
+    `seed` and judged on the rest after round `tune_at`, by default the last. Its best then trains
+    on all of them with the next `seeds` seeds. Tuning is not charged to the privacy budget.
+    `progress` counts tasks.
 
     `data`, `epsilon`, `delta`, `rounds`, `clip`, `clients`, `dirichlet`, `start` and `model` are as
     for `train`.
     """
-    trials = checks.whole("trials", trials, most=MOST_TRIALS)
+    candidates = checks.whole("candidates", candidates, most=MOST_CANDIDATES)
     seeds = checks.whole("seeds", seeds, 2, MOST_SEEDS)
     seed = checks.whole("seed", seed, 0, LARGEST_SEED)
     whole = Federation.of(
@@ -117,7 +117,7 @@ def compare(
     noisiest = max(splits, key=lambda split: split.noise)
     with inside("with a tenth of the records held out for tuning"):
         scales = part.scales(seed)
-    searches = {name: Search(name, trials, scales, whole.clients, seed) for name in names}
+    searches = {name: Search(name, candidates, scales, whole.clients, seed) for name in names}
     tuning = {name: search.tasks for name, search in searches.items()}
     kept = None if journal is None else executors.Journal(journal, whole.content())
     stages = _Stages(executor, kept, progress, sum(map(len, tuning.values())) + len(names) * seeds)
@@ -134,7 +134,7 @@ def compare(
     best = max(found.accuracy[-1] for found in outcomes)
     notes += [*no_gain("Every method", best, whole.data), *whole.data.notes]
     return Comparison(
-        outcomes, trials, at, fresh, whole.conditions(seed), stages.resumed, (*notes,)
+        outcomes, candidates, at, fresh, whole.conditions(seed), stages.resumed, (*notes,)
     )
 
 

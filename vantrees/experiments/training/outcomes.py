@@ -26,7 +26,7 @@ class Outcome:
     - `mcnemar`: a p-value against gd for each seed; for gd itself, against the next seed.
     - `rounds_to_95`: the first round at 95% of gd's final accuracy, or None.
     - `diverged`: on how many seeds.
-    - `validation_accuracy`: that of the best trial. `edges` names its settings that lie in the
+    - `validation_accuracy`: that of the best candidate. `edges` names its settings that lie in the
       outer tenth of their range, and `edge_gain` is what that gained.
     - `round_seconds`, `server_seconds`: the median round's, on the fastest seed, since other work
       on the machine can only slow a run.

@@ -49,6 +49,7 @@ def on_outcome(found: Outcome) -> Iterator[str]:
         yield f"{found.method} diverged on {found.diverged} of {len(found.runs)} seeds."
     if found.edge_gain > NOTABLE_GAIN:
         yield (
-            f"{found.method} may be undertuned: its best trial has {' and '.join(found.edges)} at "
-            f"the edge of the range, {100 * found.edge_gain:.1f} points above the best further in."
+            f"{found.method} may be undertuned: its best candidate has "
+            f"{' and '.join(found.edges)} at the edge of the range, "
+            f"{100 * found.edge_gain:.1f} points above the best further in."
         )

@@ -1,4 +1,4 @@
-"""The same number of trials for every method, spread evenly over the ranges of its settings."""
+"""The same number of candidates for every method, spread evenly over the ranges of its settings."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ EDGE = 0.1  # of a range, at either end
 
 
 class Choice(NamedTuple):
-    """The best trial. `edge_gain` is its lead over the best that is on none of its `edges`."""
+    """The best candidate. `edge_gain` is its lead over the best that is on none of its `edges`."""
 
     multiples: Setting
     accuracy: float
@@ -29,13 +29,15 @@ class Choice(NamedTuple):
 
 
 class Search:
-    """Trials at the points of a Sobol sequence. The learning rate gets its evenest axis."""
+    """Candidates at the points of a Sobol sequence. The learning rate gets its evenest axis."""
 
-    def __init__(self, method: str, trials: int, scales: Scales, clients: int, seed: int) -> None:
+    def __init__(
+        self, method: str, candidates: int, scales: Scales, clients: int, seed: int
+    ) -> None:
         spans = {key: dial.span for key, dial in reversed(DIALS[method].items()) if dial.span}
         self.keys = list(spans)
-        points = SobolEngine(len(spans)).draw(trials).double().numpy()  # type: ignore[no-untyped-call]
-        self.points: Array = points + 0.5 / 2 ** (trials - 1).bit_length()  # the cells' centres
+        points = SobolEngine(len(spans)).draw(candidates).double().numpy()  # type: ignore[no-untyped-call]
+        self.points: Array = points + 0.5 / 2 ** (candidates - 1).bit_length()  # the cells' centres
         low, high = np.array(list(spans.values())).T
         values = low * (high / low) ** self.points
         self.multiples = [dict(zip(spans, row, strict=True)) for row in values.tolist()]
@@ -43,12 +45,12 @@ class Search:
         most = min(max(MOST_STACKED_NUMBERS // (clients * scales.size), 1), MOST_STACKED)
         self.stacks = _stacks(settings, most)
         self.tasks = [
-            Task(method, tuple(settings[trial] for trial in stack), seed, is_final=False)
+            Task(method, tuple(settings[candidate] for candidate in stack), seed, is_final=False)
             for stack in self.stacks
         ]
 
     def best(self, rows: Sequence[Row], at: int, records: int) -> Choice:
-        """By the accuracy after round `at`, and then over the rounds. Diverged trials come last."""
+        """By the accuracy after round `at`, and then over the rounds. Diverged ones come last."""
         order = np.argsort(np.concatenate(self.stacks))
         hits = np.concatenate([row["hits"] for row in rows])[order, :at]
         diverged = np.concatenate([row["diverged"] for row in rows])[order]
@@ -63,6 +65,6 @@ class Search:
 
 def _stacks(settings: Sequence[Setting], most: int) -> list[list[int]]:
     alike: dict[object, list[int]] = {}
-    for trial, setting in enumerate(settings):
-        alike.setdefault(tuple(map(setting.get, STACK_WIDE)), []).append(trial)
+    for candidate, setting in enumerate(settings):
+        alike.setdefault(tuple(map(setting.get, STACK_WIDE)), []).append(candidate)
     return [group[i : i + most] for group in alike.values() for i in range(0, len(group), most)]
