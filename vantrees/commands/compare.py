@@ -38,8 +38,8 @@ def compare(
 
     \b
     Examples:
-      vantrees compare --methods ema,sofim --epsilon 10 --rounds 20 --candidates 8 \\
-          --seeds 3 --plot curves.pdf
+      vantrees compare --methods ema,sofim --epsilon 10 --rounds 20 \\
+          --candidates 8 --seeds 3 --plot curves.pdf
     """
     from vantrees.experiments import training
     from vantrees.reports.comparison import comparison_json, of_comparison
