@@ -80,7 +80,7 @@ def test_no_information_gives_its_true_reason():
         "at_most": "tau is not above c_b Delta",
         "last": "c_a Delta is not above tau",
     }
-    assert "no information: tau is not above" in str(even)
+    assert "no information, as tau is not above" in str(even)
     assert "1e308" in vt.attack(1, 0, vt.AttackConstants(1, 1, 3, 3, 0.999)).reasons["at_most"]
 
 

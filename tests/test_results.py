@@ -106,9 +106,10 @@ def test_a_quoted_name_opens_and_closes_in_latex():
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_attacks_formulas_fit_a_latex_line(write):
-    (formulas,) = (part for part in result("attack").latex().split("\n\n") if "Formulas" in part)
-    page = write(rf"\documentclass{{article}}\begin{{document}}{formulas}\end{{document}}", "r.tex")
+@pytest.mark.parametrize("distance", [0.02, 0.07, 5])
+def test_the_attacks_formulas_and_reasons_fit_a_latex_line(write, distance):
+    report = vt.attack(0.1, distance, CONSTANTS, records=100).latex()
+    page = write(rf"\documentclass{{article}}\begin{{document}}{report}\end{{document}}", "r.tex")
     command = ["pdflatex", "-halt-on-error", page.name]
     log = subprocess.run(command, cwd=page.parent, capture_output=True, check=True).stdout
     assert b"Overfull" not in log

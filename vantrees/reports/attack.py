@@ -6,7 +6,7 @@ from typing import Any
 
 from vantrees.leakage.attacks import Attack
 from vantrees.reports import rate_printing
-from vantrees.reports.render import NO_BREAK, Report, Section, Table, Typeset
+from vantrees.reports.render import NO_BREAK, Report, Section, Typeset
 from vantrees.rounding import rounded_down, rounded_up
 
 CONDITION = "Every bound is conditional on the constants (Assumptions C.1 and C.2)."
@@ -42,7 +42,7 @@ def fewest(count: float) -> str:
 
 def _most(result: Attack, name: str) -> str:
     if (count := getattr(result, name)) is None:
-        return f"no information: {result.reasons[name]}"
+        return f"no information, as {result.reasons[name]}"
     return f"{int(count):,}" if count < LONGEST else rounded_up(count, 4)
 
 
@@ -58,15 +58,13 @@ def of_attack(result: Attack) -> Report:
             f"{fewest(result.at_least)}{most}."
         )
     valid = [
-        ("iterations needed, at least", fewest(result.at_least)),
-        ("iterations needed, at most", _most(result, "at_most")),
-        ("no iteration reaches tau after", _most(result, "last")),
+        f"iterations needed, at least: {fewest(result.at_least)}",
+        f"iterations needed, at most: {_most(result, 'at_most')}",
+        f"no iteration reaches tau after: {_most(result, 'last')}",
     ]
     printed = [
-        (
-            f"equation {equation}: T at {'most' if equation <= 8 else 'least'}",
-            f"no information: {reason}" if count is None else f"{count:.6g}",
-        )
+        f"equation {equation}, T at {'most' if equation <= 8 else 'least'}: "
+        + (f"no information, as {reason}" if count is None else f"{count:.6g}")
         for equation, (count, reason) in result.printed.items()
     ]
     near, far = result.distances
@@ -78,8 +76,8 @@ def of_attack(result: Attack) -> Report:
     return Report(
         [lead],
         [
-            Section("Valid bounds", Table(("", "iterations"), valid[: 1 if never else 3], "ll")),
-            Section("As printed: no bounds", Table(("", "iterations"), printed, "ll")),
+            Section("Valid bounds", valid[: 1 if never else 3]),
+            Section("As printed: no bounds", printed),
             Section("Formulas for T, each where its denominator is positive", formulas),
             Section("Reading it", remarks),
         ],
