@@ -49,7 +49,8 @@ def losses(
         data.tensor(scenario.loss),
         root @ root.T,
     )
-    chunk, found = _chunk(scenario, device), []
+    # Allocated once: a small tensor kept from each chunk would pin its freed memory in the heap.
+    chunk, found = _chunk(scenario, device), loss.new_empty(len(protocols), trials)
     for start in range(0, trials, chunk):
         size = min(chunk, trials - start)
         drawn = (
@@ -65,10 +66,10 @@ def losses(
                     Federation(clients, centre.repeat(size, 1), covariance.clone())
                 )
                 errors.append(_checked(estimates, theta) - theta)
-        found.append((torch.stack(errors) @ loss.T).square().sum(dim=-1))
+        found[:, start : start + size] = (torch.stack(errors) @ loss.T).square().sum(dim=-1)
         if progress:
             progress(start + size, trials)
-    return torch.cat(found, dim=1)
+    return found
 
 
 def rehearsed(scenario: Scenario, protocol: Protocol, device: torch.device) -> float:

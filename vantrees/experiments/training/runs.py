@@ -89,17 +89,18 @@ class Run:
     def _scores(self, progress: Callable[[int, int], None] | None) -> Scores:
         rounds, guess = self.federation.rounds, math.log(self.federation.data.classes)
         limit = DIVERGED * self._loss(self._logits()).clamp(min=guess)
-        hits = []
+        # Allocated once: a small tensor kept from each round would pin freed memory in the heap.
+        hits = self.test_labels.new_empty(len(self.weights), rounds, dtype=torch.int64)
         for done in range(1, rounds + 1):
             self.round()
             logits = self._logits()
             largest, predicted = logits.max(dim=1)  # ten times faster than argmax on a CPU
             correct = (predicted == self.test_labels) & largest.isfinite()
-            hits.append(correct.sum(dim=1))
+            hits[:, done - 1] = correct.sum(dim=1)
             if progress:
                 progress(done, rounds)
         loss = self._loss(logits)
-        return Scores(torch.stack(hits, dim=1), correct, loss, ~(loss.isfinite() & (loss <= limit)))
+        return Scores(hits, correct, loss, ~(loss.isfinite() & (loss <= limit)))
 
     def noise_std(self) -> float:
         """On a client's clipped sum, for a run of one setting."""
