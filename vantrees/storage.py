@@ -8,7 +8,7 @@ import secrets
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ FilePath = str | os.PathLike[str]
 LARGEST_FILE = 2**30
 LARGEST_TOML = 2**26  # tomllib reads a few megabytes a second
 MOST_VALUES = 5 * 10**7  # in JSON, where three bytes can become a list of sixty
+
+_inputs: set[Path] = set()
 
 _TOO_DEEP = "lists or tables are nested too deeply; five levels suffice."
 # tomllib's time and memory grow with the square of the number of parts in a key like a.b.c.
@@ -94,10 +96,21 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return entries
 
 
+def protect(path: FilePath) -> None:
+    """From now on, no output of this process replaces the input at `path`."""
+    with suppress(OSError, ValueError):  # the reader says what is wrong with the path
+        _inputs.add(Path(path).resolve(strict=True))
+
+
+def _is_input(target: Path) -> bool:
+    """Names do not tell: a file system may ignore their letter case."""
+    return target.exists() and any(path.exists() and path.samefile(target) for path in [*_inputs])
+
+
 def check_writable(path: FilePath, source: FilePath | None = None) -> None:
-    """Refuse a path before the work is done. Writing over the `source` would lose it."""
+    """Refuse a path before the work is done."""
     target = Path(os.path.realpath(path))
-    if source is not None and target == Path(source).resolve():
+    if _is_input(target) or (source is not None and target == Path(source).resolve()):
         reason = "it is the input file"
     elif os.path.lexists(target) and not target.is_file():
         reason = "it is not a regular file"

@@ -11,7 +11,8 @@ from vantrees.matrices import LARGEST_DENSE
 from vantrees.priors import Box, Prior
 from vantrees.problem import parameter_names
 from vantrees.tables import header
-from vantrees.tables.design import INTERCEPT, Design
+from vantrees.tables.design import Design
+from vantrees.tables.layout import INTERCEPT
 
 
 class Coefficients:

@@ -23,8 +23,8 @@ from vantrees.solvers import threads
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
 from vantrees.tables.cells import Indices, label_of
-from vantrees.tables.design import Design, Layout, Site
-from vantrees.tables.sheet import read_sheet
+from vantrees.tables.design import Design, Site
+from vantrees.tables.layout import Layout
 
 CONDITIONAL = (
     "The bound is conditional on the table's covariates, and holds even if only the outcomes are "
@@ -60,8 +60,7 @@ def read(
     given_prior, given_loss = document.prior(), document.loss()
     source = model["data"]
     with inside(f"data = {checks.shown(str(source))}" if isinstance(source, Path) else "data"):
-        labelled = [*layout.identifiers, *layout.categorical]
-        design = Design(read_sheet(source, layout.covariates, labelled), layout)
+        design = Design(layout.read(source), layout)
         coefficients = Coefficients(design)
         sites = [site for site in design.sites if site.n]
         _check_size(sites, design.width, len(coefficients.names))

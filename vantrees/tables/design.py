@@ -1,7 +1,6 @@
 """A table's rows as a design: which rows count, at which site, and under which names."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,51 +13,11 @@ from vantrees.matrices import LARGEST_DENSE
 from vantrees.tables import header
 from vantrees.tables.audit import Audit, SiteAudit
 from vantrees.tables.cells import Indices, Labels
+from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet
 
-INTERCEPT = "intercept"
 ONLY_SITE = "all rows"
 LARGEST_DESIGN = 2 * 10**8
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What the columns are for."""
-
-    covariates: Sequence[str]
-    site: str | None = None
-    subject: str | None = None
-    categorical: Sequence[str] = ()
-    intercept: str = "common"
-    missing: str | None = None
-
-    def __post_init__(self) -> None:
-        for key in "covariates", "categorical":
-            given = checks.listed(key, getattr(self, key))
-            vars(self)[key] = [checks.label(f"each of {key}", name) for name in given]
-        for key in "site", "subject":
-            if getattr(self, key) is not None:
-                vars(self)[key] = checks.label(key, getattr(self, key))
-        vars(self)["intercept"] = checks.choice(
-            INTERCEPT, self.intercept, ("common", "site", "none")
-        )
-        if self.missing is not None:
-            vars(self)["missing"] = checks.choice("missing", self.missing, ("drop", "complete"))
-        for name in self.categorical:
-            if not header.matches(name, self.covariates):
-                raise InputError(f"{name!r} is in categorical but not in covariates. Add it there.")
-        if self.intercept == "site" and self.site is None:
-            raise InputError('intercept = "site" needs site, the column that names the sites.')
-        if self.intercept == "none" and not self.covariates:
-            raise InputError("there is nothing to estimate. Give covariates or an intercept.")
-        if self.intercept != "none" and header.matches(INTERCEPT, self.covariates):
-            raise InputError(
-                'a covariate is called intercept. Remove it, or set intercept = "none".'
-            )
-
-    @property
-    def identifiers(self) -> list[str]:
-        return [name for name in (self.site, self.subject) if name is not None]
 
 
 class Site(NamedTuple):

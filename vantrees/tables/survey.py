@@ -8,7 +8,8 @@ import numpy as np
 from vantrees.errors import InputError
 from vantrees.tables import header
 from vantrees.tables.cells import Column, Labels
-from vantrees.tables.design import INTERCEPT, Design, Layout
+from vantrees.tables.design import Design
+from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet, read_sheet
 
 SITE_NAMES = ("site", "centre", "center", "hospital", "clinic", "institution", "inst", "client")
