@@ -2,13 +2,44 @@
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 
-from vantrees.checks import shown, suggestion
+from vantrees.checks import shown
 from vantrees.formula.operations import FUNCTIONS
 from vantrees.formula.tokens import GREEK
 
 _INFINITE = ("inf", "infty", "infinity", "oo", "nan")
+# Sizes, parameters and constants, which are seldom the names of functions.
+_USUAL = (
+    "m",
+    "n",
+    "d",
+    "k",
+    "alpha",
+    "beta",
+    "gamma",
+    "delta",
+    "epsilon",
+    "rho",
+    "theta",
+    "pi",
+    "e",
+)
+_LONE = re.compile(r"[A-Za-z]\w*")
 _RUN_ON_SUBSCRIPT = re.compile(r"_[0-9]+[A-Za-z]|_([A-Za-z])[A-Za-z]+_\1$")
+
+
+def no_function(name: str, arguments: str, known: Collection[str]) -> str | None:
+    """Why a name that occurs only before a bracket is unlikely to be a factor."""
+    if name in known or (name in _USUAL and not _LONE.fullmatch(arguments)):
+        return None
+    functions = [function for function in FUNCTIONS if function.islower()]
+    close = [f" Did you mean {f!r}?" for f in get_close_matches(name, functions, 1, 0.75)]
+    return (
+        f"{shown(name)} is not a function that formulas have.{''.join(close)} For a product, "
+        f"write {name}*({arguments if len(arguments) < 30 else '...'}). Otherwise write it out, in "
+        "functions such as exp, log and erf."
+    )
 
 
 def slip(
@@ -30,11 +61,10 @@ def slip(
         return f"write {stem}({digits}), with the brackets."
     if written.startswith("\\"):
         return "this LaTeX command is not supported; write it in plain symbols."
+    if called:
+        return None
     if factors := _split(name, {*known, *others, *FUNCTIONS} - {name}):
         return f"{name} looks like a product; write {' '.join(factors)}."
-    if called:
-        hint = suggestion(name, [function for function in FUNCTIONS if function.islower()])
-        return f"{shown(name)} is not a function. {hint}"
     if name.isalpha() and (name[1:] in known or name[:-1] in known):  # as in Cp, with C new
         cut = 1 if name[1:] in known else -1
         head, tail = name[:cut], name[cut:]

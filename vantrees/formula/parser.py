@@ -9,9 +9,10 @@ atom      = number | name | function arguments | ( formula ) | "|" formula "|"
 """
 
 import operator
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import sympy
@@ -19,7 +20,7 @@ import sympy
 from vantrees.checks import shown
 from vantrees.errors import InputError
 from vantrees.formula import operations
-from vantrees.formula.names import slip
+from vantrees.formula.names import no_function, slip
 from vantrees.formula.operations import FUNCTIONS
 from vantrees.formula.timing import TimeLimitError, limited
 from vantrees.formula.tokens import Token, mistake, tokens
@@ -27,6 +28,7 @@ from vantrees.formula.tokens import Token, mistake, tokens
 DEEPEST = 40
 _SECONDS = 0.7
 _CLOSING = {"(": ")", "[": "]", "{": "}", "|": "|"}
+_OPENING, _BRACKETS = frozenset("([{"), frozenset("([{}])")
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
 _COMPARISONS = {"<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge, "=": sympy.Eq}
 
@@ -67,6 +69,7 @@ class _Parser:
             raise InputError(f"a formula must be text in quotes; found {shown(text)}.")
         self.text, self.tokens, self.known = text, tokens(text), set(known)
         self.at, self.depth, self.closing = 0, 0, ""
+        self.calls: dict[Token, str] = {}  # each name before a bracket, and what that holds
         # gamma(x) is the function, but the Greek letter is always a symbol.
         for at, (token, after) in enumerate(pairwise(self.tokens)):
             if text[token.start : after.end] in ("gamma(", "beta("):
@@ -83,6 +86,8 @@ class _Parser:
             found = rule(self)
             if self.next.kind != "end":
                 raise self.unexpected("an operator or the end")
+            for token in self.calls:
+                self.check_factor(token)
             return found
 
         try:  # The limits on size catch what can be foreseen, and this the rest.
@@ -170,7 +175,8 @@ class _Parser:
         return -self.power() if negative else self.power()
 
     def power(self) -> sympy.Expr:
-        base = self.atom()
+        first, base = self.next, self.atom()
+        is_name = first.text in self.values
         if sign := self.take("!"):
             base = self.build(sign, FUNCTIONS["factorial"][1], base)
         if not (sign := self.take("^", "raised")):
@@ -180,6 +186,8 @@ class _Parser:
         last = self.tokens[self.at - 1]
         if last.kind != "sign" and self.next.kind == "name" and self.next.start == last.end:
             raise self.error("p^2a can be read in two ways; write p^(2a) or p^2 a.")
+        if is_name:
+            self.note_call(first)  # as in f^2(x)
         return self.build(sign, operations.power, base, exponent)
 
     def atom(self) -> sympy.Expr:
@@ -235,8 +243,31 @@ class _Parser:
         return self.build(token, operations.power, self.build(token, function, *parts), exponent)
 
     def name(self, token: Token) -> sympy.Expr:
-        called = self.next.text == "(" and self.next.start == token.end
+        self.note_call(token)
         written = self.text[token.start : token.end]
-        if why := slip(token.text, written, called, self.known, self.values):
+        if why := slip(token.text, written, token in self.calls, self.known, self.values):
             raise self.error(why, token)
         return self.values[token.text]
+
+    def note_call(self, name: Token) -> None:
+        """f(x + 1) and f (x) look like calls, and f (x + 1) like a product."""
+        if self.next.text not in _OPENING:
+            return
+        rest = self.tokens[self.at :]
+        depths = accumulate((t.text in _OPENING) - (t.text in (")", "]", "}")) for t in rest)
+        end = next((at for at, depth in enumerate(depths) if not depth), len(rest) - 1)
+        inner = [token for token in rest[1:end] if token.text not in _BRACKETS]
+        is_lone = [token.kind for token in inner] == ["name"]
+        gap = self.text[self.tokens[self.at - 1].end : self.next.start]
+        if is_lone or re.fullmatch(r"(\\!|\\left|\\[bB]igg?l?)*", gap):
+            written = self.text[self.next.end : rest[end].start].removesuffix(r"\right")
+            self.calls[name] = inner[0].text if is_lone else " ".join(written.split())
+            if any(token.text == "," for token in inner) and FUNCTIONS.keys().isdisjoint(
+                token.text for token in inner
+            ):
+                self.check_factor(name)  # before the comma is met as the fault
+
+    def check_factor(self, name: Token) -> None:
+        plain = any(t.text == name.text and t not in self.calls for t in self.tokens)
+        if not plain and (why := no_function(name.text, self.calls[name], self.known)):
+            raise self.error(why, name)
