@@ -53,8 +53,22 @@ def test_a_loss_of_rank_one_agrees_with_the_solver(dim):
     assert_tight(vt.lower_bound(problem, solver="newton"), float(formula), 1e-9)
 
 
+def test_the_same_name_is_the_same_symbol_in_every_result():
+    d, m, n = sp.symbols("d m n")
+    information = vt.fisher("-(x - theta)^2/(2 sigma^2) - log(sigma) - log(2 pi)/2").information
+    exact = closed_form("balanced-coverage", lambda_pi=0, q=m, r=1, kappa=1, n=1)
+    assert exact / vt.rate("gaussian-mean", privacy="none").terms == n
+    assert exact * information == d / m
+    assert exact / vt.balance("d sigma^2 p/m").value == 1
+
+
+def test_a_letter_that_is_left_out_is_the_callers_own_symbol_of_that_name():
+    d = sp.Symbol("d", positive=True)
+    assert closed_form("trace", I_op=d, I_tr=d, J_tr=0, kappa=1, m=1, n=1) == d
+
+
 def test_symbols_give_the_formulas_of_the_paper():
-    d, m, n, q, r, rho, sigma = sp.symbols("d m n q r rho sigma", positive=True)
+    d, m, n, q, r, rho, sigma = sp.symbols("d m n q r rho sigma")
     kappa = sp.exp(2 * rho) - 1
     mean = closed_form("trace", I_op=sigma**-2, I_tr=d / sigma**2, J_tr=0)
     assert mean == d**2 / (m * n * sp.Min(kappa * n / sigma**2, d / sigma**2))
@@ -101,8 +115,7 @@ def test_bad_input(name, values, message):
 @pytest.mark.parametrize("name", FORMS)
 def test_the_command_prints_what_sympy_reads_back(name, run_json):
     found, formula = run_json("closed-form", name), closed_form(name)
-    symbols = {symbol.name: symbol for symbol in formula.free_symbols}
-    assert sp.sympify(found["value"]).subs({sp.Symbol(k): s for k, s in symbols.items()}) == formula
+    assert sp.sympify(found["value"]) == formula
     assert found["lower_bound"] is None
 
 

@@ -92,20 +92,28 @@ def closed_form(name: str, /, *, clients: Sequence[Values] | None = None, **valu
     - `r`, `sigma`, `q`: a client sees r coordinates with noise sigma, and q clients see each.
     - `c`: the contrast whose squared error is the loss.
 
-    Each value is a number or a SymPy expression, and one that is left out stays a positive symbol
-    of its name. `clients` lists groups of unequal clients, each by the values in which it differs.
+    Each value is a number or a SymPy expression, and one that is left out stays a plain symbol
+    of its name, as in `rate`, `balance` and `fisher`. Where a value has a symbol of that name, that
+    one is used. `clients` lists groups of unequal clients, each by the values in which it differs.
     """
     form = FORMS[checks.choice("name", name, FORMS)]
-    symbols = {key: sp.Symbol(key, positive=True) for key in form.keys if key != "kappa"}
-    given = _read(symbols, form.keys) | _read(values, form.keys)
+    stated = _read(values, form.keys)
     listed = [{}] if clients is None else checks.listed("clients", clients)
     checks.whole("the number of entries in clients", len(listed), most=LARGEST_GROUPS)
-    groups = []
+    entries = []
     for index, entry in enumerate(listed):
         with inside(place_of(index, None)):
-            group = given | _read(entry, (*form.own, "rho", "kappa"))
-        groups.append(group | {"k": group["kappa"] * group["n"]})
-    return form.build(given, groups)
+            entries.append(_read(entry, (*form.own, "rho", "kappa")))
+    own = {s.name: s for e in (stated, *entries) for v in e.values() for s in v.free_symbols}
+    # The letters are positive only while the form is built, which settles some of its minima.
+    letters = {key: own.get(key, sp.Symbol(key, positive=True)) for key in form.keys}
+    del letters["kappa"]
+    given = _read(letters, form.keys) | stated
+    groups = [given | entry for entry in entries]
+    bound = form.build(given, [g | {"k": g["kappa"] * g["n"]} for g in groups])
+    return bound.xreplace(
+        {letter: sp.Symbol(key) for key, letter in letters.items() if key not in own}
+    )
 
 
 def _read(table: object, known: Sequence[str]) -> dict[str, Any]:
