@@ -124,6 +124,29 @@ def test_random_formulas_follow_brute_force_over_thirty_orders_of_magnitude(seed
             assert own == pytest.approx(best, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "min(m p + n/p, p + r/p)",
+        "min(m p + n/p, r)",
+        *(
+            f"min({random_formula(random.Random(s), ['p'], 2)} + p^a/m, r p + n/p)"
+            for s in range(6)
+        ),
+    ],
+)
+def test_the_usual_sum_holds_wherever_the_best_resolution_is_inside_its_range(text):
+    result, draw, seen = vt.balance(text, assume="p <= k"), random.Random(0), 0
+    for _ in range(200):
+        logs = {name: draw.uniform(-15, 15) * TEN for name in "mnr"} | {"k": 20 * TEN, "a": 0.3}
+        values = logged(read(text), logs | {"p": np.linspace(0, logs["k"], 2000)})
+        flat = text.endswith(", r)") and values.min() == logs["r"]
+        if flat or min(values[0], values[-1]) > values.min() + math.log(40):
+            assert abs(logged(result.terms, logs) - values.min()) < math.log(40)
+            seen += 1
+    assert seen
+
+
 def test_the_usual_balance():
     result = vt.balance("p^(2α) + ρ m n²/p")  # noqa: RUF001
     assert same(result.terms, "(rho m n^2)^(2 alpha/(2 alpha + 1))")
@@ -149,6 +172,7 @@ def test_the_usual_balance():
         ("p^a + n/p", {"values": {"a": 2, "n": 1000}}, "100", None),
         ("p^a + n/p", {"values": {"a": "b/2", "n": "m^2"}}, "max(1, m^(2 b/(b + 2)))", ...),
         ("p^2 + n log(n)/p^2", {"assume": "p > 0"}, "sqrt(n log(n))", None),
+        ("p^(2 + b) + n/p", {"values": {"b": -1}}, "max(1, sqrt(n))", "sqrt(n)"),
         ("p + 2^d/p", {}, "2^(d/2)", None),
         ("p^(sqrt(2) - 1) + n/p", {"assume": "n >= 1"}, "n^(1 - 1/sqrt(2))", None),
         ("p^min(a, 1) + n/p", {"assume": "n >= 1"}, "n^(min(a, 1)/(min(a, 1) + 1))", None),
@@ -253,6 +277,8 @@ def test_the_report_echoes_the_formula_and_shows_its_steps(run):
         (["p^1/2 + n/p"], "write n^(2/3)"),
         (["p^d/2 + n/p"], "write n^(2/3)"),
         (["p + rho/p", "--set", "rho = n^-1/d"], "write n^(2/3)"),
+        (["L(p) + n/p"], "write L*(p)"),
+        (["p + n/p", "--set", "n = g(m)"], "write g*(m)"),
         (["Cp^2 + n/p"], "write C p"),
         (["p + n/p", "--json", "--latex"], "keep one"),
     ],

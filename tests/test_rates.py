@@ -1,5 +1,6 @@
 """Rates, against the paper's displays and a search over the resolution."""
 
+import itertools
 import math
 import random
 
@@ -187,9 +188,62 @@ def test_a_boundary_beyond_rho_1_is_flagged(n, is_beyond):
     assert "only for bounded rho" in report
 
 
-def test_a_large_budget_gets_a_note(run):
-    assert "beyond 1" in run("rate", "gaussian-mean", "--set", "rho=5").stderr
-    assert run("rate", "gaussian-mean", "--set", "rho=0.5").stderr == ""
+def test_a_local_budget_of_log_d_costs_no_more_than_sampling(run_json):
+    words = "gaussian-mean", "--privacy", "pure", "--local-dp", "--set", "epsilon=log(d), sigma=1"
+    assert same(sympy.sympify(run_json("rate", *words)["value"]), "d/m")
+
+
+@pytest.mark.parametrize("local", [True, False])
+@pytest.mark.parametrize("privacy", ["zcdp", "pure", "approximate"])
+@pytest.mark.parametrize("budget", ["= log(d)/2", "= d", "= n", "= d/m", "= 9", ">= log(d)"])
+def test_a_budget_that_may_be_large_gives_the_order_of_the_theorem(budget, privacy, local):
+    name = "rho" if privacy == "zcdp" else "epsilon"
+    result = vt.rate(**MEAN_OF, privacy=privacy, local_dp=local, assume=f"{name} {budget}")
+    for d, m, n in itertools.product([8, 300], [1, 50, 1e6], [1] if local else [1, 7, 200]):
+        at = {"d": d, "m": m, "n": n, "delta": 1e-30}
+        at[name] = level = float(read(budget.lstrip(">=")).subs(at))
+        kappa = math.expm1(2 * level) if privacy == "zcdp" else 4 * math.sinh(level / 2) ** 2
+        theorem = d**2 / (d + m * n * min(kappa * n, d))
+        assert 1 / 4 < result.value.subs(at) / theorem < 7  # e^2 - 1 is 6.4
+
+
+def test_the_budget_that_a_target_takes_grows_like_a_logarithm():
+    values = {"d": 10**6, "sigma": 1, "m": 10**6}
+    result = vt.rate("gaussian-mean", local_dp=True, values=values, mse=2, vary="rho")
+    (need,) = result.sample_size.needs
+    assert need.size == pytest.approx(math.log1p(10**6 / 2))
+
+
+@pytest.mark.parametrize("value", [0, "0", "c"])
+def test_a_symbol_in_an_exponent_may_be_zero(value):
+    envelopes = SOBOLEV | {"op": "p^(-2 b)", "trace": "p^(1 - 2 b)"}
+    result = vt.rate(**envelopes, values={"b": value}, assume=["c = 0"] * (value == "c"))
+    assert same(result.terms, TABLE_1[4])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"name": "functional-mean-independent", "groups": 2, "privacy": "none"},
+        {"name": "functional-mean-independent", "privacy": "approximate"},
+        {"name": "nonparametric-regression", "assume": "p <= k"},
+        {"op": 1, "trace": "p + p^3/k", "prior": "p^(2 alpha + 2)"},
+        {"op": 1, "trace": "p", "prior": "min(p^4/R, p^3/sigma)"},
+        *({"name": name} for name in CATALOGUE),
+    ],
+    ids=lambda options: " ".join(map(str, options.values())),
+)
+def test_the_usual_sum_holds_in_every_regime_but_the_priors(options):
+    result, draw, seen = vt.rate(**options), random.Random(2), 0
+    for _ in range(300):
+        logs = point(draw, ("", "_1", "_2")) | {"delta": draw.uniform(-20, -1) * TEN}
+        logs["epsilon"] = logs["rho"] / 2
+        if all(regime.limit != "prior" for regime in check_regimes(result, logs)):
+            top = logs["k"] if "common" in str(options) or "assume" in options else 150
+            best = np.max(logged(result.formula, logs | {"p": np.linspace(0, top, 3000)}))
+            assert abs(logged(result.terms, logs) - best) < math.log(6)
+            seen += 1
+    assert seen > 30
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import sympy
 from vantrees import checks
 from vantrees.errors import InputError
 from vantrees.formula import canonical, limited
-from vantrees.rates import elimination, orders, regimes
+from vantrees.rates import elimination, orders, regimes, usual
 from vantrees.rates.elimination import Minimum
 from vantrees.rates.givens import SECONDS, Givens, check_relevant, expression, relations
 from vantrees.rates.inequalities import AtMostOne
@@ -64,7 +64,7 @@ def _balance(expr: sympy.Expr, over: list[sympy.Symbol], stated: list[sympy.Rel]
     minima = minima_of(expr, givens)
     assumptions = tuple(givens.assumptions())
     value = Form(orders.smaller((each.value,) for each in minima)).simplest(givens.facts)
-    terms = Form(orders.smaller((each.usual(givens),) for each in minima)).simplest(givens.facts)
+    terms = Form(usual.inside_ranges(minima, givens.facts)).simplest(givens.facts)
     fixed = {p.name: givens.late(givens.early(p)) for p in over if p not in givens.over}
     found = [regime for _, _, regime in regimes_of(value, minima, givens)]
     steps = [

@@ -7,7 +7,7 @@ import sympy
 
 from vantrees import checks, formula
 from vantrees.errors import InputError
-from vantrees.rates import balancing, orders, regimes, sample_sizes
+from vantrees.rates import balancing, budgets, orders, regimes, sample_sizes, usual
 from vantrees.rates.catalogue import CATALOGUE, TABLE, Envelopes
 from vantrees.rates.elimination import Minimum
 from vantrees.rates.givens import SECONDS, Givens, check_relevant, expression, relations
@@ -96,23 +96,26 @@ def _envelopes(name: str | None, own: Mapping[str, Any]) -> Envelopes:
 def _rate(
     model: Model, stated: list[sympy.Rel], mse: sympy.Expr | None, vary: sympy.Symbol | None
 ) -> Rate:
-    precision = (model.prior + model.information) / p**2
-    givens = Givens([precision, model.floor], [p], stated)
-    minima = balancing.minima_of(precision, givens)
+    givens = Givens([model.precision, model.floor], [p], stated)
+    if large := budgets.large(model, givens):
+        model = model._replace(large=large)
+        givens = Givens([model.precision, model.floor, *large], [p], stated)
+        budgets.learn(large, model, givens)
+    minima = balancing.minima_of(model.precision, givens)
     if not all(each.rows for each in minima):
         raise InputError(
             "the rate is infinite, since p^2 outgrows the prior and the information. "
             'Check the envelopes, or limit p, as in "p = d" or "p <= k".'
         )
     ceiling = orders.reciprocal(givens.reader.order(givens.early(model.floor)))
-    assumptions = (*model.setting, *_bounded(model), *givens.assumptions())
+    assumptions = (*model.setting, *_of_budgets(model, givens), *givens.assumptions())
     least = orders.smaller([*((each.value,) for each in minima), ceiling])
     value = Form(least, inverted=True).simplest(givens.facts)
     prior = _terms(model.prior, givens)
-    usual = orders.smaller([*((each.usual(givens, prior),) for each in minima), ceiling])
-    terms = Form(usual, inverted=True).simplest(givens.facts)
-    budgets = [budget for budget in model.budgets if budget not in givens.settings]
-    found = tuple(_regimes(value, minima, model, givens, budgets))
+    informed = orders.smaller([usual.beyond_prior(minima, prior, givens.facts), ceiling])
+    terms = Form(informed, inverted=True).simplest(givens.facts)
+    free = [budget for budget in model.budgets if budget not in givens.settings]
+    found = tuple(_regimes(value, minima, model, givens, free))
 
     return Rate(
         formula=givens.exact(p**2 / (model.prior + model.information) + model.floor),
@@ -123,12 +126,12 @@ def _rate(
         _notes=(
             *balancing.unlisted(value),
             *givens.notes(),
-            *_warnings(model, givens, [givens.value(value), mse]),
+            *_warnings(givens, [givens.value(value), mse]),
         ),
         _steps=tuple(_steps(model, minima, value, terms, givens)),
-        sample_size=None if mse is None else sample_sizes.of(value, mse, vary, model.sizes, givens),
+        sample_size=None if mse is None else sample_sizes.of(value, mse, vary, model, givens),
         _conditions=tuple(givens.late(r) for r in givens.conditions if not r.has(p)),
-        _budgets=tuple(budgets),
+        _budgets=tuple(free),
         _settings=tuple(sympy.Eq(*pair, evaluate=False) for pair in givens.settings.items()),
     )
 
@@ -143,36 +146,34 @@ def _regimes(
     minima: Sequence[Minimum],
     model: Model,
     givens: Givens,
-    budgets: Sequence[sympy.Symbol],
+    free: Sequence[sympy.Symbol],
 ) -> Iterator[Regime]:
     prior, sampled = _terms(model.prior, givens), _terms(model.sampled, givens)
-    for term, region, regime in balancing.regimes_of(value, minima, givens, budgets, True):
+    for term, region, regime in balancing.regimes_of(value, minima, givens, free, True):
         ways = [row.terms - prior for each in minima for row in each.rows if row.monomial == term]
         parts = min(ways, key=len, default=None)
         if parts is None:
             limit = "floor"
         else:
             limit = "prior" if not parts else "sample size" if parts <= sampled else "privacy"
-        beyond = givens.late(regimes.beyond_one(region, givens.facts, budgets))
+        beyond = givens.late(regimes.beyond_one(region, givens.facts, free))
         yield regime._replace(limit=limit, beyond=regimes.tidied(beyond))
 
 
-def _bounded(model: Model) -> list[Sentence]:
-    words = f"The rate holds only for bounded {slots(model.budgets)}: beyond 1 its constant decays."
-    return [Sentence(words, tuple(model.budgets))] if model.budgets else []
+def _of_budgets(model: Model, givens: Givens) -> Iterator[Sentence]:
+    if small := tuple(model.budgets):
+        words = f"The rate holds only for bounded {slots(small)}: beyond 1 its constant decays."
+        yield Sentence(words, small)
+    for budget, kappa in model.large.items():
+        words = "{} may be large, so {} takes the place of {}. A constant factor in {} matters."
+        yield Sentence(words, (budget, givens.early(kappa), model.kappas[budget].small, budget))
 
 
-def _warnings(
-    model: Model, givens: Givens, figures: Sequence[sympy.Expr | None]
-) -> Iterator[Sentence]:
+def _warnings(givens: Givens, figures: Sequence[sympy.Expr | None]) -> Iterator[Sentence]:
     if givens.numbers and any(
         each is not None and givens.exact(each).is_number for each in figures
     ):
         yield Sentence("These figures leave out unknown constants. For a proved one, use bound.")
-    for budget in model.budgets:
-        if (value := givens.late(givens.early(budget))).is_number and value > 1:
-            words = "{} is beyond 1, where the hidden constant decays. Use bound instead."
-            yield Sentence(words, (sympy.Eq(budget, value, evaluate=False),))
 
 
 def _steps(
@@ -200,6 +201,6 @@ def _steps(
         "Take reciprocals, and drop the terms that never lead. The rate is {}.", (value.expr(),)
     )
     yield Sentence(
-        "Where neither the prior alone nor the range of the dimension binds, that is {}.",
+        "Where the data outweigh the prior, that is {}.",
         (terms.expr(as_sum=True),),
     )

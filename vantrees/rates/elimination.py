@@ -82,17 +82,6 @@ class Minimum(NamedTuple):
     def value(self) -> Branch:
         return tuple(dict.fromkeys(row.monomial for row in self.rows))
 
-    def usual(self, givens: Givens, skipped: frozenset[Monomial] = frozenset()) -> Branch:
-        """The terms that lead while the best resolutions lie inside their ranges.
-
-        Those that are made of `skipped` terms alone are left out too.
-        """
-        (leading,) = orders.pruned((self.value,), givens.facts)
-        rows = [row for row in self.rows if row.monomial in leading]
-        inner = [r for r in rows if not (r.ends and any(r.terms < other.terms for other in rows))]
-        kept = [row for row in inner if not row.terms <= skipped] or inner
-        return tuple(dict.fromkeys(row.monomial for row in kept))
-
     def minimiser(self, givens: Givens) -> dict[sympy.Symbol, Order]:
         """From the last resolution back. One that is too long to write out stays a symbol."""
         found: dict[sympy.Symbol, Order] = {}

@@ -22,10 +22,10 @@ SECONDS = 30.0
 _OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
 
 
-def expression(key: str, given: Any, known: Iterable[str] = ()) -> sympy.Expr:
+def expression(key: str, given: Any, known: Iterable[str] = (), least: float = 0) -> sympy.Expr:
     """A formula from text, a number or a SymPy expression, in plain symbols."""
     if not isinstance(given, str | sympy.Expr):
-        checks.number(key, given)
+        checks.number(key, given, least)
     with inside(key):
         return formula.parse(_unambiguous(str(given)), sympy.Symbol, tuple(known))
 
@@ -49,7 +49,8 @@ def relations(
     found = [each for text in texts for each in formula.parse_relation(text, sympy.Symbol, known)]
     for name, value in (values or {}).items():
         symbol = sympy.Symbol(formula.canonical(name))
-        found.append(sympy.Eq(symbol, expression(symbol.name, value, known), evaluate=False))
+        value = expression(symbol.name, value, known, -checks.LARGEST)
+        found.append(sympy.Eq(symbol, value, evaluate=False))
     return found
 
 
@@ -83,9 +84,21 @@ def _setting(equation: sympy.Eq) -> tuple[sympy.Symbol, sympy.Expr]:
     symbol, value = equation.args if equation.lhs.is_Symbol else equation.args[::-1]
     if not symbol.is_Symbol:
         raise InputError(f"{_written(equation)} must have one symbol alone on its left.")
-    if reading.is_positive(value) is False:
-        raise InputError(f"{_written(equation)} cannot hold, since every symbol is positive.")
     return symbol, value
+
+
+def _check_signs(settings: Mapping[sympy.Symbol, sympy.Expr], exprs: Iterable[sympy.Basic]) -> None:
+    """A size is positive, but a symbol in an exponent may be set to 0 or less."""
+    powers = sympy.Tuple(*exprs, *settings.values()).atoms(sympy.Pow, sympy.exp)
+    signed = set().union(*(power.exp.free_symbols for power in powers))
+    for symbol, value in reversed(list(settings.items())):
+        if symbol in signed:
+            signed |= value.free_symbols
+        elif reading.is_positive(value) is False:
+            raise InputError(
+                f"{_written(sympy.Eq(symbol, value, evaluate=False))} cannot hold, since every "
+                "symbol is positive, unless it is in an exponent."
+            )
 
 
 def _settings(stated: Iterable[sympy.Rel]) -> dict[sympy.Symbol, sympy.Expr]:
@@ -111,11 +124,13 @@ class Givens:
         stated: Sequence[sympy.Rel],
     ) -> None:
         self.settings = _settings(stated)
+        _check_signs(self.settings, [*formulas, *stated])
         self._formulas: dict[sympy.Symbol, sympy.Expr] = {}
         self.numbers: dict[sympy.Symbol, sympy.Expr] = {}
         for symbol, given in self.settings.items():
             value = self.early(given)
-            (self.numbers if value.is_number and value != 1 else self._formulas)[symbol] = value
+            is_size = value.is_number and value.is_positive and value != 1
+            (self.numbers if is_size else self._formulas)[symbol] = value
         self.over = [p for p in over if p not in self.settings]
         for symbol, value in self._formulas.items():
             if value.has(*self.over):
@@ -139,7 +154,7 @@ class Givens:
             raise InputError("the assumptions contradict each other, or leave a range empty.")
 
     def early(self, expr: sympy.Basic) -> sympy.Basic:
-        """With the values that are formulas, or 1."""
+        """With the values that are formulas, 1, or not positive."""
         return substituted(expr, self._formulas)
 
     def late(self, expr: sympy.Basic) -> sympy.Basic:
@@ -229,7 +244,8 @@ class Givens:
             *Sentence.listing("The values are", values),
             *Sentence.listing("It is assumed that", open_ones),
             Sentence(
-                "Every symbol is positive. Values and comparisons hold up to constant factors."
+                "Every symbol without a value is positive. Values and comparisons hold up to "
+                "constant factors."
             ),
             *Sentence.listing("Those factors may depend on", constants),
         ]

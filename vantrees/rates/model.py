@@ -1,6 +1,6 @@
 """From envelopes and a kind of privacy to the formula of Theorem 3.2."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import sympy
@@ -19,6 +19,17 @@ p, n, m, d, rho, epsilon, delta = sympy.symbols("p n m d rho epsilon delta")
 KNOWN = [*known_names([p]), "epsilon", "delta"]
 
 
+_KAPPA = sympy.Dummy("kappa")
+
+
+class Kappa(NamedTuple):
+    """It is of order `small` for a bounded budget, and at most `exact` and e^`growth` for any."""
+
+    small: sympy.Expr
+    exact: sympy.Expr
+    growth: sympy.Expr
+
+
 class Notion(NamedTuple):
     """A client's transcript has information of trace at most `passed` times the operator norm.
 
@@ -29,22 +40,31 @@ class Notion(NamedTuple):
     budget: sympy.Symbol | None
     theorem: str
     uneven_theorem: str
+    kappa: Kappa | None = None
     conditions: tuple[str, ...] = ()
 
 
 NOTIONS: dict[Privacy, Notion] = {
-    "zcdp": Notion(rho * n**2, rho, "Corollary 3.3", "Theorem 3.4"),
+    "zcdp": Notion(
+        _KAPPA * n**2,
+        rho,
+        "Corollary 3.3",
+        "Theorem 3.4",
+        Kappa(rho, sympy.exp(2 * rho) - 1, 2 * rho),
+    ),
     "pure": Notion(
-        epsilon**2 * n**2,
+        _KAPPA * n**2,
         epsilon,
         "Corollary 3.3 with rho of order epsilon^2",
         "Theorem 3.4 with rho of order epsilon^2",
+        Kappa(epsilon**2, sympy.sinh(epsilon / 2) ** 2, epsilon),
     ),
     "approximate": Notion(
-        epsilon**2 * n**2 + delta * sympy.log(1 / delta) * p * n ** sympy.Rational(3, 2),
+        _KAPPA * n**2 + delta * sympy.log(1 / delta) * p * n ** sympy.Rational(3, 2),
         epsilon,
         "Theorem B.5",
         "Corollary B.4",
+        Kappa(epsilon**2, sympy.sinh(epsilon / 2) ** 2 + delta, epsilon),
         ("delta <= 1", "log(1/delta) >= 1"),
     ),
     "none": Notion(None, None, "the van Trees inequality", "the van Trees inequality"),
@@ -54,24 +74,45 @@ NOTIONS: dict[Privacy, Notion] = {
 class Model(NamedTuple):
     """The risk is at least of order floor + sup over p of p^2 / (prior + information).
 
-    `sampled` is the information that the clients would give with no privacy.
+    `sampled` is the information that the clients would give with no privacy. `unfilled` is the
+    information with a placeholder for each budget's kappa.
     """
 
     op: sympy.Expr
     trace: sympy.Expr
     prior: sympy.Expr
     floor: sympy.Expr
-    information: sympy.Expr
+    unfilled: sympy.Expr
     sampled: sympy.Expr
     relations: list[sympy.Rel]
-    budgets: list[sympy.Symbol]
+    kappas: dict[sympy.Symbol, Kappa]
     sizes: list[sympy.Symbol]
     notion: Notion
     setting: list[Sentence]
+    large: Mapping[sympy.Symbol, sympy.Expr] = {}
+
+    @property
+    def budgets(self) -> list[sympy.Symbol]:
+        """Those that are taken as bounded. The others have their kappa in `large`."""
+        return [budget for budget in self.kappas if budget not in self.large]
+
+    @property
+    def information(self) -> sympy.Expr:
+        kappas = {_placeholder(b): self.large.get(b, k.small) for b, k in self.kappas.items()}
+        return substituted(self.unfilled, kappas)
+
+    @property
+    def precision(self) -> sympy.Expr:
+        """The reciprocal of the bound in dimension p."""
+        return (self.prior + self.information) / p**2
 
     @property
     def formulas(self) -> list[sympy.Expr]:
         return [self.prior, self.information, self.floor]
+
+
+def _placeholder(budget: sympy.Symbol) -> sympy.Symbol:
+    return sympy.Symbol(f"kappa of {budget}")
 
 
 def model_of(
@@ -104,7 +145,7 @@ def model_of(
     for symbol in named:
         if (
             symbol == p
-            or not (clients * each).has(symbol)
+            or not ((clients * each).has(symbol) or symbol == notion.budget)
             or any(r.is_Equality and r.has(symbol) for r in stated)
             or prior.has(symbol)
             or floor.has(symbol)
@@ -121,6 +162,11 @@ def model_of(
     def of_groups(expr: sympy.Basic) -> list[sympy.Basic]:
         return list(dict.fromkeys(substituted(expr, renaming) for renaming in renamings))
 
+    kappas = {}
+    for renaming in renamings if notion.kappa else ():
+        budget = renaming.get(notion.budget, notion.budget)
+        kappas[budget] = Kappa(*(substituted(form, renaming) for form in notion.kappa or ()))
+        renaming[_KAPPA] = _placeholder(budget)
     setting = [Sentence(envelopes.setting)]
     if privacy == "approximate":
         setting.append(Sentence("The whitened score of one observation is sub-Gaussian."))
@@ -136,7 +182,7 @@ def model_of(
             for r in stated
             for sides in of_groups(sympy.Tuple(*r.args))
         ],
-        of_groups(notion.budget) if notion.budget else [],
+        kappas,
         [*of_groups(n), *(of_groups(clients) if clients.is_Symbol else [])],
         notion,
         setting,

@@ -118,8 +118,8 @@ class Derived:
 class Balance(Derived):
     """The minimum of `formula` is of order `value`. `at` maps each resolution to a minimiser.
 
-    Both hold in all `regimes`. `terms` is the familiar sum, for the usual ones. All are SymPy
-    expressions.
+    Both hold in all `regimes`. `terms` is the familiar sum, which holds while the best resolutions
+    are inside their ranges. All are SymPy expressions.
     """
 
     at: Mapping[str, sympy.Expr]
@@ -127,10 +127,10 @@ class Balance(Derived):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Rate(Derived):
-    """No protocol has a mean squared error of smaller order than `value`, while rho is bounded.
+    """No protocol has a mean squared error of smaller order than `value`, under the `assumptions`.
 
-    `value` holds in all `regimes`. `terms` is the familiar sum, for the usual ones. `formula` is
-    the order of the lower bound in dimension p, before the supremum over p. All are SymPy
+    `value` holds in all `regimes`. `terms` is the familiar sum, for all but the prior's. `formula`
+    is the order of the lower bound in dimension p, before the supremum over p. All are SymPy
     expressions. `sample_size` is None unless a target error was given.
     """
 

@@ -1,13 +1,12 @@
 """The sample size below which a rate rules out a target error."""
 
-from collections.abc import Sequence
-
 import sympy
 
 from vantrees import checks
 from vantrees.errors import InputError
 from vantrees.rates import orders
 from vantrees.rates.givens import Givens
+from vantrees.rates.model import Model
 from vantrees.rates.monomials import Monomial
 from vantrees.rates.orders import Form
 from vantrees.rates.reading import is_positive, substituted
@@ -20,7 +19,7 @@ def of(
     rate: Form,
     mse: sympy.Expr,
     vary: sympy.Symbol | None,
-    sizes: Sequence[sympy.Symbol],
+    model: Model,
     givens: Givens,
 ) -> SampleSize:
     """A min of maxima is below the target if every term of one maximum is.
@@ -29,9 +28,9 @@ def of(
     """
     order = orders.pruned(rate.flipped().order, givens.facts) if rate.inverted else rate.order
     atoms = {atom for branch in order for term in branch for atom in term.powers}
-    free = {atom for atom in atoms if atom.is_Symbol} - givens.numbers.keys()
+    free = set().union(*(atom.free_symbols for atom in atoms)) - givens.numbers.keys()
     if vary is None:
-        vary = next((size for size in sizes if size in free), sizes[0])
+        vary = next((size for size in model.sizes if size in free), model.sizes[0])
     if vary not in free:
         hint = checks.suggestion(vary.name, sorted(map(str, free))) if free else "Leave it unset."
         raise InputError(f"{vary} cannot vary: it has a value, or the rate lacks it. {hint}")
@@ -53,5 +52,8 @@ def of(
             *(sympy.Le(t, mse, evaluate=t.is_number and mse.is_number) for t in others)
         )
         if when is not sympy.false:
-            needs.append(Need(substituted(givens.late(size), {_TARGET: mse}), when))
+            size = substituted(givens.late(size), {_TARGET: mse})
+            if vary in model.budgets and not (size.is_number and size <= 1):
+                size = sympy.log(1 + size)  # beyond 1, kappa grows exponentially with the budget
+            needs.append(Need(size, when))
     return SampleSize(mse, vary, tuple(sorted(needs, key=lambda need: need.size == 0)))

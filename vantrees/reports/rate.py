@@ -48,15 +48,17 @@ def _displayed(formula: sympy.Expr) -> Typeset:
 def report(result: Derived, steps: bool = False, notes: bool = True) -> Report:
     if isinstance(result, Balance):
         lead = [_line("The minimum of {} is of order", result.formula)]
+        usual = "no resolution is at an end of its range"
         own = Section("A minimiser", list(_minimiser(result.at)))
     else:
         lead = [_line("Up to a constant factor, no protocol has a mean squared error below")]
+        usual = "the data outweigh the prior"
         size = result.sample_size if isinstance(result, Rate) else None
         own = Section("Sample size for a mean squared error", list(_needs(size)) if size else [])
     budgets = result._budgets if isinstance(result, Rate) else ()
     lead.append(_displayed(result.value))
     if result.terms != result.value and result.value.free_symbols:  # a number has one regime
-        lead += [_line("In the usual regimes that is"), _displayed(result.terms)]
+        lead += [_line(f"In the usual regimes, where {usual}, that is"), _displayed(result.terms)]
     sections = [
         own,
         Section("Regimes", [_regime(each, budgets) for each in result.regimes]),

@@ -106,7 +106,7 @@ def _on(expr: sympy.Expr, grid: Mapping[sympy.Symbol, Array]) -> Any:
     if expr.is_number:
         return np.longdouble(float(expr))
     parts = [_on(part, grid) for part in expr.args]
-    if expr.func in (sympy.log, sympy.exp):
+    if expr.func in (sympy.log, sympy.exp, sympy.sinh):
         return getattr(np, expr.func.__name__)(*parts)
     if expr.func not in _FUNCTIONS:
         raise InputError(f"cannot draw {checks.shown(str(expr))}. Give its symbols values.")
