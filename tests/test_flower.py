@@ -1,6 +1,7 @@
 """The strategy against the real Flower, with its ClientApps run in this process."""
 
 import os
+import random
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -167,6 +168,67 @@ def test_failed_replies_are_left_out_and_an_empty_round_changes_nothing(failure)
     assert flat(trained(strategy_of(), answer)) == pytest.approx(by_hand("sofim", present))
 
 
+@pytest.mark.parametrize("failure", ["error", "nan", "no examples"])
+def test_a_run_without_a_usable_round_ends_with_the_initial_arrays(failure):
+    def answer(arrays, node, round_):
+        if failure == "error":
+            raise RuntimeError("the site is down")
+        return arrays | {"t": np.nan} if failure == "nan" else {}
+
+    sizes = dict.fromkeys(SIZES, int(failure != "no examples"))
+    assert (flat(trained(strategy_of(), answer, sizes=sizes)) == flat(START)).all()
+
+
+@pytest.mark.parametrize("replies", ["gradients", "weights"])
+def test_an_array_that_one_reply_leaves_out_has_no_gradient_there(replies):
+    def answer(arrays, node, round_):
+        sent = {key: 3.0 + 0 * x if replies == "gradients" else x - 3 for key, x in arrays.items()}
+        return {key: sent[key] for key in {11: "wbt", 12: "w", 13: "bw"}[node]}
+
+    found = trained(strategy_of("gd", replies, learning_rate=1), answer, rounds=1)
+    assert flat(START) - flat(found) == pytest.approx([3] * 6 + [2, 2, 1])
+
+
+def replied(contents):
+    """The result of a round of training and evaluation, where `contents(node)` is each reply."""
+    app = ClientApp()
+    for register in app.train(), app.evaluate():
+        register(
+            lambda sent, context: Message(RecordDict(contents(context.node_id)), reply_to=sent)
+        )
+    strategy = RuleStrategy("gd", replies="gradients", learning_rate=1)
+    return strategy.start(LocalGrid(app), record_of(START), num_rounds=1)
+
+
+def test_replies_may_differ_in_their_metrics_and_in_the_names_of_their_records():
+    def contents(node):
+        metrics = {"num-examples": SIZES[node], "loss": node, f"own-{node}": 1, "list": [0] * node}
+        return {f"a{node}": record_of(START), f"m{node}": MetricRecord(metrics)}
+
+    result = replied(contents)
+    for metrics in result.train_metrics_clientapp, result.evaluate_metrics_clientapp:
+        assert dict(metrics[1]) == {"loss": pytest.approx(12.5)}
+
+
+def test_an_evaluation_without_examples_gives_no_metrics():
+    metrics = MetricRecord({"num-examples": 0, "loss": 1})
+    assert not replied(lambda node: {"m": metrics}).evaluate_metrics_clientapp
+
+
+@pytest.mark.parametrize(
+    ("records", "message"),
+    [
+        ({"m": {"num-examples": 1}}, "one ArrayRecord; found 0"),
+        ({}, "one MetricRecord; found 0"),
+        ({"m": {"examples": 1}}, "has no num-examples"),
+        ({"m": {"num-examples": [1, 2]}}, "num-examples must be a number"),
+    ],
+)
+def test_a_reply_without_its_records_is_refused(records, message):
+    with pytest.raises(InputError, match=f"round 1, node 11: .*{message}"):
+        replied(lambda node: {key: MetricRecord(record) for key, record in records.items()})
+
+
 def test_a_client_without_examples_is_left_out():
     found = trained(strategy_of(), gradients, sizes=SIZES | {12: 0})
     assert flat(found) == pytest.approx(by_hand("sofim", lambda round_: [11, 13]))
@@ -224,12 +286,11 @@ def test_bad_settings_are_refused(key, value):
 def test_the_manuals_example_finds_the_coefficients_and_keeps_its_budget(tmp_path, monkeypatch):
     page = (Path(__file__).parents[1] / "docs" / "flower.md").read_text("utf-8")
     (code,) = re.findall(r"^```py\n(.*?)^```", page, re.M | re.S)
-    noise, seeded = np.random.default_rng(0), np.random.default_rng
-    monkeypatch.setattr(np.random, "default_rng", lambda *seed: seeded(*seed) if seed else noise)
+    monkeypatch.setattr(random, "_urandom", np.random.default_rng(0).bytes)
     monkeypatch.chdir(tmp_path)
     exec(code, example := {})
     grid = LocalGrid(example["client"])
     example["server"](grid, context_of(1))
     assert np.load("theta.npy") == pytest.approx([1, -2, 0.5], abs=0.1)
     further = strategy_of().start(grid, record_of({"theta": np.zeros(3)}), num_rounds=1)
-    assert not further.arrays
+    assert not further.arrays["theta"].numpy().any()

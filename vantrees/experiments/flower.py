@@ -1,7 +1,7 @@
 """The server rules as a Flower strategy. It adds no noise: privacy is the clients' own work."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from vantrees.errors import InputError, VantreesError, inside, needs_extra
 from vantrees.experiments.rules import RULES, Server, Settings
 
 with needs_extra("flower"):
-    from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord
+    from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDict
     from flwr.serverapp import Grid
     from flwr.serverapp.strategy import FedAvg
 
@@ -79,39 +79,54 @@ class RuleStrategy(FedAvg):  # type: ignore[misc, unused-ignore]
     ) -> tuple[ArrayRecord | None, MetricRecord | None]:
         if (model := self._model) is None:
             raise VantreesError("call configure_train before aggregate_train, as start does.")
-        answered, _ = self._check_and_log_replies(replies, is_train=True)
         total, count, used = np.zeros_like(model.vector), 0.0, []
-        # A sum in the order of arrival would round differently from run to run.
-        for reply in sorted(answered, key=lambda reply: reply.metadata.src_node_id):
-            with inside(place := f"round {server_round}, node {reply.metadata.src_node_id}"):
-                gradient, weight = self._gradient(model, reply), self._weight(reply)
-            if not np.isfinite(gradient).all():
-                LOG.warning("%s: the reply is not finite, and is left out.", place)
-            elif weight:
+        for place, content, weight in self._answers(server_round, replies, is_train=True):
+            with inside(place):
+                gradient = self._gradient(model, content)
+            if np.isfinite(gradient).all():
                 total += weight * gradient
                 count += weight
-                used.append(reply.content)
+                used.append(content)
+            else:
+                LOG.warning("%s: the reply is not finite, and is left out.", place)
         if not used:
             LOG.warning("round %d: no reply can be used, so the model stays.", server_round)
-            return None, None
+            # With None here, a run without a usable round would end with no arrays at all.
+            return _record(model.arrays), None
         with np.errstate(over="ignore", invalid="ignore"):
             arrays = model.at(model.vector - self._learning_rate * self._server.step(total / count))
         if not all(np.isfinite(arrays[key]).all() for key in model.places):
             raise VantreesError(f"training diverged in round {server_round}. Lower learning_rate.")
-        record = ArrayRecord({key: Array(array) for key, array in arrays.items()})
-        return record, self.train_metrics_aggr_fn(used, self.weighted_by_key)
+        return _record(arrays), self.train_metrics_aggr_fn(_alike(used), self.weighted_by_key)
 
-    def _gradient(self, model: "_Model", reply: Message) -> NDArray[np.float64]:
+    def aggregate_evaluate(
+        self, server_round: int, replies: Iterable[Message]
+    ) -> MetricRecord | None:
+        used = [content for _, content, _ in self._answers(server_round, replies, is_train=False)]
+        return self.evaluate_metrics_aggr_fn(_alike(used), self.weighted_by_key) if used else None
+
+    def _answers(
+        self, server_round: int, replies: Iterable[Message], is_train: bool
+    ) -> Iterator[tuple[str, RecordDict, float]]:
+        """The place, content and weight of each reply that has examples."""
+        # Flower's own validation ends the run if two replies differ in a key.
+        answered, _ = self._check_and_log_replies(replies, is_train=is_train, validate=False)
+        # A sum in the order of arrival would round differently from run to run.
+        for reply in sorted(answered, key=lambda reply: reply.metadata.src_node_id):
+            with inside(place := f"round {server_round}, node {reply.metadata.src_node_id}"):
+                metrics = _only("MetricRecord", reply.content.metric_records)
+                if (key := self.weighted_by_key) not in metrics:
+                    raise InputError(f"the reply's MetricRecord has no {key}. Add it.")
+                examples = checks.number(key, metrics[key])
+            if examples:
+                yield place, reply.content, examples if self._weighted else 1.0
+
+    def _gradient(self, model: "_Model", content: RecordDict) -> NDArray[np.float64]:
         """Zero for an array that the reply leaves out."""
-        (record,) = reply.content.array_records.values()
+        record = _only("ArrayRecord", content.array_records)
         if self._replies == "gradients":
             return model.flat(record, np.zeros_like(model.vector))
         return model.vector - model.flat(record, model.vector.copy())
-
-    def _weight(self, reply: Message) -> float:
-        (metrics,) = reply.content.metric_records.values()
-        examples = checks.number(self.weighted_by_key, metrics[self.weighted_by_key])
-        return examples if self._weighted else float(examples > 0)
 
 
 class _Model:
@@ -154,6 +169,30 @@ class _Model:
             key: vector[place].reshape(self.arrays[key].shape).astype(self.arrays[key].dtype)
             for key, place in self.places.items()
         }
+
+
+def _record(arrays: Mapping[str, NDArray[Any]]) -> ArrayRecord:
+    return ArrayRecord({key: Array(array) for key, array in arrays.items()})
+
+
+def _only(kind: str, records: Mapping[str, Any]) -> Any:
+    if len(records) != 1:
+        raise InputError(f"a reply must have one {kind}; found {len(records)}.")
+    return next(iter(records.values()))
+
+
+def _alike(contents: list[RecordDict]) -> list[RecordDict]:
+    """With only the metrics that all have, in one shape. Flower takes a missing one for zero."""
+    records = [_only("MetricRecord", content.metric_records) for content in contents]
+    shapes = [{(key, np.shape(value)) for key, value in record.items()} for record in records]
+    odd = {key for key, _ in set.union(*shapes) - set.intersection(*shapes)}
+    if odd:
+        LOG.warning("the replies differ in the metrics %s, which are left out.", sorted(odd))
+    alike = []
+    for content, record in zip(contents, records, strict=True):
+        kept = MetricRecord({key: value for key, value in record.items() if key not in odd})
+        alike.append(RecordDict({**content, **dict.fromkeys(content.metric_records, kept)}))
+    return alike
 
 
 def _decay(key: str, value: float) -> float:
