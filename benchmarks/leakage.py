@@ -31,7 +31,7 @@ def protection():
 
 def sampling_seconds(name, dim, epsilon):
     mechanism, vectors = vt.mechanism(name, dim=dim, epsilon=epsilon), np.full((4, dim), dim**-0.5)
-    return seconds(lambda: mechanism.sample(vectors, seed=0), 3) / len(vectors)
+    return seconds(lambda: mechanism.sample(vectors), 3) / len(vectors)
 
 
 def sampling():

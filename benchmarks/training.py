@@ -3,18 +3,23 @@
 Both sides run on one thread, in turn, and are timed in CPU time. The target is held against
 Opacus's fastest way through the records, even if that pools the clients and adds one noise. The
 ratio marked "whole" is against its fastest way through a whole round, client by client.
+
+With the argument `devices`, it times whole calls on all of the CPU's threads and on a GPU instead.
 """
 
 import statistics
+import sys
 import time
 import tracemalloc
 import warnings
+from functools import partial
 
 import numpy as np
 import torch
 from opacus import PrivacyEngine
 
-from benchmarks.measure import verdict
+import vantrees as vt
+from benchmarks.measure import seconds, verdict
 from vantrees.experiments import rules
 from vantrees.experiments.datasets import Dataset
 from vantrees.experiments.training import settings
@@ -41,7 +46,8 @@ def ours(data, method, stacked):
     scales = federation.scales(0)
     rates = np.geomspace(0.5, 2, stacked)
     stack = [settings.completed(method, scales, {}, {"learning_rate": rate}) for rate in rates]
-    return Run(federation, method, stack, 0)
+    # One setting runs as in train, on the system's entropy. A stack runs as in compare.
+    return Run(federation, method, stack, None if stacked == 1 else 0)
 
 
 def opacus(data, mode, batches):
@@ -138,7 +144,30 @@ def server_memory():
     verdict("SOFIM's peak memory by dimension", text, "linear", is_linear)
 
 
-if __name__ == "__main__":
+def on_devices():
+    """The median wall time of three calls, after one that warms the device up."""
+    data, nn = records(512), torch.nn
+    module = nn.Sequential(nn.Linear(512, 32), nn.Tanh(), nn.Linear(32, CLASSES))
+    mean = {"name": "gaussian-mean", "dim": 20, "sigma": 1}
+    clients = [{"n": 1000, "count": 10, "rho": 0.01}]
+    study = vt.load({"model": mean, "prior": {"box": 1}, "clients": clients})
+    works = {
+        "train, digits": partial(vt.train, epsilon=1),
+        "train, 512 features": partial(vt.train, data, epsilon=1),
+        "train, 512 features, seeded": partial(vt.train, data, epsilon=1, seed=0),
+        "train, a module, 5 rounds": partial(vt.train, data, model=module, epsilon=1, rounds=5),
+        "compare, 512 features, gd and sofim": partial(vt.compare, data, ["sofim"], epsilon=1),
+        "audit": vt.audit,
+        "simulate, a Gaussian mean": partial(vt.simulate, study),
+    }
+    print(f"{torch.get_num_threads()} threads, {torch.cuda.get_device_name()}, {torch.__version__}")
+    for name, work in works.items():
+        for device in "cpu", "cuda":
+            work(device=device)
+            print(f"{name}, {device}: {seconds(partial(work, device=device), 3):.3f} s", flush=True)
+
+
+def on_one_thread():
     torch.set_num_threads(1)
     warnings.filterwarnings("ignore", "Secure RNG|Full backward hook")
     for data in map(records, (64, 512)):
@@ -146,3 +175,7 @@ if __name__ == "__main__":
         server_step(data)
     methods(records(64))
     server_memory()
+
+
+if __name__ == "__main__":
+    on_devices() if sys.argv[1:] == ["devices"] else on_one_thread()

@@ -110,7 +110,8 @@ def test_a_comparison_in_which_nothing_was_learnt_says_so(everything):
 
 def test_both_functions_and_their_commands_have_the_same_defaults():
     ours, theirs = (inspect.signature(each).parameters for each in (compare, train))
-    assert all(ours[key].default == theirs[key].default for key in ours.keys() & theirs.keys())
+    shared = ours.keys() & theirs.keys()
+    assert {key for key in shared if ours[key].default != theirs[key].default} == {"seed"}
     for command, keywords in (compare_command, ours), (train_command, theirs):
         flags = command.make_context(command.name, ["--epsilon=1"]).params
         for key in flags.keys() & keywords.keys() - {"epsilon"}:

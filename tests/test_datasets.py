@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from vantrees import storage
 from vantrees.commands import options
 from vantrees.commands.data import takes_data
 from vantrees.errors import InputError
@@ -66,15 +67,14 @@ def changed(array, place, value):
         ("train_labels", Y[:99], "each of 100 records"),
         ("train_labels", np.int64(1), "each of 100 records"),
         ("train_labels", Y - 1, r"train_labels\[0\] is -1"),
-        ("train_labels", Y + 1, "no training record has the label 0"),
-        ("train_labels", Y * 0, "two or more classes"),
+        ("train_labels", Y + 1, r"train_labels\[2\] is 3, but the 3 classes of the test set"),
         ("train_labels", changed(Y, 5, 255), "label 3, and the largest is 255"),
         ("train_labels", changed(Y, 5, 10**15), r"\[5\] is 1e\+15"),
         ("train_labels", changed(Y, 5, 0.5), r"\[5\] is 0.5"),
         ("train_labels", changed(Y, 5, np.nan), r"\[5\] is nan"),
         ("train_labels", changed(np.eye(3)[Y], (4, 0), 1), "row 4 is not one-hot"),
         ("train_labels", Y.astype(str), "real numbers"),
-        ("test_labels", changed(Y[:9], 2, 3), r"test_labels\[2\] is 3, but the 3 classes"),
+        ("test_labels", changed(Y[:9], 2, 9), "no record has the label 3, and the largest is 9"),
         ("classes", 2, r"train_labels\[2\] is 2"),
         ("classes", 3.5, "whole number"),
         ("classes", np.arange(3), "classes must be a number"),
@@ -85,6 +85,19 @@ def test_bad_arrays_are_refused(key, value, message, npz):
         Dataset(**OWN | {key: value})
     with pytest.raises(InputError, match=rf"own\.npz: .*{message}"):
         load_dataset(npz(OWN | {key: value}))
+
+
+@pytest.mark.parametrize(("labels", "missing"), [(Y + 1, 0), (Y * 0, 1)])
+def test_classes_count_from_zero_and_are_at_least_two(labels, missing):
+    with pytest.raises(InputError, match=f"no record has the label {missing}"):
+        Dataset(X, labels, X, labels)
+
+
+def test_no_output_replaces_a_file_that_was_read(npz):
+    load_dataset(path := npz(OWN))
+    with pytest.raises(InputError, match="input"), storage.replacing(path) as draft:
+        draft.touch()
+    assert_own(load_dataset(path))
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,13 @@ hub = pytest.importorskip("huggingface_hub")
 
 from torch import nn  # noqa: E402
 
+from vantrees import storage  # noqa: E402
 from vantrees.errors import InputError, VantreesError  # noqa: E402
+from vantrees.experiments import precision  # noqa: E402
 from vantrees.experiments.datasets import frozen, load_dataset, resnet  # noqa: E402
 
 IMAGES = np.random.default_rng(0).integers(256, size=(4, 28, 20, 3), dtype=np.uint8)
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 class Block(nn.Module):
@@ -134,14 +137,36 @@ def test_what_cannot_be_read_written_or_downloaded(load, write, monkeypatch):
     with pytest.raises(InputError, match="not a whole safetensors file"):
         load()
 
-    def offline(*_):
+    def offline(*_, revision):
+        asked.append(revision)
         raise ConnectionError
 
+    asked = []
     monkeypatch.delenv("VANTREES_RESNET18")
-    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(hub, "try_to_load_from_cache", lambda *_, revision: asked.append(revision))
     monkeypatch.setattr(hub, "hf_hub_download", offline)
     with pytest.raises(VantreesError, match="set VANTREES_RESNET18"):
         load()
+    assert asked == [frozen.REVISION] * 2
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_no_lower_precision_reaches_the_cache(device, load, tmp_path, monkeypatch, request):
+    expected = load(device=device)
+    monkeypatch.setenv("VANTREES_CACHE", str(tmp_path / "other"))
+    if precision.BY_OPERATION:
+        request.addfinalizer(lambda: setattr(torch.backends.mkldnn.conv, "fp32_precision", "none"))
+        torch.backends.mkldnn.conv.fp32_precision = "bf16"
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)  # it is on by default
+    with torch.autocast(device):
+        assert (load(device=device) == expected).all()
+
+
+def test_the_cache_is_its_owners_and_the_weights_are_an_input(load, weights, tmp_path):
+    load()
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "features").iterdir()} == {0o600}
+    with pytest.raises(InputError, match="input"):
+        storage.check_writable(weights)
 
 
 def test_no_tensor_is_left_on_the_cpu():
@@ -150,6 +175,6 @@ def test_no_tensor_is_left_on_the_cpu():
     assert (found.shape, found.device.type) == ((4, 512), "meta")
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@needs_gpu
 def test_cuda_agrees_with_the_cpu(load):
-    np.testing.assert_allclose(load(device="cuda"), load(), atol=1e-2)
+    np.testing.assert_allclose(load(device="cuda"), load(), atol=1e-4)

@@ -6,6 +6,7 @@ import struct
 import numpy as np
 import pytest
 
+from vantrees import storage
 from vantrees.errors import InputError
 from vantrees.experiments.datasets import load_dataset, sources
 
@@ -61,6 +62,16 @@ def test_medmnist(tmp_path):
 
 def test_idx_files(idx_folder):
     assert_pixels(load_dataset(idx_folder), GREY, train=9)
+
+
+@pytest.mark.parametrize(("kind", "count"), [("idx_folder", 4), ("cifar_folder", 6)])
+def test_no_output_replaces_a_file_of_the_folder(request, kind, count):
+    load_dataset(folder := request.getfixturevalue(kind))
+    files = list(folder.iterdir())
+    assert len(files) == count
+    for file in files:
+        with pytest.raises(InputError, match="input"):
+            storage.check_writable(file)
 
 
 def test_cifar(cifar_folder):

@@ -49,7 +49,7 @@ def test_the_command_reports_the_noise_and_a_curve(run_json, epsilon, std):
 
 @pytest.mark.parametrize("method", DIALS)
 def test_every_method_learns_with_its_defaults(digits, method):
-    result = train(digits, method, epsilon=10, clients=5, rounds=30, dirichlet=1)
+    result = train(digits, method, epsilon=10, clients=5, rounds=30, dirichlet=1, seed=0)
     assert result.accuracy[-1] > 0.85
     assert result.notes == digits.notes
 
@@ -80,14 +80,15 @@ def test_no_default_depends_on_a_private_record(digits, method):
 
 
 def test_the_weights_give_the_reported_accuracy_and_loss(digits):
-    result, head = train(digits, epsilon=10, rounds=10), nn.Linear(64, 10)
+    result, head = train(digits, epsilon=10, rounds=10, seed=0), nn.Linear(64, 10)
     head.load_state_dict(result.state_dict())
     logits, labels = head(torch.tensor(digits.test_features)), torch.tensor(digits.test_labels)
     assert (logits.argmax(1) == labels).double().mean().item() == result.accuracy[-1]
     assert nn.functional.cross_entropy(logits, labels).item() == pytest.approx(
         result.loss, rel=1e-5
     )
-    assert train(digits, epsilon=10, rounds=10, **result.settings).accuracy == result.accuracy
+    again = train(digits, epsilon=10, rounds=10, seed=0, **result.settings)
+    assert again.accuracy == result.accuracy
 
 
 def test_a_module_learns_what_no_linear_head_can():
@@ -97,7 +98,7 @@ def test_a_module_learns_what_no_linear_head_can():
     torch.manual_seed(0)
     model = nn.Sequential(nn.Linear(2, 16), nn.ReLU(), nn.Linear(16, 2)).double()
     before = nn.utils.parameters_to_vector(model.parameters()).clone()
-    options = {"epsilon": 20, "rounds": 40, "clients": 2, "clip": 2, "learning_rate": 1}
+    options = {"epsilon": 20, "rounds": 40, "clients": 2, "clip": 2, "learning_rate": 1, "seed": 0}
     result = train(data, model=model, **options)
     assert result.accuracy[-1] > 0.9 > 0.7 > train(data, **options).accuracy[-1]
     assert torch.equal(nn.utils.parameters_to_vector(model.parameters()), before)
@@ -108,7 +109,8 @@ def test_a_module_learns_what_no_linear_head_can():
 
 def test_a_layer_that_works_in_place_changes_no_record():
     data, linear = load_dataset("digits", records=100), nn.Linear(64, 10)
-    before, options = data.test_features.copy(), {"epsilon": 10, "rounds": 3, "clients": 2}
+    before = data.test_features.copy()
+    options = {"epsilon": 10, "rounds": 3, "clients": 2, "seed": 0}
     plain, in_place = (
         train(data, model=nn.Sequential(nn.LeakyReLU(0.5, inplace), linear), **options)
         for inplace in (False, True)
@@ -119,7 +121,7 @@ def test_a_layer_that_works_in_place_changes_no_record():
 
 def test_the_uphill_warning_comes_first_and_comes_true(digits, run):
     events = []
-    options = {"epsilon": 10, "damping": 0.5, "warn": events.append}
+    options = {"epsilon": 10, "damping": 0.5, "warn": events.append, "seed": 0}
     result = train(digits, "sofim", progress=lambda *count: events.append(count), **options)
     assert "uphill" in events[0]
     assert events[1:] == [(done, 70) for done in range(1, 71)]
@@ -137,6 +139,7 @@ def test_the_uphill_warning_comes_first_and_comes_true(digits, run):
 @pytest.mark.parametrize("rate", [1e6, 1e50])
 def test_a_run_that_diverges_says_so(run, method, rate):
     words = "train", "--epsilon=5", "--rounds=3", "--method", method, "--learning-rate", rate
+    words += ("--seed=0",)
     shown = run(*words, "--json")
     found = json.loads(shown.stdout, parse_constant=pytest.fail)
     assert (found["diverged"], found["loss"] == "inf") == (True, rate > 1e38)
@@ -227,7 +230,7 @@ def test_the_result_is_immutable_and_shows_itself(digits, tmp_path):
     assert result.settings["projection_radius"] > 0
     assert result.state_dict()["bias"].any()
     assert str(pickle.loads(pickle.dumps(result))) == str(result)
-    assert all(words in str(result) for words in ("variant", "simulation", named.name))
+    assert all(words in str(result) for words in ("variant", "entropy", named.name))
     assert "&lt;b&gt;" in result._repr_html_()
     assert r"\$\textbackslash{}bad" in result.latex()
     result.plot(tmp_path / "curve.svg")

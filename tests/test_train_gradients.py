@@ -131,15 +131,30 @@ def test_no_record_passes_the_clip(length, weight):
 @pytest.mark.parametrize("dirichlet", [None, 0.5, 1e6])
 def test_a_split_gives_each_record_to_one_client(dirichlet):
     labels = np.arange(1003) % 10
-    shares = split(labels, 7, dirichlet, np.random.default_rng(0))
+    shares, sizes = split(labels, np.full(10, 0.1), 7, dirichlet, np.random.default_rng(0))
     assert sorted(np.concatenate(shares)) == list(range(1003))
     assert dirichlet or set(map(len, shares)) == {143, 144}
+    for share, size in zip(shares, sizes, strict=True):
+        assert abs(len(share) - size) <= (4 * size**0.5 if dirichlet else 0)
+
+
+def test_a_label_moves_no_other_record_and_no_size():
+    labels, moved = np.arange(100) % 3, set()
+    before = split(labels, np.full(3, 1 / 3), 5, 1, np.random.default_rng(0))
+    for place in range(100):
+        changed = (labels + (np.arange(100) == place)) % 3
+        after = split(changed, np.full(3, 1 / 3), 5, 1, np.random.default_rng(0))
+        assert after.sizes == before.sizes
+        gaps = [set(a) ^ set(b) for a, b in zip(before.shares, after.shares, strict=True)]
+        assert set.union(*gaps) <= {place}
+        moved.add(sum(map(len, gaps)))
+    assert moved == {0, 2}
 
 
 @pytest.mark.parametrize("dirichlet", [0.1, 0.5, 5])
 def test_the_shares_of_a_class_have_the_dirichlet_variance(dirichlet):
     labels, clients = np.arange(400_000) % 400, 5
-    shares = split(labels, clients, dirichlet, np.random.default_rng(0))
+    shares, _ = split(labels, np.full(400, 1 / 400), clients, dirichlet, np.random.default_rng(0))
     fractions = np.array([np.bincount(labels[share], minlength=400) for share in shares]) / 1000
     expected = (clients - 1) / clients**2 / (clients * dirichlet + 1)
     assert fractions.var() == pytest.approx(expected, rel=0.1)
@@ -148,4 +163,4 @@ def test_the_shares_of_a_class_have_the_dirichlet_variance(dirichlet):
 @pytest.mark.parametrize(("clients", "dirichlet"), [(31, None), (10, 0.001)])
 def test_an_empty_client_is_refused(clients, dirichlet):
     with pytest.raises(InputError, match="empty"):
-        split(np.arange(30) % 2, clients, dirichlet, np.random.default_rng(0))
+        split(np.arange(30) % 2, np.full(2, 0.5), clients, dirichlet, np.random.default_rng(0))

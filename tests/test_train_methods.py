@@ -50,28 +50,29 @@ def within(vector, radius):
     return vector * min(1, radius / np.linalg.norm(vector))
 
 
-def by_the_formulas(method, shares):
+def by_the_formulas(method, shares, sizes):
     """Without noise, record by record and with explicit matrices."""
     lr, beta, damping, beta2, tau, steps, reach, _, penalty, radius = VALUES.values()
     inputs, eye = np.c_[FEATURES, np.ones(60)], np.eye(CLASSES * (DIM + 1))
 
-    def gradient(weights, share):
+    def gradient(weights, share, size):
         errors = special.softmax(inputs @ weights.reshape(CLASSES, -1).T, 1) - np.eye(3)[LABELS]
-        return np.mean([within(np.outer(errors[j], inputs[j]).ravel(), CLIP) for j in share], 0)
+        return sum(within(np.outer(errors[j], inputs[j]).ravel(), CLIP) for j in share) / size
 
     clipped = np.array([within(row, reach) for row in inputs])
-    curvatures = [np.kron(np.eye(CLASSES), clipped[s].T @ clipped[s] / len(s)) for s in shares]
+    clients = list(zip(shares, sizes, strict=True))
+    curvatures = [np.kron(np.eye(CLASSES), clipped[s].T @ clipped[s] / n) for s, n in clients]
     weights = m = v = y = control = 0 * eye[0]
     own = np.zeros((len(shares), len(eye)))
     for _ in range(ROUNDS):
-        each = np.array([gradient(weights, share) for share in shares])
+        each = np.array([gradient(weights, *client) for client in clients])
         g, before = each.mean(0), m
         m = beta * m + (1 - beta) * g
         v = v - (1 - beta2) * (g**2 * np.sign(v - g**2) if method == "yogi" else v - g**2)
         if method in ("fedavg", "scaffold"):
             ends = np.tile(weights, (len(shares), 1))
             for _ in range(steps):
-                local = np.array([gradient(*pair) for pair in zip(ends, shares, strict=True)])
+                local = np.array([gradient(w, *c) for w, c in zip(ends, clients, strict=True)])
                 ends -= lr * (local + (control - own) * (method == "scaffold"))
             own = own - control + (weights - ends) / (steps * lr)
             weights, control = ends.mean(0), own.mean(0)
@@ -100,7 +101,7 @@ def by_the_formulas(method, shares):
 @pytest.mark.parametrize("method", DIALS)
 def test_without_noise_each_method_follows_its_formulas(method):
     shared = replace(federation(), mu=math.inf)
-    expected = by_the_formulas(method, shared.shares(0))
+    expected = by_the_formulas(method, *shared.split(0))
     np.testing.assert_allclose(finished(shared, method).weights[0], expected, atol=1e-5)
 
 
@@ -217,7 +218,7 @@ def test_the_noise_that_is_really_added_spends_the_budget(tap, method):
 @pytest.mark.parametrize(("method", "releases"), [("gd", 1), ("fedavg", 3), ("fedfc", 1 / 0.8)])
 def test_the_variance_on_a_clipped_sum(tap, method, releases):
     run, log = tap(federation(rounds=200), method)
-    sizes = torch.tensor([len(share) for share in run.federation.shares(0)])[:, None]
+    sizes = torch.tensor(run.federation.split(0).sizes)[:, None]
     noise = torch.cat([(sent.values - values) * sizes for values, _, sent in log[1:]], dim=2)[0]
     expected = 2 * CLIP * math.sqrt(200 * releases) / mu_for(3, 1e-5)
     assert noise.std(dim=1).tolist() == pytest.approx([expected] * 3, rel=0.04)
@@ -280,7 +281,7 @@ def test_cuda_agrees_with_the_cpu_without_noise(method):
 
 @needs_gpu
 def test_cuda_repeats_and_agrees_with_the_cpu_under_noise():
-    first, again = (train(method="sofim", epsilon=10) for _ in range(2))
+    first, again = (train(method="sofim", epsilon=10, seed=0) for _ in range(2))
     assert (first.device, first.accuracy) == ("cuda", again.accuracy)
     cpu, cuda = (compare(methods=["gd"], epsilon=10, device=name) for name in ("cpu", "cuda"))
     assert cuda["gd"].accuracy[-1] == pytest.approx(cpu["gd"].accuracy[-1], abs=0.05)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vantrees.commands import federated, long_runs, output
+from vantrees.commands import federated, long_runs, options, output
 from vantrees.commands.data import takes_data
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NAMES, WHOLE
@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from vantrees.experiments.datasets import Dataset
 
 
-@command("Compare private training methods, equally tuned.")
+@command("Benchmark training methods, equally tuned.")
 @takes_data
 @option("--methods", NAMES, f"Any of {federated.METHODS}. gd always runs.  [default: all]")
 @federated.conditions
+@options.seed
 @option("--candidates", WHOLE, "How many settings to draw and try, for each method.", default="32")
 @option("--tune-at", WHOLE, "Judge the candidates after round N.  [default: the last]")
 @option("--seeds", WHOLE, "How many fresh runs each best setting gets.", default="5")
@@ -34,7 +35,8 @@ def compare(
 ) -> None:
     """Tune each method on a validation split, then compare them on fresh seeds.
 
-    The noise is seeded, so this is a simulation. Tuning is not charged to the privacy budget.
+    This is a benchmark, and its output is not private: tuning is not charged, and the methods
+    share seeded noise.
 
     \b
     Examples:

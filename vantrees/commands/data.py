@@ -1,7 +1,6 @@
 """The records that a command trains on."""
 
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 from vantrees.commands import endings, output
@@ -30,7 +29,6 @@ def takes_data(command: Function) -> Function:
     ) -> None:
         from vantrees.experiments.datasets import load_dataset
 
-        output.check_paths([Path(data)], options)
         with endings.on_memory_error("Give a smaller --records or --dim."):
             with output.progress() as show:
                 loaded = load_dataset(
@@ -41,6 +39,7 @@ def takes_data(command: Function) -> Function:
                     device=options.get("device", "auto"),
                     progress=lambda done, total: show(f"Features: {done:,} of {total:,} images"),
                 )
+            output.check_paths([], options)  # loading has protected the files that it read
             command(data=loaded, **options)
 
     return together(

@@ -7,7 +7,7 @@ from vantrees.commands.kinds import NUMBER, WHOLE, Choice
 METHODS = f"{options.SERVER_RULES}, fedavg, scaffold, fedfc or fednew"
 
 conditions = together(
-    option("--epsilon", NUMBER, "Each client's privacy budget, for the whole run.", required=True),
+    option("--epsilon", NUMBER, "The privacy budget that sets a whole run's noise.", required=True),
     option("--delta", NUMBER, "The delta of approximate DP.", default="1e-5"),
     option("--rounds", WHOLE, "Share the budget among this many rounds.", default="70"),
     option("--clip", NUMBER, "The largest norm of one record's gradient.", default="10"),
@@ -20,7 +20,6 @@ conditions = together(
     option(
         "--start", Choice("zero", "random"), "The weights before the first round.  [default: zero]"
     ),
-    options.seed,
     options.device,
     options.plot("the learning curves"),
 )

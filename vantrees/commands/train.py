@@ -37,13 +37,18 @@ _settings = together(
 @takes_data
 @option("--method", NAME, f"One of {federated.METHODS}.", default="gd")
 @federated.conditions
+@option(
+    "--seed",
+    WHOLE,
+    "The same seed repeats a run, which is then not private.  [default: the system's entropy]",
+)
 @_settings
 @output.forms
 def train(data: "Dataset", plot: Path | None, as_json: bool, latex: bool, **question: Any) -> None:
     """Train a linear head on clients that clip their gradients and add their own noise.
 
-    The noise is seeded, so this is a simulation. A setting that is left out follows from public
-    quantities, and the report lists it.
+    The noise comes from the system's entropy, and is recorded nowhere. A setting that is left out
+    follows from public quantities, and the report lists it.
 
     \b
     Examples:

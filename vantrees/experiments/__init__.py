@@ -1,1 +1,1 @@
-"""Real private protocols, run beside the bound. Their seeded noise is for simulation only."""
+"""Real private protocols, run beside the bound."""

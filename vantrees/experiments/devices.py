@@ -1,9 +1,11 @@
-"""Where tensors live, and the seeded randomness that fills them."""
+"""Where tensors live, and the randomness that fills them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from vantrees import checks
 from vantrees.errors import InputError, needs_extra
+from vantrees.experiments.entropy import Entropy
 
 with needs_extra("train"):
     import torch
@@ -26,11 +28,38 @@ def chosen(device: str | torch.device) -> torch.device:
     return device
 
 
-class Random:
-    """One stream of draws. A seed repeats on one kind of device; the CPU's and CUDA's differ."""
+class Draws(ABC):
+    """A source of noise on a device."""
+
+    def __init__(self, device: torch.device, dtype: torch.dtype = torch.float64) -> None:
+        self.device, self.dtype = device, dtype
+
+    @abstractmethod
+    def normal(self, shape: Sequence[int]) -> torch.Tensor: ...
+
+    @abstractmethod
+    def uniform(self, shape: Sequence[int]) -> torch.Tensor: ...
+
+    def tensor(self, values: object) -> torch.Tensor:
+        """Values from the host, beside the draws."""
+        return torch.asarray(values, dtype=self.dtype, device=self.device, copy=True)
+
+
+class Secret(Draws):
+    """Noise that nobody can repeat. It is in float64, so rounding a release hides its last bits."""
+
+    def normal(self, shape: Sequence[int]) -> torch.Tensor:
+        return torch.asarray(Entropy().normal(size=tuple(shape)), device=self.device)
+
+    def uniform(self, shape: Sequence[int]) -> torch.Tensor:
+        return torch.asarray(Entropy().random(tuple(shape)), device=self.device)
+
+
+class Random(Draws):
+    """A seeded stream, which protects nothing. The CPU's and CUDA's differ."""
 
     def __init__(self, seed: int, device: torch.device, dtype: torch.dtype = torch.float64) -> None:
-        self.device, self.dtype = device, dtype
+        super().__init__(device, dtype)
         # The meta device holds no values, so it has no generator of its own.
         self.generator = torch.Generator("cpu" if device.type == "meta" else device)
         self.generator.manual_seed(checks.whole("seed", seed, 0, LARGEST_SEED))
@@ -40,7 +69,3 @@ class Random:
 
     def uniform(self, shape: Sequence[int]) -> torch.Tensor:
         return torch.rand(shape, generator=self.generator, device=self.device, dtype=self.dtype)
-
-    def tensor(self, values: object) -> torch.Tensor:
-        """Values from the host, beside the draws."""
-        return torch.asarray(values, dtype=self.dtype, device=self.device, copy=True)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from vantrees import checks
 from vantrees.errors import needs_extra
 from vantrees.experiments.accountant import Accountant
-from vantrees.experiments.devices import Random
+from vantrees.experiments.devices import Draws
 
 with needs_extra("train"):
     import torch
@@ -38,7 +38,7 @@ def clip_factors(norms: torch.Tensor, clip: float | torch.Tensor) -> torch.Tenso
 class Channel:
     """Adds each client's noise, and charges its budget of mu for every release."""
 
-    def __init__(self, budgets: ArrayLike, random: Random) -> None:
+    def __init__(self, budgets: ArrayLike, random: Draws) -> None:
         self.accountant, self.random = Accountant(budgets), random
 
     def release(
@@ -53,5 +53,5 @@ class Channel:
         self.accountant.charge(mu)
         levels = self.random.tensor(mu)[:, None]
         std = sensitivity / levels
-        noisy = torch.addcmul(values, std, self.random.normal(values.shape))
+        noisy = torch.addcmul(values, std, self.random.normal(values.shape)).to(values.dtype)
         return Release(noisy if mu.all() else torch.where(levels > 0, noisy, 0), std)

@@ -14,7 +14,10 @@ from vantrees import balls, checks
 from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.experiments import accountant
+from vantrees.experiments.entropy import Entropy, with_noise
 from vantrees.leakage import sphere
+
+Draws = Generator | Entropy
 
 LARGEST_DIM = 10**12
 LARGEST_GRID = 1000
@@ -45,8 +48,8 @@ class Mechanism(ABC):
     def sample(self, vectors: ArrayLike, *, seed: int | Generator | None = None) -> Array:
         """An array of releases, of one unit vector or of each row of `vectors`.
 
-        `seed` is a number, a NumPy generator, or None for fresh noise. It is for simulation, not
-        deployment.
+        The noise comes from the system's entropy. With a `seed`, which is a number or a NumPy
+        generator, it repeats, and the releases are not private.
         """
         given = checks.array("vectors", vectors)
         if given.shape[-1:] != (self.dim,):
@@ -60,7 +63,8 @@ class Mechanism(ABC):
             )
         if not isinstance(seed, Generator | None):
             seed = checks.whole("seed", seed, 0)
-        return self._released(rows / norms, np.random.default_rng(seed)).reshape(given.shape)
+        rng = Entropy() if seed is None else np.random.default_rng(seed)
+        return self._released(rows / norms, rng).reshape(given.shape)
 
     @property
     def distances(self) -> tuple[float, float]:
@@ -68,7 +72,7 @@ class Mechanism(ABC):
         return self._least_distance() * (1 - ROUNDING), math.sqrt(self.distortion) * (1 + ROUNDING)
 
     @abstractmethod
-    def _released(self, rows: Array, rng: Generator) -> Array: ...
+    def _released(self, rows: Array, rng: Draws) -> Array: ...
 
     @abstractmethod
     def _least_distance(self) -> float:
@@ -90,7 +94,7 @@ class PrivUnit2(Mechanism):
             self._tilt = float(cap.height * cap.mass / cap.moment)
             self.distortion = balls.up(arb(log_distortion).exp())
 
-    def _released(self, rows: Array, rng: Generator) -> Array:
+    def _released(self, rows: Array, rng: Draws) -> Array:
         """The density is a mixture of the whole sphere's and, with weight `_tilt`, the cap's."""
         along, across = self._anywhere(len(rows), rng)
         waiting = np.flatnonzero(rng.random(len(rows)) < self._tilt)
@@ -103,17 +107,17 @@ class PrivUnit2(Mechanism):
             sideways *= across[:, None] / np.linalg.norm(sideways, axis=1, keepdims=True)
         return (along[:, None] * rows + sideways) / self._height
 
-    def _anywhere(self, count: int, rng: Generator) -> tuple[Array, Array]:
+    def _anywhere(self, count: int, rng: Draws) -> tuple[Array, Array]:
         """A uniform point's first coordinate, and the length of the rest."""
         first, rest = rng.normal(size=count), np.sqrt(2 * rng.gamma((self.dim - 1) / 2, size=count))
         length = np.hypot(first, rest)
         return first / length, rest / length
 
-    def _in_wide_cap(self, count: int, rng: Generator) -> tuple[Array, Array, np.ndarray]:
+    def _in_wide_cap(self, count: int, rng: Draws) -> tuple[Array, Array, np.ndarray]:
         along, across = self._anywhere(count, rng)
         return np.abs(along), across, np.abs(along) >= self._height
 
-    def _in_narrow_cap(self, count: int, rng: Generator) -> tuple[Array, Array, np.ndarray]:
+    def _in_narrow_cap(self, count: int, rng: Draws) -> tuple[Array, Array, np.ndarray]:
         """w = 1 - X_1^2 has a density proportional to w^((dim - 3)/2) / X_1."""
         shrink = -2 * rng.exponential(size=count) / (self.dim - 1)
         along = np.sqrt(self._height**2 - self._width * np.expm1(shrink))
@@ -152,7 +156,7 @@ class PrivUnitG(Mechanism):
         weight = 1 / (1 / arb(self.epsilon).expm1() + tail)
         return weight * tail, weight * density
 
-    def _released(self, rows: Array, rng: Generator) -> Array:
+    def _released(self, rows: Array, rng: Draws) -> Array:
         log_tail = special.log_ndtr(-self._threshold) - rng.exponential(size=len(rows))
         tilted = rng.random(len(rows)) < self._tilt
         along = np.where(tilted, -special.ndtri_exp(log_tail), rng.normal(size=len(rows)))
@@ -172,8 +176,8 @@ class GaussianNoise(Mechanism):
         self._std = 2 / accountant.mu_for(epsilon, delta)
         self.distortion = dim * self._std**2
 
-    def _released(self, rows: Array, rng: Generator) -> Array:
-        return rows + rng.normal(0, self._std, rows.shape)
+    def _released(self, rows: Array, rng: Draws) -> Array:
+        return with_noise(rows, self._std, rng.normal(size=rows.shape))
 
     def _least_distance(self) -> float:
         return math.sqrt(self.distortion * self.dim / (self.dim + 2))
@@ -189,15 +193,15 @@ class LaplaceNoise(Mechanism):
         self._scale = 2 * math.sqrt(dim) / epsilon
         self.distortion = 2 * dim * self._scale**2
 
-    def _released(self, rows: Array, rng: Generator) -> Array:
-        return rows + rng.laplace(0, self._scale, rows.shape)
+    def _released(self, rows: Array, rng: Draws) -> Array:
+        return with_noise(rows, self._scale, rng.laplace(size=rows.shape))
 
     def _least_distance(self) -> float:
         return math.sqrt(self.distortion * self.dim / (self.dim + 5))
 
 
-def _orthogonal_normal(rows: Array, rng: Generator) -> Array:
-    draws = rng.normal(size=rows.shape)
+def _orthogonal_normal(rows: Array, rng: Draws) -> Array:
+    draws: Array = rng.normal(size=rows.shape)
     draws -= np.vecdot(draws, rows)[:, None] * rows
     return draws
 

@@ -1,7 +1,6 @@
 """What a report on a comparison says."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from vantrees.experiments.training.comparisons import Comparison
@@ -11,7 +10,10 @@ from vantrees.reports import training
 from vantrees.reports.render import Report, Section, Table
 from vantrees.reports.training import counted
 
-UNCHARGED = "Tuning is not charged to the privacy budget, which is that of one run."
+BENCHMARK = (
+    "This is a benchmark, and its output is not private: tuning is not charged, and the methods "
+    "share seeded noise."
+)
 READING = (
     "Differences are in points, paired by seed, with 95% intervals. They leave out the luck of "
     "the tuning and of the test set, and are not adjusted for the number of methods.",
@@ -47,10 +49,10 @@ def of_comparison(comparison: Comparison, notes: bool = True) -> Report:
         ),
         Section("Reading the tables", READING),
         Section("Conditions", training.described(comparison.conditions)),
-        Section("Assumptions", _assumptions(comparison)),
+        Section("Assumptions", _variants(comparison)),
         Section("Notes", comparison.notes * notes),
     ]
-    return Report(lead if len(comparison.outcomes) > 1 else lead[-1:], sections)
+    return Report([*(lead if len(comparison.outcomes) > 1 else lead[-1:]), BENCHMARK], sections)
 
 
 def points(difference: Difference) -> str:
@@ -103,8 +105,8 @@ def _costs(found: Outcome, gd: Outcome) -> list[str]:
     ]
 
 
-def _assumptions(comparison: Comparison) -> list[str]:
-    return [*training.assumptions([found.method for found in comparison]), UNCHARGED]
+def _variants(comparison: Comparison) -> list[str]:
+    return training.variants([found.method for found in comparison])
 
 
 def comparison_json(comparison: Comparison) -> dict[str, Any]:
@@ -112,8 +114,8 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         "methods": {found.method: _outcome_json(found) for found in comparison},
         "early_round": early_round(comparison.conditions.rounds, comparison.tune_at),
         **{key: getattr(comparison, key) for key in ("candidates", "tune_at", "seeds", "resumed")},
-        **asdict(comparison.conditions),
-        "assumptions": _assumptions(comparison),
+        **training.conditions_json(comparison.conditions),
+        "assumptions": [BENCHMARK, *_variants(comparison)],
         "notes": comparison.notes,
     }
 

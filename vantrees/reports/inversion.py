@@ -21,6 +21,7 @@ REMARKS = [
     "gradient at which the attack ended. The bounds therefore hold on it by construction, and say "
     "nothing of a longer run.",
     ONE_ATTACK,
+    "An audit is not private: it measures and draws the records themselves.",
 ]
 
 

@@ -36,6 +36,8 @@ def draw(runs: Runs, conditions: Conditions, path: storage.FilePath | None) -> "
         panel = figure.subplots()
         curves(panel, runs)
         budget = rf"$\varepsilon$ = {conditions.epsilon:g}, $\delta$ = {conditions.delta:g}"
+        if not conditions.private:
+            budget = f"not private: seeded noise as for {budget}"
         panel.set_title(f"{plots.plain(conditions.data)}, {budget}", size="medium", wrap=True)
         panel.set_ylabel("Test accuracy (%)")
         figure.legend(loc="outside right center", frameon=False)

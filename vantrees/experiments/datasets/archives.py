@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees import checks
+from vantrees import checks, storage
 from vantrees.errors import InputError
 from vantrees.experiments.datasets import arrays
 from vantrees.experiments.datasets.records import Records, Source, records_of, source_of
@@ -24,6 +24,7 @@ TEST = (("test_features", "test_images", "x_test", "test_x"), ("test_labels", "y
 
 
 def read_npz(path: Path) -> Source:
+    storage.protect(path)
     with _refusing("not a whole .npz file"):
         file = zipfile.ZipFile(path)
     with file:

@@ -73,27 +73,29 @@ def labels(key: str, value: object, records: int) -> Labels:
 
 
 def classes(given: object, train_labels: Labels, test_labels: Labels) -> int:
-    """The number of classes, which every label is below."""
-    count = _counted(train_labels) if given is None else given
+    """The number of classes, which every label is below. No private label may set it."""
+    if given is None:
+        _check_gaps(np.concatenate([train_labels, test_labels]))
+    count = max(int(test_labels.max()) + 1, 2) if given is None else given
     count = checks.whole("classes", count, 2, MOST_CLASSES)
+    whose = " of the test set" if given is None else ""
     for key, found in ("train_labels", train_labels), ("test_labels", test_labels):
         if found.max() >= count:
             raise InputError(
-                f"{key}[{found.argmax()}] is {found.max()}, but the {count} classes are "
+                f"{key}[{found.argmax()}] is {found.max()}, but the {count} classes{whose} are "
                 f"0 to {count - 1}. Mend the label, or give a larger `classes`."
             )
     return count
 
 
-def _counted(found: Labels) -> int:
+def _check_gaps(found: Labels) -> None:
     """A gap is refused: it may be a code for a missing label, or a count that starts from 1."""
     counts = np.bincount(found, minlength=2)
     if not counts.all():
         raise InputError(
-            f"no training record has the label {counts.argmin()}, and the largest is "
+            f"no record has the label {counts.argmin()}, and the largest is "
             f"{found.max()}. Number two or more classes from 0 without gaps, or give `classes`."
         )
-    return len(counts)
 
 
 def _from_one_hot(key: str, rows: NDArray[Any]) -> NDArray[Any]:

@@ -14,8 +14,8 @@ class Dataset:
 
     `train_features` and `test_features` are records x dim. `train_labels` and `test_labels` run
     from 0 to classes - 1, and may also be given as a column or as one-hot rows. `classes` is
-    counted from the training labels unless it is given. `name` is for reports, and `notes` say how
-    the features were made.
+    counted from the test labels, which are public, unless it is given. `name` is for reports, and
+    `notes` say how the features were made.
     """
 
     train_features: Features = field(repr=False)

@@ -41,6 +41,7 @@ def _cifar(folder: Path, names: tuple[str, ...]) -> Records:
     """A record is its label, and then the red, green and blue planes."""
     batches = []
     for name in names:
+        storage.protect(folder / name)
         with inside(name):
             content = np.frombuffer(storage.read_bytes(folder / name), np.uint8)
             if not content.size or content.size % CIFAR_RECORD:
@@ -78,6 +79,7 @@ def _idx_path(folder: Path, stem: str, axes: int) -> Path:
 
 def _idx(path: Path, axes: int) -> NDArray[np.uint8]:
     """Big-endian 32-bit numbers, 2048 + axes and then the shape, are followed by the bytes."""
+    storage.protect(path)
     with inside(path.name):
         try:
             with path.open("rb") as file:

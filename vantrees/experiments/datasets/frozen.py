@@ -14,13 +14,15 @@ from vantrees.errors import InputError, VantreesError, inside, needs_extra
 from vantrees.experiments import devices
 from vantrees.experiments.datasets import arrays, resnet
 from vantrees.experiments.datasets.arrays import Features, Images
+from vantrees.experiments.precision import full_precision
 
 with needs_extra("train"):
     import safetensors.torch
     import torch
 
 REPOSITORY, FILE = "timm/resnet18.a1_in1k", "model.safetensors"
-RECIPE = 1  # part of every key: raise it when resnet.py computes anything else
+REVISION = "491b427b45c94c7fb0e78b5474cc919aff584bbf"
+RECIPE = 2  # part of every key: raise it when the features are computed in any other way
 BLOCK, BATCH = 1000, 100
 CHECKSUM = hashlib.sha256().digest_size
 
@@ -48,6 +50,7 @@ def frozen_features(
 class _Network:
     def __init__(self, path: Path, device: torch.device) -> None:
         self.path, self.device = path, device
+        storage.protect(path)
         with inside(path):
             self.content = storage.read_bytes(path)
         # A GPU rounds differently, and a result must not depend on which device ran first.
@@ -73,7 +76,8 @@ class _Network:
 
     def __call__(self, images: Images) -> Features:
         batches = torch.split(torch.tensor(images, device=self.device), BATCH)
-        found = torch.cat([resnet.forward(self.weights, resnet.prepared(b)) for b in batches])
+        with full_precision(self.device):
+            found = torch.cat([resnet.forward(self.weights, resnet.prepared(b)) for b in batches])
         if not found.isfinite().all():
             raise InputError(f"{self.path}: its features are not finite. Fetch the file again.")
         return found.cpu().numpy()
@@ -92,6 +96,7 @@ def _cached(network: _Network, images: Images) -> Features:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with storage.replacing(path) as draft:
+            draft.touch(0o600)  # features are as sensitive as their images
             draft.write_bytes(hashlib.sha256(content).digest() + content)
     except (OSError, InputError):
         raise InputError(
@@ -112,10 +117,11 @@ def _weights_file() -> Path:
     with needs_extra("train"):
         import huggingface_hub
 
-    if isinstance(kept := huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE), str):
+    kept = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
+    if isinstance(kept, str):
         return Path(kept)
     try:
-        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE))
+        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION))
     except Exception as error:  # which ones depends on the hub's HTTP library
         raise VantreesError(
             f"cannot download {FILE} of {REPOSITORY} from Hugging Face ({type(error).__name__}). "

@@ -42,15 +42,15 @@ def records_of(keys: tuple[str, str], inputs: NDArray[Any], labels: NDArray[Any]
 
 def source_of(train: Records, test: Records | None, classes: object = None) -> Source:
     """Without `test`, a fifth of the records take its place."""
-    count = arrays.classes(classes, train.labels, (test or train).labels)
+    notes: tuple[str, ...] = ()
     if test is None:
         if len(train.labels) < 5:
             raise InputError("there are too few records to keep a fifth of them for testing.")
         test, train = train.divided(len(train.labels) // 5)
-        return Source(train, test, count, ("A fixed fifth of the records is the test set.",))
+        notes = ("A fixed fifth of the records is the test set, and is treated as public.",)
     if train.inputs.shape[1:] != test.inputs.shape[1:]:
         raise InputError(
             f"a training record has the shape {train.inputs.shape[1:]}, but a test record has "
             f"{test.inputs.shape[1:]}. Prepare both alike."
         )
-    return Source(train, test, count, ())
+    return Source(train, test, arrays.classes(classes, train.labels, test.labels), notes)

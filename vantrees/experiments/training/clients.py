@@ -20,19 +20,24 @@ class SharedDraws(Random):
 
 
 class Clients:
-    """All clients at once. Each takes part in every round."""
+    """All clients at once. Each takes part in every round, and its size is public.
+
+    If they are split `by_label`, a replaced record may leave one client and join another. Each of
+    the two sums then moves by at most C, and both together by sqrt(2) C, which 2 C covers.
+    """
 
     def __init__(
         self,
         model: Model,
         tiles: Sequence[Tile],
         sizes: Sequence[int],
+        by_label: bool,
         clip: float,
         rounds: int,
         channel: Channel,
     ) -> None:
         self.model, self.tiles, self.clip, self.rounds = model, tiles, clip, rounds
-        self.channel, self.count = channel, len(sizes)
+        self.channel, self.count, self.by_label = channel, len(sizes), by_label
         self.sizes = channel.random.tensor(sizes)[:, None]
 
     def clipped_sums(self, weights: torch.Tensor) -> torch.Tensor:

@@ -61,7 +61,7 @@ class Comparison(Shown):
         return draw({found.method: found.runs for found in self.outcomes}, self.conditions, path)
 
     def __repr__(self) -> str:
-        return f"<Comparison: {len(self.outcomes)} methods on {len(self.seeds)} seeds>"
+        return f"<Comparison: {len(self.outcomes)} methods on {len(self.seeds)} seeds, not private>"
 
     def _report(self) -> "Report":
         from vantrees.reports.comparison import of_comparison
@@ -94,8 +94,9 @@ def compare(
 
     Each method gets `candidates` settings, trained on nine tenths of the training records with
     `seed` and judged on the rest after round `tune_at`, by default the last. Its best then trains
-    on all of them with the next `seeds` seeds. Tuning is not charged to the privacy budget.
-    `progress` counts tasks.
+    on all of them with the next `seeds` seeds. `progress` counts tasks.
+
+    It is a benchmark, and its result is not private: `epsilon` only sets the noise of each run.
 
     `data`, `epsilon`, `delta`, `rounds`, `clip`, `clients`, `dirichlet`, `start` and `model` are as
     for `train`.

@@ -9,6 +9,7 @@ class Conditions:
 
     The model has this many `parameters`, and its `start` is "zero", "random" or "given".
     `dirichlet` is None for an IID split. `epsilon`, `delta`, `rounds` and `clip` are as given.
+    `seed` is None if the noise came from the system's entropy, and only then is a result `private`.
     """
 
     data: str
@@ -22,5 +23,9 @@ class Conditions:
     rounds: int
     clip: float
     start: str
-    seed: int
+    seed: int | None
     device: str
+
+    @property
+    def private(self) -> bool:
+        return self.seed is None

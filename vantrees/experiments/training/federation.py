@@ -9,12 +9,13 @@ from vantrees import checks
 from vantrees.errors import InputError, needs_extra
 from vantrees.experiments import accountant, devices
 from vantrees.experiments.datasets import Dataset, load_dataset
+from vantrees.experiments.precision import full_precision
 from vantrees.experiments.training import settings
 from vantrees.experiments.training.conditions import Conditions
 from vantrees.experiments.training.linear import LinearHead
 from vantrees.experiments.training.models import Model
 from vantrees.experiments.training.modules import ModuleModel, check_module
-from vantrees.experiments.training.splits import Indices, split
+from vantrees.experiments.training.splits import Split, split
 
 with needs_extra("train"):
     import torch
@@ -27,16 +28,20 @@ PROBED = 8  # test records, on which a journal tells one module from another
 
 
 class Seeds(NamedTuple):
-    """Independent streams. With one seed, all methods share the split, the start and the noise."""
+    """Independent streams. With one seed, all methods share the split, the start and the noise.
+
+    Without a seed the noise has none. The rest need no secrecy, and are those of the seed 0.
+    """
 
     split: int
     start: int
-    noise: int
+    noise: int | None
     validation: int
 
     @classmethod
-    def of(cls, seed: int) -> "Seeds":
-        return cls(*np.random.SeedSequence(seed).generate_state(4).tolist())
+    def of(cls, seed: int | None) -> "Seeds":
+        seeds = cls(*np.random.SeedSequence(seed or 0).generate_state(4).tolist())
+        return seeds._replace(noise=None) if seed is None else seeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +80,8 @@ class Federation:
             mu=mu,
         )
         if model is not None:
-            check_module(model, federation.dim, federation.data.classes, federation.device)
+            with full_precision(federation.device):
+                check_module(model, federation.dim, federation.data.classes, federation.device)
         return federation
 
     @property
@@ -87,9 +93,11 @@ class Federation:
             return LinearHead(self.dim, self.data.classes, self.device)
         return ModuleModel(self.module, self.device)
 
-    def shares(self, seed: int) -> list[Indices]:
-        rng = np.random.default_rng(Seeds.of(seed).split)
-        return split(self.data.train_labels, self.clients, self.dirichlet, rng)
+    def split(self, seed: int | None) -> Split:
+        data, rng = self.data, np.random.default_rng(Seeds.of(seed).split)
+        # One more of each, since a small test set may lack a class.
+        counts = np.bincount(data.test_labels, minlength=data.classes) + 1.0
+        return split(data.train_labels, counts / counts.sum(), self.clients, self.dirichlet, rng)
 
     def checked_method(self, name: object) -> str:
         method = checks.choice("method", name, settings.DIALS)
@@ -108,9 +116,9 @@ class Federation:
             )
         return method
 
-    def scales(self, seed: int) -> settings.Scales:
+    def scales(self, seed: int | None) -> settings.Scales:
         """They rest on the sizes, the budget and the test features, which are all public."""
-        sizes = np.array([len(share) for share in self.shares(seed)], dtype=float)
+        sizes = np.array(self.split(seed).sizes, dtype=float)
         test, size = self.data.test_features, self.model().size
         length = float(np.einsum("ij,ij->", test, test, dtype=float) / len(test) + 1) ** 0.5
         variance = self.rounds * (2 * self.clip / self.mu) ** 2
@@ -127,7 +135,7 @@ class Federation:
         parts = features[kept], labels[kept], features[held], labels[held]
         return replace(self, data=Dataset(*parts, classes=self.data.classes, name=self.data.name))
 
-    def conditions(self, seed: int) -> Conditions:
+    def conditions(self, seed: int | None) -> Conditions:
         same = "clients", "dirichlet", "epsilon", "delta", "rounds", "clip", "start"
         return Conditions(
             data=self.data.name,
@@ -147,7 +155,7 @@ class Federation:
         # Its code and attributes show only in what it computes. Zero weights could hide them.
         start = model.start(None)
         moved = start + devices.Random(0, cpu, torch.float32).normal(start.shape).to(start) / 100
-        with torch.no_grad():
+        with torch.no_grad(), full_precision(self.device):
             probe = torch.asarray(self.data.test_features[:PROBED], device=self.device)
             tensors = model.logits(moved[None], probe), *model.module.parameters()
             arrays = [x.detach().cpu().double().numpy() for x in (*tensors, *self.module.buffers())]

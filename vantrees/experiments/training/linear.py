@@ -47,7 +47,7 @@ class LinearHead:
     def clipped_sums(
         self, weights: torch.Tensor, tiles: Sequence[Tile], clients: int, clip: float
     ) -> torch.Tensor:
-        batch, weights = len(weights), weights.clamp(-LARGEST_WEIGHT, LARGEST_WEIGHT)
+        batch, weights = len(weights), weights.nan_to_num().clamp_(-LARGEST_WEIGHT, LARGEST_WEIGHT)
         stacked = weights.transpose(0, 1).reshape(-1, batch * self.classes, self.width)
         sums = weights.new_zeros(clients, batch * self.classes, self.width)
         for tile in tiles:

@@ -120,6 +120,7 @@ class FedFC(_WithMoments):
     """(S + damping I)^-1 G. Each client releases its sum of z z' once, and S is from their mean.
 
     |z z' - w w'|^2 = |z|^4 + |w|^4 - 2 (z.w)^2, so that release has sensitivity sqrt(2) Cc^2.
+    A record that changes clients moves two sums by Cc^2 each, which comes to the same.
     """
 
     def prepare(self) -> None:
@@ -147,7 +148,9 @@ class FedNew(_WithMoments):
 
     Replacing a record moves v_i by at most 2 C / n_i, since projection does not expand, and H_i by
     at most Cc^2 / n_i in operator norm. As A^-1 - B^-1 = A^-1 (B - A) B^-1 and each inverse is at
-    most 1 / gamma, the sum n_i gamma y_i has sensitivity 2 C + Cc^2 C2 / gamma.
+    most 1 / gamma, the sum n_i gamma y_i has sensitivity 2 C + K, with K = Cc^2 C2 / gamma.
+
+    A record that changes clients moves two such sums by C + K each, and both by sqrt(2) (C + K).
     """
 
     vectors = 3
@@ -160,7 +163,10 @@ class FedNew(_WithMoments):
             self.column("projection_radius")[:, None],
         )
         self.ridge = self.column("damping")[:, None] + self.penalty
-        self.sensitivity = self.sensitivity + self.reach**2 * self.radius / self.ridge
+        clip, bend = self.clients.clip, self.reach**2 * self.radius / self.ridge
+        self.sensitivity = 2 * clip + bend
+        if self.clients.by_label:
+            self.sensitivity = torch.maximum(self.sensitivity, 2**0.5 * (clip + bend))
         self.duals = self.direction = torch.zeros_like(self.ridge)
 
     def send(self, weights: torch.Tensor) -> Release:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vantrees.errors import needs_extra
-from vantrees.experiments.devices import Random
+from vantrees.experiments.devices import Random, Secret
+from vantrees.experiments.precision import full_precision
 from vantrees.experiments.releases import Channel
 from vantrees.experiments.training.clients import Clients, SharedDraws
 from vantrees.experiments.training.federation import Federation, Seeds
@@ -18,7 +19,6 @@ from vantrees.experiments.training.tiles import tile_rows, tiled
 
 with needs_extra("train"):
     import torch
-    from torch import autocast
 
 BYTES = 4  # of a number that a client holds or sends
 DIVERGED = 10  # times the loss at the start, or of a guess if that is higher
@@ -37,7 +37,7 @@ class Run:
     """Nothing here reads a value back from the device."""
 
     def __init__(
-        self, federation: Federation, method: str, stack: Sequence[Setting], seed: int
+        self, federation: Federation, method: str, stack: Sequence[Setting], seed: int | None
     ) -> None:
         data, device, seeds = federation.data, federation.device, Seeds.of(seed)
         self.federation, self.model = federation, federation.model()
@@ -50,13 +50,18 @@ class Run:
                 data.test_labels,
             )
         )
-        self.test_inputs, shares = self.model.inputs(test_features), federation.shares(seed)
+        self.test_inputs, (shares, sizes) = self.model.inputs(test_features), federation.split(seed)
         rows = tile_rows(self.model.footprint(len(stack)), device)
-        noise = SharedDraws(seeds.noise, device, torch.float32)
+        noise = (
+            Secret(device, torch.float32)
+            if seeds.noise is None
+            else SharedDraws(seeds.noise, device, torch.float32)
+        )
         self.clients = Clients(
             self.model,
             tiled(self.model.inputs(features), labels, shares, rows),
-            [len(share) for share in shares],
+            sizes,
+            federation.dirichlet is not None,
             federation.clip,
             federation.rounds,
             Channel(np.full(len(shares), federation.mu), noise),
@@ -82,8 +87,7 @@ class Run:
 
     def finish(self, progress: Callable[[int, int], None] | None = None) -> Scores:
         """All the rounds, with a test after each."""
-        # A caller's half precision would spoil the clipping.
-        with torch.no_grad(), autocast("cpu", enabled=False), autocast("cuda", enabled=False):
+        with torch.no_grad(), full_precision(self.federation.device):
             return self._scores(progress)
 
     def _scores(self, progress: Callable[[int, int], None] | None) -> Scores:

@@ -1,20 +1,38 @@
-"""Which client holds which records."""
+"""Which client holds which records. No record's client depends on another record."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vantrees.checks import Array
 from vantrees.errors import InputError
 
 Indices = NDArray[np.int64]
 
 
-def split(
-    labels: Indices, clients: int, dirichlet: float | None, rng: np.random.Generator
-) -> list[Indices]:
-    """The places of each client's records. Sizes are public, however they came about.
+class Split(NamedTuple):
+    """`shares` has the places of each client's records, and is as private as they are.
 
-    Without `dirichlet` the shares are even and IID. With it, the clients' shares of each class
-    are drawn from the symmetric Dirichlet law of that concentration.
+    `sizes` are public. They divide the clients' sums, and depend on no training record.
+    """
+
+    shares: list[Indices]
+    sizes: list[int]
+
+
+def split(
+    labels: Indices,
+    frequencies: Array,
+    clients: int,
+    dirichlet: float | None,
+    rng: np.random.Generator,
+) -> Split:
+    """Even and IID, or else by class.
+
+    With `dirichlet`, the clients' chances for each class follow the symmetric Dirichlet law of that
+    concentration, and each record draws its client on its own. A count would then give labels away,
+    so a size is the count expected at the public `frequencies` of the classes.
     """
     if clients > len(labels):
         raise InputError(
@@ -23,18 +41,22 @@ def split(
         )
     order = rng.permutation(len(labels))
     if dirichlet is None:
-        return np.array_split(order, clients)
-    owners = np.empty(len(labels), dtype=np.int64)
-    for places in _grouped(order, labels[order], 0):
-        edges = np.cumsum(rng.dirichlet(np.full(clients, dirichlet)))[:-1] * len(places)
-        owners[places] = np.searchsorted(edges, np.arange(len(places)) + 0.5)
-    shares = _grouped(order, owners[order], clients)
-    if empty := sum(not len(share) for share in shares):
+        shares = np.array_split(order, clients)
+        return Split(shares, list(map(len, shares)))
+    lots = rng.spawn(1)[0].random(len(labels))
+    owners, expected = np.empty(len(labels), dtype=np.int64), np.zeros(clients)
+    classes = _grouped(order, labels[order], len(frequencies))
+    for places, frequency in zip(classes, frequencies, strict=True):
+        chances = rng.dirichlet(np.full(clients, dirichlet))
+        owners[places] = np.searchsorted(np.cumsum(chances)[:-1], lots[places])
+        expected += len(labels) * frequency * chances
+    sizes = np.rint(expected).astype(int).tolist()
+    if empty := sizes.count(0):
         raise InputError(
-            f"the Dirichlet split leaves {empty:,} of {clients:,} clients empty. "
-            "Use fewer clients, a larger dirichlet, or another seed."
+            f"the Dirichlet split is expected to leave {empty:,} of {clients:,} clients empty. "
+            "Use fewer clients, or a larger dirichlet."
         )
-    return shares
+    return Split(_grouped(order, owners[order], clients), sizes)
 
 
 def _grouped(places: Indices, groups: Indices, count: int) -> list[Indices]:

@@ -61,6 +61,7 @@ def _groups(shares: Sequence[Indices], rows: int) -> Iterator[list[tuple[int, In
     pieces = [
         (owner, piece)
         for owner, share in enumerate(shares)
+        if len(share)
         for piece in np.array_split(share, math.ceil(len(share) / rows))
     ]
     first, *rest = sorted(pieces, key=lambda piece: -len(piece[1]))

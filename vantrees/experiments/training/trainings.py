@@ -77,7 +77,8 @@ class Training(Shown):
 
     def __repr__(self) -> str:
         end = "diverged" if self.diverged else f"{self.accuracy[-1]:.1%}"
-        return f"<Training: {self.method}, {end} after {len(self.accuracy)} rounds>"
+        seeded = "" if self.conditions.private else ", not private"
+        return f"<Training: {self.method}, {end} after {len(self.accuracy)} rounds{seeded}>"
 
     def _report(self) -> "Report":
         from vantrees.reports.training import of_training
@@ -97,7 +98,7 @@ def train(
     dirichlet: float | None = None,
     start: str | None = None,
     model: torch.nn.Module | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     device: str | torch.device = "auto",
     progress: Callable[[int, int], None] | None = None,
     warn: Callable[[str], None] | None = None,
@@ -113,6 +114,8 @@ def train(
     - `clip`: the largest norm of one record's gradient.
     - `start`, `model`: the classifier is a linear head that starts at "zero" (the default) or
       "random", or else a copy of a `torch.nn.Module` from features to class scores.
+    - `seed`: without one, the noise comes from the system's entropy and is recorded nowhere. With
+      one the run repeats, and is not private.
     - `warn`: receives what is known to be wrong before the first round, which is otherwise a Python
       warning.
 
@@ -129,7 +132,7 @@ def train(
     - `covariance_share` (fedfc): the share of the budget for those moments.
     - `penalty`, `projection_radius` (fednew): ADMM's penalty, and the ball to project on.
     """
-    seed = checks.whole("seed", seed, 0, LARGEST_SEED)
+    seed = None if seed is None else checks.whole("seed", seed, 0, LARGEST_SEED)
     federation = Federation.of(
         data, epsilon=epsilon, delta=delta, rounds=rounds, clip=clip, clients=clients,
         dirichlet=dirichlet, start=start, model=model, device=device,
