@@ -45,8 +45,11 @@ def read(write):
         "b,a\nmg,years\n4,1\n1,2.5",
         '"b" "a"\n"1" 4 1\n"2" 1 2.5',
         "2.5,1,\n1,4,",
-        "x\ty,2.5,1\nx\tz,1,4",
-        "<b>R&amp;D</b>,2.5,1\nx|&lt;y,1,4",
+        ",a,b\nx\ty,2.5,1\nx\tz,1,4",
+        ",a,b\n<b>R&amp;D</b>,2.5,1\nx|&lt;y,1,4",
+        "b,4,1\na,1,2.5",
+        "Zürich\nb;a\n4;1\n1;2,5".encode("cp1252"),
+        "b\ta\r\n4\t1\r\n1\t2.5\r\n".encode("utf-16"),
     ],
 )
 def test_ways_to_save_a_matrix(read, text):
@@ -66,6 +69,10 @@ def test_one_row_or_column_is_a_diagonal(read, text):
         ("2.5,NA\n1,4\n3,3", "factor", "line 1 has 'NA'"),
         ("2,500\t1\n1\t4", "fisher", "decimals or thousands"),
         ("a,c\n2.5,1\n1,4", "fisher", "'c' in the file's labels is not a parameter"),
+        ("dose,age\n2.5,1\n1,4", "fisher", "'age'. match no parameter. Use the names .'a', 'b'"),
+        ("# dose age\n2.5 1\n1 4", "factor", "match no parameter"),
+        ("dose,2.5\nage,4", "fisher", "match no parameter"),
+        ("V2,V1\n2.5,1\n1,4", "fisher", "match no parameter"),
         ("0,1\n2.5,1\n1,4", "factor", "could be a header or a row"),
         ("1.000,5;1\n1;4", "factor", "line 1 has '1.000,5'"),
         ("4.5,1.25\n#DIV/0!,9.5", "fisher", "line 2 has '#DIV/0!'"),
@@ -82,6 +89,18 @@ def test_one_row_or_column_is_a_diagonal(read, text):
 def test_an_ambiguous_or_damaged_matrix_is_refused(read, text, key, message):
     with pytest.raises(vt.InputError, match=message):
         read(text, key=key)
+
+
+def test_labels_need_named_parameters(write):
+    write("b,a\n4,1\n1,2.5", "m.csv")
+    with pytest.raises(vt.InputError, match="List them as parameters"):
+        vt.load(write(STUDY.format("fisher", "m.csv").partition("\n")[2]))
+
+
+def test_a_matrix_file_is_never_replaced(read, tmp_path):
+    read("2.5,4")
+    with pytest.raises(vt.InputError, match="it is the input file"):
+        storage.check_writable(tmp_path / "m.csv")
 
 
 def test_a_typeset_minus_sign_is_a_minus(read):

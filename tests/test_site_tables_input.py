@@ -91,7 +91,7 @@ FAULTY = [
     (PLAIN.replace("38", "unknown"), "row 6 has 'unknown' in age, where a number belongs"),
     ("title\n\n" + PLAIN.replace("38", "<40"), "row 8 has '<40' in age"),
     (re.sub(r"(\d),(?=[dp])", r"\1%,", PLAIN), "row 2 has '22.5%' in bmi"),
-    (PLAIN + PLAIN, "row 8 has 'age' in age"),
+    (PLAIN + PLAIN, "row 8 repeats the header"),
     (PLAIN.replace("38", "inf"), "row 6 has inf in age"),
     (PLAIN.replace("1200", '"1,200"'), "'1,200' in age, whose mark could separate decimals or"),
     (EUROPEAN.replace("1200", "1.200"), "'1.200' in age, whose mark"),
@@ -101,7 +101,7 @@ FAULTY = [
     (PLAIN.replace("22.5", "22,5"), "row 2 has a cell count of 5, not 4"),
     (PLAIN.replace("70,", ""), "row 5 has a cell count of 3, not 4"),
     (PLAIN.replace("61,", ""), "row 2 has a cell count of 3, not 4"),
-    (PLAIN.replace("NA,70", '"NA,70'), "row 5 has a cell count of 1"),
+    (PLAIN.replace("NA,70", '"NA,70'), "in site, with a stray quote"),
     (PLAIN + "Total,1464,124.75,\n", "row 8 starts with 'Total'"),
     (PLAIN.replace("bmi", "bmi2"), "no column is called 'bmi'. Did you mean 'bmi2'"),
     (PLAIN.replace("\n", ",1\n").replace("arm,1", "arm,age"), "2 columns are called 'age'"),
@@ -109,8 +109,8 @@ FAULTY = [
     (PLAIN.splitlines()[0], "no rows below its header"),
     ("", "no column is called 'site'"),
     ("site,age,bmi,arm\na,1,,x\n", "no row is complete: bmi is empty"),
-    (PLAIN.encode("cp1252"), "not UTF-8"),
-    (PLAIN.replace("ü", "u").encode("utf-16-le"), "not UTF-8"),
+    (PLAIN.encode("cp1252") + "Zürich,1,2,drug\n".encode(), "not text in one of UTF-8"),
+    (PLAIN.replace("ü", "u").encode("utf-16-le"), "not text in one of UTF-8"),
 ]
 
 
@@ -183,7 +183,7 @@ def test_awkward_site_names_stay_text(write, run):
         ({"data": 3}, {}, "a path or a pandas DataFrame"),
         ({"data": "absent.csv"}, {}, "Check the path"),
         ({"data": "a\0.csv"}, {}, "Check the path"),
-        ({"data": "old.xls"}, {}, "a .csv, .tsv or .xlsx file"),
+        ({"data": "old.rds"}, {}, "ends in one of .csv, .tsv"),
         ({"covariance": 1}, {}, "keep one"),
         ({"sigma": None}, {}, "sigma is missing"),
         ({"subject": "site"}, {}, "subject needs correlation"),

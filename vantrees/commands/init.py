@@ -8,6 +8,7 @@ import click
 from vantrees.commands import output, study_flags
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NAME, Choice
+from vantrees.commands.study_advice import for_flags
 from vantrees.commands.study_flags import TEMPLATES
 from vantrees.errors import InputError, inside
 
@@ -25,6 +26,9 @@ TABLE_MODELS = ("linear-regression", "logistic-regression")
 @study_flags.option("covariates", "The columns that the model uses.  [default: all that could be]")
 @study_flags.option("categorical")
 @study_flags.option("subject")
+@study_flags.option("sheet")
+@study_flags.option("missing_codes")
+@study_flags.option("real_values")
 @option("--response", NAME, "The outcome's column. It sets sigma and the box.")
 @output.json_option
 def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) -> None:
@@ -65,5 +69,8 @@ def _from_table(model: str, data: Path, columns: dict[str, Any]) -> str:
     from vantrees.tables.survey import survey
 
     with inside(data):
-        found = survey(data, categorical=columns.pop("categorical") or (), **columns)
+        try:
+            found = survey(data, categorical=columns.pop("categorical") or (), **columns)
+        except InputError as error:
+            raise InputError(for_flags(str(error), {"model": model})) from None
     return problem_file(model, data, found, has_covariates=columns["covariates"] is not None)

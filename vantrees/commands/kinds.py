@@ -93,6 +93,23 @@ def _numbers(texts: Sequence[str]) -> Any:
     return numbers[0] if len(numbers) == 1 else numbers
 
 
+def _cells(texts: Sequence[str]) -> list[object] | dict[str, list[object]]:
+    """Values for every column, or by column: in age=998,999,bmi=-9 the 999 is of age too."""
+    found: dict[str, list[object]] = {}
+    column = ""
+    for entry in _names(texts):
+        name, _, text = map(str.strip, entry.rpartition("="))
+        value = _value(text)
+        if isinstance(value, float) and math.isfinite(value):
+            value = int(Decimal(text)) if value.is_integer() else value
+        else:
+            value = text
+        found.setdefault(column := name or column, []).append(value)
+    if "" in found and len(found) > 1:
+        raise InputError("name the column of every value, as in age=999,bmi=-9, or of none.")
+    return found.get("", found)
+
+
 def _overrides(texts: Sequence[str]) -> list[dict[str, Any]]:
     """Entries of [[clients]]. A site's name may contain anything, since the last colon ends it."""
     clients = []
@@ -128,4 +145,5 @@ PATH = Kind("PATH", Path)
 FIGURE = Kind("PATH", _figure)
 NAMES = Kind("NAMES", _names, is_list=True)
 NUMBERS = Kind("NUMBERS", _numbers, is_list=True)
+CELLS = Kind("VALUES", _cells, is_list=True)
 OVERRIDES = Kind("SITE:KEY=VALUE", _overrides, is_list=True)

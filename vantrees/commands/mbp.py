@@ -60,7 +60,7 @@ def mbp(
     else:
         if path := known["channel"]:
             with inside(path):
-                known["channel"] = read_matrix(path, (), square=False)
+                known["channel"] = read_matrix(path, None, square=False)
         result = privacy_levels(prior=prior, **known)
     if as_json:
         output.print_json(asdict(result))

@@ -18,6 +18,9 @@ REWORDINGS = {
     r"needs an epsilon beside it, in the same table": "needs --epsilon",
     r"^give exactly one of .*; found (\w+ and .*)\.": r"\1 are alternatives; keep one.",
     r"(?<=needs )(?=site,)|(?<=Set )(?=missing:)|(?<=Give the table as )(?=data)": "--",
+    r"set (missing|real)_(codes|values) = \{ (.*?) = \[(\S+)\] \}": r"add --\1-\2 \3=\4",
+    r"under (missing|real)_(codes|values)": r"under --\1-\2",
+    r"(?<=under )(?=categorical)|(?<=[Gg]ive )(?=covariates)|(?<=and no )(?=response)": "--",
 }
 
 

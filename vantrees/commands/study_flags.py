@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from vantrees.commands import declaring
 from vantrees.commands.kinds import (
+    CELLS,
     FORMULA,
     NAME,
     NAMES,
@@ -48,7 +49,8 @@ _MODEL: Rows = {
     "quadrature": (None, "Average a likelihood's information over the prior. Not certified."),
 }
 _TABLE: Rows = {
-    "data": (PATH, "A site table: .csv, .tsv or .xlsx, with a row for each record."),
+    "data": (PATH, "A site table: text, a workbook, or a Stata, SPSS, SAS or Parquet file."),
+    "sheet": (NAME, "The workbook's sheet.  [default: the visible one with the columns]"),
     "covariates": (NAMES, "The columns that the model uses."),
     "site": (NAME, "The column that names the sites.  [default: one site]"),
     "intercept": (
@@ -57,6 +59,8 @@ _TABLE: Rows = {
     ),
     "categorical": (NAMES, "Numeric columns to treat as categories."),
     "missing": (Choice("drop", "complete"), "What becomes of rows with a missing cell."),
+    "missing_codes": (CELLS, "Cells that mean missing: 999,-99 or age=999,bmi=unknown."),
+    "real_values": (CELLS, "Cells that look like such codes, but are real: 999 or steps=999."),
     "subject": (NAME, "The column that names people with several rows."),
     "correlation": (NUMBER, "The correlation of the noise in one person's rows."),
 }

@@ -11,6 +11,7 @@ import numpy as np
 from vantrees import checks, matrices, storage
 from vantrees.checks import Array
 from vantrees.errors import InputError
+from vantrees.tables import text
 
 LARGEST_TEXT, MOST_LINES = 2**27, 2 * 10**6
 NUMBER = re.compile(r"[+-]?((\d++[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.I | re.A)
@@ -18,18 +19,30 @@ THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 LETTER = re.compile(r"[^\W\deE]|(?<![\d.,])[eE]")  # other than an exponent's
 MISSING = re.compile(r"n/?a|null|none|#[A-Z/0]+[!?]?", re.I)
 ROW_LABEL = re.compile(r"^\D*[^\d\s;|+-](?=[;\t|,])")  # but not the "a;-" of "a;-,5"
+# What R, pandas and spreadsheets call the columns of a matrix that has no labels.
+NUMBERED = re.compile(r"(?:v|x|var|col|column|row|theta)?[ _.]?\[?(\d{1,9})\]?", re.I)
+PROSE = {"at", "by", "for", "from", "in", "of", "the", "with"}
 
 Line = tuple[int, list[str]]
 
 
-def read_matrix(path: Path, names: Sequence[str], square: bool) -> Array:
-    """A `square` matrix may also be one row or one column: its diagonal."""
+def read_matrix(path: Path, names: Sequence[str] | None, square: bool) -> Array:
+    """A `square` matrix may also be one row or one column: its diagonal.
+
+    Labels must be among the parameters' `names`. With None, the matrix is not about parameters.
+    """
+    storage.protect(path)
     suffix = path.suffix.lower()
     if suffix == ".npy":
         return _array(path)
-    if suffix not in (".csv", ".tsv"):
+    if suffix not in (".csv", ".tsv", ".txt"):
         raise InputError("text stands for the path of a .npy or .csv file. Numbers take no quotes.")
-    matrix = _read_table(_lines(storage.read_text(path, LARGEST_TEXT)), names, square)
+    content = storage.read_bytes(path, LARGEST_TEXT)
+    try:
+        lines = _lines(content.decode("ascii" if content.isascii() else text.encoding_of(content)))
+    except UnicodeError:
+        raise InputError(text.NOT_TEXT) from None
+    matrix = _read_table(lines, names, square)
     return matrix.ravel() if square and 1 in matrix.shape else matrix
 
 
@@ -48,9 +61,9 @@ def _array(path: Path) -> Array:
     return found
 
 
-def _lines(text: str) -> list[Line]:
+def _lines(content: str) -> list[Line]:
     """The cells of the lines that are not empty. A title has no say in the separator."""
-    lines = text.replace("\N{MINUS SIGN}", "-").splitlines()
+    lines = content.replace("\N{MINUS SIGN}", "-").splitlines()
     if len(lines) > MOST_LINES:
         raise InputError(f"the file is over the limit of {MOST_LINES:,} lines. Save it as .npy.")
     with_digits = [line.strip() for line in lines if re.search(r"\d", line)]
@@ -73,7 +86,7 @@ def _lines(text: str) -> list[Line]:
     return found
 
 
-def _read_table(lines: list[Line], names: Sequence[str], square: bool) -> Array:
+def _read_table(lines: list[Line], names: Sequence[str] | None, square: bool) -> Array:
     start = next((i for i, (_, cells) in enumerate(lines) if not _is_heading(cells)), len(lines))
     headings, body = [cells for _, cells in lines[:start]], lines[start:]
     if not body:
@@ -87,13 +100,29 @@ def _read_table(lines: list[Line], names: Sequence[str], square: bool) -> Array:
                 f"line {body[0][0]} could be a header or a row. Remove it, or write 0.0 for its 0."
             )
         body = body[1:]
-    headers = (_column_labels(cells, width) for cells in reversed(headings))
+    matrix = _numbers(body, width)
+    if names is None:
+        return matrix
+    headers = [_column_labels(cells, width) for cells in reversed(headings)]
+    labels = labels if square and len(matrix) > 1 else []
     columns = next(filter(None, (_order(header, names) for header in headers)), [])
-    matrix = _numbers(body, width)[:, columns or slice(None)]
-    if square and len(matrix) > 1:
-        rows = _order(labels, names) or (columns if len(matrix) == width else [])
-        matrix = matrix[rows or slice(None)]
-    return matrix
+    rows = _order(labels, names)
+    for unknown in () if rows or columns else (labels, *headers):
+        _check_unnamed(unknown, names)
+    if square and len(matrix) == width:
+        rows, columns = rows or columns, columns or rows
+    return matrix[rows or slice(None)][:, columns or slice(None)]
+
+
+def _check_unnamed(labels: list[str], names: Sequence[str]) -> None:
+    """Labels that name no parameter may be in any order, unless they only count."""
+    counts = [int(found[1]) if (found := NUMBERED.fullmatch(label)) else -1 for label in labels]
+    if len(labels) > 1 and counts not in ([*range(k, k + len(labels))] for k in (0, 1)):
+        known = f"Use the names {checks.shown(list(names))}" if names else "List them as parameters"
+        raise InputError(
+            f"the file's labels {checks.shown(labels)} match no parameter. {known}, or delete the "
+            "labels to have the file read by position."
+        )
 
 
 def _is_heading(cells: list[str]) -> bool:
@@ -122,6 +151,7 @@ def _row_labels(header: list[str], body: list[Line]) -> list[str]:
 def _column_labels(cells: list[str], width: int) -> list[str]:
     if cells[0].startswith("#"):  # numpy.savetxt's header need not use the rows' separator
         cells = re.findall(r"[^#\s,;]+", " ".join(cells))
+        cells = [] if PROSE.intersection(map(str.casefold, cells)) else cells
     return cells[-width:] if len(cells) in (width, width + 1) else []
 
 
@@ -146,7 +176,7 @@ def _numbers(body: list[Line], width: int) -> Array:
 
 
 def _order(labels: list[str], names: Sequence[str]) -> list[int]:
-    """Where each parameter stands among the labels. Labels that name no parameter are ignored."""
+    """Where each parameter stands among the labels. Empty if no label names one."""
     if not set(map(checks.folded, labels)) & set(map(checks.folded, names)):
         return []
     places = checks.positions("the file's labels", labels, names)

@@ -1,10 +1,12 @@
-"""A commented problem file, started from a site table."""
+"""A commented problem file, started from a site table. It holds no cell of the table."""
 
 import json
+import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from vantrees.tables.codes import Listed
 from vantrees.tables.survey import Survey
 
 GUESSES = "The values that `vantrees init` guessed have not been checked: {}."
@@ -24,11 +26,10 @@ def problem_file(model: str, table: Path, found: Survey, has_covariates: bool) -
         size += widths[name] * max(abs(low), abs(high))
     guessed = ["covariates"] * (not has_covariates) + ["sigma"] * (is_linear and not outcome)
     guessed += ["correlation"] * (is_linear and found.layout.subject is not None)
-    name, n = next(iter(found.sites.items()))
     units = "people" if found.layout.subject else "records"
     lines = [
         f"# A study of {sum(found.sites.values()):,} {units}. Run: vantrees bound FILE",
-        "# Its figures come from the table's rows, and are not private.",
+        "# Its rounded figures come from the table, with no guarantee of privacy.",
         "",
         "# Check each line marked GUESS, and then delete this one from the report:",
         f"assumptions = [{_quoted(GUESSES.format(', '.join([*guessed, 'box', 'rho'])))}]",
@@ -47,9 +48,9 @@ def problem_file(model: str, table: Path, found: Survey, has_covariates: bool) -
         _line("rho = 0.001", "GUESS: zero-concentrated DP; or epsilon, epsilon with delta, or mu"),
         "",
         _line("# [[clients]]", "a site with a guarantee or a size of its own"),
-        f"# name = {_quoted(name)}",
+        '# name = "..."',
         "# rho = 0.01",
-        f"# n = {2 * n}",
+        "# n = 1000",
     ]
     return "\n".join(lines) + "\n"
 
@@ -59,6 +60,8 @@ def _model(model: str, table: Path, found: Survey) -> Iterator[str]:
     yield "[model]"
     yield f"name = {_quoted(model)}"
     yield _line(f"data = {_quoted(str(table.absolute()))}", "or a path relative to this file")
+    if layout.sheet:
+        yield f"sheet = {_quoted(layout.sheet)}"
     if layout.site:
         yield _line(f"site = {_quoted(layout.site)}", f"{len(found.sites):,} sites")
     else:
@@ -72,6 +75,9 @@ def _model(model: str, table: Path, found: Survey) -> Iterator[str]:
     yield _line('intercept = "common"', 'or "site" for one at each site, or "none"')
     if layout.missing:
         yield _line('missing = "drop"', 'or "complete", to count incomplete rows as if observed')
+    for key, values in ("missing_codes", layout.missing_codes), ("real_values", layout.real_values):
+        if values:
+            yield f"{key} = {_listed(values)}"
     if layout.subject:
         yield _line(f"subject = {_quoted(layout.subject)}", "the unit of privacy")
         if model == "linear-regression":
@@ -84,7 +90,15 @@ def _noise(sigma: float, is_fitted: bool) -> str:
 
 
 def _rounded(value: float) -> str:
-    return f"{float(f'{value:.2g}'):g}"
+    """Up to 1, 2 or 5 times a power of ten, so that it gives away no column's range."""
+    unit = 10.0 ** math.floor(math.log10(value))
+    return f"{next((step for step in (1, 2, 5) if step * unit >= value), 10) * unit:g}"
+
+
+def _listed(values: Listed) -> str:
+    if isinstance(values, Mapping):
+        return f"{{ {', '.join(f'{_key(name)} = {_listed(v)}' for name, v in values.items())} }}"
+    return f"[{', '.join(_quoted(x) if isinstance(x, str) else repr(x) for x in values)}]"
 
 
 def _line(setting: str, comment: str) -> str:

@@ -67,7 +67,7 @@ class Coefficients:
         return shared | {self.names[j]: x for j, x in zip(places, own.values(), strict=True)}
 
     def _members(self, key: str, name: Any) -> list[Any]:
-        if header.matches(name, list(self.references)):
+        if name not in self.slopes and header.matches(name, list(self.references)):
             raise InputError(
                 f"{checks.shown(name)} in {key} is the reference level, which has no coefficient. "
                 "The other levels are measured against it."

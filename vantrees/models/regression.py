@@ -11,7 +11,10 @@ from vantrees.models.sampling import sampled
 from vantrees.problem import Problem
 from vantrees.schema import Document
 
-LAYOUT_KEYS = ("covariates", "site", "subject", "categorical", "intercept", "missing")
+LAYOUT_KEYS = (
+    *("covariates", "site", "subject", "categorical", "intercept"),
+    *("missing", "missing_codes", "real_values", "sheet"),
+)
 TABLE_KEYS = ("data", *LAYOUT_KEYS, "correlation")
 LINEAR = "The model is linear, with Gaussian noise of the stated sigma."
 LOGISTIC = (

@@ -1,24 +1,53 @@
 """Text tables. The header shows the separator, and the first rows show the decimal mark."""
 
-import codecs
 import csv
+import io
+import re
 import warnings
+import zlib
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from vantrees import storage
 from vantrees.errors import InputError
-from vantrees.tables import cells, header
+from vantrees.tables import cells, header, records
+from vantrees.tables.records import Row
+from vantrees.tables.text import BLOCK, NOT_TEXT, Text
 
 SEPARATORS = ";\t,|"
 SAMPLED_ROWS = 200
 # The usual spellings, which pandas can skip at full speed. `cells` knows them all.
 QUICKLY_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", ".", "-"]
+# Before 3.1, pandas by default reads a number's first 17 digits, and counts leading zeros.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+ALL_DIGITS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+_UTF8_AS_WINDOWS = re.compile("Ã[\xa0-\xbf]")
+
+
+class Start(NamedTuple):
+    """The first rows under one separator. `doubt` is what stopped them short."""
+
+    separator: str
+    rows: list[Row]
+    header: header.Header
+    doubt: InputError | None
+
+    @property
+    def is_regular(self) -> bool:
+        width = len(self.header.names)
+        below = [len(row) - width in (0, 1) for row in self.rows[self.header.place + 1 :] if row]
+        return width > 1 and 2 * sum(below) > len(below)
+
+
+class Counts(NamedTuple):
+    lines: int
+    separators: int
+    is_padded: bool  # whether any cell may start with a space
 
 
 def read(
@@ -26,103 +55,165 @@ def read(
 ) -> tuple[list[str], pd.DataFrame, str | None]:
     """The header, the cells by row number, and the decimal mark. `labelled` columns stay text."""
     try:
-        if not path.is_file():
-            raise InputError("there is no such file. Check the path.")
-        if path.stat().st_size > storage.LARGEST_FILE:
-            raise InputError("the file is over the limit of 1 GiB.")
-        return _read(path, measured, labelled)
-    except OSError as error:
-        raise InputError(f"cannot read the file ({error.strerror}). Check the path.") from None
+        return _read(Text.of(path), measured, labelled)
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read the file ({reason}). Check it, and its path.") from None
     except UnicodeError:
-        raise InputError('the file is not UTF-8 text. Save it as "CSV UTF-8" or .xlsx.') from None
-    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(NOT_TEXT) from None
+    except pd.errors.ParserError as error:
         reason = cells.tidy(error).rpartition("error: ")[2]
-        raise InputError(f"cannot split the rows: {reason}. Look for an unclosed quote.") from None
+        raise InputError(f"cannot split the rows: {reason}. Save the table again.") from None
 
 
 def _read(
-    path: Path, measured: Collection[str], labelled: Collection[str]
+    text: Text, measured: Collection[str], labelled: Collection[str]
 ) -> tuple[list[str], pd.DataFrame, str | None]:
-    starts = {mark: list(islice(_rows(path, mark), SAMPLED_ROWS)) for mark in SEPARATORS}
-    headers = {mark: header.find(rows, [*measured, *labelled]) for mark, rows in starts.items()}
-    separator = max(headers, key=lambda mark: headers[mark].fit)
-    (_, place, names), rows = headers[separator], starts[separator]
-    separators, is_padded = _scan(path, separator)
-    text = {header.position(name, names) for name in labelled}
+    separator, rows, found, doubt = _best_start(text, [*measured, *labelled])
+    counts = _scan(text, separator)
+    if doubt:
+        raise doubt
+    header.check_title(rows, found)
+    _, place, names = found
+    first = next((i for i in range(place + 1, len(rows)) if "".join(rows[i]).strip()), len(rows))
+    if _has_row_names(text, separator, rows[first:], len(names)):
+        names = ["", *names]
+    words = {header.position(name, names) for name in labelled}
     used = [header.position(name, names) for name in measured] or range(len(names))
-    first = next((i for i in range(place + 1, len(rows)) if "".join(rows[i]).strip()), None)
-    if first is None:
+    if first == len(rows):
+        if any("".join(row).strip() for row in islice(_rows(text, separator), first, None)):
+            raise InputError("many empty rows lie below the header. Delete them.")
         return names, pd.DataFrame(), None
     width = len(rows[first])
     samples = {j: [row[j].strip() for row in rows[first:] if row[j:]] for j in used}
-    numeric = {j for j in samples.keys() - text if any(map(cells.readings, samples[j]))}
-    decimal = _decimal_mark([cell for j in numeric for cell in samples[j]], separator)
+    numeric = {j for j in samples.keys() - words if any(map(cells.readings, samples[j]))}
+    sample = [cell for j in numeric for cell in samples[j]]
+    decimal = _decimal_mark(sample, rows[first:], separator)
     options: dict[str, Any] = {
-        "dtype": dict.fromkeys(text | samples.keys() - numeric, object),
+        "sep": separator,
+        "dtype": dict.fromkeys(words | samples.keys() - numeric, object),
         "na_values": {j: QUICKLY_MISSING if j in numeric else [""] for j in range(width)},
         "decimal": decimal or "\a",  # with no mark known, every cell that has one stays text
     }
-    try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame: pd.DataFrame = pd.read_csv(
-                path.absolute(),
-                sep=separator,
-                header=None,
-                skiprows=first,
-                skipinitialspace=is_padded,  # it slows pandas down by a quarter
-                skip_blank_lines=False,
-                keep_default_na=False,
-                **options,
-            )
-    except pd.errors.ParserError:
-        _check_widths(path, separator, first, len(names))
-        raise
-    frame.index += first + 1
-    if any(names[width:]) or frame.iloc[:, len(names) :].notna().to_numpy().any():
-        _check_widths(path, separator, first, len(names))
+    # The rows may all end in more empty cells than the header does, or in fewer.
+    expected = len(names) if any(names[width:]) or any(rows[first][len(names) :]) else width
+    frame = _line_by_line(text, first, counts, options) if separator != " " else None
+    if frame is None:
+        checked = _checked(text, separator, first, expected)
+        frame = _parse(_rewritten(checked), options | {"sep": ","})
     # pandas pads a short row, although its cells may have slipped into the wrong columns.
-    above = sum(max(len(row) - 1, 0) for row in rows[:first])
-    if separators != above + len(frame) * (width - 1) and frame[width - 1].hasnans:
-        _check_widths(path, separator, first, width)
+    elif frame[width - 1].hasnans:
+        above = sum(max(len(row) - 1, 0) for row in rows[:first])
+        if counts.separators != above + len(frame) * (width - 1):
+            _check_widths(text, separator, first, expected)
+    if any(names[width:]) or frame.iloc[:, len(names) :].notna().to_numpy().any():
+        _check_widths(text, separator, first, len(names))
+    frame.index += first + 1
     return names[:width], frame.iloc[:, : len(names)], decimal
 
 
-def _rows(path: Path, separator: str) -> Iterator[list[str]]:
-    with path.open(encoding="utf-8-sig", newline="") as lines:
-        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def _best_start(text: Text, wanted: Collection[str]) -> Start:
+    """Spaces separate the cells only where no other mark makes a table."""
+    best = max((_start(text, mark, wanted) for mark in SEPARATORS), key=lambda s: s.header.fit)
+    if best.is_regular:
+        return best
+    spaced = _start(text, " ", wanted)
+    return spaced if spaced.is_regular and spaced.header.fit[0] >= best.header.fit[0] else best
 
 
-def _scan(path: Path, separator: str) -> tuple[int, bool]:
-    """How often the separator occurs, and whether any cell may start with a space."""
-    count, is_padded, last = 0, False, b"\n"
-    with path.open("rb") as stream:
-        while block := stream.read(2**18):
-            if b"\0" in block:  # it would silently end its cell in pandas
+def _start(text: Text, separator: str, wanted: Collection[str]) -> Start:
+    rows: list[Row] = []
+    doubt = None
+    try:
+        rows.extend(islice(_rows(text, separator), SAMPLED_ROWS))
+    except InputError as error:
+        doubt = error
+    return Start(separator, rows, header.find(rows, wanted), doubt)
+
+
+def _rows(text: Text, separator: str) -> Iterator[Row]:
+    with text.open() as lines:
+        yield from records.split(lines, separator)
+
+
+def _has_row_names(text: Text, separator: str, rows: list[Row], columns: int) -> bool:
+    """R's write.table starts each row with a name of its own, for which the header has no cell."""
+    rows = [row for row in rows if row]
+    if {len(row) for row in rows} != {columns + 1} or not any(row[-1].strip() for row in rows):
+        return False
+    if len(names := {row[0] for row in rows}) < len(rows):
+        return False
+    with text.open() as lines:
+        is_quoted = any(line.startswith(f'"{rows[0][0]}"') for line in islice(lines, SAMPLED_ROWS))
+    return is_quoted or (separator in "\t " and all(map(str.isdecimal, names)))
+
+
+def _line_by_line(
+    text: Text, first: int, counts: Counts, options: dict[str, Any]
+) -> pd.DataFrame | None:
+    """The cells as pandas splits them at full speed, if it makes one row of each line."""
+    with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
+        # Skipping spaces slows pandas down by a quarter.
+        own = {"skiprows": first, "skipinitialspace": counts.is_padded, "encoding": text.encoding}
+        frame = _parse(text.path.absolute(), options | own)
+        if (first + len(frame), frame.shape[1]) == (counts.lines, len(options["na_values"])):
+            return frame
+    return None
+
+
+def _parse(source: Path | io.BytesIO, options: dict[str, Any]) -> pd.DataFrame:
+    fixed: dict[str, Any] = {"header": None, "skip_blank_lines": False, "keep_default_na": False}
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame: pd.DataFrame = pd.read_csv(source, **(fixed | ALL_DIGITS | options))
+    return frame
+
+
+def _rewritten(rows: Iterator[Row]) -> io.BytesIO:
+    """The rows as plain comma-separated text."""
+    stream = io.TextIOWrapper(content := io.BytesIO(), "utf-8", newline="")
+    csv.writer(stream).writerows(rows)
+    stream.detach().seek(0)
+    return content
+
+
+def _scan(text: Text, separator: str) -> Counts:
+    lines, separators, is_padded, last = 0, 0, False, "\n"
+    with text.open() as stream:
+        while block := stream.read(BLOCK):
+            # A null would silently end its cell in pandas, and two encodings would split a site.
+            if "\0" in block or (text.encoding == "cp1252" and _UTF8_AS_WINDOWS.search(block)):
                 raise UnicodeError
-            codes = np.frombuffer(last + block.removeprefix(codecs.BOM_UTF8), np.uint8)
-            separates, last = codes == ord(separator), block[-1:]
-            count += int(np.count_nonzero(separates[1:]))
-            ends_cell = separates | (codes <= ord("\r"))
-            is_padded |= bool((ends_cell[:-1] & (codes[1:] == ord(" "))).any())
-    return count, is_padded
+            codes = np.frombuffer((last + block).encode(), np.uint8)
+            separates, ends, last = codes == ord(separator), codes == ord("\n"), block[-1]
+            separators += int(np.count_nonzero(separates[1:]))
+            lines += int(np.count_nonzero(ends[1:]))
+            is_padded |= bool(((separates | ends)[:-1] & (codes[1:] == ord(" "))).any())
+    return Counts(lines + (last != "\n"), separators, is_padded)
 
 
-def _decimal_mark(sample: Sequence[str], separator: str) -> str | None:
-    """1,5 shows its mark, and 1,500 does not. Semicolons go with either mark."""
-    shown = [
-        mark
-        for mark in cells.NUMBERS
-        if any(cells.readings(cell).keys() == {mark} for cell in sample if mark in cell)
-    ]
-    if len(shown) == 1:
-        return shown[0]
-    return None if shown or separator == ";" else "."
+def _decimal_mark(sample: Sequence[str], rows: list[Row], separator: str) -> str | None:
+    """1,5 shows its mark, and 1,500 does not. Semicolons go with either mark, and so does a
+    decimal comma in a column that is not used."""
+    if shown := [mark for mark in cells.NUMBERS if _shows(mark, sample)]:
+        return shown[0] if len(shown) == 1 else None
+    others = [cell.strip() for row in rows for cell in row] if separator != "," else []
+    return None if separator == ";" or _shows(",", others) else "."
 
 
-def _check_widths(path: Path, separator: str, first: int, width: int) -> None:
-    for number, row in islice(enumerate(_rows(path, separator), 1), first, None):
+def _shows(mark: str, sample: Sequence[str]) -> bool:
+    return any(cells.readings(cell).keys() == {mark} for cell in sample if mark in cell)
+
+
+def _checked(text: Text, separator: str, first: int, width: int) -> Iterator[Row]:
+    for number, row in islice(enumerate(_rows(text, separator), 1), first, None):
         if len(row) != width and "".join(row).strip():
             raise InputError(
                 f"row {number} has a cell count of {len(row)}, not {width}. Give it one for each "
                 f"column, put quotes around a cell that contains {separator!r}, or delete the row."
             )
+        yield row if len(row) == width else []
+
+
+def _check_widths(text: Text, separator: str, first: int, width: int) -> None:
+    for _ in _checked(text, separator, first, width):
+        pass

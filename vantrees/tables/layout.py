@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from vantrees import checks
 from vantrees.errors import InputError
-from vantrees.tables import header
-from vantrees.tables.sheet import Sheet, read_sheet
+from vantrees.tables import codes, header
+from vantrees.tables.sheet import Reading, Sheet, read_sheet
 
 INTERCEPT = "intercept"
 
@@ -21,14 +21,20 @@ class Layout:
     categorical: Sequence[str] = ()
     intercept: str = "common"
     missing: str | None = None
+    missing_codes: codes.Listed | None = None
+    real_values: codes.Listed | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         for key in "covariates", "categorical":
             given = checks.listed(key, getattr(self, key))
             vars(self)[key] = [checks.label(f"each of {key}", name) for name in given]
-        for key in "site", "subject":
+        for key in "site", "subject", "sheet":
             if getattr(self, key) is not None:
                 vars(self)[key] = checks.label(key, getattr(self, key))
+        for key in "missing_codes", "real_values":
+            if getattr(self, key) is not None:
+                vars(self)[key] = codes.checked(key, getattr(self, key))
         vars(self)["intercept"] = checks.choice(
             INTERCEPT, self.intercept, ("common", "site", "none")
         )
@@ -50,5 +56,17 @@ class Layout:
     def identifiers(self) -> list[str]:
         return [name for name in (self.site, self.subject) if name is not None]
 
+    @property
+    def reading(self) -> Reading:
+        named = {self.site: "site", self.subject: "subject"}
+        return Reading(
+            self.covariates,
+            [*self.identifiers, *self.categorical],
+            {name: role for name, role in named.items() if name},
+            self.sheet,
+            self.missing_codes,
+            self.real_values,
+        )
+
     def read(self, source: object) -> Sheet:
-        return read_sheet(source, self.covariates, [*self.identifiers, *self.categorical])
+        return read_sheet(source, self.reading)

@@ -2,27 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.tables import header
-from vantrees.tables.cells import Column, Labels
+from vantrees.tables import bookkeeping, header
+from vantrees.tables.cells import Labels, readings, tidy
+from vantrees.tables.codes import UnclearCode
+from vantrees.tables.column import Column
 from vantrees.tables.design import Design
 from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet, read_sheet
 
-SITE_NAMES = ("site", "centre", "center", "hospital", "clinic", "institution", "inst", "client")
+_SITES = ("site", "centre", "center", "hospital", "clinic", "institution", "inst", "client")
+SITE_NAMES = (
+    *(name + ending for ending in ("", "_id", " id", "id") for name in _SITES),
+    *("redcap_data_access_group", "data access group"),
+)
 MOST_MISSING = 0.1
 MOST_LEVELS = 12
+FEWEST_PEOPLE = 11  # of a smaller table, no figure is taken from the covariates alone
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`ranges` has each numeric covariate's least and largest value, and None for a category.
+    """`ranges` has each numeric covariate's least and largest value, and None for a category or
+    in a small table.
 
-    `left_out` says why a column is no covariate. `outcome` is the response's largest size, its
-    range, and its residual standard deviation.
+    `left_out` says why a column is no covariate, and quotes no cell. `outcome` is the response's
+    largest size, its range, and its residual standard deviation.
     """
 
     layout: Layout
@@ -35,82 +45,125 @@ class Survey:
 def survey(
     source: object,
     covariates: Sequence[str] | None,
-    site: str | None,
-    subject: str | None,
     categorical: Sequence[str],
     response: str | None,
+    **keys: Any,
 ) -> Survey:
-    """Where `site` or `covariates` is None, the table's columns suggest it."""
-    others = [name for name in (subject, response) if name]
-    measured = [*(covariates or ()), *others] if covariates else []
-    labelled = [name for name in (site, subject, *categorical) if name]
-    sheet = read_sheet(source, measured, labelled)
-    if not any(name[:1].isalpha() for name in sheet.names):
-        raise InputError("no row names the columns. Add a header row.")
-    if site is None:
-        used = [*measured, *labelled, *others]
-        free = [name for name in sheet.names if not header.matches(name, used)]
-        site = next((name for name in free if header.key_of(name) in SITE_NAMES), None)
-        sheet = read_sheet(source, measured, [*labelled, site]) if site else sheet
+    """`keys` are other fields of a `Layout`. The table suggests a site or covariates left out."""
+    responses = [response] if response else []
+    categorical = [name for name in categorical if not header.matches(name, responses)]
+    layout = Layout(covariates or categorical, categorical=categorical, missing="drop", **keys)
+    if response and header.matches(response, [*layout.covariates, *layout.identifiers]):
+        raise InputError(
+            f"the response {response!r} is also a covariate, the site or the subject. Give it "
+            "only as the response."
+        )
+    sheet = _read(source, layout, response, is_open=covariates is None)
+    if layout.site is None:
+        used = [*layout.covariates, *layout.identifiers, *responses]
+        free = {header.key_of(name): name for name in sheet.names if not header.matches(name, used)}
+        if site := next((free[key] for key in SITE_NAMES if key in free), None):
+            layout = replace(layout, site=site)
+            sheet = _read(source, layout, response, is_open=covariates is None)
     left_out = {}
     if covariates is None:
-        taken = [*others, *([site] if site else []), INTERCEPT]
+        taken = [*layout.identifiers, *responses, INTERCEPT]
         names = [name for name in sheet.names if name and not header.matches(name, taken)]
         flaws = {name: _flaw(sheet, name, categorical) for name in names}
         left_out = {name: flaw for name, flaw in flaws.items() if flaw}
-        covariates = [name for name in names if name not in left_out]
-    layout = Layout(covariates, site, subject, categorical, missing="drop")
+        layout = replace(layout, covariates=[name for name in names if name not in left_out])
     outcome = sheet.column(response) if response else None
     design = Design(sheet, layout)
+    is_small = sum(site.n for site in design.sites) < FEWEST_PEOPLE
     return Survey(
         layout if design.audit.missing else replace(layout, missing=None),
         {entry.audit.name: entry.n for entry in design.sites},
         {
-            name: None if isinstance(x, Labels) else (float(x.min()), float(x.max()))
+            name: None if is_small or isinstance(x, Labels) else (float(x.min()), float(x.max()))
             for name, x in design.values.items()
         },
-        left_out,
+        dict.fromkeys(left_out, "it does not look like a covariate") if is_small else left_out,
         _outcome(design, outcome) if outcome else None,
     )
+
+
+def _read(source: object, layout: Layout, response: str | None, is_open: bool) -> Sheet:
+    """While the covariates are open, any column may be measured."""
+    reading = layout.reading
+    if response:
+        roles = {**reading.roles, response: "response"}
+        reading = replace(reading, measured=[*reading.measured, response], roles=roles)
+    sheet = read_sheet(source, replace(reading, measured=[]) if is_open else reading)
+    # A record that is taken for the header would be copied into the file.
+    columns = (sheet.cells.iloc[:1000, place] for place in range(len(sheet.names)))
+    recurs = any(
+        name in map(tidy, cells) for name, cells in zip(sheet.names, columns, strict=True) if name
+    )
+    numbers = sum(bool(readings(name)) for name in sheet.names)
+    words = sum(name[:1].isalpha() for name in sheet.names)
+    if is_open and (recurs or numbers >= words):
+        raise InputError("no row clearly names the columns. Add a header row, or give covariates.")
+    return sheet
 
 
 def _flaw(sheet: Sheet, name: str, categorical: Sequence[str]) -> str | None:
     if header.matches(name, categorical):
         return None
+    if len(header.matches(name, sheet.names)) > 1:
+        return "several columns have this name"
+    if flaw := bookkeeping.by_name(name):
+        return flaw
     try:
         column = sheet.column(name).covariate(categorical=False)
-    except InputError as error:
-        return str(error).partition(". ")[0]
-    values = (
-        np.where(column.codes < 0, np.nan, column.codes) if isinstance(column, Labels) else column
-    )
-    if (share := np.isnan(values).mean()) > MOST_MISSING:
-        return f"{share:.0%} of its cells are missing"
+    except UnclearCode:
+        raise
+    except InputError:
+        return "it is not clearly numbers or levels. Add it to covariates to see the cell"
+    values = _numbers(column)
+    if np.isnan(values).mean() > MOST_MISSING:
+        return f"over {MOST_MISSING:.0%} of its cells are missing"
     if np.nanmin(values) == np.nanmax(values):
         return "it is constant"
     if isinstance(column, Labels):
-        return f"it has {len(column.names)} levels" if len(column.names) > MOST_LEVELS else None
-    counts_rows = values[0] in (0, 1) and (np.diff(values) == 1).all()
-    return "it numbers the rows" if counts_rows else None
+        if len(column.names) == len(values) > 2:
+            return "no two rows share a level"
+        return f"it has over {MOST_LEVELS} levels" if len(column.names) > MOST_LEVELS else None
+    return "it numbers the rows" if bookkeeping.numbers_rows(values) else None
+
+
+def _numbers(column: Array | Labels) -> Array:
+    if isinstance(column, Labels):
+        return np.where(column.codes < 0, np.nan, column.codes)
+    return column
 
 
 def _outcome(design: Design, response: Column) -> tuple[float, float, float]:
     """Least squares, on the rows that have the response."""
-    if header.matches(response.name, design.layout.covariates):
-        raise InputError(f"the response {response.name!r} is also a covariate. Remove it there.")
-    values = response.covariate(categorical=False)
-    if isinstance(values, Labels):
-        if len(values.names) > 2:
-            raise InputError(
-                f"the response {response.name!r} has {len(values.names)} levels of text. Give a "
-                "column of numbers, or of two outcomes."
-            )
-        values = np.where(values.codes < 0, np.nan, values.codes)
-    known = ~np.isnan(values[design.order])
-    rows, values = design.rows(slice(None))[known], values[design.order][known]
+    column = response.covariate(categorical=False)
+    if isinstance(column, Labels) and len(column.names) > 2:
+        raise InputError(
+            f"the response {response.name!r} has {len(column.names)} levels of text. Give a "
+            "column of numbers, or of two outcomes."
+        )
+    values = _numbers(column)[design.order]
+    known = ~np.isnan(values)
+    rows, values = design.rows(slice(None))[known], values[known]
     if len(rows) <= design.width or not np.ptp(values):
-        raise InputError(f"{response.name} has too few values to estimate sigma. Leave it out.")
+        raise InputError(
+            f"{response.name} has too few values to estimate sigma. Give covariates, and no "
+            "response."
+        )
     rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-100)
     fit, _, rank, _ = np.linalg.lstsq(rows, values)
     sigma = np.linalg.norm(values - rows @ fit) / np.sqrt(len(values) - rank)
+    # A computed column is off by the rounding of the columns that it came from, at most.
+    rounding = min(0.6 * np.diff(np.unique(values)).min(), 0.02 * values.std())
+    if sigma < max(1e-6 * values.std(), rounding):
+        owners = [name for name, slopes in design.slopes.items() for _ in slopes]
+        shares = (np.abs(fit) * rows.std(axis=0))[1:] / values.std()
+        sources = dict.fromkeys(n for n, share in zip(owners, shares, strict=True) if share > 0.02)
+        raise InputError(
+            f"{response.name} follows from {' and '.join(sources) or 'the covariates'}, with no "
+            "noise left. Give covariates that leave out whatever is measured with the response."
+        )
     return float(np.abs(values).max()), float(np.ptp(values)), float(sigma)

@@ -1,0 +1,137 @@
+"""Rows that are no records: totals, subtotals and a repeated header.
+
+Each would pass for a site, or for a patient with huge covariates.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from vantrees import checks
+from vantrees.checks import Array
+from vantrees.errors import InputError
+from vantrees.tables.cells import Indices, readings_of, tidy
+
+_WORDS = (
+    r"(?:grand |sub-? ?|sous-)?tota(?:ls?|le|al)|sum|summe|somme|suma|zwischensumme|"
+    r"gesamt(?:ergebnis|summe)?|ergebnis|mean|average|mittelwert|moyenne"
+)
+SUMMARY = re.compile(rf"\b(?:{_WORDS})\b")
+# "Total" and "Bern Total" as the name of a site need no other evidence. These do.
+MAYBE_SUMMARY = re.compile(rf"\b(?:{_WORDS}|all|overall|count|avg)\b")
+_FILLERS = re.compile(r"^(?:for|of) |^(?:all|overall)(?: \w+s)?$|^général$")
+
+
+def refuse(frame: pd.DataFrame, names: Sequence[str], identifiers: Collection[int]) -> None:
+    """Total is also a kind of hip replacement, so a label alone seldom decides."""
+    for place in range(frame.shape[1]):
+        if (column := frame.iloc[:, place]).dtype.kind != "O":
+            continue
+        try:
+            texts = [cell for cell in column.unique().tolist() if isinstance(cell, str)]
+        except TypeError:  # cells that are lists, which hold no label
+            continue
+        if names[place] and names[place] in texts:
+            _refuse_header(frame, names, _rows_with(column, [names[place]]))
+        if not (labels := [text for text in texts if MAYBE_SUMMARY.search(text.casefold())]):
+            continue
+        rows = _rows_with(column, labels)
+        plain = _plain_summaries(labels, texts)
+        if place in identifiers and plain:
+            _stop(frame, _rows_with(column, plain)[0], place)
+        last = [row for row in rows[-3:] if row >= len(frame) - 3 and column.iloc[row] in plain]
+        if place == 0 and last and len(_rows_with(column, [column.iloc[last[0]]])) == 1:
+            _stop(frame, last[0], place)
+        found = list(_summing(frame, rows)) if 2 * len(rows) < len(frame) else []
+        if 2 * len(found) > len(rows):  # a few of many rows match their neighbours by chance
+            _stop(frame, found[0], place)
+        if plain and _are_bare(frame, rows := _rows_with(column, plain)):
+            _stop(frame, rows[0], place)
+    _refuse_last_sum(frame)
+
+
+def _rows_with(column: "pd.Series[Any]", labels: Sequence[str]) -> Indices:
+    return np.flatnonzero(column.isin(labels))
+
+
+def _plain_summaries(labels: Sequence[str], texts: Sequence[str]) -> list[str]:
+    """Those that are such a word alone, or beside another label of the column."""
+    others = {"", *(tidy(text).casefold() for text in texts)}
+    found = []
+    for label in labels:
+        rest, words = SUMMARY.subn("", tidy(label).casefold())
+        if words and _FILLERS.sub("", rest.strip(" :-,()*")) in others:
+            found.append(label)
+    return found
+
+
+def _summing(frame: pd.DataFrame, rows: Indices) -> Iterator[int]:
+    """The rows in which most numbers are the sums or means of a run of rows next to them."""
+    numbers = np.column_stack([_numbers(frame.iloc[:, j]) for j in range(frame.shape[1])])
+    numbers = numbers[:, ~np.isnan(numbers[rows]).all(axis=0)]
+    records = np.delete(numbers, rows, axis=0)
+    ends = np.unique([0, *(rows - np.arange(len(rows))), len(records)])
+    for count, row in enumerate(rows.tolist()):
+        at = int(np.searchsorted(ends, row - count))
+        runs = [records[ends[i] : ends[i + 1]] for i in (at - 1, at) if 0 <= i < len(ends) - 1]
+        runs += [records] * (count in (0, len(rows) - 1))
+        if any(_sums_up(numbers[row], run) for run in runs):
+            yield row
+
+
+def _sums_up(row: Array, run: Array) -> bool:
+    counts, sums = (~np.isnan(run)).sum(axis=0), np.nansum(run, axis=0)
+    telling = ~np.isnan(row) & (np.fmax.reduce(run) > np.fmin.reduce(run))
+    is_sum = np.isclose(row, sums, rtol=1e-4, atol=0) & ((np.abs(run) > 0).sum(axis=0) > 1)
+    is_mean = np.isclose(row, sums / np.maximum(counts, 1), rtol=2e-3, atol=0) & (row % 1 > 0)
+    return bool(2 * (telling & (is_sum | is_mean)).sum() > telling.sum())
+
+
+def _numbers(column: "pd.Series[Any]") -> Array:
+    if column.dtype.kind in "fiu":
+        values = column.to_numpy(float, na_value=np.nan)
+    else:
+        places, cells = pd.factorize(column.map(str))
+        options = [min(readings_of(cell).values(), default=np.nan) for cell in cells]
+        values = np.array([*options, np.nan])[places]
+    return np.where(np.abs(values) < checks.LARGEST, values, np.nan)
+
+
+def _are_bare(frame: pd.DataFrame, rows: Indices) -> bool:
+    """Whether they alone leave two columns empty."""
+    gaps = frame.isna().to_numpy()
+    return bool((gaps[rows].all(axis=0) & (gaps.sum(axis=0) == len(rows))).sum() > 1)
+
+
+def _refuse_last_sum(frame: pd.DataFrame) -> None:
+    """A row of sums needs no label, but then it leaves a cell empty."""
+    if len(frame) > 5 and (gaps := frame.iloc[-1].isna().to_numpy()).any():
+        numbers = np.column_stack(
+            [_numbers(frame.iloc[:, j]) for j in np.flatnonzero(~gaps).tolist()]
+        )
+        is_largest = numbers[-1] > 2 * np.fmax.reduce(np.abs(numbers[:-1]))
+        if is_largest.any() and _sums_up(numbers[-1], numbers[:-1]):
+            raise InputError(
+                f"row {checks.shown(frame.index[-1])} holds the sums of the others. Delete it."
+            )
+
+
+def _refuse_header(frame: pd.DataFrame, names: Sequence[str], rows: Indices) -> None:
+    for row in rows[:100]:
+        pairs = zip(frame.iloc[row], names, strict=False)
+        if 2 * sum(tidy(cell) == name for cell, name in pairs if name) > sum(map(bool, names)):
+            raise InputError(
+                f"row {checks.shown(frame.index[row])} repeats the header. Delete the row, or add "
+                "a header if the table has none."
+            )
+
+
+def _stop(frame: pd.DataFrame, row: int, place: int) -> NoReturn:
+    raise InputError(
+        f"row {checks.shown(frame.index[row])} {'has' if place else 'starts with'} "
+        f"{checks.shown(frame.iloc[row, place])}, like a summary of other rows. Delete each such "
+        "row, or rename that cell."
+    )

@@ -1,0 +1,53 @@
+"""A text file's characters: in UTF-8, UTF-16 or Windows-1252, and packed by gzip or not."""
+
+import gzip
+import io
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from vantrees import storage
+from vantrees.errors import InputError
+
+BLOCK = 2**18
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+NOT_TEXT = 'the file is not text in one of UTF-8, UTF-16 and Windows-1252. Save it as "CSV UTF-8".'
+
+
+def encoding_of(sample: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # A table is no prose, so only what cannot be decoded counts against an encoding.
+    found = from_bytes(
+        sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if found is None:
+        raise InputError(NOT_TEXT)
+    return "utf-8-sig" if found.encoding == "utf_8" else found.encoding
+
+
+@dataclass(frozen=True)
+class Text:
+    path: Path
+    encoding: str
+
+    @classmethod
+    def of(cls, path: Path) -> "Text":
+        """The first lines that are not ASCII show the encoding."""
+        sample = b""
+        with _bytes(path) as stream:
+            while block := stream.read(BLOCK):
+                if stream.tell() > storage.LARGEST_FILE:
+                    raise InputError("unpacked, the file is over the limit of 1 GiB.")
+                if not sample and not block.isascii():
+                    sample = block + stream.readline(BLOCK)
+        # In UTF-16 the end of a line is half a character.
+        sample = sample.removesuffix(b"\n") if len(sample) % 2 else sample
+        return cls(path, encoding_of(sample) if sample else "utf-8")
+
+    def open(self) -> io.TextIOWrapper:
+        return io.TextIOWrapper(_bytes(self.path), self.encoding)
+
+
+def _bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:
+    return gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb")
