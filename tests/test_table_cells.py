@@ -172,4 +172,4 @@ def test_sums_without_a_label_are_refused(tmp_path):
 @pytest.mark.parametrize("rows", [[7], range(0, 36, 3)])
 def test_total_can_be_an_honest_label(label, rows):
     assert_holds(load(frame := put(table(), "notes", label, rows)), frame)
-    assert len(load(table().replace("Bern", "Total Care Clinic")).clients) == 3
+    assert load(table().replace({"Bern": "Total Care Clinic", "Genève": "Somme"})).audit.kept == 36

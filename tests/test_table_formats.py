@@ -163,6 +163,12 @@ def test_honest_quotes_are_never_misread(notes, place):
         assert list(records.split(lines.splitlines(keepends=True), ",")) == rows
 
 
+def test_quotes_that_never_close_are_not_searched_for_ever(write, monkeypatch):
+    monkeypatch.setattr(records, "MOST_REREAD", 100)
+    with pytest.raises(vt.InputError, match="many quotes are unclosed"):
+        load(write("site,age\n" + 'a","\n' * 100, "t.csv"), covariates="age")
+
+
 def test_records_above_the_header_are_no_title(write):
     blocks = table().rename(columns={"age": "years"}), table()
     with pytest.raises(vt.InputError, match="row 38 looks like the header"):
@@ -174,9 +180,9 @@ def test_merged_cells_hold_for_all_their_rows(tmp_path):
     frame.set_index(["site", "smoker", "notes"]).to_excel(path := tmp_path / "t.xlsx", startrow=2)
     assert openpyxl.load_workbook(path).active.merged_cells.ranges
     assert_holds(load(path), frame)
-    rows = lines_of(frame)
+    rows = lines_of(frame)  # with spans that are too long, as pandas writes them
     for number, row in enumerate(rows[1:]):
-        first = '<table:table-cell table:number-rows-spanned="12" office:value-type="string">'
+        first = '<table:table-cell table:number-rows-spanned="20" office:value-type="string">'
         first += f"<text:p>{row[0]}</text:p></table:table-cell>"
         row[0] = "<table:covered-table-cell/>" if number % 12 else first
     assert_holds(load(ods(rows, tmp_path / "t.ods")), frame)

@@ -22,6 +22,7 @@ MISSING_NUMBER = MISSING | {"none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 TRUTHS = {"true": 1.0, "false": 0.0}
 UNSAVED = "\0="  # stands for a workbook's formula that was saved without its value
 _TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{ZERO WIDTH SPACE}": None, "\ufeff": None})
+_WHOLE = re.compile(r"(-?\d+)[.,]0{1,2}")
 _NUMBER = r"[+-]?(?=\{0}?\d)(\d*|[1-9]\d{{0,2}}([{1} ']\d{{3}})+)(\{0}\d*)?(e[+-]?\d+)?"
 NUMBERS = {marks[0]: re.compile(_NUMBER.format(*marks), re.I | re.A) for marks in (".,", ",.")}
 
@@ -41,12 +42,15 @@ class FaultyCell(Exception):
 def tidy(cell: object) -> str:
     """A cell as text, without stray spaces."""
     text = "" if cell is None else str(cell)
-    return " ".join(unicodedata.normalize("NFC", text).translate(_TIDY).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).translate(_TIDY)
+    return " ".join(text.split())
 
 
 def label_of(cell: object) -> str:
     """One empty cell makes a program save a whole column of codes as 1.0, 2.0."""
-    return re.sub(r"^(-?\d+)[.,]0{1,2}$", r"\1", tidy(cell))
+    text = tidy(cell)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def readings(text: str) -> dict[str, float]:

@@ -91,7 +91,12 @@ def _is_far(codes: Array, counts: Indices, others: Array, rows: int) -> bool:
         return bool(len(others) > 4 and least > 1 and gap > span / 4)
     if code == 9:  # as in doses of 1, 3 and 9
         return bool(gap > span > 0 and (np.diff(others) == 1).all())
-    if code < 0 <= least and is_nines and rows >= 20:
+    if (
+        code < 0 <= least
+        and is_nines
+        and rows >= 20
+        and (is_repeated or code <= -99 or gap > span / 5)
+    ):
         return True
     share = 0.5 if is_repeated and abs(code) > 900 else 1
     return bool(gap > max(share * span, abs(most if code > 0 else least) / 2))

@@ -98,7 +98,7 @@ class Column:
             places, distinct = pd.factorize(self.cells)
         except TypeError:
             raise InputError(f"each cell of {self.name} must be one number or one word.") from None
-        cells = list(distinct.to_numpy() if distinct.dtype == np.float32 else distinct)
+        cells = list(distinct.to_numpy()) if distinct.dtype == np.float32 else distinct.tolist()
         if UNSAVED in map(str, cells):
             first = list(map(str, cells)).index(UNSAVED)
             raise InputError(

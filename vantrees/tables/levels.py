@@ -20,6 +20,9 @@ DITTO_MARKS = {'"', '""', "''", '-"-', "〃", "”", "“", "„", "ditto"}
 STARTS_AS_NUMBER = re.compile(r"[^\w\s]{0,3} ?\d")
 # With # for a number: 3+, 18-39, >=65, 2b and 4th.
 _BAND = re.compile(r"(# ?\+|# ?(-|\N{EN DASH}|to) ?<?#|(>=?|≥) ?#)( ?[^\W\d]+)?|#([a-d]|th)")
+_FRACTION = re.compile(r"-?\d+[.,]\d+")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
+_ZEROS = re.compile(r"^0+(?=\d+$)|(^\d+\.\d+?)0+$")
 _GENOTYPE = re.compile(r"(([a-z])[/|]?\2 ?)+")
 # Accents, and punctuation that is not a sign or a decimal mark.
 _ORNAMENTS = re.compile(r"[\u0300-\u036f _*'\"`;:]|[.,](?!\d)|\b-\b(?!\d)")
@@ -29,7 +32,7 @@ def texts_of(cells: Sequence[object]) -> list[str]:
     """Codes as they are written: 250.1 is not 250.10, although 2 is 2.0."""
     texts = list(map(tidy, cells))
     short = list(map(label_of, texts))
-    if not any(re.fullmatch(r"-?\d+[.,]\d+", text) for text in short):
+    if not any(map(_FRACTION.fullmatch, short)):
         return short
     known, pairs = set(texts), zip(texts, short, strict=True)
     return [text if text.endswith("00") and text[:-1] in known else s for text, s in pairs]
@@ -138,7 +141,7 @@ def _doubts(
     by_letters: dict[str, str] = {}
     for key, text in spellings.items():
         letters = _ORNAMENTS.sub("", unicodedata.normalize("NFKD", key.casefold()))
-        letters = re.sub(r"^0+(?=\d+$)|(^\d+\.\d+?)0+$", r"\1", letters)
+        letters = _ZEROS.sub(r"\1", letters) if letters[:1].isdigit() else letters
         if key not in missing and (other := by_letters.setdefault(letters, text)) != text:
             pair = f"{checks.shown(other)} and {checks.shown(text)}"
             yield (
@@ -149,5 +152,5 @@ def _doubts(
 
 
 def _numbers_first(key: str) -> tuple[float, str, str]:
-    is_number = re.fullmatch(r"-?\d+(\.\d+)?(e[+-]\d+)?", key)
+    is_number = _NUMBER.fullmatch(key)
     return float(key) if is_number else np.inf, key.casefold(), key

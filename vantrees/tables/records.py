@@ -10,6 +10,7 @@ from vantrees.errors import InputError
 from vantrees.tables.cells import MISSING_NUMBER, readings
 
 Row = list[str]
+MOST_REREAD = 10**6  # lines, or the work could grow with the square of their number
 _END = ""  # no line is empty, so only a quote that is never closed asks for this one
 
 
@@ -26,11 +27,13 @@ def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
             taken.append(line)
             yield line
 
-    number, above = 1, Row()
+    number, reread, above = 1, 0, Row()
     while (row := _next_row(feed(), separator)) != [] or taken != [_END]:
         if len(taken) > 1 and (
             row is None or taken[-1] == _END or _are_rows(taken, separator, row, above, number)
         ):
+            if (reread := reread + len(taken)) > 10 * number + MOST_REREAD:
+                raise InputError(f"from line {number} on, many quotes are unclosed. Remove them.")
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
             row = None

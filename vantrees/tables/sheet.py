@@ -75,10 +75,8 @@ def read_sheet(source: object, reading: Reading) -> Sheet:
     for listed in reading.missing_codes, reading.real_values:
         for name in listed if isinstance(listed, Mapping) else ():
             header.position(name, sheet.names)
-    identifiers = [name for name, role in reading.roles.items() if role != "response"]
-    summaries.refuse(
-        sheet.cells, sheet.names, [header.position(name, sheet.names) for name in identifiers]
-    )
+    sites = (header.position(n, sheet.names) for n, role in reading.roles.items() if role == "site")
+    summaries.refuse(sheet.cells, sheet.names, next(sites, None))
     return sheet
 
 

@@ -4,7 +4,7 @@ Each would pass for a site, or for a patient with huge covariates.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,19 +13,20 @@ import pandas as pd
 from vantrees import checks
 from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.tables.cells import Indices, readings_of, tidy
+from vantrees.tables.cells import Indices, readings, readings_of, tidy
 
+SAMPLED = 100  # rows, which show what the rest of their kind are
 _WORDS = (
     r"(?:grand |sub-? ?|sous-)?tota(?:ls?|le|al)|sum|summe|somme|suma|zwischensumme|"
     r"gesamt(?:ergebnis|summe)?|ergebnis|mean|average|mittelwert|moyenne"
 )
 SUMMARY = re.compile(rf"\b(?:{_WORDS})\b")
-# "Total" and "Bern Total" as the name of a site need no other evidence. These do.
+# These mark a summary only if its numbers add up.
 MAYBE_SUMMARY = re.compile(rf"\b(?:{_WORDS}|all|overall|count|avg)\b")
 _FILLERS = re.compile(r"^(?:for|of) |^(?:all|overall)(?: \w+s)?$|^général$")
 
 
-def refuse(frame: pd.DataFrame, names: Sequence[str], identifiers: Collection[int]) -> None:
+def refuse(frame: pd.DataFrame, names: Sequence[str], site: int | None) -> None:
     """Total is also a kind of hip replacement, so a label alone seldom decides."""
     for place in range(frame.shape[1]):
         if (column := frame.iloc[:, place]).dtype.kind != "O":
@@ -38,18 +39,21 @@ def refuse(frame: pd.DataFrame, names: Sequence[str], identifiers: Collection[in
             _refuse_header(frame, names, _rows_with(column, [names[place]]))
         if not (labels := [text for text in texts if MAYBE_SUMMARY.search(text.casefold())]):
             continue
-        rows = _rows_with(column, labels)
-        plain = _plain_summaries(labels, texts)
-        if place in identifiers and plain:
-            _stop(frame, _rows_with(column, plain)[0], place)
-        last = [row for row in rows[-3:] if row >= len(frame) - 3 and column.iloc[row] in plain]
-        if place == 0 and last and len(_rows_with(column, [column.iloc[last[0]]])) == 1:
-            _stop(frame, last[0], place)
-        found = list(_summing(frame, rows)) if 2 * len(rows) < len(frame) else []
-        if 2 * len(found) > len(rows):  # a few of many rows match their neighbours by chance
-            _stop(frame, found[0], place)
-        if plain and _are_bare(frame, rows := _rows_with(column, plain)):
-            _stop(frame, rows[0], place)
+        plain = _rows_with(column, _plain_summaries(labels, texts))
+        if len(plain) and _are_bare(frame, plain):
+            _stop(frame, plain[0], place)
+        if place == site:  # Somme may be a site, if it has several rows
+            cells = column.iloc[plain].astype(str)
+            for row in plain[~cells.duplicated(keep=False) | cells.str.contains("(?i)total")]:
+                _stop(frame, row, place)
+        for row in plain[plain >= len(frame) - 3].tolist() if place == 0 else ():
+            if len(_rows_with(column, [column.iloc[row]])) == 1:
+                _stop(frame, row, place)
+        for rows in plain, _rows_with(column, labels):
+            found = list(_summing(frame, rows)) if 0 < 2 * len(rows) < len(frame) else []
+            # A few of many rows match their neighbours by chance.
+            if 2 * len(found) > min(len(rows), SAMPLED):
+                _stop(frame, found[0], place)
     _refuse_last_sum(frame)
 
 
@@ -59,7 +63,7 @@ def _rows_with(column: "pd.Series[Any]", labels: Sequence[str]) -> Indices:
 
 def _plain_summaries(labels: Sequence[str], texts: Sequence[str]) -> list[str]:
     """Those that are such a word alone, or beside another label of the column."""
-    others = {"", *(tidy(text).casefold() for text in texts)}
+    others = {"", *(text.strip().casefold() for text in texts)}
     found = []
     for label in labels:
         rest, words = SUMMARY.subn("", tidy(label).casefold())
@@ -74,7 +78,7 @@ def _summing(frame: pd.DataFrame, rows: Indices) -> Iterator[int]:
     numbers = numbers[:, ~np.isnan(numbers[rows]).all(axis=0)]
     records = np.delete(numbers, rows, axis=0)
     ends = np.unique([0, *(rows - np.arange(len(rows))), len(records)])
-    for count, row in enumerate(rows.tolist()):
+    for count, row in enumerate(rows[:SAMPLED].tolist()):
         at = int(np.searchsorted(ends, row - count))
         runs = [records[ends[i] : ends[i + 1]] for i in (at - 1, at) if 0 <= i < len(ends) - 1]
         runs += [records] * (count in (0, len(rows) - 1))
@@ -93,6 +97,8 @@ def _sums_up(row: Array, run: Array) -> bool:
 def _numbers(column: "pd.Series[Any]") -> Array:
     if column.dtype.kind in "fiu":
         values = column.to_numpy(float, na_value=np.nan)
+    elif not any(readings(tidy(cell)) for cell in column.dropna().head(SAMPLED)):
+        values = np.full(len(column), np.nan)
     else:
         places, cells = pd.factorize(column.map(str))
         options = [min(readings_of(cell).values(), default=np.nan) for cell in cells]
@@ -120,7 +126,7 @@ def _refuse_last_sum(frame: pd.DataFrame) -> None:
 
 
 def _refuse_header(frame: pd.DataFrame, names: Sequence[str], rows: Indices) -> None:
-    for row in rows[:100]:
+    for row in rows[:SAMPLED]:
         pairs = zip(frame.iloc[row], names, strict=False)
         if 2 * sum(tidy(cell) == name for cell, name in pairs if name) > sum(map(bool, names)):
             raise InputError(

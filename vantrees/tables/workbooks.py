@@ -69,10 +69,14 @@ def _grid(sheet: CalamineSheet, marks: markup.Markup) -> Grid:
     for place in marks.unsaved:
         grid[place] = UNSAVED
     # A merged cell holds for each row that it spans, unless that row has nothing of its own.
-    is_row = np.asarray(pd.notna(grid).any(axis=1))
+    is_filled = np.asarray(pd.notna(grid))
+    is_row = np.asarray(is_filled.any(axis=1))
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or marks.merged:
         if top < len(grid) and left < width:
-            grid[top : bottom + 1, left][is_row[top : bottom + 1]] = grid[top, left]
+            # In .ods files, pandas writes spans that run on over the next cell.
+            spanned = range(top + 1, min(bottom + 1, len(grid)))
+            end = next((row for row in spanned if is_filled[row, left]), spanned.stop)
+            grid[top:end, left][is_row[top:end]] = grid[top, left]
     return grid
 
 
