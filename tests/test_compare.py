@@ -269,7 +269,7 @@ def test_an_interrupted_command_keeps_its_finished_runs(run, run_json, monkeypat
     assert (runs_of(resumed) == expected).all()
 
 
-def test_runs_of_another_experiment_are_never_resumed(digits, tmp_path):
+def test_runs_of_another_experiment_are_never_resumed(digits, tmp_path, monkeypatch):
     def resumed(data=digits, **changes):
         return compare(data, journal=tmp_path / "j", **FEW | {"rounds": 2} | changes).resumed
 
@@ -281,6 +281,8 @@ def test_runs_of_another_experiment_are_never_resumed(digits, tmp_path):
     for change in {"epsilon": 9}, {"clip": 9}, {"start": "random"}, {"dirichlet": None}:
         assert resumed(**change) == 0
     assert resumed(model=torch.nn.Linear(64, 10)) == resumed(model=torch.nn.Linear(64, 10)) == 0
+    monkeypatch.setattr(torch, "__version__", "1.0")
+    assert resumed() == 0
 
 
 def test_runs_of_a_module_that_computes_something_else_are_never_resumed(digits, tmp_path):

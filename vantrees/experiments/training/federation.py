@@ -149,8 +149,9 @@ class Federation:
 
     def content(self) -> tuple[object, ...]:
         """All that a run depends on, in a form that has the same digest in every process."""
+        version = str(torch.__version__)  # another may draw other noise from the same seed
         if self.module is None:
-            return (self,)
+            return self, version
         model, cpu = ModuleModel(self.module, self.device), torch.device("cpu")
         # Its code and attributes show only in what it computes. Zero weights could hide them.
         start = model.start(None)
@@ -159,4 +160,4 @@ class Federation:
             probe = torch.asarray(self.data.test_features[:PROBED], device=self.device)
             tensors = model.logits(moved[None], probe), *model.module.parameters()
             arrays = [x.detach().cpu().double().numpy() for x in (*tensors, *self.module.buffers())]
-        return replace(self, module=None), repr(self.module), arrays, list(model.trained)
+        return replace(self, module=None), version, repr(self.module), arrays, list(model.trained)
