@@ -39,6 +39,7 @@ UNPARSED = ("not valid TOML", "not valid JSON", "not UTF-8", "no meaning", ": ex
 CONTROLS = r"[\0-\x1f\x7f-\x9f\u2028\u2029]"
 # Why a well-formed formula may be refused.
 NO_VALUE = ("too large", "infinite or undefined", "not a real number", "no real value")
+LIKE_A_CALL = "For a product, write"  # a name that occurs only before a bracket
 
 
 def read_formula(rng):
@@ -52,7 +53,7 @@ def read_formula(rng):
         found = formula.parse(tree.text)
     except vt.InputError as error:
         excuses = NO_VALUE if expected is None else NO_VALUE[:1]
-        if any(words in str(error) for words in excuses):
+        if any(words in str(error) for words in (*excuses, LIKE_A_CALL)):
             raise
         raise AssertionError(f"{tree.text} was refused: {error}") from None
     if expected is not None:
