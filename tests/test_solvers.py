@@ -9,8 +9,8 @@ from oracles import assert_tight, client, wishart
 
 import vantrees as vt
 from benchmarks.families import FAMILIES, awkward, diagonal, family
-from vantrees import solvers
-from vantrees.solvers import simplex, threads
+from vantrees import solvers, threads
+from vantrees.solvers import simplex
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import times

@@ -2,20 +2,24 @@
 
 import math
 import sys
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from flint import arb, arb_mat, ctx
 
 from vantrees.checks import Array
+from vantrees.turns import turn
 
 # Enough for thirty digits to cancel in Y'JY, as they do when information is nearly singular.
 BITS = 192
 
 
-def precision() -> AbstractContextManager[object]:
-    """Arb's precision is global. Balls enclose the truth at any precision, but less tightly."""
-    return ctx.workprec(BITS)
+@contextmanager
+def precision() -> Iterator[None]:
+    """Around all work on balls. They enclose the truth at any precision, but less tightly."""
+    with turn(), ctx.workprec(BITS):
+        yield
 
 
 def up(ball: arb) -> float:

@@ -145,6 +145,12 @@ def suggestion(word: object, known: Collection[str]) -> str:
     return f"Choose from {', '.join(names[:20])}{', ...' if names[20:] else '.'}"
 
 
+def some(places: Sequence[str]) -> str:
+    """The first few, and how many more there are."""
+    separator = "; " if any("," in place for place in places[:3]) else ", "
+    return separator.join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")
+
+
 def choice(key: str, value: object, options: Collection[Word]) -> Word:
     for option in options:
         if isinstance(value, str) and folded(value).replace("_", "-") == option:

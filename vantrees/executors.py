@@ -6,6 +6,7 @@ import json
 import logging
 import math
 import multiprocessing
+import os
 import pickle
 import signal
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -32,6 +33,7 @@ Work = Callable[[Sequence[Task]], Iterable[Row]]
 
 MOST_JOBS = 1024
 CONNECT_SECONDS = 10
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 HEADER = b"vantrees journal 1\n"
 
 
@@ -194,7 +196,8 @@ def _prepare_worker() -> None:
     """One core each, and no traceback on Ctrl-C."""
     from threadpoolctl import threadpool_limits
 
-    threadpool_limits(1)
+    threadpool_limits(1)  # for the libraries that are loaded; SciPy's and PyTorch's come later
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from vantrees import losses
 from vantrees.checker import Proof
-from vantrees.checks import Array
+from vantrees.checks import Array, some
 from vantrees.function_priors import FunctionPrior, Unseen
 from vantrees.matrices import Dense
 from vantrees.privacy import Renyi
@@ -152,9 +152,3 @@ def wide_gap(solution: Solution, gap: float) -> str:
         f"{cause} at a relative gap of {rounded_up(gap)}. The bound is valid, but the "
         "theorem's exact value may be higher. The same may hold for any comparisons."
     )
-
-
-def some(places: Sequence[str]) -> str:
-    """The first few, and how many more there are."""
-    separator = "; " if any("," in place for place in places[:3]) else ", "
-    return separator.join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")

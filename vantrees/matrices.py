@@ -1,7 +1,7 @@
 """Positive semidefinite matrices, kept in the form in which they were given."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -162,6 +162,11 @@ def reciprocal(values: Array) -> Array:
     """1/x, and 0 where x is 0."""
     inverse: Array = np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values != 0)
     return inverse
+
+
+def upper_factor(rows: Array) -> Array:
+    """The R of a QR decomposition, for one matrix or a stack."""
+    return cast(Array, np.linalg.qr(rows, mode="r"))
 
 
 def whitening(matrix: Array) -> Array:

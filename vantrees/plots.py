@@ -18,13 +18,13 @@ FORMATS = (".png", ".pdf", ".svg")
 _OWN = {"axes.spines.top": False, "axes.spines.right": False, "pdf.fonttype": 42}
 
 
-def check_path(path: storage.FilePath | None, source: storage.FilePath | None = None) -> None:
+def check_path(path: storage.FilePath | None) -> None:
     """Refuse a path before the work is done."""
     if path is None:
         return
     if Path(path).suffix.lower() not in FORMATS:
         raise InputError(f"cannot draw {path}: end its name with one of {', '.join(FORMATS)}.")
-    storage.check_writable(path, source)
+    storage.check_writable(path)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -107,13 +108,15 @@ def _is_input(target: Path) -> bool:
     return target.exists() and any(path.exists() and path.samefile(target) for path in [*_inputs])
 
 
-def check_writable(path: FilePath, source: FilePath | None = None) -> None:
+def check_writable(path: FilePath) -> None:
     """Refuse a path before the work is done."""
     target = Path(os.path.realpath(path))
-    if _is_input(target) or (source is not None and target == Path(source).resolve()):
+    if _is_input(target):
         reason = "it is the input file"
     elif os.path.lexists(target) and not target.is_file():
         reason = "it is not a regular file"
+    elif target.exists() and not os.access(target, os.W_OK):
+        reason = "it is read-only"
     elif not os.access(target.parent, os.W_OK):
         reason = "its folder does not exist or is read-only"
     else:
@@ -129,12 +132,26 @@ def replacing(path: FilePath) -> Iterator[Path]:
     draft = target.with_name(f".{secrets.token_hex(8)}{target.suffix}")
     try:
         try:
+            if target.exists():
+                _with_access_of(target, draft)
             yield draft
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {_reason(error)}. Choose another path.") from None
+
+
+def _with_access_of(target: Path, draft: Path) -> None:
+    """Make the draft, so that nobody can read it who could not read the target."""
+    draft.touch(0o600, exist_ok=False)
+    status = target.stat()
+    try:
+        if draft.stat().st_gid != status.st_gid:
+            shutil.chown(draft, group=status.st_gid)
+    except PermissionError:  # the mode would open the file to another group
+        return
+    shutil.copymode(target, draft)
 
 
 def _reason(error: Exception) -> str:

@@ -4,7 +4,7 @@ import json
 import math
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -46,14 +46,13 @@ def show(
     print_notes(notes or ())
 
 
-def check_paths(inputs: Sequence[Path], options: Mapping[str, object]) -> None:
+def check_paths(options: Mapping[str, object]) -> None:
     """Refuse, before the work is done, outputs that would replace an input or each other."""
     from vantrees import storage
 
     taken = set()
     for path in (value for value in options.values() if isinstance(value, Path)):
-        for source in (None, *inputs):
-            storage.check_writable(path, source)
+        storage.check_writable(path)
         if path.resolve() in taken:
             raise InputError(f"{path} is given for two outputs. Choose another path for one.")
         taken.add(path.resolve())

@@ -23,8 +23,8 @@ def takes_study(command: Function) -> Function:
     def with_study(file: Path | None, **options: Any) -> None:
         flags = {key: value for key in FLAGS if (value := options.pop(key)) is not None}
         with endings.on_memory_error("List identical clients once, with a count."):
-            study, inputs = _from_file(file, flags) if file else _from_flags(flags)
-            output.check_paths([file, *inputs] if file else inputs, options)
+            study = _from_file(file, flags) if file else _from_flags(flags)
+            output.check_paths(options)
             command(study=study, **options)
 
     return together(
@@ -33,7 +33,7 @@ def takes_study(command: Function) -> Function:
     )(with_study)
 
 
-def _from_file(file: Path, flags: dict[str, Any]) -> tuple["Study", list[Path]]:
+def _from_file(file: Path, flags: dict[str, Any]) -> "Study":
     if others := [key for key in flags if FLAGS[key].table != "loss"]:
         raise InputError(f"{flag(others[0])} cannot go with a FILE. Set it in the file.")
     from vantrees import files
@@ -41,7 +41,7 @@ def _from_file(file: Path, flags: dict[str, Any]) -> tuple["Study", list[Path]]:
     return files.read(file, {"loss": flags} if flags else {})
 
 
-def _from_flags(flags: dict[str, Any]) -> tuple["Study", list[Path]]:
+def _from_flags(flags: dict[str, Any]) -> "Study":
     if "model" not in flags:
         raise InputError(
             "give a problem FILE, or --model with flags. `vantrees init` starts a file."

@@ -34,13 +34,13 @@ def load(source: Source) -> Study:
     Raises `InputError` if a file cannot be read, is over a limit or has a mistake. The message
     names the file, the table and the key.
     """
-    return read(source, {})[0]
+    return read(source, {})
 
 
-def read(source: Source, changes: Mapping[str, Any]) -> tuple[Study, list[Path]]:
-    """The study with some of its tables replaced, and the other files that it draws on."""
+def read(source: Source, changes: Mapping[str, Any]) -> Study:
+    """The study with some of its tables replaced."""
     if isinstance(source, Mapping):
-        return _Folder(source, changes, Path()).study()
+        return models.study_of(_Folder(source, changes, Path()))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"load takes a path or a mapping; found {checks.shown(source)}.")
     path = Path(source)
@@ -53,7 +53,8 @@ def read(source: Source, changes: Mapping[str, Any]) -> tuple[Study, list[Path]]
         for key, what in _OTHER_FILES.items():
             if isinstance(tables, dict) and key in tables and "clients" not in tables:
                 raise InputError(f"this is {what}.")
-        return _Folder(tables, changes, path.parent).study()
+        storage.protect(path)
+        return models.study_of(_Folder(tables, changes, path.parent))
 
 
 class _Folder(Document):
@@ -63,12 +64,8 @@ class _Folder(Document):
         super().__init__(tables)
         self.tables |= changes
         self.folder = folder
-        self.inputs: list[Path] = []
         given = self.tables.get("parameters")
         self.names = parameter_names(given) if isinstance(given, list | tuple) else ()
-
-    def study(self) -> tuple[Study, list[Path]]:
-        return models.study_of(self), self.inputs
 
     def table(
         self, value: object, known: Collection[str], required: Collection[str] = ()
@@ -87,5 +84,5 @@ class _Folder(Document):
             )
 
     def _path(self, given: storage.FilePath) -> Path:
-        self.inputs.append(path := self.folder / given)
+        storage.protect(path := self.folder / given)
         return path

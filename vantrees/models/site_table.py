@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from vantrees import balls, checks
+from vantrees import balls, checks, threads
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.matrices import MOST_NUMBERS
@@ -19,7 +19,6 @@ from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows, sampled
 from vantrees.privacy import Score
 from vantrees.problem import Client
 from vantrees.schema import Document
-from vantrees.solvers import threads
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
 from vantrees.tables.cells import Indices, label_of

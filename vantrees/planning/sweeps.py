@@ -1,6 +1,5 @@
 """The floor over a range of one or two quantities."""
 
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
@@ -27,9 +26,6 @@ if TYPE_CHECKING:
 
 Point = tuple[float, ...]
 Simulate = Callable[..., Any]  # `simulate` lives in a layer above this one, so it is passed in
-
-# Arb's precision and BLAS's number of threads belong to the process, so threads take turns.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -192,14 +188,13 @@ def _solved(
         for axis, value in zip(axes, point, strict=True):
             variant = axis.applied(variant, value)
         sizes = tuple(value for axis, value in zip(axes, point, strict=True) if axis.dial.is_whole)
-        with _ONE_AT_A_TIME:
-            bound = federated.lower_bound(variant)
-            if sizes not in without_privacy:
-                without_privacy[sizes] = public.proved(variant)
-            pooled = curator.proved(variant)
-            where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
-            with inside(f"at {where}"):
-                simulated = _simulated(simulate(variant, constants=constants)) if simulate else {}
+        bound = federated.lower_bound(variant)
+        if sizes not in without_privacy:
+            without_privacy[sizes] = public.proved(variant)
+        pooled = curator.proved(variant)
+        where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
+        with inside(f"at {where}"):
+            simulated = _simulated(simulate(variant, constants=constants)) if simulate else {}
         yield {
             "lower_bound": bound.value,
             "curator": pooled,

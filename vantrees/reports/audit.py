@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from vantrees.findings import some
+from vantrees.checks import some
 from vantrees.losses import Contrast, Target
 from vantrees.problem import Problem
 from vantrees.reports.render import Section, Table

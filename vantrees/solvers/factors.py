@@ -3,14 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from vantrees import threads
 from vantrees.checks import Array
-from vantrees.matrices import Dense, Diagonal, Factor, Inverse, Matrix, reciprocal, unit_diagonal
-from vantrees.solvers import threads
+from vantrees.matrices import (
+    Dense,
+    Diagonal,
+    Factor,
+    Inverse,
+    Matrix,
+    reciprocal,
+    unit_diagonal,
+    upper_factor,
+)
 
 EPSILON = float(np.finfo(float).eps)
 CLEARLY_DEFINITE = 1e-4  # the least pivot at which Cholesky's factor settles the rank
@@ -95,7 +104,3 @@ def _shortened(rows: Array) -> Array:
     short = np.zeros((used.sum(), rows.shape[1]))
     short[:, used] = upper_factor(rows[:, used])
     return short
-
-
-def upper_factor(rows: Array) -> Array:
-    return cast(Array, np.linalg.qr(rows, mode="r"))

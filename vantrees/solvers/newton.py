@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vantrees import threads
 from vantrees.checks import Array
-from vantrees.solvers import arrows, threads
+from vantrees.solvers import arrows
 from vantrees.solvers.program import Block, Derivative, Move, Program, divider, times
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Limits, Proposal
 

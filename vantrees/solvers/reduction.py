@@ -11,7 +11,7 @@ from math import lcm
 
 import numpy as np
 
-from vantrees import losses, singular
+from vantrees import losses, singular, threads
 from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.matrices import (
@@ -22,12 +22,13 @@ from vantrees.matrices import (
     Factor,
     Matrix,
     reciprocal,
+    upper_factor,
 )
 from vantrees.problem import Problem
 from vantrees.rules import Rules
-from vantrees.solvers import own_parameters, threads
+from vantrees.solvers import own_parameters
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
-from vantrees.solvers.factors import Stack, factorise, triangle, upper_factor
+from vantrees.solvers.factors import Stack, factorise, triangle
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Block, Program, normalised
 

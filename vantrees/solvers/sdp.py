@@ -1,14 +1,17 @@
 """The theorem as a semidefinite program, through CVXPY: min Tr T with [[K, C], [C', T]] >= 0."""
 
 import math
+import time
 import warnings
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.solvers import closed_form, simplex
+from vantrees.solvers import child, closed_form, simplex
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Program, divider
 from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Limits, Proposal
@@ -18,14 +21,43 @@ Backend = Literal["scs", "clarabel"]
 # Non-zeros in the constraints, and in Clarabel's dense blocks: a few gigabytes at the limit.
 LARGEST_SYSTEM = 10**8
 LARGEST_CLIENTS = 2000
+# Above either, setting the program up takes longer than starting a process.
+SLOW_SYSTEM, SLOW_CLIENTS = 10**6, 100
 # A back end's own tolerance, as a share of the gap wanted. Each is tried until the gap is met.
 ACCURACIES = (1e-1, 1e-3)
+SCS_INTERRUPTED = -5
 
 
 def solve(backend: Backend, program: Program, limits: Limits) -> Proposal:
+    """A back end sees neither the clock nor Ctrl-C while it sets up, or within an iteration."""
     best = closed_form.solve(program, limits)
     if not program.blocks:
         return best
+    clients = _clients(program)
+    dim, columns = program.loss.shape
+    entries = sum((len(rows) * dim) ** 2 for rows, _ in clients) + (dim + columns) ** 4 / 4
+    if entries > LARGEST_SYSTEM or len(clients) > LARGEST_CLIENTS:
+        raise InputError(
+            f"{len(clients)} clients with {dim} parameters are too many for solver {backend}. "
+            "Use solver newton."
+        )
+    if entries <= SLOW_SYSTEM and len(clients) <= SLOW_CLIENTS:
+        return _improved(backend, program, best, limits)
+    # The change of units stays here: it is a closure, which cannot be sent.
+    sent = replace(program, restore=np.asarray, express=np.asarray)
+    return child.solve(partial(_improved, backend, sent, best), limits, best)
+
+
+def _clients(program: Program) -> list[tuple[Array, float]]:
+    return [
+        client
+        for block in program.blocks
+        if isinstance(block, MatrixBlock)
+        for client in zip(block.rows, block.budgets.tolist(), strict=True)
+    ]
+
+
+def _improved(backend: Backend, program: Program, best: Proposal, limits: Limits) -> Proposal:
     model = Model(program, backend)
     witnesses, upper, trouble = [best.witness], best.upper, None
     for accuracy in ACCURACIES:
@@ -47,14 +79,7 @@ class Model:
     """A client of full rank has A = L B L' as its variable, which keeps the constraints sparse."""
 
     def __init__(self, program: Program, backend: Backend) -> None:
-        self.program, self.backend = program, backend
-        self.clients: list[tuple[Array, float]] = [
-            client
-            for block in program.blocks
-            if isinstance(block, MatrixBlock)
-            for client in zip(block.rows, block.budgets.tolist(), strict=True)
-        ]
-        self._check_size()
+        self.program, self.backend, self.clients = program, backend, _clients(program)
         import cvxpy as cp
 
         self.allocations: list[Any] = []
@@ -82,6 +107,9 @@ class Model:
         """The better of two witnesses: K^-1 C, and the Schur block's dual variable."""
         import cvxpy as cp
 
+        deadline = time.monotonic() + seconds
+        data, chain, inverse = self.sdp.get_problem_data(self.backend.upper(), solver_opts={})
+        seconds = max(deadline - time.monotonic(), 1e-3)
         if self.backend == "scs":
             options = {"eps_abs": accuracy, "eps_rel": accuracy}
             options["time_limit_secs"] = seconds if seconds < math.inf else 0
@@ -90,7 +118,10 @@ class Model:
             options["time_limit"] = seconds
         try:
             with warnings.catch_warnings(action="ignore"):  # the gap tells how accurate it is
-                self.sdp.solve(solver=self.backend.upper(), warm_start=True, **options)
+                raw = chain.solve_via_data(self.sdp, data, warm_start=True, solver_opts=options)
+                if self.backend == "scs" and raw["info"]["status_val"] == SCS_INTERRUPTED:
+                    raise KeyboardInterrupt  # SCS took the signal, and CVXPY calls that a failure
+                self.sdp.unpack_results(raw, chain, inverse)
         except cp.SolverError:
             return None
         if self.schur.dual_value is None or any(v.value is None for v, _ in self.allocations):
@@ -108,12 +139,3 @@ class Model:
 
     def lower(self, witness: Array) -> float:
         return self.program.lower(witness, sum(b.top(witness).sum() for b in self.program.blocks))
-
-    def _check_size(self) -> None:
-        dim, columns = self.program.loss.shape
-        entries = sum((len(rows) * dim) ** 2 for rows, _ in self.clients) + (dim + columns) ** 4 / 4
-        if entries > LARGEST_SYSTEM or len(self.clients) > LARGEST_CLIENTS:
-            raise InputError(
-                f"{len(self.clients)} clients with {dim} parameters are too many for solver "
-                f"{self.backend}. Use solver newton."
-            )

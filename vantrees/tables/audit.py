@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vantrees import losses
-from vantrees.checks import Array
-from vantrees.findings import some
+from vantrees.checks import Array, some
 from vantrees.matrices import Diagonal, reciprocal
 from vantrees.problem import Problem
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.solvers.factors import upper_factor
+from vantrees.matrices import upper_factor
 from vantrees.tables.cells import Indices
 
 # With every column scaled to length 1, a singular value below the first counts as zero. Below the

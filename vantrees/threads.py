@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from vantrees.turns import turn
+
 # Floats in a batch: enough to hide Python's overhead, few enough to stay in cache.
 BATCH = 2**17
 # Below this many floats in all, waking a thread costs more than it saves.
@@ -41,11 +43,13 @@ def mapper(sizes: list[int]) -> Iterator[Mapper]:
     if len(sizes) == 1 and sizes[0] > BATCH:
         yield map
         return
-    cores = workers()
-    with _blas().limit(limits=1):
-        if cores == 1 or sum(sizes) < max(WORTH_THREADS, len(sizes) * WORTH_THREADS // 8):
-            yield map
-        else:
+    with turn():
+        cores = workers()
+        is_small = sum(sizes) < max(WORTH_THREADS, len(sizes) * WORTH_THREADS // 8)
+        with _blas().limit(limits=1):
+            if cores == 1 or is_small:
+                yield map
+                return
             # NumPy's handling of floating-point errors is set thread by thread.
             with ThreadPoolExecutor(cores, initializer=partial(np.seterr, **np.geterr())) as pool:
                 yield pool.map
