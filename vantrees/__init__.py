@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from vantrees.bounds import Bound as Bound
     from vantrees.bounds import lower_bound as lower_bound
     from vantrees.certificate import Certificate as Certificate
-    from vantrees.certificate import verify as verify
     from vantrees.closed_forms import closed_form as closed_form
     from vantrees.errors import InputError as InputError
     from vantrees.errors import VantreesError as VantreesError
@@ -71,11 +70,12 @@ if TYPE_CHECKING:
     from vantrees.rates import balance as balance
     from vantrees.rates import rate as rate
     from vantrees.rates import rate_table as rate_table
+    from vantrees.verification import verify as verify
 
 # Names load on first use, so that `vantrees --help` does not wait for NumPy.
 _EXPORTS = {
     "bounds": ["Bound", "lower_bound"],
-    "certificate": ["Certificate", "verify"],
+    "certificate": ["Certificate"],
     "closed_forms": ["closed_form"],
     "leakage.attacks": ["Attack", "AttackConstants", "attack"],
     "leakage.audits": ["Audit", "audit"],
@@ -100,6 +100,7 @@ _EXPORTS = {
     "privacy": ["ZCDP", "ApproxDP", "GaussianDP", "Kappa", "Public", "PureDP", "Renyi"],
     "problem": ["Client", "Problem"],
     "rates": ["Balance", "Rate", "balance", "rate", "rate_table"],
+    "verification": ["verify"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 # Listing training's names would break `import *` and `help` wherever PyTorch is absent.

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -50,6 +50,7 @@ class Bound(Shown):
     certificate: Certificate
     scalar: bool
     _request: Request = field(kw_only=True)
+    _shares: Sequence[float] = field(kw_only=True)  # of small sites too, so never shown
 
     @property
     def problem(self) -> Problem:
@@ -201,4 +202,5 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         certificate,
         scalar,
         _request=request,
+        _shares=proof.passed.tolist(),
     )

@@ -96,7 +96,7 @@ def check(
         else:
             value = max(0.0, balls.down(numerator.abs_lower() / denominator.abs_upper()))
         if portable:
-            value *= 1 - 1e-13 * (10 + sum(witness.shape[1:]))
+            value *= 1 - 1e-13 * (10 + sum(witness.shape[1:])) - problem._rounding
         shares = [[float(term / denominator) for term in terms] for terms in (passed, available)]
         return Proof(value, budgets, *np.nan_to_num(shares))
 

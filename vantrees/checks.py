@@ -145,10 +145,11 @@ def suggestion(word: object, known: Collection[str]) -> str:
     return f"Choose from {', '.join(names[:20])}{', ...' if names[20:] else '.'}"
 
 
-def some(places: Sequence[str]) -> str:
+def some(places: Sequence[str], most: int = 3) -> str:
     """The first few, and how many more there are."""
-    separator = "; " if any("," in place for place in places[:3]) else ", "
-    return separator.join(places[:3]) + (f" and {len(places) - 3} more" if len(places) > 3 else "")
+    separator = "; " if any("," in place for place in places[:most]) else ", "
+    rest = f" and {len(places) - most} more" if len(places) > most else ""
+    return separator.join(places[:most]) + rest
 
 
 def choice(key: str, value: object, options: Collection[Word]) -> Word:

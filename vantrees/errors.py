@@ -24,7 +24,8 @@ def inside(place: object) -> Iterator[None]:
         message = str(error)
         if error._about and error._about[0] in str(place):
             message = error._about[1]
-        raise InputError(f"{place}: {message}") from None
+        error.args, error._about = (f"{place}: {message}",), None
+        raise error from None
 
 
 @contextmanager

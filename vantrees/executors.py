@@ -46,7 +46,7 @@ def fingerprint(*parts: object) -> str:
             feed((str(part.dtype), part.shape))
             digest.update(part.tobytes())
         elif dataclasses.is_dataclass(part):
-            names = [field.name for field in dataclasses.fields(part)]
+            names = [field.name for field in dataclasses.fields(part) if field.compare]
             feed((type(part).__qualname__, {name: getattr(part, name) for name in names}))
         elif isinstance(part, Mapping | list | tuple):
             digest.update(b"%d(" % len(part))

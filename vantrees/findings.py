@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from vantrees.checks import Array, some
 from vantrees.function_priors import FunctionPrior, Unseen
 from vantrees.matrices import Dense
 from vantrees.privacy import Renyi
-from vantrees.problem import Problem, place_of
+from vantrees.problem import Client, Problem, place_of
 from vantrees.rounding import rounded_down, rounded_up
 from vantrees.rules import Submodel
 from vantrees.solvers import Solution
@@ -26,16 +27,17 @@ class ClientResult:
     """One entry of the problem's clients, seen along the directions that decide the bound.
 
     `budget` is k = kappa n. Privacy lets the fraction `passed` of the client's information
-    through, and that is the fraction `share` of all information, the prior's included.
+    through, and that is the fraction `share` of all information, the prior's included. At a small
+    site of a table, whatever is computed from the covariates is None.
     """
 
     name: str
     n: int
     count: int
-    budget: float
-    passed: float
-    share: float
-    limit: Limit
+    budget: float | None
+    passed: float | None
+    share: float | None
+    limit: Limit | None
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,24 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
         if not relevant:
             limit = "grid" if isinstance(problem.prior, Unseen) else "irrelevant"
         name = client.name or place_of(index, None)
-        results.append(ClientResult(name, client.n, client.count, k, passed, share, limit))
+        result = ClientResult(name, client.n, client.count, k, passed, share, limit)
+        if client._is_small:
+            budget = None if _has_own_radius(client) else k
+            result = replace(result, budget=budget, passed=None, share=None, limit=None)
+        results.append(result)
     return tuple(results)
+
+
+def _has_own_radius(client: Client) -> bool:
+    """Whether the budget rests on the radius of the client's scores."""
+    return client.privacy.is_approximate and getattr(client.privacy, "score", ("",))[0] == "radius"
 
 
 def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Direction, ...]:
     """The top eigenvectors of C'K^-1 C, which C'Y is proportional to."""
     witness, names = solution.witness, problem.parameters
+    if _would_tell_a_row(problem, solution.blind_spot):
+        return ()
     if solution.blind_spot is not None:
         return (_direction(solution.blind_spot, 1.0, names),)
     if isinstance(problem.prior, FunctionPrior):
@@ -86,6 +99,17 @@ def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Dir
         for place, vector in zip(worst, vectors, strict=True)
         if errors[place] > 0 and vector.any()
     )
+
+
+def _would_tell_a_row(problem: Problem, blind_spot: Array | None) -> bool:
+    """The weakest direction through a parameter of one row's own is that row, whitened."""
+    if all(client._is_small for client in problem.clients):
+        return True
+    if not problem._exposed:
+        return False
+    columns = losses.columns(problem.loss_weights, problem.dim)
+    used = np.abs(columns).sum(axis=1) if blind_spot is None else blind_spot
+    return not problem._exposed.isdisjoint(compress(problem.parameters, used))
 
 
 def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:

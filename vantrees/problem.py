@@ -18,6 +18,7 @@ from vantrees.privacy import ApproxDP, Guarantee, Score
 
 LARGEST_DIM = 10**6
 LARGEST_CLIENTS = 10**6
+LEAST_PEOPLE = 11  # a site with fewer is small
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +38,8 @@ class Client:
     scale: float = 1.0
     count: int = 1
     name: str | None = None
+    # Whether nothing that is computed from its information may be shown.
+    _is_small = False
 
     def __post_init__(self, factor: Any) -> None:
         given = self.name
@@ -93,6 +96,10 @@ class Problem:
     caveats: Sequence[str] = ()
     prior_information: Matrix = field(init=False, repr=False)
     loss_weights: Weights = field(init=False, repr=False)
+    # A site table sets these: the parameters whose error would tell a row, and the share by which
+    # another machine's information may differ.
+    _exposed = frozenset[str]()
+    _rounding = 0.0
 
     def __post_init__(self) -> None:
         vars(self).update(clients=_clients(self.clients))

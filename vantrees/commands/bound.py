@@ -1,11 +1,10 @@
 """vantrees bound"""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vantrees.commands import options, output
+from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, SECONDS, Choice
 from vantrees.commands.study import takes_study
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 @option("--scalar", None, "Give the trace bound (Theorem 3.2) instead.")
 @option("--tol", NUMBER, "The relative gap to solve to.", default="1e-6")
 @option("--time-limit", SECONDS, "Stop solving after this long. The bound is still valid.")
-@options.certificate("the bound")
+@saving.certificate("the bound")
 @option(
     "--comparisons/--no-comparisons",
     None,
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
 def bound(
     study: "Study",
     certificate: Path | None,
+    embed_rows: bool,
     comparisons: bool | None,
     each: bool,
     plot: Path | None,
@@ -60,9 +60,10 @@ def bound(
     """
     from vantrees.bounds import lower_bound
     from vantrees.planning.coefficients import lower_bound_each
-    from vantrees.reports import coefficients
+    from vantrees.reports import allocation_plot, coefficients
     from vantrees.reports.bound import bound_json, of_bound
 
+    saving.check_embedding(certificate, "--certificate")
     if plot and settings["scalar"]:
         raise InputError("--plot draws the matrix bound's allocation. Leave out --scalar.")
     compare = not as_json if comparisons is None else comparisons
@@ -73,11 +74,11 @@ def bound(
             dict.fromkeys([*result.notes, *(coefficients.notes(singly) if singly else [])])
         )
         if certificate:
-            result.certificate.save(certificate)
-        if plot and result.value < math.inf:
-            result.plot(plot)
+            result.certificate.save(certificate, embed_rows=embed_rows)
+        if plot and (reason := allocation_plot.obstacle(result)):
+            notes.append(f"{reason.capitalize()}, so {plot} was not drawn.")
         elif plot:
-            notes.append(f"No allocation gives a finite error, so {plot} was not drawn.")
+            result.plot(plot)
         result = replace(result, notes=tuple(notes))
         content = bound_json(result, compare) if as_json else None
         report = of_bound(result, compare, notes=latex)

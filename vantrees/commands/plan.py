@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from vantrees.commands import options, output
+from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, Choice
 from vantrees.commands.study import takes_study
@@ -23,10 +23,15 @@ if TYPE_CHECKING:
 )
 @options.at
 @options.constants
-@options.certificate("the last ruled-out value")
+@saving.certificate("the last ruled-out value")
 @output.forms
 def plan(
-    study: "Study", certificate: Path | None, as_json: bool, latex: bool, **question: Any
+    study: "Study",
+    certificate: Path | None,
+    embed_rows: bool,
+    as_json: bool,
+    latex: bool,
+    **question: Any,
 ) -> None:
     """Say whether a target error is ruled out for every private federated protocol.
 
@@ -39,10 +44,11 @@ def plan(
     from vantrees.planning import plans
     from vantrees.reports.plan import of_plan, plan_json
 
+    saving.check_embedding(certificate, "--certificate")
     with output.progress() as progress:
         result = plans.plan(study, progress=progress, **question)
     if certificate and result.certificate:
-        result.certificate.save(certificate)
+        result.certificate.save(certificate, embed_rows=embed_rows)
     output.show(result, plan_json, of_plan, as_json, latex, result.notes)
     if certificate and not result.certificate:
         output.print_notes([f"Nothing is ruled out, so {certificate} was not written."])

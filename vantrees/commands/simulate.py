@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from vantrees.commands import options, output
+from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import Function, command, given, option
 from vantrees.commands.kinds import NAMES, NUMBERS, PATH
 from vantrees.commands.study import takes_study
@@ -71,11 +71,17 @@ def _takes_study_or_scenario(function: Function) -> Function:
     "--save",
     PATH,
     "Run nothing, and write the scenario with its bound as JSON. That is a FILE which needs "
-    "no solver.",
+    "no solver, unless it refers to a site table.",
 )
+@saving.embed_rows
 @output.forms
 def simulate(
-    study: "Study | Path", save: Path | None, as_json: bool, latex: bool, **settings: Any
+    study: "Study | Path",
+    save: Path | None,
+    embed_rows: bool,
+    as_json: bool,
+    latex: bool,
+    **settings: Any,
 ) -> None:
     """Measure the mean squared error of real protocols, over the prior that the bound uses.
 
@@ -90,24 +96,25 @@ def simulate(
     from vantrees.experiments.simulation import results
     from vantrees.reports.simulation import of_simulation, simulation_json
 
+    saving.check_embedding(save, "--save")
     if save and not isinstance(study, Path):
-        _save(study, save, settings["constants"], as_json)
+        _save(study, save, settings["constants"], embed_rows, as_json)
         return
     with output.progress_bar("Simulating") as bar:
         result = results.simulate(study, progress=bar, **settings)
     output.show(result, simulation_json, of_simulation, as_json, latex, result.notes)
 
 
-def _save(study: "Study", path: Path, constants: str, as_json: bool) -> None:
+def _save(study: "Study", path: Path, constants: str, embed_rows: bool, as_json: bool) -> None:
     from vantrees.experiments.simulation.results import save_scenario
     from vantrees.rounding import rounded_down
 
     if flags := given(*RUN_OPTIONS, "latex"):
         raise InputError(f"--save runs nothing. Give {flags[0]} when you simulate the saved file.")
-    bound = save_scenario(study, path, constants=constants)
+    bound = save_scenario(study, path, constants=constants, embed_rows=embed_rows)
     if as_json:
         output.print_json({"saved": str(path), "lower_bound": bound})
     else:
         click.echo(f"Saved {path}, with the floor {rounded_down(bound)} on the mean squared error.")
-    if any(getattr(client, "rows", None) for client in study.clients):
+    if embed_rows and any(getattr(client, "rows", None) for client in study.clients):
         output.print_notes([f"{path} holds the table's covariates, and is not private."])

@@ -10,20 +10,24 @@ from vantrees.commands.declaring import command
 
 @command("Recheck a saved proof, without a solver.")
 @click.argument("path", type=Path)
+@click.argument("study", required=False, type=Path)
 @output.forms
-def verify(path: Path, as_json: bool, latex: bool) -> None:
+def verify(path: Path, study: Path | None, as_json: bool, latex: bool) -> None:
     """Recheck a certificate in ball arithmetic. Exits with 1 if its claim does not hold.
+
+    With a problem file as STUDY, it also exits with 1 unless the proof is about that study.
 
     \b
     Examples:
       vantrees init > demo.toml
       vantrees bound demo.toml --certificate proof.json
       vantrees verify proof.json
+      vantrees verify proof.json demo.toml
     """
-    from vantrees import certificate
+    from vantrees import verification
     from vantrees.reports.verification import of_verification, verification_json
 
-    result = certificate.verify(path)
+    result = verification.verify(path, study)
     output.show(result, verification_json, of_verification, as_json, latex)
     if not result:
         raise SystemExit(1)

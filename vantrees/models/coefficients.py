@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain, compress
 from typing import Any
 
 from vantrees import checks
@@ -10,7 +11,7 @@ from vantrees.losses import Loss, Target
 from vantrees.matrices import LARGEST_DENSE
 from vantrees.priors import Box, Prior
 from vantrees.problem import parameter_names
-from vantrees.tables import header
+from vantrees.tables import disclosure, header
 from vantrees.tables.design import Design
 from vantrees.tables.layout import INTERCEPT
 
@@ -37,6 +38,15 @@ class Coefficients:
         """The parameters that the columns of a client's design belong to."""
         count = len(self.intercepts)
         return [*([client % count] if count else []), *range(count, len(self.names))]
+
+    def exposed(self, design: Design) -> frozenset[str]:
+        """The parameters that belong to one small site or one person."""
+        flags = [disclosure.exposed(column, design.owners) for column in design.values.values()]
+        slopes = compress(self.slopes, chain.from_iterable(flags))
+        small = [site.audit.small for site in design.sites if site.n]
+        own = compress(self.intercepts, small) if design.layout.intercept == "site" else ()
+        # In a table of one small site every floor is that site's, the one that was asked for too.
+        return frozenset([*own, *slopes] if len(small) > 1 or not small[0] else ())
 
     def prior(self, given: Prior) -> Prior:
         with inside("prior"):

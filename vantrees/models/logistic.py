@@ -1,6 +1,6 @@
 """Envelopes for logistic regression, where a row z has information mu (1 - mu) zz'."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -45,12 +45,17 @@ class Envelope:
         return variances
 
 
-def score(rows: Array, variances: Array, sizes: Array | float) -> Score:
+def score(blocks: Iterable[tuple[Array, Array, Array | float]]) -> Score:
     """The root mean square, over people, of the largest length of the whitened score.
 
     A row's score is (y - mu) z with |y - mu| <= 1. With h its leverage in the design weighted by
     the variances v, and m the number of its person's rows, R^2 = sum m h / v. For v = 1/4 and
-    m = 1 that is 4p.
+    m = 1 that is 4p. A block has rows, their v and their m.
     """
-    leverages = (np.linalg.qr(rows * np.sqrt(variances)[:, None])[0] ** 2).sum(axis=1)
-    return Score("radius", (1 + SLACK) * float(np.sqrt((sizes * leverages / variances).sum())))
+    upper, moments = np.zeros((0, 0)), np.zeros((0, 0))  # R and Q' diag(m / v) Q of the rows so far
+    for rows, variances, sizes in blocks:
+        above = upper.reshape(len(upper), rows.shape[1])
+        q, upper = np.linalg.qr(np.vstack([above, rows * np.sqrt(variances)[:, None]]))
+        old, new = q[: len(above)], q[len(above) :]
+        moments = old.T @ moments @ old + new.T * (sizes / variances) @ new
+    return Score("radius", (1 + SLACK) * float(np.sqrt(moments.trace())))

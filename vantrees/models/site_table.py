@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from flint import arb
@@ -24,14 +25,15 @@ from vantrees.tables.audit import TableProblem
 from vantrees.tables.cells import Indices, label_of
 from vantrees.tables.design import Design, Site
 from vantrees.tables.layout import Layout
+from vantrees.tables.source import Source
 
 CONDITIONAL = (
     "The bound is conditional on the table's covariates, and holds even if only the outcomes are "
     "protected. The proof starts from each site's triangular factor, found in floating point."
 )
 NOT_PRIVATE = (
-    "This output is computed from the table's rows and is not itself private. Nor is a "
-    "certificate, from which a small site's rows can be read."
+    "This output shows no row of the table. It is computed from the rows without noise, so it is "
+    "not itself private."
 )
 DROPPED = (
     "Rows with a missing cell are dropped ({:,} of {:,}). The bound covers only analyses that "
@@ -47,6 +49,7 @@ NEARLY_DEPENDENT = (
 )
 # QR moves the information by about 1e-16 / s, where s is the design's least singular value.
 ALLOWANCE, WELL_CONDITIONED = 1e-14, 1e-8
+REFACTORING = 1e-15  # a claim leaves this over s, so that it holds after another machine's QR
 
 
 def read(
@@ -68,25 +71,37 @@ def read(
         envelope = None if is_linear else logistic.Envelope(prior, coefficients.names)
     overrides = _overrides(document, design.sites, ("sigma",) if is_linear else ())
     clients, triangles = [], []
-    is_small = len(design.order) * design.width <= LARGEST_KEPT_DESIGN
+    has_intercept = layout.intercept != "none"
+    keeps_rows = len(design.order) * design.width <= LARGEST_KEPT_DESIGN
     with threads.mapper([]):  # BLAS's own threads only slow down a narrow QR
         for index, site in enumerate(sites):
             with _entries(site, overrides) as entries:
                 places = coefficients.places(index)
-                rows = design.rows(site.span)
-                people = design.people(site)
-                variances = None if envelope is None else envelope.variances(rows, places)
-                weighted = rows if variances is None else rows * np.sqrt(variances)[:, None]
-                upper = factors.triangle(weighted, layout.intercept != "none", people, correlation)
+                blocks = partial(_blocks, design, site, envelope, places)
+                upper = factors.merged(
+                    (
+                        factors.triangle(block.weighted, has_intercept, block.people, correlation)
+                        for block in blocks()
+                    ),
+                    has_intercept,
+                )
                 factor = np.zeros((len(upper), len(coefficients.names)))
                 factor[:, places] = upper
                 precision = common.noise_precision(entries, model) if is_linear else 1.0
-                client = document.client(
-                    entries, factor=factor, scale=_scale(site, len(rows), precision)
+                client = document.client(entries, factor=factor, scale=_scale(site, precision))
+                kept = None
+                if keeps_rows:
+                    kept = Rows(
+                        design.rows(site.span), places, design.people(site.span), correlation
+                    )
+                client = sampled(
+                    client,
+                    "site-table",
+                    is_binary=not is_linear,
+                    rows=kept,
+                    _is_small=site.audit.small,
                 )
-                kept = Rows(rows, places, people, correlation) if is_small else None
-                client = sampled(client, "site-table", is_binary=not is_linear, rows=kept)
-                clients.append(_with_tails(client, rows, variances, people))
+                clients.append(_with_tails(client, None if is_linear else blocks()))
                 triangles.append(upper)
         units, blind, least = factors.blind_directions(triangles, layout.intercept == "site")
     clients = [replace(c, scale=c.scale * (1 + ALLOWANCE / least)) for c in clients]
@@ -96,9 +111,51 @@ def read(
     if any(site.audit.kept > site.audit.complete for site in sites):
         remarks["caveats"].insert(0, COMPLETED)
     loss, names = coefficients.loss(given_loss), coefficients.names
+    settings = {key: value for key, value in asdict(layout).items() if value is not None}
+    settings |= {"name": "linear-regression" if is_linear else "logistic-regression"}
+    settings |= {key: float(model[key]) for key in ("sigma", "correlation") if key in model}
+    sigmas = {name: float(own["sigma"]) for name, own in overrides.items() if "sigma" in own}
+    data = source.resolve() if isinstance(source, Path) else source
     return TableProblem(
-        clients, prior, loss, names, audit=design.audit, blind=blind, units=units, **remarks
+        clients,
+        prior,
+        loss,
+        names,
+        audit=design.audit,
+        blind=blind,
+        units=units,
+        _exposed=coefficients.exposed(design),
+        _rounding=REFACTORING / least,
+        _source=Source(data, design.secret(), settings, sigmas, clients),
+        **remarks,
     )
+
+
+class _Block(NamedTuple):
+    """Some of a site's rows. Only a logistic model gives them `variances`."""
+
+    rows: Array
+    variances: Array | None
+    people: Indices | None
+
+    @property
+    def weighted(self) -> Array:
+        return self.rows if self.variances is None else self.rows * np.sqrt(self.variances)[:, None]
+
+    @property
+    def sizes(self) -> Array | float:
+        """How many rows the person of each row has."""
+        return 1.0 if self.people is None else np.bincount(self.people)[self.people].astype(float)
+
+
+def _blocks(
+    design: Design, site: Site, envelope: logistic.Envelope | None, places: list[int]
+) -> Iterator[_Block]:
+    for span in design.blocks(site.span):
+        rows = design.rows(span)
+        yield _Block(
+            rows, envelope.variances(rows, places) if envelope else None, design.people(span)
+        )
 
 
 def _layout(model: Mapping[str, Any]) -> Layout:
@@ -141,14 +198,15 @@ def _overrides(
     document: Document, sites: list[Site], extra_keys: tuple[str, ...]
 ) -> dict[str, dict[str, Any]]:
     """The entries of [[clients]], by site."""
-    by_key = {site.audit.name.casefold(): site for site in sites}
+    by_name = {site.audit.name: site for site in sites}
+    by_key = {name.casefold(): site for name, site in by_name.items()}
     found: dict[str, dict[str, Any]] = {}
     for index in document.client_indices() if document.tables.get("clients", []) != [] else ():
         with document.client_table(index, extra_keys) as entries:
             if "name" not in entries and len(sites) > 1:
                 raise InputError("name is missing. Say which of the table's sites this is for.")
             name = entries.pop("name", sites[0].audit.name)
-            if (site := by_key.get(label_of(name).casefold())) is None:
+            if (site := by_name.get(str(name)) or by_key.get(label_of(name).casefold())) is None:
                 hint = checks.suggestion(name, [site.audit.name for site in sites])
                 raise InputError(f"the table has no such site. {hint}")
             if site.audit.name in found:
@@ -166,24 +224,24 @@ def _entries(site: Site, overrides: Mapping[str, Mapping[str, Any]]) -> Iterator
         yield {"name": name, "n": site.n, **overrides.get(name, {})}
 
 
-def _scale(site: Site, complete: int, precision: float) -> float:
+def _scale(site: Site, precision: float) -> float:
     """From the complete rows' information to that of one of the table's n units, rounded up."""
+    complete = site.span.stop - site.span.start
     with balls.precision():
         scale = balls.up(arb(precision) * site.audit.kept / (complete * site.n))
     return max(scale, 1 / checks.LARGEST)
 
 
-def _with_tails(
-    client: Client, rows: Array, variances: Array | None, people: Indices | None
-) -> Client:
+def _with_tails(client: Client, logistic_blocks: Iterator[_Block] | None) -> Client:
     if not client.privacy.is_approximate:
         return client
     if not client.privacy.lacks_score:
         raise InputError("score does not apply: the table supplies the score's tails. Remove it.")
-    if variances is None:
+    if logistic_blocks is None:
         return client.with_score(Score("fixed-design"))
-    sizes = 1.0 if people is None else np.bincount(people)[people].astype(float)
-    return client.with_score(logistic.score(rows, variances, sizes))
+    return client.with_score(
+        logistic.score((b.rows, cast(Array, b.variances), b.sizes) for b in logistic_blocks)
+    )
 
 
 def _assumptions(design: Design, correlation: float) -> Iterator[str]:

@@ -19,6 +19,7 @@ from vantrees.problem import Problem
 from vantrees.schema import Document
 from vantrees.tables.audit import NO_OVERLAP, TableProblem
 
+NAME = "target-prediction"
 OWN_KEYS = ("subspace", "radius")
 # A row with less than this share of its length outside the earlier rows adds no direction.
 # Leaving a direction out can only lower the bound.
@@ -57,9 +58,9 @@ def read(document: Document) -> Problem:
     return _restricted(whole, rows, radius)
 
 
-def _restricted(whole: Problem, rows: Array, radius: float) -> Problem:
+def _restricted(whole: Problem, given: Array, radius: float) -> Problem:
     # Scaling up by powers of two changes no digit, and keeps squares from underflowing.
-    rows = np.ldexp(rows, np.maximum(-np.frexp(np.abs(rows).max(axis=1, keepdims=True))[1], 0))
+    rows = np.ldexp(given, np.maximum(-np.frexp(np.abs(given).max(axis=1, keepdims=True))[1], 0))
     kept = _independent(rows)
     triangle = np.linalg.qr(rows[kept].T).R
     mixing = np.linalg.inv(triangle) * np.sign(triangle.diagonal())
@@ -72,18 +73,29 @@ def _restricted(whole: Problem, rows: Array, radius: float) -> Problem:
         f"The loss is the squared error within the target subspace, of dimension {len(kept)}. "
         f"The prior's ball has radius {radius:g} and lies in that subspace."
     )
-    names = _own_names(whole, rows[kept])
-    if not names:
+    if not (names := _own_names(whole, rows[kept])):
+        names = [f"target[{place}]" for place in kept]
         loss += " The direction target[i] is its row i, from 0, made orthogonal to earlier rows."
     make: Callable[..., Problem] = Problem
     if isinstance(whole, TableProblem):
         units, blind = _blind_within(whole, balls.midpoints(basis))
-        make = partial(TableProblem, audit=whole.audit, blind=blind, units=units)
+        mixed = rows[:, [name in whole._exposed for name in whole.parameters]].any()
+        assert whole._source
+        model = {**whole._source.model, "name": NAME, "subspace": given.tolist(), "radius": radius}
+        make = partial(
+            TableProblem,
+            audit=whole.audit,
+            blind=blind,
+            units=units,
+            _exposed=frozenset(names if mixed else ()),
+            _rounding=whole._rounding,
+            _source=replace(whole._source, model=model, clients=clients),
+        )
     return make(
         clients,
         Ball(inner),
         LossMatrix(weight),
-        names or [f"target[{place}]" for place in kept],
+        names,
         assumptions=[loss, *whole.assumptions],
         caveats=whole.caveats,
     )

@@ -41,7 +41,7 @@ class CoefficientBounds(Mapping[str, Bound], Shown):
         return len(self._bounds)
 
     def __repr__(self) -> str:
-        return f"CoefficientBounds({self._bounds!r})"
+        return f"<CoefficientBounds: {len(self)} coefficients>"
 
     def _report(self) -> "Report":
         from vantrees.reports.coefficients import of_coefficients

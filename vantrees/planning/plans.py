@@ -213,4 +213,4 @@ class _Question:
 def _share(variant: Variant | None, dial: Dial) -> float:
     """What the varied clients supply. If exactly 0, the witness proves the same at any size."""
     assert variant
-    return sum(variant.bound.clients[place].share for place in dial.places)
+    return sum(variant.bound._shares[place] for place in dial.places)

@@ -36,16 +36,16 @@ class Site:
     `share` is its part of the information that decides the bound. `n_slope` and `budget_slope` are
     d log(root floor) / d log(quantity), from the witness. `leaves`, `recruits` and `loosens` are
     proved bounds on the mean squared error, or None where the site was not solved afresh or has no
-    budget.
+    budget. A small site of a table has None for all of these.
     """
 
     name: str
     n: int
     count: int
-    limit: Limit
-    share: float
-    n_slope: float
-    budget_slope: float
+    limit: Limit | None = None
+    share: float | None = None
+    n_slope: float | None = None
+    budget_slope: float | None = None
     leaves: float | None = None
     recruits: float | None = None
     loosens: float | None = None
@@ -99,11 +99,13 @@ def sites(
     if (times := checks.number("times", times, most=1e18)) <= 1:
         raise InputError(f"times must be above 1; found {times:g}.")
     asked = dials.by_site(problem, dials.places(problem, at))
+    small = [places for places in asked if problem.clients[places[0]]._is_small]
+    asked = [places for places in asked if not problem.clients[places[0]]._is_small]
     if solve is None:
         solve = len(asked) if len(asked) <= SMALL_STUDY or at is not None else FIRST_FEW
     solve = min(checks.whole("solve", solve, 0), len(asked))
     bound = lower_bound(problem, constants=constants, progress=progress)
-    asked.sort(key=lambda places: -sum(bound.clients[place].share for place in places))
+    asked.sort(key=lambda places: -sum(bound._shares[place] for place in places))
     # The bound's own claim is a little below this, which would bias a small difference.
     proof = check(bound.problem, bound.certificate.witness, Rules(bound.certificate.constants))
     by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
@@ -117,10 +119,9 @@ def sites(
         return found.value
 
     rows, names = [], dials.names(problem)
-    shares = [client.share for client in bound.clients]
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
-        share, *slopes = (sum(each[p] for p in places) for each in (shares, by_n, by_budget))
+        share, *slopes = (sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget))
         row = Site(names[places[0]], c.n, c.count, c.limit, share, *slopes)
         if rank < solve:
             if progress:
@@ -129,6 +130,7 @@ def sites(
             leaves, recruits, loosens = map(floor, scenarios)
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
+    rows += [Site(names[p], problem.clients[p].n, problem.clients[p].count) for p, *_ in small]
     return SiteValues(
         bound,
         times,

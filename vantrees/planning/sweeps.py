@@ -18,6 +18,7 @@ from vantrees.planning.dials import Names
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.rules import Rules, Study
 from vantrees.shown import Shown
+from vantrees.tables.audit import TableProblem
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -145,6 +146,8 @@ def _without_rows(study: Study) -> Study:
     """Only a simulation needs a table's rows, so no other sweep sends them to its workers."""
     held = [p for p, c in enumerate(study.clients) if isinstance(c, Sampled) and c.rows]
     forget: Any = partial(replace, rows=None)
+    if isinstance(study, TableProblem):
+        study = replace(study, _source=None)
     return dials.changed(study, held, forget) if held else study
 
 

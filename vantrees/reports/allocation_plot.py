@@ -6,7 +6,9 @@ import numpy as np
 
 from vantrees import plots, storage
 from vantrees.bounds import Bound
+from vantrees.errors import InputError
 from vantrees.matrices import Diagonal
+from vantrees.problem import LEAST_PEOPLE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,11 +18,22 @@ MOST_LABELS = 16
 LONGEST_LABEL = 28
 
 
+def obstacle(bound: Bound) -> str | None:
+    if bound.value == np.inf:
+        return "no allocation gives a finite error"
+    if all(client.share is None for client in bound.clients):
+        return f"every site has fewer than {LEAST_PEOPLE} people"
+    return None
+
+
 def draw(bound: Bound, path: storage.FilePath | None) -> "Figure":
     from matplotlib.ticker import PercentFormatter
 
     plots.check_path(path)
-    places = sorted(range(len(bound.clients)), key=lambda p: -bound.clients[p].share)[:MOST_CLIENTS]
+    if reason := obstacle(bound):
+        raise InputError(f"{reason}, so there is nothing to draw.")
+    places = [place for place, client in enumerate(bound.clients) if client.share is not None]
+    places = sorted(places, key=lambda place: -bound._shares[place])[:MOST_CLIENTS]
     clients = [bound.clients[place] for place in places]
     spent = np.array([bound.allocation.spent(place) for place in places])
     height, terms = spent.shape
@@ -37,7 +50,7 @@ def draw(bound: Bound, path: storage.FilePath | None) -> "Figure":
             [
                 _label(c.name)
                 + f" (each of {c.count:,})" * (c.count > 1)
-                + (f", k = {c.budget:.3g}" if c.budget < np.inf else ", no limit")
+                + (f", k = {c.budget:.3g}" if c.budget != np.inf else ", no limit")
                 for c in clients
             ],
         )
@@ -50,7 +63,7 @@ def draw(bound: Bound, path: storage.FilePath | None) -> "Figure":
                 grid.text(column, row, text, color=colour, ha="center", va="center", size="small")
         else:
             grid.set_xlabel("Term of the loss, counted from 0")
-        bars.barh(range(height), [client.share for client in clients], 0.7)
+        bars.barh(range(height), [client.share or 0 for client in clients], 0.7)
         bars.xaxis.set_major_formatter(PercentFormatter(1, symbol=""))
         bars.set_xlabel("Share of the\ninformation (%)")
         if height < len(bound.clients):

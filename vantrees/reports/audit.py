@@ -6,11 +6,15 @@ from typing import Any
 
 from vantrees.checks import some
 from vantrees.losses import Contrast, Target
-from vantrees.problem import Problem
+from vantrees.problem import LEAST_PEOPLE, Problem
 from vantrees.reports.render import Section, Table
 from vantrees.tables.audit import Audit, TableProblem
 
 SHOWN_SITES = 20
+SMALL = (
+    f"A site of fewer than {LEAST_PEOPLE} people counts in the floor, but nothing that is computed "
+    "from its covariates is shown."
+)
 
 
 def lead(problem: Problem) -> list[str]:
@@ -72,10 +76,12 @@ def _columns(audit: Audit) -> Iterator[str]:
     places: dict[str, list[str]] = {}
     # At a large site, a constant is the least likely to be chance.
     for site in sorted(audit.sites, key=lambda site: -site.complete):
-        for name, value in site.constant.items():
+        for name, value in (site.constant or {}).items():
             shown = value if isinstance(value, str) else f"{value:g}"
             places.setdefault(name, []).append(f"{site.name} (always {shown})")
     for name, found in places.items():
         yield f"{name} is constant at {some(found)}."
     if places:
         yield 'If a constant is a code for "not measured", empty those cells.'
+    if any(site.small and site.kept for site in audit.sites):
+        yield SMALL

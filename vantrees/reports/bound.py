@@ -102,16 +102,16 @@ def _clients(bound: Bound) -> Section:
             f": the {SHOWN_CLIENTS} of {len(clients):,} that supply most "
             f"(privacy is the limit for {limited:,})"
         )
-        clients = sorted(clients, key=lambda client: -client.share)[:SHOWN_CLIENTS]
+        clients = sorted(clients, key=lambda client: -(client.share or 0))[:SHOWN_CLIENTS]
     rows = [
         (
             client.name,
             f"{client.n:,}",
             f"{client.count:,}",
-            f"{client.budget:.3g}" if client.budget < math.inf else "no limit",
-            f"{client.passed:.1%}",
-            f"{client.share:.1%}",
-            client.limit,
+            "no limit" if client.budget == math.inf else phrases.cell(client.budget, ".3g"),
+            phrases.cell(client.passed, ".1%"),
+            phrases.cell(client.share, ".1%"),
+            client.limit or phrases.WITHHELD,
         )
         for client in clients
     ]

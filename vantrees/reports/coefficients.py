@@ -25,7 +25,9 @@ def of_coefficients(each: CoefficientBounds) -> Report:
 
 def table(each: CoefficientBounds) -> Section:
     rows = [
-        (name, rounded_down(b.value), phrases.root(b.value), b.strength, _limit(b))
+        (name, "", "", b.strength, phrases.WITHHELD)
+        if name in b.problem._exposed
+        else (name, rounded_down(b.value), phrases.root(b.value), b.strength, _limit(b))
         for name, b in each.items()
     ]
     header = ("coefficient", "mean squared", "root", "strength", "limit")
@@ -34,15 +36,12 @@ def table(each: CoefficientBounds) -> Section:
 
 
 def each_json(each: CoefficientBounds) -> dict[str, Any]:
-    return {
-        name: {
-            **phrases.floor_json(bound),
-            "relative_gap": bound.gap,
-            "strength": bound.strength,
-            "limit": _limit(bound),
-        }
-        for name, bound in each.items()
-    }
+    content = {}
+    for name, bound in each.items():
+        found = {**phrases.floor_json(bound), "relative_gap": bound.gap, "limit": _limit(bound)}
+        shown = dict.fromkeys(found) if name in bound.problem._exposed else found
+        content[name] = shown | {"strength": bound.strength}
+    return content
 
 
 def notes(each: CoefficientBounds) -> list[str]:
@@ -52,6 +51,7 @@ def notes(each: CoefficientBounds) -> list[str]:
         line if line in everywhere else f"{name}: {line}"
         for name, bound in each.items()
         for line in bound.notes
+        if line in everywhere or name not in bound.problem._exposed
     )
     return list(dict.fromkeys(lines))
 
@@ -60,6 +60,8 @@ def _limit(bound: Bound) -> str:
     problem = bound.problem
     if bound.value == math.inf or (isinstance(problem, TableProblem) and problem.unidentified):
         return "not identified"
-    if sum(client.share for client in bound.clients) < 0.1:
+    if sum(bound._shares) < 0.1:
         return "prior"
-    return "privacy" if any(c.limit == "privacy" for c in bound.clients) else "sample size"
+    # For one target, a client that informs it pays exactly if its budget is below 1.
+    pays = any(c.limit == "privacy" if c.limit else (c.budget or 0) < 1 for c in bound.clients)
+    return "privacy" if pays else "sample size"

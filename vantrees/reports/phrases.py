@@ -13,6 +13,12 @@ from vantrees.rules import Study
 from vantrees.schema import json_number
 
 NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
+WITHHELD = "withheld"
+
+
+def cell(value: float | None, form: str) -> str:
+    """A small site has no value."""
+    return "" if value is None else format(value, form)
 
 
 def root(value: float | None) -> str:

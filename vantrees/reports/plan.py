@@ -43,7 +43,7 @@ def of_plan(plan: Plan, notes: bool = True) -> Report:
     limits = {client.limit for client in plan.bound.clients}
     reading = [
         phrases.NO_PROMISE,
-        *[NO_COST] * ("sample size" in limits and "privacy" not in limits),
+        *[NO_COST] * ("sample size" in limits and not limits & {"privacy", None}),
     ]
     sections.append(Section("Reading this", reading))
     return phrases.report(plan._study, lead, sections, plan.assumptions, plan.notes * notes)

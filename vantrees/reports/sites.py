@@ -37,7 +37,8 @@ def of_sites(values: SiteValues, notes: bool = True) -> Report:
         lead.append(_most_missed(values, solved))
     reading = [SLOPES, phrases.NO_PROMISE]
     reading += [NO_COST] * any(site.limit == "sample size" for site in sites)
-    reading += [UNSOLVED.format(len(solved), len(sites))] * (len(solved) < len(sites))
+    large = sum(site.limit is not None for site in sites)
+    reading += [UNSOLVED.format(len(solved), len(sites))] * (len(solved) < large)
     sections = [
         *([_scenarios(values, solved)] if solved else []),
         *([_marginal(values)] if bound.value < math.inf else []),
@@ -109,7 +110,13 @@ def _marginal(values: SiteValues) -> Section:
     if len(values.sites) > SMALL_STUDY:
         title += f": the {SMALL_STUDY} of {len(values.sites):,} sites that supply most"
     rows = [
-        (s.name, f"{s.n:,}", f"{s.share:.1%}", f"{s.n_slope:.3g}", f"{s.budget_slope:.3g}", s.limit)
+        (
+            s.name,
+            f"{s.n:,}",
+            phrases.cell(s.share, ".1%"),
+            *(phrases.cell(slope, ".3g") for slope in (s.n_slope, s.budget_slope)),
+            s.limit or phrases.WITHHELD,
+        )
         for s in values.sites[:SMALL_STUDY]
     ]
     header = ("name", "n", "share", "n slope", "budget slope", "limit")

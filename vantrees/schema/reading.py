@@ -12,7 +12,7 @@ from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.problem import LARGEST_CLIENTS, Client, Problem, place_of
 from vantrees.schema import guarantees
 
-FORMAT = 1
+FORMAT = 2
 REMARKS = ("assumptions", "caveats")
 KEYS = ("parameters", "model", "prior", "loss", "privacy", "clients", "format", *REMARKS)
 CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)

@@ -14,18 +14,22 @@ from vantrees.privacy import Guarantee, Public, Renyi, Score
 from vantrees.problem import Client, Problem, parameter_names
 
 
-def json_number(value: float) -> float | str:
+def json_number(value: float | None) -> float | str | None:
     """Strict JSON has no infinity."""
     return "inf" if value == math.inf else value
 
 
 def problem_table(problem: Problem) -> dict[str, Any]:
+    return frame_table(problem) | {"clients": list(map(_client_table, problem.clients))}
+
+
+def frame_table(problem: Problem) -> dict[str, Any]:
+    """All but the clients."""
     unnamed = problem.parameters == parameter_names(problem.dim)
     return {
         "parameters": problem.dim if unnamed else list(problem.parameters),
         "prior": _prior_table(problem),
         "loss": _loss_table(problem),
-        "clients": [_client_table(client) for client in problem.clients],
         "assumptions": list(problem.assumptions),
         "caveats": list(problem.caveats),
     }

@@ -1,7 +1,7 @@
 """What became of a table's rows, and what they cannot tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from vantrees import losses
 from vantrees.checks import Array, some
 from vantrees.matrices import Diagonal, reciprocal
 from vantrees.problem import Problem
+from vantrees.tables.source import Source
 
 # Below this, a target's part along a direction without information is rounding error.
 NO_OVERLAP = 1e-7
@@ -18,7 +19,8 @@ NO_OVERLAP = 1e-7
 class SiteAudit:
     """Of a site's `rows`, those `complete` have no missing cell and those `kept` count.
 
-    `people` counts the subjects kept. `constant` has the covariates with one value at the site.
+    `people` counts the subjects kept. `constant` has the covariates with one value at the site. It
+    is None if the site is `small`: fewer than 11 of its people have a complete row.
     """
 
     name: str
@@ -26,7 +28,8 @@ class SiteAudit:
     complete: int
     kept: int
     people: int | None
-    constant: dict[str, float | str]
+    small: bool
+    constant: dict[str, float | str] | None
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,16 @@ class TableProblem(Problem):
     """A problem from a site table.
 
     With each parameter multiplied by its entry of `units`, the orthonormal rows of `blind` span
-    the directions that change no row's prediction.
+    the directions that change no row's prediction. `_rounding` is the share by which the
+    information may differ when the rows are factored again.
     """
 
     audit: Audit
     blind: Array
     units: Array
+    _exposed: frozenset[str] = frozenset()
+    _rounding: float = 0.0
+    _source: Source | None = field(default=None, compare=False)
 
     def warnings(self) -> Sequence[str]:
         notes = list(self.audit.notes)

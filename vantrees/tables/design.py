@@ -10,14 +10,17 @@ from vantrees import checks
 from vantrees.checks import Array
 from vantrees.errors import InputError
 from vantrees.matrices import LARGEST_DENSE
-from vantrees.tables import header
+from vantrees.problem import LEAST_PEOPLE
+from vantrees.tables import disclosure, header
 from vantrees.tables.audit import Audit, SiteAudit
 from vantrees.tables.cells import Indices, Labels
 from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet
+from vantrees.tables.source import secret_of
 
 ONLY_SITE = "all rows"
 LARGEST_DESIGN = 2 * 10**8
+LARGEST_BLOCK = 2**24  # cells that are written out at a time
 
 
 class Site(NamedTuple):
@@ -48,7 +51,7 @@ class Design:
         labels = {name: sheet.column(name).identifiers() for name in layout.identifiers}
         gaps = {name: _gaps(column) for name, column in (labels | self.values).items()}
         complete = _complete(gaps, sheet, layout.missing)
-        self.values = {name: _seen(name, column, complete) for name, column in self.values.items()}
+        self.values = {name: _seen(column, complete) for name, column in self.values.items()}
         self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
         self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
         self._check_size(len(complete))
@@ -60,19 +63,38 @@ class Design:
         self.sites = list(self._sites(sites, complete))
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
+        audits = [site.audit for site in self.sites]
+        self.owners = disclosure.owners(audits, self.people(slice(None)))
+        notes += [note for pair in categories.items() for note in self._lone_level(*pair)]
+        levels = {name: column.names for name, column in categories.items()}
         self.audit = Audit(
             len(complete),
-            tuple(site.audit for site in self.sites),
+            tuple(disclosure.without_telling_constants(audits, levels)),
             {name: count for name, gap in gaps.items() if (count := int(gap.sum()))},
             {name: column.names[0] for name, column in categories.items()},
             (*notes, *self._shared_subjects(sites)),
         )
 
-    def people(self, site: Site) -> Indices | None:
-        """Whose each row of the site's span is."""
-        return None if self.subjects is None else self.subjects[self.order[site.span]]
+    def people(self, span: slice | Indices) -> Indices | None:
+        """Whose each of these rows is."""
+        return None if self.subjects is None else self.subjects[self.order[span]]
 
-    def rows(self, span: slice) -> Array:
+    def blocks(self, span: slice) -> Sequence[slice | Indices]:
+        """The span in parts that fit in memory. A person's rows stay together."""
+        height = LARGEST_BLOCK // self.width
+        if span.stop - span.start <= height:
+            return [span]
+        places = np.arange(span.start, span.stop)
+        people = places if self.subjects is None else self.subjects[self.order[span]]
+        order = np.argsort(people, kind="stable")
+        starts = np.unique(np.searchsorted(people[order], people[order[::height]]))
+        return np.split(places[order], starts[1:])
+
+    def secret(self) -> bytes:
+        columns = (c.codes if isinstance(c, Labels) else c for c in self.values.values())
+        return secret_of({site.audit.name: site.audit.complete for site in self.sites}, columns)
+
+    def rows(self, span: slice | Indices) -> Array:
         """Each has a 1 for the intercept, if there is one, and then an entry for each slope."""
         rows = np.ones((len(self.order[span]), self.width), order="F")
         end = int(self.layout.intercept != "none")
@@ -107,16 +129,21 @@ class Design:
 
         kept = complete if self.layout.missing != "complete" else sites.codes >= 0
         people: Sequence[int | None] = [None] * len(sites.names)
+        seen = tally(sites.codes[complete])
         if self.subjects is not None:
             kept = kept & (self.subjects >= 0)
             people = tally(self._memberships(sites, kept) % len(sites.names))
+            seen = tally(self._memberships(sites, complete) % len(sites.names))
         start = 0
         counts = (tally(sites.codes[part]) for part in (slice(None), complete, kept))
-        for name, rows, whole, counted, units in zip(sites.names, *counts, people, strict=True):
+        for name, rows, whole, counted, units, size in zip(
+            sites.names, *counts, people, seen, strict=True
+        ):
             span = slice(start, start := start + whole)
-            constant = dict(self._constants(span)) if whole > 1 else {}
+            small = size < LEAST_PEOPLE
+            constant = None if small else dict(self._constants(span))
             name = checks.label("the name of a site", name)
-            audit = SiteAudit(name, rows, whole, counted, units, constant)
+            audit = SiteAudit(name, rows, whole, counted, units, small, constant)
             yield Site(audit, span if whole else slice(0, len(self.order)))
 
     def _constants(self, span: slice) -> Iterator[tuple[str, float | str]]:
@@ -124,6 +151,12 @@ class Design:
             cells: NDArray[Any] = (column.codes if isinstance(column, Labels) else column)[span]
             if (cells == (first := cells[0])).all():
                 yield name, column.names[first] if isinstance(column, Labels) else float(first)
+
+    def _lone_level(self, name: str, column: Labels) -> Iterator[str]:
+        counts = np.bincount(column.codes)
+        for code in column.codes[(counts[column.codes] == 1) & (self.owners >= 0)][:1]:
+            level = checks.shown(column.names[code])
+            yield f"In {name}, only one row has {level}. Check its spelling."
 
     def _memberships(self, sites: Labels, rows: NDArray[np.bool]) -> Indices:
         """Each pair of a subject and a site among these rows, once, as a single number."""
@@ -188,17 +221,13 @@ def _complete(
     )
 
 
-def _seen(name: str, column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
+def _seen(column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
     """A category with only the levels of the complete rows."""
     if not isinstance(column, Labels):
         return column
-    seen, counts = np.unique(column.codes[complete], return_counts=True)
+    seen = np.unique(column.codes[complete])
     names = [checks.label("a level of a category", column.names[code]) for code in seen]
-    lone = [
-        f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
-        for place in np.flatnonzero(counts == 1)[:1]
-    ]
-    return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
+    return Labels(np.searchsorted(seen, column.codes), names, column.notes)
 
 
 def _slopes(name: str, column: Array | Labels) -> list[str]:

@@ -1,6 +1,7 @@
 """A site's rows as a triangular factor of its information. This step is in floating point."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -34,6 +35,11 @@ def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlati
     upper = upper_factor(_condensed(rows))
     upper[0] += upper[0, 0] * multiples
     return upper
+
+
+def merged(triangles: Iterable[Array], has_intercept: bool) -> Array:
+    """The triangle of all the rows, from those of their blocks."""
+    return reduce(lambda a, b: triangle(np.vstack([a, b]), has_intercept, None, 0), triangles)
 
 
 def _condensed(rows: Array) -> Array:

@@ -153,16 +153,31 @@ def simulate(
 
 
 def save_scenario(
-    problem: "Study", path: storage.FilePath, *, constants: str = "published"
+    problem: "Study",
+    path: storage.FilePath,
+    *,
+    constants: str = "published",
+    embed_rows: bool = False,
 ) -> float:
     """Write what `simulate` needs as JSON at `path`, and return the lower bound in it.
 
-    This needs no PyTorch, and simulating the file needs neither python-flint nor CVXPY.
+    This needs no PyTorch. The file refers to a site table by its path and a fingerprint; with
+    `embed_rows`, which is for public data, it holds the rows. Simulating a file that refers to no
+    table needs neither python-flint nor CVXPY.
     """
     from vantrees.experiments.simulation.preparing import scenario_of
+    from vantrees.files import references
 
     saved.check_path(path)
-    saved.save(scenario := scenario_of(problem, constants), path)
+    scenario, reference = scenario_of(problem, constants), None
+    if references.holds_rows(problem) and not checks.flag("embed_rows", embed_rows):
+        reference = references.written(problem, path)
+        if reference["table"]["path"] is None:
+            raise InputError(
+                f"cannot write {path}: a scenario refers to its table, and a DataFrame has no "
+                "path. Give data as a file; or, for public data, pass embed_rows=True."
+            )
+    saved.save(scenario, path, reference)
     return scenario.lower_bound
 
 
@@ -171,11 +186,11 @@ def _scenario(problem: Any, constants: str | None) -> tuple[Scenario, list[str]]
         from vantrees.experiments.simulation.preparing import scenario_of
 
         return scenario_of(problem, "published" if constants is None else constants), []
-    scenario = saved.load(path := Path(problem))
+    scenario, is_proved = saved.load(path := Path(problem))
     own = scenario.constants
     if (
         constants is not None
         and checks.choice("constants", constants, ("published", "sharp")) != own
     ):
         raise InputError(f"{path} holds the bound with {own} constants. Save it again for others.")
-    return scenario, [TAKEN.format(path.name)]
+    return scenario, [] if is_proved else [TAKEN.format(path.name)]

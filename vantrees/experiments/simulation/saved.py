@@ -2,7 +2,9 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import fields
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ from vantrees.errors import InputError, inside
 from vantrees.experiments.simulation import scenario as scenarios
 from vantrees.experiments.simulation.scenario import Entry, Scenario
 
-MARK, FORMAT = "scenario", 1  # the key that tells these files from problem files, and its value
+MARK, FORMAT = "scenario", 2  # the key that tells these files from problem files, and its value
+REFERRING = ("lower_bound", "constants", "table", "problem")
 LONGEST_SENTENCE = 4000
 LEAST_SCALE = 1e-140
 # The designs that each model draws from.
@@ -34,9 +37,16 @@ def check_path(path: storage.FilePath) -> None:
     storage.check_writable(path)
 
 
-def save(scenario: Scenario, path: storage.FilePath) -> None:
+def save(
+    scenario: Scenario, path: storage.FilePath, reference: Mapping[str, Any] | None = None
+) -> None:
+    """With a `reference` to a table, all that comes from its rows is left to be recomputed."""
     check_path(path)
-    content = json.dumps({MARK: FORMAT, **_plain(scenario)}, allow_nan=False)
+    floor = {"lower_bound": scenario.lower_bound, "constants": scenario.constants}
+    content = json.dumps(
+        {MARK: FORMAT, **({**floor, **reference} if reference else _plain(scenario))},
+        allow_nan=False,
+    )
     with storage.replacing(path) as draft:
         draft.write_text(content + "\n", encoding="utf-8")
 
@@ -57,14 +67,29 @@ def is_saved(path: Path) -> bool:
     return isinstance(content, dict) and MARK in content
 
 
-def load(path: Path) -> Scenario:
+def load(path: Path) -> tuple[Scenario, bool]:
+    """The scenario, and whether its bound was proved again."""
     if not is_saved(path):
         raise InputError(f"{path} is not a saved scenario. Read a problem file with load().")
     with inside(path):
         content = storage.read_document(path, "JSON")
         if checks.whole(MARK, version := content.pop(MARK)) > FORMAT:
             raise InputError(f"format {version} is newer than this release. Upgrade vantrees.")
-        return _scenario(_table(content, Scenario, optional="basis"))
+        if "table" in content:
+            return _recomputed(checks.table(content, REFERRING, required=REFERRING), path), True
+        return _scenario(_table(content, Scenario, optional="basis")), False
+
+
+def _recomputed(content: Mapping[str, Any], path: Path) -> Scenario:
+    if find_spec("flint") is None:
+        raise InputError(
+            "it refers to a site table, whose bound needs python-flint. Install that; or, for "
+            "public data, save the scenario again with --embed-rows."
+        )
+    from vantrees.experiments.simulation.preparing import scenario_of
+    from vantrees.files import references
+
+    return scenario_of(references.read(content, path), content["constants"])
 
 
 def _scenario(table: dict[str, Any]) -> Scenario:

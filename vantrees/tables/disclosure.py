@@ -1,0 +1,57 @@
+"""What would let a reader work out a row of the table, and is therefore not shown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vantrees.checks import Array
+from vantrees.tables.audit import SiteAudit
+from vantrees.tables.cells import Indices, Labels
+
+
+def owners(sites: Sequence[SiteAudit], people: Indices | None) -> Indices:
+    """For each complete row, site by site: its site if that is small, and otherwise its person."""
+    places = np.repeat(np.arange(len(sites)), [site.complete for site in sites])
+    people = np.arange(len(places)) if people is None else people
+    is_small = np.array([site.small for site in sites])
+    return np.asarray(np.where(is_small[places], -1, people) * len(sites) + places)
+
+
+def exposed(column: Array | Labels, owner: Indices) -> NDArray[np.bool]:
+    """For each of a column's slopes, whether one owner's rows alone set it apart from the rest.
+
+    Such a slope is that owner's own intercept: its error is a function of their other covariates.
+    """
+    if isinstance(column, Labels):
+        one = np.empty(len(column.names), np.intp)
+        one[column.codes] = owner
+        is_lone = np.bincount(column.codes, owner != one[column.codes]) == 0
+        return np.asarray(is_lone[1:] | is_lone[0])  # each level is measured against the first
+    usual = column[0], column[np.argmax(owner != owner[0])]
+    return np.array([any(_is_one(owner[column != value]) for value in usual)])
+
+
+def _is_one(values: NDArray[Any]) -> bool:
+    return len(values) > 0 and values.min() == values.max()
+
+
+def without_telling_constants(
+    sites: Sequence[SiteAudit], levels: dict[str, list[str]]
+) -> Iterator[SiteAudit]:
+    """If a category is constant at every large site, a level that none has is a small site's."""
+    shown = [site.constant for site in sites if site.constant is not None]
+    telling = {
+        name
+        for name, names in levels.items()
+        if all(name in constant for constant in shown)
+        and len({constant[name] for constant in shown}) < len(names)
+    }
+    for site in sites:
+        if site.constant and telling:
+            site = replace(
+                site, constant={k: v for k, v in site.constant.items() if k not in telling}
+            )
+        yield site
