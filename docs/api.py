@@ -116,7 +116,7 @@ PARTS = {
     "Bound.directions[i]": "findings.Direction",
     "Bound.seconds": "bounds.Seconds",
     "Bound.allocation": "solvers.allocation.Allocation",
-    "verify()": "certificate.Verification",
+    "verify()": "verification.Verification",
     "Plan.last_ruled_out, Plan.first_not_ruled_out": "planning.plans.Variant",
     "SiteValues.sites[i]": "planning.site_values.Site",
     "Rate.regimes[i], Balance.regimes[i]": "rates.results.Regime",

@@ -197,7 +197,7 @@ def test_a_change_that_still_supports_the_claim_is_accepted(run_json, tampered):
 @pytest.mark.parametrize(
     ("place", "change", "message"),
     [
-        (["format"], lambda _: 2, "Upgrade vantrees"),
+        (["format"], lambda _: 3, "Upgrade vantrees"),
         (["lower_bound"], lambda _: math.nan, "lower_bound must be a finite number"),
         (["witness"], lambda rows: rows[1:], "witness: it has 5 rows for 6 parameters"),
         (["witness"], lambda rows: [row[1:] for row in rows], "4 columns"),

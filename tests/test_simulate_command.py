@@ -62,7 +62,9 @@ def test_a_result_shows_itself_and_keeps_names_as_text():
 
 @pytest.mark.parametrize("name", ["linear table", "independent", "local", "coarse grid"])
 def test_a_saved_scenario_runs_the_same(name, tmp_path):
-    save_scenario(STUDIES[name](), path := tmp_path / "saved.json", constants="sharp")
+    save_scenario(
+        STUDIES[name](), path := tmp_path / "saved.json", constants="sharp", embed_rows=True
+    )
     settings = {} if name == "local" else {"protocols": "geometry-aware", "rounds": 2}
     direct = simulate(STUDIES[name](), constants="sharp", trials=10, **settings)
     assert simulate(path, trials=10, **settings).protocols == direct.protocols
@@ -226,7 +228,7 @@ def test_nobody_may_just_answer_the_uniform_law():
 
 
 def test_damaged_scenarios(run, refusal, tmp_path):
-    save_scenario(STUDIES["linear table"](), path := tmp_path / "saved.json")
+    save_scenario(STUDIES["linear table"](), path := tmp_path / "saved.json", embed_rows=True)
     assert "holds the bound with published" in refusal("simulate", path, "--constants", "sharp")
     assert "--target cannot go with a saved" in refusal("simulate", path, "--target", "age")
     text = path.read_text()
@@ -238,7 +240,7 @@ def test_damaged_scenarios(run, refusal, tmp_path):
                 path.write_text(json.dumps(content))
                 assert "saved.json" in refusal("simulate", path)
     for change, cause in [
-        ({"scenario": 2}, "newer than this release"),
+        ({"scenario": 3}, "newer than this release"),
         ({"centre": [0, 0]}, "factor must have any number by 2 entries"),
         ({"prior": "point"}, "leaves a parameter known"),
         ({"model": "frequencies"}, "design cannot be 'table'"),

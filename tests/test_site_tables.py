@@ -4,6 +4,7 @@ import itertools
 import math
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -200,7 +201,7 @@ def test_a_target_that_only_the_prior_holds_is_not_identified(frame, model, loss
 
 
 def test_every_form_of_the_report_has_the_audit(frame, run, run_json, tmp_path):
-    frame.loc[frame.site == "c", "dose"] = 0
+    frame.loc[frame.site != "a", "dose"] = 0
     frame.loc[[0, 1, 59], "age"], frame.loc[2, "site"] = np.nan, None
     frame = frame.assign(one=1)
     covariates = ["age", "dose", "arm", "one"]
@@ -210,7 +211,7 @@ def test_every_form_of_the_report_has_the_audit(frame, run, run_json, tmp_path):
     for form in str(bound), bound.latex(), bound._repr_html_():
         text = " ".join(form.split())
         assert "Rows kept: 56 of 60" in text
-        assert "dose is constant at c (always 0)" in text
+        assert "dose is constant at b (always 0)." in text
         assert "Its reference level is drug" in text
         assert "Not identified by the table: one" in text
         assert "is not itself private" in text
@@ -220,7 +221,7 @@ def test_every_form_of_the_report_has_the_audit(frame, run, run_json, tmp_path):
     assert found["lower_bound"] == pytest.approx(bound.value)
     sites = found["audit"].pop("sites")
     assert [(site["rows"], site["kept"]) for site in sites] == [(29, 27), (20, 20), (10, 9)]
-    assert sites[2]["constant"] == {"dose": 0, "one": 1}
+    assert [site["constant"] for site in sites[1:]] == [{"dose": 0, "one": 1}, None]
     assert found["audit"] == {
         "rows": 60,
         "kept": 56,
@@ -284,3 +285,36 @@ def test_a_column_lost_in_its_offset_is_not_certified(frame, offset, strength):
 def test_what_init_starts_from_a_table_runs(run, run_json, write, model, flags):
     text = run("init", model, "--data", EXAMPLES / "sites.csv", *flags.split()).stdout
     assert len(run_json("bound", write(text))["clients"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("linear-regression", {"subject": "person", "correlation": 0.4}),
+        ("linear-regression", {"intercept": "site"}),
+        ("logistic-regression", {"subject": "person"}),
+    ],
+)
+def test_a_site_in_blocks_has_the_information_of_the_whole(frame, monkeypatch, name, model):
+    tables = {
+        "prior": {"box": 0.01, "centre": {"age": 0.05}},
+        "privacy": {"epsilon": 0.5, "delta": 1e-6},
+    }
+    whole = study(frame, name, tables, **model)
+    monkeypatch.setattr("vantrees.tables.design.LARGEST_BLOCK", 12)
+    for ours, theirs in zip(
+        study(frame, name, tables, **model).clients, whole.clients, strict=True
+    ):
+        assert information(ours) == pytest.approx(information(theirs), rel=1e-11)
+        assert ours.privacy.score == pytest.approx(theirs.privacy.score)
+
+
+def test_memory_follows_the_block_and_not_the_design(monkeypatch):
+    levels = np.arange(60_000) % 100
+    frame = pd.DataFrame({"site": "a", "code": levels, "age": levels % 7 + np.arange(60_000) % 11})
+    monkeypatch.setattr("vantrees.tables.design.LARGEST_BLOCK", 10**5)
+    tracemalloc.start()
+    study(frame, covariates=["code", "age"], categorical=["code"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.25 * 60_000 * 101 * 8

@@ -4,14 +4,15 @@ A new format gets a folder of its own in frozen/. A value changes only if it was
 """
 
 import json
+import shutil
 import tomllib
 from pathlib import Path
 
 import pytest
 
 import vantrees as vt
-from vantrees import certificate
 from vantrees.experiments.simulation import saved
+from vantrees.files import certificates
 from vantrees.models import MODELS
 from vantrees.schema import reading
 
@@ -22,6 +23,7 @@ PROBLEMS = [
     for name, known in json.loads(index.read_text("utf-8")).items()
 ]
 CERTIFICATES = sorted(FROZEN.glob("format-*/certificates/*.json"))
+SCENARIOS = sorted(FROZEN.glob("format-*/scenarios/*.json"))
 
 
 def tables(path):
@@ -37,16 +39,25 @@ def test_a_problem_file_means_what_it_did(run_json, path, value, strength):
 
 @pytest.mark.parametrize("path", CERTIFICATES, ids=lambda path: path.stem)
 def test_a_certificate_verifies_and_loses_nothing(path, tmp_path):
+    path = shutil.copytree(path.parents[1], tmp_path / "copy") / "certificates" / path.name
     stored, result = tables(path), vt.verify(path)
     assert (result.verified, result.lower_bound) == (True, float(stored["lower_bound"]))
-    vt.Certificate.load(path).save(tmp_path / "again.json")
-    assert tables(tmp_path / "again.json") == stored
+    assert result.strength == ("numerical" if stored["problem"]["caveats"] else "certified")
+    vt.Certificate.load(path).save(path)
+    again = tables(path)
+    assert all(again[key] == stored[key] for key in stored.keys() - {"format"})
+
+
+@pytest.mark.parametrize("path", SCENARIOS, ids=lambda path: path.stem)
+def test_a_scenario_has_the_floor_that_it_had(path):
+    scenario, _ = saved.load(path)
+    assert scenario.lower_bound == pytest.approx(tables(path)["lower_bound"], rel=2e-6)
 
 
 def test_each_current_format_has_its_files():
     assert (FROZEN / f"format-{reading.FORMAT}" / "bounds.json").exists()
-    assert list(FROZEN.glob(f"format-{certificate.FORMAT}/certificates/*.json"))
-    assert (FROZEN / f"format-{saved.FORMAT}" / "scenarios.json").exists()
+    assert list(FROZEN.glob(f"format-{certificates.FORMAT}/certificates/*.json"))
+    assert list(FROZEN.glob(f"format-{saved.FORMAT}/scenarios/*.json"))
 
 
 def test_the_files_use_every_model_prior_loss_and_key_of_a_client():
@@ -60,5 +71,5 @@ def test_the_files_use_every_model_prior_loss_and_key_of_a_client():
     assert {file["model"]["name"] for file in files if "model" in file} == set(MODELS)
     assert keys("prior") == {*reading.PRIORS, "centre"}
     assert keys("loss") == set(reading.LOSSES)
-    clients = [client for file in files for client in file["clients"]]
+    clients = [client for file in files for client in file.get("clients", ())]
     assert {key for client in clients for key in client} >= set(reading.CLIENT_KEYS)

@@ -138,7 +138,7 @@ def test_advice_on_a_file_is_worded_for_a_file(refusal, write):
     [
         (f"bound {MEAN}", "vantrees.files.read", "identical clients"),
         ("train --epsilon 1", "vantrees.experiments.datasets.load_dataset", "--records"),
-        ("verify proof.json", "vantrees.certificate.verify", "something smaller"),
+        ("verify proof.json", "vantrees.verification.verify", "something smaller"),
     ],
 )
 def test_advice_on_memory_fits_the_command(refusal, monkeypatch, words, step, advice):

@@ -39,7 +39,7 @@ def takes_data(command: Function) -> Function:
                     device=options.get("device", "auto"),
                     progress=lambda done, total: show(f"Features: {done:,} of {total:,} images"),
                 )
-            output.check_paths([], options)  # loading has protected the files that it read
+            output.check_paths(options)  # loading has protected the files that it read
             command(data=loaded, **options)
 
     return together(

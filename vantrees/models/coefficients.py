@@ -41,7 +41,8 @@ class Coefficients:
 
     def exposed(self, design: Design) -> frozenset[str]:
         """The parameters that belong to one small site or one person."""
-        flags = [disclosure.exposed(column, design.owners) for column in design.values.values()]
+        owners = disclosure.owners(design.audit.sites, design.people(slice(None)))
+        flags = [disclosure.exposed(column, owners) for column in design.values.values()]
         slopes = compress(self.slopes, chain.from_iterable(flags))
         small = [site.audit.small for site in design.sites if site.n]
         own = compress(self.intercepts, small) if design.layout.intercept == "site" else ()

@@ -51,7 +51,7 @@ class Design:
         labels = {name: sheet.column(name).identifiers() for name in layout.identifiers}
         gaps = {name: _gaps(column) for name, column in (labels | self.values).items()}
         complete = _complete(gaps, sheet, layout.missing)
-        self.values = {name: _seen(column, complete) for name, column in self.values.items()}
+        self.values = {name: _seen(name, column, complete) for name, column in self.values.items()}
         self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
         self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
         self._check_size(len(complete))
@@ -64,8 +64,6 @@ class Design:
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
         audits = [site.audit for site in self.sites]
-        self.owners = disclosure.owners(audits, self.people(slice(None)))
-        notes += [note for pair in categories.items() for note in self._lone_level(*pair)]
         levels = {name: column.names for name, column in categories.items()}
         self.audit = Audit(
             len(complete),
@@ -152,12 +150,6 @@ class Design:
             if (cells == (first := cells[0])).all():
                 yield name, column.names[first] if isinstance(column, Labels) else float(first)
 
-    def _lone_level(self, name: str, column: Labels) -> Iterator[str]:
-        counts = np.bincount(column.codes)
-        for code in column.codes[(counts[column.codes] == 1) & (self.owners >= 0)][:1]:
-            level = checks.shown(column.names[code])
-            yield f"In {name}, only one row has {level}. Check its spelling."
-
     def _memberships(self, sites: Labels, rows: NDArray[np.bool]) -> Indices:
         """Each pair of a subject and a site among these rows, once, as a single number."""
         assert self.subjects is not None
@@ -221,13 +213,17 @@ def _complete(
     )
 
 
-def _seen(column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
+def _seen(name: str, column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
     """A category with only the levels of the complete rows."""
     if not isinstance(column, Labels):
         return column
-    seen = np.unique(column.codes[complete])
+    seen, counts = np.unique(column.codes[complete], return_counts=True)
     names = [checks.label("a level of a category", column.names[code]) for code in seen]
-    return Labels(np.searchsorted(seen, column.codes), names, column.notes)
+    lone = [
+        f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
+        for place in np.flatnonzero(counts == 1)[:1]
+    ]
+    return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
 
 
 def _slopes(name: str, column: Array | Labels) -> list[str]:
