@@ -1,4 +1,4 @@
-"""The commands, flags, JSON keys and CSV columns are frozen: they may grow, and never change.
+"""The commands, flags, JSON keys and CSV columns are listed, so that none changes unawares.
 
 `python -m tests.test_command_surface` prints the live listing.
 """
@@ -25,6 +25,7 @@ from vantrees.rates.catalogue import CATALOGUE
 FROZEN = Path(__file__).parent / "frozen" / "commands.txt"
 FILES = FROZEN.parent / "format-1" / "problems"
 TABLE, REGRESSION = "site-table.toml", "linear-regression.toml"
+LARGE = shlex.quote(str(Path(__file__).parents[1] / "examples" / "sites.toml"))
 COUNTS = "--model frequencies --categories 3 --n 30 --count 3 --rho 0.1"
 ATTACK = "--tau 1 --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5"
 TRAINING = "--epsilon 5 --rounds 2 --clients 3 --records 200 --device cpu"
@@ -37,13 +38,19 @@ RUNS = [
     "bound unidentified.json",
     "bound coarse-grid.json",
     "bound information-factor.json --constants sharp",
-    "bound guarantees.toml",
+    "bound guarantees.toml --certificate stated.json",
+    "verify stated.json",
+    f"bound {LARGE} --each --certificate large.json",
     "verify proof.json",
+    f"verify large.json {LARGE}",
     f"plan {TABLE} --rmse 1",
+    f"plan {LARGE} --rmse 1",
     f"plan {REGRESSION} --rmse 0.3 --vary rho",
     f"plan {REGRESSION} --rmse 0.3 --vary n --at north",
     f"plan {REGRESSION} --rmse 0.4 --vary count --at north",
-    f"sites {TABLE} --csv out.csv",
+    f"sites {TABLE}",
+    f"sites {LARGE} --csv out.csv",
+    f"sweep {LARGE} --vary n=1x",
     f"sweep {TABLE} --vary rho=0.001,0.01 --vary n=1x,2x --csv out.csv",
     f"sweep {COUNTS} --vary rho=1x,2x --simulate --trials 20 --csv out.csv",
     "rate nonparametric-regression --steps",
@@ -57,7 +64,7 @@ RUNS = [
     f"simulate {REGRESSION} --trials 10 --rounds 2",
     f"simulate {COUNTS} --save scenario.json",
     "simulate scenario.json --trials 10",
-    f"train --method sofim {TRAINING}",
+    f"train --method sofim --seed 1 {TRAINING}",
     f"compare --methods ema,sofim --candidates 2 --seeds 2 {TRAINING}",
     "protection --dim 10 --epsilon 1",
     "protection --dim 10 --rho 0.1",
@@ -72,8 +79,8 @@ RUNS = [
     f"design --cost 2 {INVERSION}",
 ]
 # Tables whose keys are the user's names, and values that are one of a few words.
-BY_NAME = {"at", "each", "entries", "missing", "reference_levels"}
-WORDS = {"constants", "limit", "method", "protects", "solver", "strength"}
+BY_NAME = {"at", "each", "entries", "missing", "reference_levels", "constant"}
+WORDS = {"checked", "constants", "limit", "method", "protects", "solver", "strength"}
 TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 TYPES |= {list: "a list", dict: "a table"}
 # The names that a flag takes where its help shows no choices.

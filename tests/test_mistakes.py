@@ -88,7 +88,7 @@ def test_a_mistake_in_a_client_names_it_and_the_key(refusal, write, keys, messag
         ('[model]\nname = "gausian-mean"\n' + PRIOR + CLIENT, "mean 'gaussian-mean'"),
         ('[model]\nname = "frequencies"\ncategories = 3\n' + PRIOR + CLIENT, "its own prior"),
         (PRIOR + CLIENT + 'name = "\\u001b[2J"', "name must be one line"),
-        ("format = 2\n" + PRIOR + CLIENT, "Upgrade"),
+        ("format = 3\n" + PRIOR + CLIENT, "Upgrade"),
         ("parameters = 1e9\n" + PRIOR + CLIENT, "at most 1e+06"),
         ("a = " + "[" * 10_000, "nested too deeply"),
         ("a = " + "9" * 10_000, "not valid TOML"),

@@ -11,6 +11,7 @@ from vantrees.files.matrices import read_matrix
 from vantrees.problem import parameter_names
 from vantrees.rules import Study
 from vantrees.schema import Document
+from vantrees.tables.formats import is_table
 
 Source = storage.FilePath | Mapping[str, Any]
 
@@ -45,7 +46,7 @@ def read(source: Source, changes: Mapping[str, Any]) -> Study:
         raise InputError(f"load takes a path or a mapping; found {checks.shown(source)}.")
     path = Path(source)
     with inside(path):
-        if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        if is_table(path):
             raise InputError(
                 "this is a table, not a problem file. `vantrees init --data TABLE` starts one."
             )
