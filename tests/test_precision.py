@@ -43,12 +43,13 @@ def test_training_ignores_the_callers_precision(lower, device, kind):
     assert torch.get_float32_matmul_precision() == "medium"
 
 
-def test_a_journal_knows_a_module_under_autocast(tmp_path):
+def test_a_comparison_ignores_autocast_and_inference_mode(tmp_path):
     options = {"epsilon": 5, "rounds": 1, "candidates": 1, "seeds": 2, "device": "cpu"}
     options |= {"model": torch.nn.Linear(64, 8), "journal": tmp_path / "journal"}
-    compare(DATA, ["gd"], **options)
-    with torch.autocast("cpu"):
+    expected = compare(DATA, ["gd"], **options)["gd"].runs
+    with torch.autocast("cpu"), torch.inference_mode():
         assert compare(DATA, ["gd"], **options).resumed == 3
+        assert compare(DATA, ["gd"], **options | {"journal": None})["gd"].runs == expected
 
 
 @pytest.mark.parametrize("by_operation", {False, precision.BY_OPERATION})

@@ -69,6 +69,7 @@ class Comparison(Shown):
         return of_comparison(self)
 
 
+@torch.inference_mode(False)  # as for train
 def compare(
     data: storage.FilePath | Dataset = "digits",
     methods: Sequence[str] | None = None,

@@ -86,6 +86,7 @@ class Training(Shown):
         return of_training(self)
 
 
+@torch.inference_mode(False)  # in which older versions of PyTorch find a module's gradient zero
 def train(
     data: storage.FilePath | Dataset = "digits",
     method: str = "gd",
