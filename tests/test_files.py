@@ -91,10 +91,27 @@ def test_an_ambiguous_or_damaged_matrix_is_refused(read, text, key, message):
         read(text, key=key)
 
 
-def test_labels_need_named_parameters(write):
-    write("b,a\n4,1\n1,2.5", "m.csv")
-    with pytest.raises(vt.InputError, match="List them as parameters"):
-        vt.load(write(STUDY.format("fisher", "m.csv").partition("\n")[2]))
+def test_without_parameters_all_files_have_the_same_labels(write):
+    def study(second):
+        files = write("b,a\n4,1\n1,2.5", "one.csv"), write(second, "two.csv")
+        clients = [{"n": 1, "public": True, "fisher": file} for file in files]
+        return vt.load({"prior": {"box": 1}, "clients": clients})
+
+    assert study("B,A\n3,1\n1,2").clients[1].fisher.values.tolist() == [[3, 1], [1, 2]]
+    for other in "a,b\n2,1\n1,3", ",b,a\na,1,2\nb,3,1":
+        with pytest.raises(vt.InputError, match="List them as parameters"):
+            study(other)
+
+
+def test_labels_are_matched_with_the_parameters_of_a_table(write):
+    model = {"name": "linear-regression", "data": write("age\n1\n2\n4", "t.csv"), "sigma": 1}
+    tables = {"model": model | {"covariates": ["age"]}, "privacy": {"public": True}}
+    matrix = write("age,intercept\n9,0\n0,1", "m.csv")
+    found = vt.load(tables | {"prior": {"information": matrix}, "loss": {"matrix": matrix}})
+    assert found.prior_information.values.tolist() == found.loss_weights.values.tolist() == [1, 9]
+    row = write("age,intercept\n1.0,0.0", "row.csv")
+    tables["model"] |= {"name": "target-prediction", "radius": 1, "subspace": row}
+    assert vt.load(tables).parameters == ("age",)
 
 
 def test_a_matrix_file_is_never_replaced(read, tmp_path):

@@ -318,3 +318,12 @@ def test_memory_follows_the_block_and_not_the_design(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 0.25 * 60_000 * 101 * 8
+
+
+@pytest.mark.parametrize("intercept", ["common", "site"])
+def test_sites_that_are_factored_in_piles_show_what_is_not_identified(monkeypatch, intercept):
+    frame = pd.DataFrame(np.random.default_rng(0).random((300, 2)), columns=["age", "dose"])
+    frame = frame.assign(site=np.arange(300) // 10, twice=2 * frame.dose)
+    monkeypatch.setattr("vantrees.tables.factors.PILE", 0)
+    problem = study(frame, covariates=["age", "dose", "twice"], intercept=intercept)
+    assert problem.unidentified == ["dose", "twice"]

@@ -65,6 +65,7 @@ class _Folder(Document):
         super().__init__(tables)
         self.tables |= changes
         self.folder = folder
+        self.labels: list[str] = []
         given = self.tables.get("parameters")
         self.names = parameter_names(given) if isinstance(given, list | tuple) else ()
 
@@ -73,17 +74,13 @@ class _Folder(Document):
     ) -> dict[str, Any]:
         entries = super().table(value, known, required)
         if isinstance(entries.get("data"), str | os.PathLike):
-            entries["data"] = self._path(entries["data"])
+            entries["data"] = self.folder / entries["data"]
+            storage.protect(entries["data"])
         return entries
 
     def matrix(self, key: str, value: object) -> object:
         if not isinstance(value, str | os.PathLike):
             return value
         with inside(f"{key} = {checks.shown(os.fspath(value))}"):
-            return read_matrix(
-                self._path(value), self.names, square=key not in ("factor", "subspace")
-            )
-
-    def _path(self, given: storage.FilePath) -> Path:
-        storage.protect(path := self.folder / given)
-        return path
+            square = key not in ("factor", "subspace")
+            return read_matrix(self.folder / value, self.names, square, self.labels)

@@ -26,10 +26,13 @@ PROSE = {"at", "by", "for", "from", "in", "of", "the", "with"}
 Line = tuple[int, list[str]]
 
 
-def read_matrix(path: Path, names: Sequence[str] | None, square: bool) -> Array:
+def read_matrix(
+    path: Path, names: Sequence[str] | None, square: bool, earlier: list[str] | None = None
+) -> Array:
     """A `square` matrix may also be one row or one column: its diagonal.
 
-    Labels must be among the parameters' `names`. With None, the matrix is not about parameters.
+    Labels must be among the parameters' `names`. If those are empty, every file must have the
+    labels of the first, which `earlier` keeps. With None, the matrix is not about parameters.
     """
     storage.protect(path)
     suffix = path.suffix.lower()
@@ -42,7 +45,7 @@ def read_matrix(path: Path, names: Sequence[str] | None, square: bool) -> Array:
         lines = _lines(content.decode("ascii" if content.isascii() else text.encoding_of(content)))
     except UnicodeError:
         raise InputError(text.NOT_TEXT) from None
-    matrix = _read_table(lines, names, square)
+    matrix = _read_table(lines, names, square, [] if earlier is None else earlier)
     return matrix.ravel() if square and 1 in matrix.shape else matrix
 
 
@@ -86,7 +89,9 @@ def _lines(content: str) -> list[Line]:
     return found
 
 
-def _read_table(lines: list[Line], names: Sequence[str] | None, square: bool) -> Array:
+def _read_table(
+    lines: list[Line], names: Sequence[str] | None, square: bool, earlier: list[str]
+) -> Array:
     start = next((i for i, (_, cells) in enumerate(lines) if not _is_heading(cells)), len(lines))
     headings, body = [cells for _, cells in lines[:start]], lines[start:]
     if not body:
@@ -107,21 +112,29 @@ def _read_table(lines: list[Line], names: Sequence[str] | None, square: bool) ->
     labels = labels if square and len(matrix) > 1 else []
     columns = next(filter(None, (_order(header, names) for header in headers)), [])
     rows = _order(labels, names)
-    for unknown in () if rows or columns else (labels, *headers):
-        _check_unnamed(unknown, names)
+    if not (rows or columns):
+        for unknown in labels, next(filter(None, headers), []):
+            _check_unnamed(unknown, names, earlier)
     if square and len(matrix) == width:
         rows, columns = rows or columns, columns or rows
     return matrix[rows or slice(None)][:, columns or slice(None)]
 
 
-def _check_unnamed(labels: list[str], names: Sequence[str]) -> None:
+def _check_unnamed(labels: list[str], names: Sequence[str], earlier: list[str]) -> None:
     """Labels that name no parameter may be in any order, unless they only count."""
     counts = [int(found[1]) if (found := NUMBERED.fullmatch(label)) else -1 for label in labels]
-    if len(labels) > 1 and counts not in ([*range(k, k + len(labels))] for k in (0, 1)):
-        known = f"Use the names {checks.shown(list(names))}" if names else "List them as parameters"
+    if len(labels) <= 1 or counts in ([*range(k, k + len(labels))] for k in (0, 1)):
+        return
+    if names:
         raise InputError(
-            f"the file's labels {checks.shown(labels)} match no parameter. {known}, or delete the "
-            "labels to have the file read by position."
+            f"the file's labels {checks.shown(labels)} match no parameter. Use the names "
+            f"{checks.shown(list(names))}, or delete the labels to have the file read by position."
+        )
+    earlier[:] = earlier or labels
+    if [*map(checks.folded, labels)] != [*map(checks.folded, earlier)]:
+        raise InputError(
+            f"the labels {checks.shown(labels)} differ from the earlier {checks.shown(earlier)}, "
+            "and match no parameter. List them as parameters, which puts each file in order."
         )
 
 

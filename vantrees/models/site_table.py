@@ -1,28 +1,25 @@
 """Regression on a site table. Its sites become the clients, given their rows' covariates."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any
 
-import numpy as np
 from flint import arb
 
 from vantrees import balls, checks, threads
-from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.matrices import MOST_NUMBERS
 from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
-from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows, sampled
-from vantrees.privacy import Score
+from vantrees.models.sampling import sampled
+from vantrees.models.site_rows import SiteRows
 from vantrees.problem import Client
 from vantrees.schema import Document
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
-from vantrees.tables.cells import Indices, label_of
+from vantrees.tables.cells import label_of
 from vantrees.tables.design import Design, Site
 from vantrees.tables.layout import Layout
 from vantrees.tables.source import Source
@@ -59,50 +56,31 @@ def read(
     with inside("model"):
         layout = _layout(model)
         correlation = _correlation(model, is_linear)
-    given_prior, given_loss = document.prior(), document.loss()
     source = model["data"]
     with inside(f"data = {checks.shown(str(source))}" if isinstance(source, Path) else "data"):
         design = Design(layout.read(source), layout)
         coefficients = Coefficients(design)
         sites = [site for site in design.sites if site.n]
         _check_size(sites, design.width, len(coefficients.names))
-    prior = coefficients.prior(given_prior)
+    document.names = coefficients.names
+    prior, loss = coefficients.prior(document.prior()), coefficients.loss(document.loss())
     with inside("prior"):
         envelope = None if is_linear else logistic.Envelope(prior, coefficients.names)
     overrides = _overrides(document, design.sites, ("sigma",) if is_linear else ())
-    clients, triangles = [], []
-    has_intercept = layout.intercept != "none"
-    keeps_rows = len(design.order) * design.width <= LARGEST_KEPT_DESIGN
-    with threads.mapper([]):  # BLAS's own threads only slow down a narrow QR
+    clients = []
+    with threads.mapper([design.width**2]):  # BLAS's own threads only slow down a narrow QR
         for index, site in enumerate(sites):
             with _entries(site, overrides) as entries:
-                places = coefficients.places(index)
-                blocks = partial(_blocks, design, site, envelope, places)
-                upper = factors.merged(
-                    (
-                        factors.triangle(block.weighted, has_intercept, block.people, correlation)
-                        for block in blocks()
-                    ),
-                    has_intercept,
+                rows = SiteRows(
+                    design, site.span, coefficients.places(index), envelope, correlation
                 )
-                factor = np.zeros((len(upper), len(coefficients.names)))
-                factor[:, places] = upper
                 precision = common.noise_precision(entries, model) if is_linear else 1.0
+                factor = rows.factor(len(coefficients.names))
                 client = document.client(entries, factor=factor, scale=_scale(site, precision))
-                kept = None
-                if keeps_rows:
-                    kept = Rows(
-                        design.rows(site.span), places, design.people(site.span), correlation
-                    )
-                client = sampled(
-                    client,
-                    "site-table",
-                    is_binary=not is_linear,
-                    rows=kept,
-                    _is_small=site.audit.small,
-                )
-                clients.append(_with_tails(client, None if is_linear else blocks()))
-                triangles.append(upper)
+                details = {"rows": rows.kept(), "_is_small": site.audit.small}
+                client = sampled(client, "site-table", is_binary=not is_linear, **details)
+                clients.append(_with_tails(client, rows))
+        triangles = (c.fisher.values[:, coefficients.places(i)] for i, c in enumerate(clients))
         units, blind, least = factors.blind_directions(triangles, layout.intercept == "site")
     clients = [replace(c, scale=c.scale * (1 + ALLOWANCE / least)) for c in clients]
     remarks = document.remarks([assumption, *_assumptions(design, correlation)])
@@ -110,52 +88,35 @@ def read(
         remarks["caveats"].insert(0, NEARLY_DEPENDENT.format(1 / least))
     if any(site.audit.kept > site.audit.complete for site in sites):
         remarks["caveats"].insert(0, COMPLETED)
-    loss, names = coefficients.loss(given_loss), coefficients.names
-    settings = {key: value for key, value in asdict(layout).items() if value is not None}
-    settings |= {"name": "linear-regression" if is_linear else "logistic-regression"}
-    settings |= {key: float(model[key]) for key in ("sigma", "correlation") if key in model}
-    sigmas = {name: float(own["sigma"]) for name, own in overrides.items() if "sigma" in own}
-    data = source.resolve() if isinstance(source, Path) else source
     return TableProblem(
         clients,
         prior,
         loss,
-        names,
+        coefficients.names,
         audit=design.audit,
         blind=blind,
         units=units,
         _exposed=coefficients.exposed(design),
         _rounding=REFACTORING / least,
-        _source=Source(data, design.secret(), settings, sigmas, clients),
+        _source=_source(design, model, is_linear, overrides, clients),
         **remarks,
     )
 
 
-class _Block(NamedTuple):
-    """Some of a site's rows. Only a logistic model gives them `variances`."""
-
-    rows: Array
-    variances: Array | None
-    people: Indices | None
-
-    @property
-    def weighted(self) -> Array:
-        return self.rows if self.variances is None else self.rows * np.sqrt(self.variances)[:, None]
-
-    @property
-    def sizes(self) -> Array | float:
-        """How many rows the person of each row has."""
-        return 1.0 if self.people is None else np.bincount(self.people)[self.people].astype(float)
-
-
-def _blocks(
-    design: Design, site: Site, envelope: logistic.Envelope | None, places: list[int]
-) -> Iterator[_Block]:
-    for span in design.blocks(site.span):
-        rows = design.rows(span)
-        yield _Block(
-            rows, envelope.variances(rows, places) if envelope else None, design.people(span)
-        )
+def _source(
+    design: Design,
+    model: Mapping[str, Any],
+    is_linear: bool,
+    overrides: Mapping[str, Mapping[str, Any]],
+    clients: Sequence[Client],
+) -> Source:
+    settings = {"name": "linear-regression" if is_linear else "logistic-regression"} | {
+        key: value for key, value in asdict(design.layout).items() if value is not None
+    }
+    settings |= {key: float(model[key]) for key in ("sigma", "correlation") if key in model}
+    sigmas = {name: float(own["sigma"]) for name, own in overrides.items() if "sigma" in own}
+    data = model["data"].resolve() if isinstance(model["data"], Path) else model["data"]
+    return Source(data, design.secret(), settings, sigmas, clients)
 
 
 def _layout(model: Mapping[str, Any]) -> Layout:
@@ -232,16 +193,12 @@ def _scale(site: Site, precision: float) -> float:
     return max(scale, 1 / checks.LARGEST)
 
 
-def _with_tails(client: Client, logistic_blocks: Iterator[_Block] | None) -> Client:
+def _with_tails(client: Client, rows: SiteRows) -> Client:
     if not client.privacy.is_approximate:
         return client
     if not client.privacy.lacks_score:
         raise InputError("score does not apply: the table supplies the score's tails. Remove it.")
-    if logistic_blocks is None:
-        return client.with_score(Score("fixed-design"))
-    return client.with_score(
-        logistic.score((b.rows, cast(Array, b.variances), b.sizes) for b in logistic_blocks)
-    )
+    return client.with_score(rows.score())
 
 
 def _assumptions(design: Design, correlation: float) -> Iterator[str]:

@@ -38,17 +38,18 @@ def read(document: Document) -> Problem:
         own = {key: value for key, value in model.items() if checks.folded(str(key)) in OWN_KEYS}
         entries = checks.table(own, OWN_KEYS, required=OWN_KEYS)
         radius = checks.scale("radius", entries["radius"])
-        given = document.matrix("subspace", entries["subspace"])
+    linear = copy(document)
+    rest = {key: value for key, value in model.items() if key not in own}
+    linear.tables = document.tables | {"model": rest, "prior": {"ball": radius}}
+    whole = regression.read_linear(linear)
+    with inside("model"):
+        given = linear.matrix("subspace", entries["subspace"])
         rows = np.atleast_2d(checks.array("subspace", given))
         if not rows.any() or rows.shape[1] > matrices.LARGEST_DENSE:
             raise InputError(
                 "subspace needs a row that is not zero, and at most "
                 f"{matrices.LARGEST_DENSE} entries in each."
             )
-    linear = copy(document)
-    rest = {key: value for key, value in model.items() if key not in own}
-    linear.tables = document.tables | {"model": rest, "prior": {"ball": radius}}
-    whole = regression.read_linear(linear)
     is_sized = "parameters" in document.tables or any(c.fisher.dim for c in whole.clients)
     if is_sized and rows.shape[1] != whole.dim:
         raise InputError(

@@ -82,6 +82,6 @@ def _columns(audit: Audit) -> Iterator[str]:
     for name, found in places.items():
         yield f"{name} is constant at {some(found)}."
     if places:
-        yield 'If a constant is a code for "not measured", empty those cells.'
+        yield 'If a constant is a code for "not measured", list it under missing_codes.'
     if any(site.small and site.kept for site in audit.sites):
         yield SMALL

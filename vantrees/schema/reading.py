@@ -62,6 +62,7 @@ class Document:
     def __init__(self, tables: object) -> None:
         self.tables = checks.table(tables, KEYS)
         self._numbers = 0
+        self.names: Sequence[str] = ()  # the parameters, for the labels in matrix files
         check_format(self.tables.get("format", FORMAT), FORMAT)
         with inside("privacy"):
             self.default_privacy = guarantees.read_default(self.tables.get("privacy", {}))

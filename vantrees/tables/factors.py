@@ -1,7 +1,6 @@
 """A site's rows as a triangular factor of its information. This step is in floating point."""
 
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from vantrees.tables.cells import Indices
 # With every column scaled to length 1, a singular value below the first counts as zero. Below the
 # second, it is taken for the rounding of columns that are exactly dependent.
 NO_INFORMATION, ROUNDING = 1e-12, 1e-14
+PILE = 2**20  # numbers that wait to be factored together
 SLICE_RATIO = 24  # a slice's rows for each of its columns
 
 
@@ -35,11 +35,6 @@ def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlati
     upper = upper_factor(_condensed(rows))
     upper[0] += upper[0, 0] * multiples
     return upper
-
-
-def merged(triangles: Iterable[Array], has_intercept: bool) -> Array:
-    """The triangle of all the rows, from those of their blocks."""
-    return reduce(lambda a, b: triangle(np.vstack([a, b]), has_intercept, None, 0), triangles)
 
 
 def _condensed(rows: Array) -> Array:
@@ -70,21 +65,27 @@ def _decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
 
 
 def blind_directions(
-    triangles: Sequence[Array], own_intercepts: bool
+    triangles: Iterable[Array], own_intercepts: bool
 ) -> tuple[Array, Array, float]:
     """The lengths of the design's columns, an orthonormal basis of its null space in them, and
     its least singular value that could be more than rounding.
 
     A site's own intercept absorbs the first row of its triangle, so the other rows decide.
     """
-    skip = int(own_intercepts)
-    units = np.sqrt(sum((upper[:, skip:] ** 2).sum(axis=0) for upper in triangles))
-    units[units == 0] = 1
-    rest = np.vstack([np.zeros((len(units),) * 2), *(upper[skip:, skip:] for upper in triangles)])
+    skip, squares, cells = int(own_intercepts), np.zeros(()), 0
+    pile, tops = [], []
+    for upper in triangles:
+        squares = squares + (upper[:, skip:] ** 2).sum(axis=0)
+        tops += [upper[0] * np.sign(upper[0, 0])] if own_intercepts else []
+        pile.append(upper[skip:, skip:])
+        if (cells := cells + pile[-1].size) > PILE + 4 * len(squares) ** 2:
+            pile, cells = [upper_factor(np.vstack(pile))], 0
+    units = np.where(squares > 0, np.sqrt(squares), 1)
+    rest = np.vstack([np.zeros((len(units),) * 2), *pile])
     _, singular, directions = np.linalg.svd(upper_factor(rest / units))
     blind = directions[singular < NO_INFORMATION]
     if own_intercepts:
-        firsts = np.array([upper[0] * np.sign(upper[0, 0]) for upper in triangles])
+        firsts = np.array(tops)
         blind = np.linalg.qr(np.hstack([-blind @ (firsts[:, 1:] / units).T, blind]).T)[0].T
         units = np.append(firsts[:, 0], units)
     return units, blind, float(singular[singular > ROUNDING].min(initial=1))

@@ -1,0 +1,64 @@
+"""What a regression takes from one site's rows. They are written out a block at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from vantrees.checks import Array
+from vantrees.models import logistic
+from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows
+from vantrees.privacy import Score
+from vantrees.tables import factors
+from vantrees.tables.design import Design
+
+
+@dataclass(frozen=True)
+class SiteRows:
+    """The `span` of the design's rows, whose columns belong to the parameters at `places`.
+
+    Only a logistic model has an `envelope`, and only a linear one a `correlation`.
+    """
+
+    design: Design
+    span: slice
+    places: list[int]
+    envelope: logistic.Envelope | None
+    correlation: float
+
+    def factor(self, dim: int) -> Array:
+        """R with R'R = Z'WZ, where W has the rows' variances or their inverse correlations."""
+        has_intercept = self.design.layout.intercept != "none"
+        upper = reduce(
+            lambda one, other: factors.triangle(np.vstack([one, other]), has_intercept, None, 0),
+            self._triangles(has_intercept),
+        )
+        factor = np.zeros((len(upper), dim))
+        factor[:, self.places] = upper
+        return factor
+
+    def score(self) -> Score:
+        return (
+            logistic.score(self._scored(self.envelope)) if self.envelope else Score("fixed-design")
+        )
+
+    def kept(self) -> Rows | None:
+        """For a simulation."""
+        design, span = self.design, self.span
+        if len(design.order) * design.width > LARGEST_KEPT_DESIGN:
+            return None
+        return Rows(design.rows(span), self.places, design.people(span), self.correlation)
+
+    def _triangles(self, has_intercept: bool) -> Iterator[Array]:
+        for block in self.design.blocks(self.span):
+            rows = self.design.rows(block)
+            if self.envelope:
+                rows *= np.sqrt(self.envelope.variances(rows, self.places))[:, None]
+            yield factors.triangle(rows, has_intercept, self.design.people(block), self.correlation)
+
+    def _scored(self, envelope: logistic.Envelope) -> Iterator[tuple[Array, Array, Array | float]]:
+        for block in self.design.blocks(self.span):
+            rows, people = self.design.rows(block), self.design.people(block)
+            sizes = 1.0 if people is None else np.bincount(people)[people].astype(float)
+            yield rows, envelope.variances(rows, self.places), sizes
