@@ -4,7 +4,7 @@ from contextlib import suppress
 from functools import partial
 
 from benchmarks import measure
-from vantrees import InputError, formula
+from vantrees import InputError, formula, load
 from vantrees.likelihoods.information import fisher
 
 REFUSED = {
@@ -23,6 +23,15 @@ DENSITIES = {
     "Bernoulli": ("x log(theta) + (1 - x) log(1 - theta)", "binary"),
     "normal": ("-(x - mu)^2/(2 sigma^2) - log(sigma) - log(2 pi)/2", "real"),
 }
+STEP = {
+    "model": {
+        "name": "likelihood",
+        "log_density": "-(x - theta - tanh(2000 (theta - 0.37))/4)^2/2 - log(2 pi)/2",
+        "quadrature": True,
+    },
+    "prior": {"box": 1},
+    "clients": [{"n": 10, "public": True}],
+}
 
 
 def refuse(text):
@@ -37,3 +46,4 @@ if __name__ == "__main__":
         measure.verdict(f"Refusing {name}", f"{seconds:.3f} s", "under 1 s", seconds < 1)
     for name, (text, support) in DENSITIES.items():
         print(f"{name}: {measure.seconds(partial(fisher, text, support=support), 3):.2f} s")
+    print(f"Quadrature over a narrow step: {measure.seconds(partial(load, STEP), 3):.2f} s")

@@ -12,7 +12,7 @@ import vantrees as vt
 from vantrees.likelihoods import nodes
 from vantrees.likelihoods.envelope import envelope
 from vantrees.likelihoods.evaluation import BALLS, FLOATS, evaluate
-from vantrees.likelihoods.quadrature import over_prior
+from vantrees.likelihoods.quadrature import over_prior, range_of
 from vantrees.likelihoods.regions import region_of
 
 POISSON = {"log_density": "x log(theta) - theta - log(x!)", "support": "counts"}
@@ -244,7 +244,7 @@ def test_the_rules_have_the_moments_of_their_priors(dim):
         (vt.Ball(2.0, centre=1), 4 * second / mass / dim * np.eye(dim)),
         (vt.Gaussian(covariance, centre=1), covariance),
     ]:
-        *_, (points, weights) = nodes.rules(prior, region_of(prior, names))
+        *_, (points, weights) = nodes.rules(range_of(prior, names))
         found = (points - 1).T * weights @ (points - 1)
         np.testing.assert_allclose(found, expected, atol=0.02 * expected.max())
 

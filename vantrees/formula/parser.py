@@ -240,7 +240,8 @@ class _Parser:
                 parts = [self.power()]
                 if self.starts_atom() and self.next.text not in FUNCTIONS:
                     raise self.error(f"write {word}(a b) or {word}(a) b, with the brackets.")
-        return self.build(token, operations.power, self.build(token, function, *parts), exponent)
+        value = self.build(token, function, *parts)
+        return value if exponent == 1 else self.build(token, operations.power, value, exponent)
 
     def name(self, token: Token) -> sympy.Expr:
         self.note_call(token)

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import sympy
 
 from vantrees import checks, formula
 from vantrees.errors import InputError, inside
-from vantrees.likelihoods import supports
+from vantrees.likelihoods import gauges, stable, supports
+from vantrees.likelihoods.gauges import Gauge
 from vantrees.likelihoods.regions import MOST_PARAMETERS
 from vantrees.likelihoods.supports import Support
 
@@ -36,6 +38,24 @@ class Density:
         """The symbols that are neither observed nor estimated."""
         symbols = self.written.free_symbols | self.support.free_symbols
         return sorted(symbols - {self.variable, *self.parameters}, key=str)
+
+    @cached_property
+    def stable(self) -> tuple[sympy.Expr, list[sympy.Expr]]:
+        """The log-density and the score as floats should compute them."""
+        log = stable.log_density(self.log)
+        return log, [stable.score(log, parameter) for parameter in self.parameters]
+
+    @cached_property
+    def gauges(self) -> list[Gauge]:
+        """Along the observation. The last is that of the density itself, e^log."""
+        log, x = self.stable[0], self.variable
+        # Adaptive integration sees a wave, and needs few cells to be drawn to a pole.
+        found = [
+            ("far pole" if kind == "pole" else kind, argument)
+            for kind, argument in gauges.sources([log])
+            if kind != "wave" and argument.has(x) and argument not in (x, log)
+        ]
+        return [Gauge(kind, argument, x) for kind, argument in [*found, ("unit", log)]]
 
     def is_location(self, symbol: sympy.Symbol) -> bool:
         """Whether the symbol only shifts the observation, so that the information is free of it."""

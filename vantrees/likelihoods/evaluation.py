@@ -43,6 +43,12 @@ def _ball_polygamma(order: arb, value: arb) -> arb:
     return -(order.cos_pi()) * (order + 1).gamma() * (order + 1).zeta(value)
 
 
+def _log_sum(*parts: Any) -> Any:
+    top = reduce(np.maximum, parts[1::2])
+    terms = zip(parts[::2], parts[1::2], strict=True)
+    return top + _real(np.log)(sum(weight * np.exp(power - top) for weight, power in terms))
+
+
 def _folded(join: Callable[[Any, Any], Any]) -> Callable[..., Any]:
     return lambda *parts: reduce(join, parts)
 
@@ -62,7 +68,9 @@ FLOATS: dict[str, Callable[..., Any]] = {
     "NegativeInfinity": lambda: -np.inf,
     "Pow": _real(np.power),
     "log": _real(np.log),
+    "LogSum": _log_sum,
     "loggamma": _real(special.loggamma),
+    "sech": lambda value: 1 / np.cosh(value),
     "atan": np.arctan,
     "Min": _folded(np.minimum),
     "Max": _folded(np.maximum),
@@ -78,6 +86,7 @@ BALLS: dict[str, Callable[..., Any]] = {
     "Pow": _ball_power,
     "loggamma": arb.lgamma,
     "polygamma": _ball_polygamma,
+    "sech": lambda value: value.abs_lower().sech().union(value.abs_upper().sech()),
     "sign": arb.sgn,
     "Min": _folded(arb.min),
     "Max": _folded(arb.max),
@@ -91,7 +100,7 @@ def evaluate(
 ) -> list[Any]:
     @cache
     def value(node: sympy.Expr) -> Any:
-        if node.is_Symbol:
+        if node.is_Symbol or node in symbols:
             return symbols[node]
         if node.is_Rational:
             return table["Rational"](node.p, node.q)

@@ -1,7 +1,8 @@
 """Sums and integrals over a support, wherever the mass lies and whatever its scale.
 
 A general-purpose rule sees nothing of N(1e6, 1e-3). A logarithm shows the way from afar, so the
-modes are found first, and the panels grow geometrically away from them.
+modes are found first, and the panels grow geometrically away from them. `marks` are further points
+that must not be stepped over.
 """
 
 from collections.abc import Callable
@@ -17,18 +18,20 @@ _TOLERANCE = 1e-11
 _MOST_PANELS = 20_000
 _MOST_TERMS = 2_000_000
 _MOST_MODES = 6
-_DISTANCES = 4.0 ** np.arange(-166, 167)
+DISTANCES = 4.0 ** np.arange(-166, 167)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(10)
 
 
-def modes(log_density: Integrand, low: float, high: float, discrete: bool) -> list[float]:
-    """The highest local maxima that a geometric grid shows, each then narrowed down."""
+def modes(
+    log_density: Integrand, marks: Array, low: float, high: float, discrete: bool
+) -> list[float]:
+    """The highest local maxima that the marks and a geometric grid show, each narrowed down."""
 
     def heights_at(points: Array) -> Array:
         return log_density(np.round(points) if discrete else points)
 
     distances = np.geomspace(1e-30, 1e30, 1500)
-    grid = _around([0.0, low, high], distances, low, high)
+    grid = np.union1d(around([0.0, low, high], distances, low, high), marks)
     grid = np.unique(np.round(grid)) if discrete else grid
     heights = np.pad(heights_at(grid), 1, constant_values=-np.inf)
     peaks = np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]))
@@ -42,9 +45,12 @@ def modes(log_density: Integrand, low: float, high: float, discrete: bool) -> li
     return [float(mode) for mode in np.round(left) if discrete] or left.tolist()
 
 
-def integral(f: Integrand, anchors: list[float], low: float, high: float) -> tuple[Array, float]:
+def integral(
+    f: Integrand, anchors: list[float], marks: Array, low: float, high: float
+) -> tuple[Array, float]:
     """Adaptive Gauss-Legendre. The error is a share of the integral of |f|, in the worst row."""
-    edges = _around([*anchors, low, high] if anchors else [0.0, low, high], _DISTANCES, low, high)
+    edges = around([*anchors, low, high] if anchors else [0.0, low, high], DISTANCES, low, high)
+    edges = np.union1d(edges, marks)
     heights = np.abs(f(edges))
     guess = np.maximum(heights[:, :-1], heights[:, 1:]) * np.diff(edges)
     # Only the tails are cut: a narrow bump may hide between two edges that are both low.
@@ -68,21 +74,30 @@ def integral(f: Integrand, anchors: list[float], low: float, high: float) -> tup
         coarse = np.hstack([first[:, rough], second[:, rough]])
 
 
-def series(f: Integrand, anchors: list[float], low: float, high: float) -> tuple[Array, float]:
-    """The sum over ever wider runs of integers around the anchors, until it stops changing."""
+def series(
+    f: Integrand, anchors: list[float], marks: Array, low: float, high: float
+) -> tuple[Array, float]:
+    """The sum over ever wider runs of integers around the peaks, until it stops changing."""
+    marks = np.union1d(np.round(marks), anchors or [np.clip(0, low, high)])
+    heights = np.pad(np.abs(f(marks)), [(0, 0), (1, 1)])
+    middle = heights[:, 1:-1]
+    is_peak = (middle > heights[:, :-2]) & (middle >= heights[:, 2:])
+    is_peak &= middle > 1e-30 * middle.max(axis=1, keepdims=True)
+    peaks = marks[is_peak.any(axis=0) | np.isin(marks, anchors or marks[:1])]
     previous, reach = None, 32
     while True:
-        runs = np.add.outer(anchors or [np.clip(0, low, high)], np.arange(-reach, reach + 1.0))
-        terms = f(np.unique(runs[(low <= runs) & (runs <= high)]))
+        starts = np.maximum(peaks - reach, np.r_[low, peaks[:-1] + reach + 1])
+        runs = np.concatenate(list(map(np.arange, starts, np.minimum(peaks + reach, high) + 1)))
+        terms = f(runs)
         total, error = terms.sum(axis=1), np.inf
         if previous is not None:
             error = (np.abs(total - previous) / np.maximum(np.abs(terms).sum(axis=1), 1e-300)).max()
-        if error <= _TOLERANCE or (previous is not None and 4 * runs.size > _MOST_TERMS):
+        if error <= _TOLERANCE or (previous is not None and 2 * runs.size > _MOST_TERMS):
             return total, float(error)
         previous, reach = total, 4 * reach
 
 
-def _around(anchors: list[float], distances: Array, low: float, high: float) -> Array:
+def around(anchors: list[float], distances: Array, low: float, high: float) -> Array:
     finite = [anchor for anchor in anchors if np.isfinite(anchor)]
     points = np.add.outer(finite, np.r_[-distances, 0, distances])
     return np.unique(points[(low <= points) & (points <= high)])

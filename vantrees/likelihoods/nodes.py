@@ -1,67 +1,89 @@
 """Ever finer rules for the mean under a prior: Gauss up to three parameters, Sobol beyond."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import product
+from collections.abc import Iterator
+from itertools import product, repeat
 
 import numpy as np
 from scipy import special
 
 from vantrees.checks import Array
-from vantrees.likelihoods.regions import Region
-from vantrees.priors import Gaussian, Prior, eigenvalue_of_ball
+from vantrees.likelihoods import panels
+from vantrees.likelihoods.lines import Features, Range, radial_density
 
 # Even orders have no node at the centre, where a formula is most often 0/0.
 _ORDERS = {1: (8, 16, 32, 64, 128, 256), 2: (6, 10, 14, 22, 32), 3: (4, 6, 10, 14)}
 _SOBOL_POWERS = (6, 7, 8, 9, 10)
+_PANEL_ORDERS = (3, 5, 8, 12, 18, 27, 40, 64, 96, 144)
+_MOST_DRAWN = 2**18
+_LEAST_WEIGHT = 1e-30
 _RADII = np.linspace(0, 1, 4001)
 
 
-def rules(prior: Prior, region: Region) -> Iterator[tuple[Array, Array]]:
-    """Points in the parameters' own units, and weights that add up to 1."""
-    gaussian, dim = isinstance(prior, Gaussian), region.dim
-    rule: Callable[[Region, bool, int], tuple[Array, Array]] = _gauss if dim in _ORDERS else _sobol
-    for units, weights in map(partial(rule, region, gaussian), _ORDERS.get(dim, _SOBOL_POWERS)):
-        kept = weights > 1e-30 * weights.max()
-        yield region.at(units[kept]), weights[kept] / weights.sum()
+def rules(
+    prior: Range, features: Features | None = None, most: float = np.inf
+) -> Iterator[tuple[Array, Array]]:
+    """Points in the parameters' own units, and weights that add up to 1, for up to `most` nodes."""
+    found = _broken(prior, features, most) if features and features.axes else _plain(prior)
+    for units, weights in found:
+        kept = weights > _LEAST_WEIGHT * weights.max()
+        if kept.sum() > most:
+            return
+        yield prior.region.at(units[kept]), weights[kept] / weights.sum()
 
 
-def _gauss(region: Region, gaussian: bool, order: int) -> tuple[Array, Array]:
+def _plain(prior: Range) -> Iterator[tuple[Array, Array]]:
+    if prior.region.dim in _ORDERS:
+        return (_gauss(prior, order) for order in _ORDERS[prior.region.dim])
+    draws = (_sobol(prior, power)[0] for power in _SOBOL_POWERS)
+    return ((units, np.ones(len(units))) for units in draws)
+
+
+def _broken(prior: Range, features: Features, most: float) -> Iterator[tuple[Array, Array]]:
+    dim, count = prior.region.dim, len(features.axes)
+    if count > (2 if dim in _ORDERS else 1):
+        top = int(np.log2(min(most, _MOST_DRAWN)))
+        for power in top - 1, top:
+            yield panels.drawn(*_sobol(prior, power, count), prior, features)
+        return
+    smooth = _plain(prior) if count < dim else repeat((np.zeros((1, dim)), np.ones(1)))
+    for rule, order in zip(smooth, _PANEL_ORDERS, strict=False):
+        if (found := panels.crossed(*rule, prior, features, order, most)) is None:
+            return
+        yield found
+
+
+def _gauss(prior: Range, order: int) -> tuple[Array, Array]:
+    region, gaussian = prior.region, prior.gaussian
     nodes, weights = (special.roots_hermitenorm if gaussian else special.roots_legendre)(order)
     places = np.array(list(product(range(order), repeat=region.dim)))
     units, weights = nodes[places], weights[places].prod(axis=1)
     if gaussian:
         return units, weights
     if region.round:
-        return units, weights * _density(np.linalg.norm(units, axis=1), region.dim)
-    return units, weights * _density(np.abs(units), 1).prod(axis=1)
+        return units, weights * radial_density(np.linalg.norm(units, axis=1), region.dim)
+    return units, weights * radial_density(np.abs(units), 1).prod(axis=1)
 
 
-def _sobol(region: Region, gaussian: bool, power: int) -> tuple[Array, Array]:
+def _sobol(prior: Range, power: int, extra: int = 0) -> tuple[Array, Array]:
+    """Draws from the prior, and `extra` uniform numbers for each."""
     from scipy.stats import qmc
 
-    shares = qmc.Sobol(region.dim, seed=0).random_base2(power) + 2.0**-31  # never 0 or 1
+    region, gaussian = prior.region, prior.gaussian
+    # A rule that holds the last one as its half would seem to agree with it.
+    sobol = qmc.Sobol(extra + region.dim, seed=power if extra else 0)
+    extras, shares = np.hsplit(sobol.random_base2(power) + 2.0**-31, [extra])  # never 0 or 1
     units = special.ndtri(shares)
     if not gaussian and region.round:
         squares = (units**2).sum(axis=1, keepdims=True)
         units *= _radius(special.chdtr(region.dim, squares), region.dim) / np.sqrt(squares)
     elif not gaussian:
         units = np.sign(units) * _radius(np.abs(2 * shares - 1), 1)
-    return units, np.ones(len(units))
-
-
-def _density(radius: Array, dim: int) -> Array:
-    """The least informative prior on the unit ball, up to a constant: (r^-v J_v(j r))^2.
-
-    Here v = dim/2 - 1. In one dimension it is cos^2(pi r / 2).
-    """
-    squared_zero = dim * eigenvalue_of_ball(dim) / 4
-    return np.where(radius < 1, special.hyp0f1(dim / 2, -squared_zero * radius**2 / 4) ** 2, 0)
+    return units, extras
 
 
 def _radius(share: Array, dim: int) -> Array:
     """The radius within which that prior has this share of its mass."""
     middles = (_RADII[1:] + _RADII[:-1]) / 2
-    mass = np.r_[0, np.cumsum(_density(middles, dim) * middles ** (dim - 1))]
+    mass = np.r_[0, np.cumsum(radial_density(middles, dim) * middles ** (dim - 1))]
     radius: Array = np.interp(share, mass / mass[-1], _RADII)
     return radius

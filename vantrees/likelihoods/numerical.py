@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.errors import InputError, inside
 from vantrees.likelihoods import integration
 from vantrees.likelihoods.density import MOVING_SUPPORT, Density, Point, shown
 from vantrees.likelihoods.evaluation import UndefinedError, evaluate
+from vantrees.likelihoods.marks import marks
 
 ACCURACY = 1e-6
+_NOISE = 1e-10  # of the root of a density
 
 
 class Law:
@@ -29,7 +31,7 @@ class Law:
     def log_density(self, x: Array) -> Array:
         """Where floats overflow it is -inf. Mass that is lost so shows in the total."""
         try:
-            (log,) = evaluate([self.density.log], {**self.point, self.density.variable: x})
+            (log,) = evaluate(self.density.stable[:1], {**self.point, self.density.variable: x})
         except UndefinedError as error:
             raise UndefinedError(
                 f"at {shown(self.point)}, {error} somewhere in {self.density.support}. Check the "
@@ -38,9 +40,24 @@ class Law:
         return np.where(np.isfinite(log), log, np.full(x.shape, -np.inf))
 
     @cached_property
+    def marks(self) -> Array:
+        with inside(f"at {shown(self.point)}"):
+            return marks(self.density, self.point, self.low, self.high)
+
+    @cached_property
     def modes(self) -> list[float]:
         discrete = self.density.support.discrete
-        return integration.modes(self.log_density, self.low, self.high, discrete)
+        return integration.modes(self.log_density, self.marks, self.low, self.high, discrete)
+
+    @property
+    def typical(self) -> list[float]:
+        """Values of the observation: the modes, and one beside the highest."""
+        if len(self.values) or not self.modes:
+            return list(self.values)
+        top = self.modes[0]
+        height = float(np.exp(self.log_density(np.array([top]))[0]))
+        step = 1 if self.density.support.discrete else min(0.3 / height, (self.high - self.low) / 3)
+        return [top + step if top + step <= self.high else top - step, *self.modes]
 
     def total(self, f: integration.Integrand) -> tuple[Array, float]:
         """The integral of each row of f over the support, and the relative error."""
@@ -48,7 +65,7 @@ class Law:
             if len(self.values):
                 return f(self.values).sum(axis=1), 0.0
             rule = integration.series if self.density.support.discrete else integration.integral
-            return rule(f, self.modes, self.low, self.high)
+            return rule(f, self.modes, self.marks, self.low, self.high)
 
     def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None:
         (mass,), error = self.total(lambda x: np.exp(self.log_density(x))[None])
@@ -80,7 +97,7 @@ class Law:
         rows, columns = np.triu_indices(dim)
 
         def products(x: Array) -> Array:
-            scores = evaluate(self.density.score, {**self.point, self.density.variable: x})
+            scores = evaluate(self.density.stable[1], {**self.point, self.density.variable: x})
             root = np.exp(self.log_density(x) / 2)
             halves = np.array([root * score for score in scores])
             halves[~np.isfinite(halves)] = 0  # in a far tail, or exactly on a cusp
@@ -103,9 +120,13 @@ class Law:
             self.density.parameters, self.information.diagonal(), strict=True
         ):
             unit = 1 / math.sqrt(claimed or 1)
-            steps = (1e-4 * unit, 1e-7 * unit, -1e-4 * abs(self.point[symbol]) or -1e-7 * unit)
+            steps = [1e-4 * unit, 1e-7 * unit, -1e-4 * abs(self.point[symbol]) or -1e-7 * unit]
             allowed = 0.05 * claimed or 1e-6
-            if not any(abs(self._distance(symbol, h) - claimed) <= allowed for h in steps):
+            trials = [(step, allowed) for step in (*steps, 1e-10 * unit)]
+            # Beside a steep part the information is tiny, and only rounding is left to see.
+            short = 1e-8 * max(abs(self.point[symbol]), 1)
+            trials.append((short, allowed + (_NOISE / short) ** 2))
+            if not any(abs(self._distance(symbol, h) - claimed) <= most for h, most in trials):
                 raise self._irregular(f"the density is not smooth in {symbol}")
 
     def _distance(self, symbol: object, step: float) -> float:

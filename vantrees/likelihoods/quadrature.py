@@ -4,17 +4,19 @@ That is not the term of the mean of J, which can be lower and would overstate th
 node of a quadrature rule becomes a client of its own, with the node's weight in its scale.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from vantrees import checks, matrices
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
-from vantrees.likelihoods import nodes
+from vantrees.likelihoods import means, nodes
+from vantrees.likelihoods.lines import Features, Range
 from vantrees.likelihoods.regions import INTERIOR, MOST_PARAMETERS, centre_of, region_of
+from vantrees.likelihoods.scans import Scan
 from vantrees.losses import Loss
 from vantrees.matrices import Diagonal, Factor
 from vantrees.priors import Gaussian, Prior, PriorInformation
@@ -24,9 +26,19 @@ from vantrees.rounding import rounded_up
 
 _MOST_ENTRIES = 100_000
 _TOLERANCE = 1e-3
-_WORST_CHANGE = 0.05
+_FINE_TOLERANCE = 1e-6
+_FEWEST_NODES, _MOST_KEPT = 16, 3000
+_SAMPLES = 8192  # of a Python function, over all its axes and clients
 
 ClientsAt = Callable[[Array], Sequence[Client]]
+
+
+class Formula(NamedTuple):
+    """What a parsed log-density adds: its features, and J at up to `most` points at once."""
+
+    features: Features
+    stacks_at: Callable[[Array], Array]
+    most: int
 
 
 def over_prior(
@@ -35,7 +47,8 @@ def over_prior(
     """The problem whose `clients` are a function from the parameter vector to a list of clients.
 
     Only their information may depend on the parameters. It is integrated over the `prior` by
-    quadrature, so the bound is "numerical". `loss` and `parameters` are as for `Problem`.
+    adaptive quadrature, so the bound is "numerical". `loss` and `parameters` are as for
+    `Problem`.
     """
     if not callable(clients):
         raise InputError(f"clients must be a function of theta; found {checks.shown(clients)}.")
@@ -54,7 +67,9 @@ def is_local(prior: Prior) -> bool:
     return is_flat and prior.centre is not None
 
 
-def spread(clients: ClientsAt, prior: Prior, names: Sequence[str]) -> tuple[list[Client], str]:
+def spread(
+    clients: ClientsAt, prior: Prior, names: Sequence[str], formula: Formula | None = None
+) -> tuple[list[Client], str]:
     """The clients at all the nodes, and the caveat that goes with them."""
     centre = centre_of(prior, names)
     central = _at(clients, centre, names, None)
@@ -63,31 +78,48 @@ def spread(clients: ClientsAt, prior: Prior, names: Sequence[str]) -> tuple[list
             f"this is the local, asymptotic value at {_place(names, centre)}. With few samples the "
             "true error can be lower."
         )
-    region = region_of(prior, names)
-    for corner in () if isinstance(prior, Gaussian) else region.scaled(INTERIOR).outline():
+    where = range_of(prior, names)
+    for corner in () if where.gaussian else where.region.scaled(INTERIOR).outline():
         _at(clients, corner, names, central)
-    change, previous = np.inf, None
-    for points, weights in nodes.rules(prior, region):
-        checks.whole("nodes times clients", len(points) * len(central), most=_MOST_ENTRIES)
-        table = list(zip(*(_at(clients, p, names, central) for p in points), strict=True))
-        stacks = np.array([[_dense(client, len(names)) for client in row] for row in table])
-        if previous is not None and (change := _change(previous, (stacks, weights))) <= _TOLERANCE:
-            break
-        previous = stacks, weights
-    if not change <= _WORST_CHANGE:
-        raise InputError(
-            "prior: the mean information under it does not settle, and may be infinite. Keep the "
-            "range away from where the information grows without limit."
-        )
+    checks.whole("nodes times clients", _FEWEST_NODES * len(central), most=_MOST_ENTRIES)
+
+    def table_at(points: Array) -> Iterator[list[Client]]:
+        return (_at(clients, point, names, central) for point in points)
+
+    def stacks_of(table: Iterable[list[Client]]) -> Array:
+        return np.array([[_dense(c, len(names)) for c in row] for row in table]).swapaxes(0, 1)
+
+    def diagonals(units: Array) -> Array:
+        stacks = stacks_of(table_at(where.region.at(units)))
+        return np.hstack(list(stacks.diagonal(axis1=2, axis2=3)))
+
+    if formula:
+        features, stacks_at, most = formula
+    else:
+        features = Scan(diagonals, where, _SAMPLES // max(len(central), 4))
+        stacks_at, most = lambda points: stacks_of(table_at(points)), _MOST_ENTRIES // len(central)
+    # One parameter's nodes become one client, so many cost little.
+    tolerance = _FINE_TOLERANCE if len(names) == 1 and features.axes else _TOLERANCE
+    rule = means.settled(nodes.rules(where, features, most), stacks_at, tolerance)
+    count, room = len(rule.points), min(_MOST_KEPT, _MOST_ENTRIES // len(central))
+    rule = means.thinned(rule, room) if count > room else rule
+    table = list(table_at(rule.points))
     # More information lowers the bound, so the estimated error is added.
-    weights = weights * (1 + change)
-    found = []
-    for index, (row, stack) in enumerate(zip(table, stacks, strict=True)):
-        found += _weighted(row, stack, weights, row[0].name or place_of(index, None), points)
+    weights, found = rule.weights * (1 + rule.error), []
+    for index, (row, stack) in enumerate(
+        zip(zip(*table, strict=True), stacks_of(table), strict=True)
+    ):
+        found += _weighted(row, stack, weights, row[0].name or place_of(index, None), rule.points)
     return found, (
         f"the information depends on the parameters, and was integrated over the prior at "
-        f"{len(points):,} nodes, to an estimated relative error of {rounded_up(change)}."
+        f"{count:,} nodes, to an estimated relative error of {rounded_up(rule.error)}."
+        + " A peak between the points at which the function was sampled would be missed."
+        * (not formula)
     )
+
+
+def range_of(prior: Prior, names: Sequence[str]) -> Range:
+    return Range(region_of(prior, names), isinstance(prior, Gaussian))
 
 
 def _at(
@@ -120,20 +152,6 @@ def _dense(client: Client, dim: int) -> Array:
         values = np.eye(dim) * values
     dense: Array = values.T @ values if isinstance(client.fisher, Factor) else values
     return client.scale * dense
-
-
-def _change(*rules: tuple[Array, Array]) -> float:
-    """How far two rules differ in each client's mean information and mean top_k, free of units."""
-    stacks, weights = rules[-1]
-    _, units = matrices.unit_diagonal(np.einsum("n,cnij->cij", weights, stacks))
-    inverse = matrices.reciprocal(units)[:, None]
-    summaries = []
-    for stacks, weights in rules:
-        scaled = stacks * inverse[..., :, None] * inverse[..., None, :]
-        tops = np.linalg.eigvalsh(scaled)[..., ::-1].cumsum(axis=-1)
-        shares = tops / np.arange(1, tops.shape[-1] + 1)
-        summaries.append(weights @ np.dstack([scaled.reshape(*tops.shape[:2], -1), shares]))
-    return float(np.abs(summaries[1] - summaries[0]).max())
 
 
 def _weighted(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import sympy
@@ -12,10 +13,15 @@ from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.likelihoods.density import Density, shown
 from vantrees.likelihoods.evaluation import BALLS, evaluate
+from vantrees.likelihoods.features import FormulaFeatures
+from vantrees.likelihoods.gauges import UnresolvedError
+from vantrees.likelihoods.lines import Range
 from vantrees.likelihoods.numerical import Law
 from vantrees.likelihoods.regions import INTERIOR, Maximum, Region
+from vantrees.likelihoods.varying import own_sources
 
 _SCATTERED = 8
+_MOST_IN_FEATURES = 40
 _FARTHEST_SHIFT = 100.0
 
 
@@ -66,13 +72,24 @@ def sample_laws(density: Density, region: Region, bounded: bool) -> tuple[list[L
             for law in laws_at(region.scaled(factor).faces()):
                 law.check_mass(0, np.inf)  # so far out, only that the formula is real
     doubts = []
-    for law in laws_at(np.vstack([outer.outline(_SCATTERED), outer.scattered(_SCATTERED)])):
+    points = [outer.outline(_SCATTERED), outer.scattered(_SCATTERED)]
+    for law in laws_at(np.vstack([*points, _in_features(density, Range(region, not bounded))])):
         try:
             law.check_regular()
             laws.append(law)
         except InputError as error:
             doubts.append(f"the formula may not be a regular density throughout the range: {error}")
     return laws, doubts[:1]
+
+
+def _in_features(density: Density, prior: Range) -> Array:
+    """Points where the formula changes quickly, which samples would miss."""
+    with suppress(UnresolvedError):  # which is for quadrature to say, if that is used
+        if prior.region.axes.any():
+            places = FormulaFeatures(own_sources(density), density.parameters, prior).places()
+            places = places[np.abs(places).max(axis=1) < (6 if prior.gaussian else 0.999)]
+            return prior.region.at(places[:: 1 + len(places) // _MOST_IN_FEATURES])
+    return np.zeros((0, prior.region.dim))
 
 
 def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:

@@ -9,9 +9,23 @@ import sympy
 
 from vantrees import formula
 from vantrees.errors import InputError
+from vantrees.likelihoods import stable
 from vantrees.likelihoods.density import Density
 from vantrees.likelihoods.evaluation import evaluate
 from vantrees.likelihoods.numerical import ACCURACY, Law
+
+_LARGE = 100
+_OPAQUE = (
+    sympy.exp,
+    sympy.tanh,
+    sympy.sech,
+    sympy.sinh,
+    sympy.cosh,
+    sympy.sin,
+    sympy.cos,
+    sympy.atan,
+    sympy.erf,
+)
 
 Signs = Mapping[sympy.Symbol, int]
 # An expression as {function of the observation: its coefficient}.
@@ -23,7 +37,10 @@ def closed_form(
 ) -> sympy.Matrix | None:
     """J(theta), for symbols of the given signs, if it is found in time and holds at the `laws`."""
     integral = _by_summation if density.support.listed() else _by_integration
-    for method, share in (_by_identities, 0.3), (integral, 0.7):
+    # The identities differentiate twice, and second derivatives of steep parts do not cancel.
+    steep = _steep(density.log, density.variable)
+    methods = [(_by_identities, 0.3), (integral, 0.7)]
+    for method, share in methods[::-1] if steep else methods:
         try:
             found = seconds and formula.limited(
                 _derived, method, density, signs, seconds=share * seconds
@@ -46,19 +63,46 @@ def _derived(
 ) -> sympy.Matrix | None:
     signed = {s: sign * sympy.Dummy(s.name, positive=True) for s, sign in signs.items() if sign}
     back = {signs[symbol] * value: signs[symbol] * symbol for symbol, value in signed.items()}
+    hidden: dict[sympy.Expr, sympy.Dummy] = {}
+
+    def plain(whole: sympy.Basic) -> sympy.Basic:
+        for part in _steep(whole, density.variable):
+            hidden.setdefault(part, sympy.Dummy(real=True, positive=part.is_positive or None))
+        return whole.xreplace(hidden).xreplace(signed)
+
     try:
         if method is not _by_identities:
+            score = density.score
+            if _steep(density.log, density.variable):
+                score = tuple(stable.score(density.log, p) for p in density.parameters)
             density = replace(
                 density,
-                log=density.log.xreplace(signed),
-                score=tuple(score.xreplace(signed) for score in density.score),
+                log=plain(density.log),
+                score=tuple(map(plain, score)),
                 support=density.support.changed(lambda end: end.xreplace(signed)),
             )
         if (matrix := method(density)) is None or matrix.has(sympy.Integral, sympy.Sum):
             return None
-        return matrix.xreplace(signed).applyfunc(_tidied).xreplace(back)
+        matrix = plain(matrix).applyfunc(_tidied)
+        for part, name in reversed(hidden.items()):
+            matrix = matrix.xreplace({name: part})
+        return matrix.xreplace(back)
     except Exception:  # SymPy gives up with errors of many kinds
         return None
+
+
+def _steep(whole: sympy.Basic, x: sympy.Symbol) -> list[sympy.Expr]:
+    """Parts such as tanh(2000 theta), which SymPy would take as polynomials of degree 2000."""
+    parts = whole.atoms(*_OPAQUE) | {
+        p for p in whole.atoms(sympy.Pow) if p.base.is_Add and p.exp.is_negative
+    }
+    return [
+        part
+        for part in sympy.ordered(parts)
+        if not part.has(x)
+        and not part.is_number
+        and any(abs(r) > _LARGE or r.q > _LARGE**3 for r in part.atoms(sympy.Rational))
+    ]
 
 
 def _tidied(entry: sympy.Expr) -> sympy.Expr:

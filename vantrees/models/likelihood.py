@@ -11,20 +11,24 @@ from vantrees import checks, formula
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
 from vantrees.likelihoods import density as densities
-from vantrees.likelihoods import quadrature, space
+from vantrees.likelihoods import quadrature, space, varying
 from vantrees.likelihoods.density import Density
 from vantrees.likelihoods.envelope import envelope
-from vantrees.likelihoods.evaluation import evaluate
+from vantrees.likelihoods.gauges import UnresolvedError
 from vantrees.likelihoods.information import SECONDS
 from vantrees.likelihoods.numerical import Law
+from vantrees.likelihoods.quadrature import Formula
 from vantrees.likelihoods.regions import INTERIOR, Region, centre_of, region_of
 from vantrees.likelihoods.symbolic import closed_form
+from vantrees.likelihoods.varying import Information
 from vantrees.models import common
 from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.problem import Client, Problem
 from vantrees.schema import Document
 
 KEYS = ("log_density", "variable", "support", "quadrature")
+_ENVELOPE = "It is replaced by a proved upper envelope over the prior's range."
+_HIGHER = "With quadrature = true the bound is higher, but numerical."
 
 
 def read(document: Document) -> Problem:
@@ -83,17 +87,35 @@ def _informed(
         )
         varies = bool(matrix.free_symbols)
         enclose = isinstance(prior, Box | Ball) and not by_quadrature if varies else not local
-        if enclose and (cover := envelope(matrix, density.parameters, region)):
-            if varies:
-                assumptions.append(
-                    "It is replaced by a proved upper envelope over the prior's range. With "
-                    "quadrature = true the bound is higher, but numerical."
-                )
-            clients = [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients]
-            return clients, assumptions, caveats
-    clients_at = partial(_clients_at, frame.clients, density, matrix)
-    clients, caveat = quadrature.spread(clients_at, prior, frame.parameters)
+        if enclose and (clients := _enveloped(frame, density, matrix, region)):
+            return clients, assumptions + [f"{_ENVELOPE} {_HIGHER}"] * varies, caveats
+    try:
+        clients, caveat = _integrated(frame, Information(density, matrix), laws[0])
+    except UnresolvedError:
+        can_enclose = matrix is not None and isinstance(prior, Box | Ball) and by_quadrature
+        if not (can_enclose and (clients := _enveloped(frame, density, matrix, region))):
+            raise
+        return clients, [*assumptions, f"{_ENVELOPE} Quadrature could not resolve it."], caveats
     return clients, assumptions, [*caveats, caveat]
+
+
+def _enveloped(
+    frame: Problem, density: Density, matrix: sympy.Matrix, region: Region
+) -> list[Client]:
+    """No clients, if there is no envelope."""
+    cover = envelope(matrix, density.parameters, region)
+    return [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
+
+
+def _integrated(frame: Problem, information: Information, law: Law) -> tuple[list[Client], str]:
+    density, known = information.density, None
+    if not quadrature.is_local(frame.prior):
+        where = quadrature.range_of(frame.prior, frame.parameters)
+        shifts = [p for p in density.parameters if formula.limited(density.is_location, p)]
+        features = varying.features(information, shifts, law, where)
+        known = Formula(features, lambda points: information.at(points)[None], information.most)
+    clients_at = partial(_clients_at, frame.clients, information)
+    return quadrature.spread(clients_at, frame.prior, frame.parameters, known)
 
 
 def _range(prior: Prior, names: Sequence[str]) -> tuple[Region, bool]:
@@ -104,14 +126,8 @@ def _range(prior: Prior, names: Sequence[str]) -> tuple[Region, bool]:
     return region_of(prior, names), not isinstance(prior, Gaussian)
 
 
-def _clients_at(
-    clients: Sequence[Client], density: Density, matrix: sympy.Matrix | None, theta: Array
-) -> list[Client]:
-    point = dict(zip(density.parameters, theta, strict=True))
-    found = np.nan if matrix is None else np.reshape(evaluate(matrix, point), matrix.shape)
-    if not np.isfinite(found).all():  # a closed form may be 0/0 at a point, or overflow
-        found = Law(density, point).information
-    shared = replace(clients[0], fisher=found).fisher
+def _clients_at(clients: Sequence[Client], information: Information, theta: Array) -> list[Client]:
+    shared = replace(clients[0], fisher=information.at(theta[None])[0]).fisher
     return [replace(client, fisher=shared) for client in clients]
 
 
