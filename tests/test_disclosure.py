@@ -128,27 +128,35 @@ def test_a_budget_that_rests_on_the_rows_is_withheld(study, run_json, tmp_path):
     assert [c["name"] for c in shown if c["guarantee"]["score"]] == ["big", "eleven"]
 
 
-def test_large_sites_do_not_give_a_small_one_away(study, run_json):
-    frame = table().assign(hiv=lambda t: np.where(t.site == "pair", "yes", "no"))
+@pytest.mark.parametrize(("no", "yes", "name"), [("no", "yes", "hiv[yes]"), (1, 2, "hiv")])
+def test_large_sites_do_not_give_a_small_one_away(study, run_json, no, yes, name):
+    frame = table().assign(hiv=lambda t: np.where(t.site == "pair", yes, no))
     found = run_json("bound", study(LINEAR, frame=frame), "--each")
     assert not any(site["constant"] for site in found["audit"]["sites"])
-    assert found["each"]["hiv[yes]"]["lower_bound"] is None
+    assert found["each"][name]["lower_bound"] is None
 
 
 @pytest.mark.parametrize(("usual", "rare"), [("no", "yes"), ("yes", "no"), (0, 1), (1, 0)])
 @pytest.mark.parametrize("row", [0, 7])
 def test_a_column_that_marks_one_person_at_a_large_site(study, run_json, usual, rare, row):
-    frame = table().assign(hiv=lambda t: np.where(t.index == row, rare, usual))
+    frame = table().head(51).assign(hiv=lambda t: np.where(t.index == row, rare, usual))
     found = run_json("bound", study(LINEAR, frame=frame), "--each")
     assert found["directions"] == []
     withheld = [name for name, each in found["each"].items() if each["lower_bound"] is None]
     assert withheld == ["hiv[yes]" if isinstance(rare, str) else "hiv"]
 
 
-def test_directions_are_shown_unless_they_pass_through_a_small_site(study, run_json):
-    assert run_json("bound", path := study())["directions"]
-    assert not run_json("bound", path, "--target", "age,bmi,intercept[lone]")["directions"]
-    assert not run_json("bound", study(frame=table().query("site == 'ten'")))["directions"]
+def test_directions_are_shown_only_without_a_small_site(study, run_json):
+    """With a budget of its own, one row can dominate a direction, which is then its covariates."""
+    assert run_json("bound", study(LINEAR, frame=table().head(51)))["directions"]
+    assert not run_json("bound", study(LINEAR))["directions"]
+
+
+def test_a_small_site_whose_tails_are_unknown(study):
+    problem = vt.load(study())
+    loose = [replace(c, privacy=vt.ApproxDP(1, 1e-6)) for c in problem.clients]
+    bound = vt.lower_bound(replace(problem, clients=loose))
+    assert bound.value == pytest.approx(bound.comparisons["no_privacy"])
 
 
 def test_a_plot_leaves_small_sites_out(study, run, tmp_path):

@@ -5,6 +5,7 @@ import math
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -327,3 +328,11 @@ def test_sites_that_are_factored_in_piles_show_what_is_not_identified(monkeypatc
     monkeypatch.setattr("vantrees.tables.factors.PILE", 0)
     problem = study(frame, covariates=["age", "dose", "twice"], intercept=intercept)
     assert problem.unidentified == ["dose", "twice"]
+
+
+def test_information_from_one_range_is_not_used_for_another(frame):
+    centred = study(frame, "logistic-regression", {"prior": {"box": 1e-3, "centre": {"age": 1}}})
+    with pytest.raises(vt.InputError, match="Load the study again"):
+        replace(centred, prior=vt.Box(5))
+    narrow, wide = (study(frame, "logistic-regression", {"prior": {"box": a}}) for a in (1e-3, 5))
+    assert value(replace(narrow, prior=vt.Box(5))) == pytest.approx(value(wide))

@@ -54,6 +54,11 @@ def test_threads_leave_blas_as_they_found_it():
         assert threads.workers() == 2
 
 
+def test_one_thread_does_not_wait_for_the_solve_of_another():
+    with ThreadPoolExecutor(1) as pool, threads.mapper([]):
+        assert pool.submit(vt.lower_bound, family("dense", 4, 3)).result(60).gap <= 1e-6
+
+
 def test_a_worker_limits_the_blas_that_it_loads_later(monkeypatch):
     for name in executors.THREAD_LIMITS:
         monkeypatch.setenv(name, "2")

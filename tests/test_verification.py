@@ -81,6 +81,9 @@ def test_the_same_study_written_another_way_is_accepted():
     south = {"name": "south", "n": 20, "epsilon": 0.1, "fisher": [[1, 3], [3, 9]]}
     other = TWO | {"clients": [south, TWO["clients"][0]], "prior": {"box": {"b": 2, "a": 1}}}
     assert vt.verify(proof, other)
+    unnamed = [{"n": 9, "rho": 0.1, "fisher": fisher} for fisher in ([1, 2], [3, 1])]
+    proof = vt.lower_bound(vt.load(TWO | {"clients": unnamed})).certificate
+    assert vt.verify(proof, TWO | {"clients": unnamed[::-1]})
 
 
 def test_the_report_says_what_was_proved(run, run_json, tmp_path):
@@ -234,16 +237,41 @@ def test_variants_of_a_table_are_saved_and_verified(proof):
     study = vt.load(table_study(table := proof.parents[1] / "sites.csv"))
     within = table_study(table, name="target-prediction", radius=5, subspace=[[0, 1, 0, 1]])
     del within["prior"]
+    guarantee = vt.ApproxDP(0.1, 1e-6, "fixed-design")
+    approximate = [replace(client, privacy=guarantee) for client in study.clients]
     for certificate in (
         vt.plan(study, 0.5, vary="n").certificate,
         vt.plan(study, 1e-9, vary="budget").certificate,
         vt.lower_bound_each(study)["dose"].certificate,
         vt.lower_bound(replace(study, loss=None, prior=vt.Gaussian(2))).certificate,
+        vt.lower_bound(replace(study, clients=approximate)).certificate,
         vt.lower_bound(vt.load(within)).certificate,
     ):
         certificate.save(proof)
         assert vt.verify(proof).lower_bound == certificate.lower_bound
         assert vt.verify(proof, certificate.problem)
+        assert vt.verify(certificate).checked == "certificate"  # no table is read for it
+    with pytest.raises(vt.InputError, match="changed in Python"):
+        vt.lower_bound(replace(vt.load(within), prior=vt.Ball(9))).certificate.save(proof)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda t: t.assign(person=t.index),
+        lambda t: t.assign(person=t.index // 30 * 10 + t.index % 10),
+        lambda t: pd.concat([t, t.head(5).assign(dose=None)]),
+    ],
+)
+def test_the_people_and_the_incomplete_rows_belong_to_the_table(frame, tmp_path, change):
+    table, proof = tmp_path / "sites.csv", tmp_path / "proof.json"
+    (frame := frame.assign(person=frame.index // 3)).to_csv(table)
+    study = table_study(table, subject="person", correlation=0.5, missing="complete")
+    vt.lower_bound(vt.load(study)).certificate.save(proof)
+    frame.assign(person=[f"p{99 - person}" for person in frame.person]).to_csv(table)
+    assert vt.verify(proof)
+    change(frame).to_csv(table)
+    assert vt.verify(proof).mismatch
 
 
 def test_a_table_is_verified_without_a_solver(proof):

@@ -1,7 +1,9 @@
 """Ball arithmetic, and the directed roundings that lead back to floats."""
 
 import math
+import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,16 +11,19 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 
 from vantrees.checks import Array
-from vantrees.turns import turn
 
 # Enough for thirty digits to cancel in Y'JY, as they do when information is nearly singular.
 BITS = 192
 
+_turn = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a fork lacks the thread whose turn it was
+    os.register_at_fork(after_in_child=lambda: globals().update(_turn=threading.RLock()))
+
 
 @contextmanager
 def precision() -> Iterator[None]:
-    """Around all work on balls. They enclose the truth at any precision, but less tightly."""
-    with turn(), ctx.workprec(BITS):
+    """Around all work on balls. Arb's precision belongs to the process, so threads take turns."""
+    with _turn, ctx.workprec(BITS):
         yield
 
 

@@ -22,7 +22,7 @@ def differences(proved: Problem, study: Problem) -> Iterator[str]:
     if len(study.clients) != len(proved.clients):
         yield f"it lists {len(proved.clients):,} clients, and the study {len(study.clients):,}."
         return
-    for (place, theirs), (_, ours) in zip(_by_name(study), _by_name(proved), strict=True):
+    for (place, theirs), (_, ours) in zip(_in_order(study), _in_order(proved), strict=True):
         for key in _of_client(ours, theirs, dim):
             yield f"{place_of(place, theirs.name)} has another {key}."
     if not (
@@ -35,8 +35,13 @@ def differences(proved: Problem, study: Problem) -> Iterator[str]:
         yield "the loss differs."
 
 
-def _by_name(problem: Problem) -> list[tuple[int, Client]]:
-    return sorted(enumerate(problem.clients), key=lambda pair: pair[1].name or "")
+def _in_order(problem: Problem) -> list[tuple[int, Client]]:
+    def key(pair: tuple[int, Client]) -> tuple[str, int, int, str, float]:
+        c = pair[1]
+        size = c.scale * float(_diagonal(c.fisher, problem.dim).sum())
+        return c.name or "", c.n, c.count, repr(c.privacy), float(f"{size:.6g}")
+
+    return sorted(enumerate(problem.clients), key=key)
 
 
 def _of_client(ours: Client, theirs: Client, dim: int) -> Iterator[str]:

@@ -13,7 +13,7 @@ from vantrees.checker import Proof
 from vantrees.checks import Array, some
 from vantrees.function_priors import FunctionPrior, Unseen
 from vantrees.matrices import Dense
-from vantrees.privacy import Renyi
+from vantrees.privacy import Renyi, Score
 from vantrees.problem import Client, Problem, place_of
 from vantrees.rounding import rounded_down, rounded_up
 from vantrees.rules import Submodel
@@ -70,7 +70,8 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
 
 def _has_own_radius(client: Client) -> bool:
     """Whether the budget rests on the radius of the client's scores."""
-    return client.privacy.is_approximate and getattr(client.privacy, "score", ("",))[0] == "radius"
+    score = getattr(client.privacy, "score", None)
+    return isinstance(score, Score) and score.kind == "radius"
 
 
 def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Direction, ...]:
@@ -102,8 +103,8 @@ def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Dir
 
 
 def _would_tell_a_row(problem: Problem, blind_spot: Array | None) -> bool:
-    """The weakest direction through a parameter of one row's own is that row, whitened."""
-    if all(client._is_small for client in problem.clients):
+    """A direction is one row's covariates if that row dominates it, or has a parameter in it."""
+    if any(client._is_small for client in problem.clients):
         return True
     if not problem._exposed:
         return False

@@ -1,15 +1,14 @@
 """Spreading batches of clients over the cores."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
-
-from vantrees.turns import turn
 
 # Floats in a batch: enough to hide Python's overhead, few enough to stay in cache.
 BATCH = 2**17
@@ -17,6 +16,9 @@ BATCH = 2**17
 WORTH_THREADS = 2**16
 
 Mapper = Callable[..., Iterable[Any]]
+
+# BLAS's limit belongs to the process. Only one thread sets and restores it; others go without.
+_limiting = threading.RLock()
 
 
 @cache
@@ -40,16 +42,16 @@ def batches(clients: int, floats_each: int) -> list[slice]:
 @contextmanager
 def mapper(sizes: list[int]) -> Iterator[Mapper]:
     """A `map` over batches of these sizes. Small matrices gain nothing from BLAS's own threads."""
-    if len(sizes) == 1 and sizes[0] > BATCH:
+    if (len(sizes) == 1 and sizes[0] > BATCH) or not _limiting.acquire(blocking=False):
         yield map
         return
-    with turn():
+    with ExitStack() as stack:
+        stack.callback(_limiting.release)
         cores = workers()
-        is_small = sum(sizes) < max(WORTH_THREADS, len(sizes) * WORTH_THREADS // 8)
-        with _blas().limit(limits=1):
-            if cores == 1 or is_small:
-                yield map
-                return
+        stack.enter_context(_blas().limit(limits=1))
+        if cores == 1 or sum(sizes) < max(WORTH_THREADS, len(sizes) * WORTH_THREADS // 8):
+            yield map
+        else:
             # NumPy's handling of floating-point errors is set thread by thread.
             with ThreadPoolExecutor(cores, initializer=partial(np.seterr, **np.geterr())) as pool:
                 yield pool.map

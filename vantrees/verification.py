@@ -20,6 +20,8 @@ from vantrees.shown import Shown
 if TYPE_CHECKING:
     from vantrees.reports.render import Report
 
+Origin = Literal["certificate", "table", "study"]
+
 
 @dataclass(frozen=True, repr=False)
 class Verification(Shown):
@@ -36,7 +38,7 @@ class Verification(Shown):
     strength: Strength
     constants: Constants
     assumptions: tuple[str, ...]
-    checked: Literal["certificate", "table", "study"]
+    checked: Origin
     problem: Problem | None
     mismatch: str | None = None
 
@@ -68,14 +70,15 @@ def verify(
     Raises `InputError` if a file is unreadable or malformed. A false claim is no error.
     """
     if isinstance(certificate, Certificate):  # it may have been made by hand
-        return _checked(well_formed(*vars(certificate).values()), _loaded(study))
+        return _checked(well_formed(*vars(certificate).values()), _loaded(study), "certificate")
     if not isinstance(certificate, str | PathLike):
         raise InputError(
             f"verify takes a path or a bound's .certificate; found {checks.shown(certificate)}."
         )
     stored, study = Stored.read(certificate), _loaded(study)
+    origin: Origin = "table" if "table" in stored.entries else "certificate"
     try:
-        return _checked(stored.opened(study), study)
+        return _checked(stored.opened(study), study, origin)
     except references.OtherTableError as error:
         return _mismatch(stored.claim, stored.constants, study, error.reason)
 
@@ -84,7 +87,7 @@ def _loaded(study: Study | files.Source | None) -> Study | None:
     return study if isinstance(study, Study | None) else files.load(study)
 
 
-def _checked(certificate: Certificate, study: Study | None) -> Verification:
+def _checked(certificate: Certificate, study: Study | None, origin: Origin) -> Verification:
     problem, claim, rules = (
         certificate.problem,
         certificate.lower_bound,
@@ -103,11 +106,11 @@ def _checked(certificate: Certificate, study: Study | None) -> Verification:
         "numerical" if problem.caveats else "certified",
         rules.constants,
         assumptions(problem, rules.constants, problem.caveats),
-        "study" if study else "table" if references.source_of(problem) else "certificate",
+        "study" if study else origin,
         problem,
     )
 
 
 def _mismatch(claim: float, constants: Constants, study: Study | None, how: str) -> Verification:
-    checked: Literal["study", "table"] = "study" if study else "table"
+    checked: Origin = "study" if study else "table"
     return Verification(False, 0.0, claim, "numerical", constants, (), checked, None, how)

@@ -8,6 +8,7 @@ from typing import Any
 from vantrees import checks, models, schema, storage
 from vantrees.errors import InputError, inside
 from vantrees.models.sampling import Sampled
+from vantrees.privacy import Score
 from vantrees.problem import Client, Problem
 from vantrees.rules import Study
 from vantrees.tables.audit import TableProblem
@@ -15,9 +16,8 @@ from vantrees.tables.source import Source
 
 KEYS = ("path", "fingerprint")
 ALTERED = (
-    "these clients hold a table's rows, but are not the table's own list of sites, so no file "
-    "can refer to the table for them. Change only their n, count and privacy. For public data, "
-    "pass embed_rows=True."
+    "the study holds a table's rows, and was changed in Python, so that the table no longer gives "
+    "it. Make the change in what you pass to load; or, for public data, pass embed_rows=True."
 )
 
 
@@ -45,7 +45,7 @@ def written(problem: Study, path: storage.FilePath) -> dict[str, Any]:
     tables = {"model": source.model, **schema.frame_table(problem)}
     del tables["parameters"]
     tables["loss"] = tables["loss"] or {"matrix": 1}  # a table's default counts only the slopes
-    if "subspace" in source.model:  # it states both
+    if source.frame:
         del tables["prior"], tables["loss"]
     tables["clients"] = [_site_table(client, source) for client in problem.clients]
     place = _relative(source.data, Path(path)) if isinstance(source.data, Path) else None
@@ -103,22 +103,28 @@ def _relative(data: Path, path: Path) -> str:
 
 
 def _is_as_read(problem: Problem, source: Source) -> bool:
-    """Whether only the keys of [[clients]] differ from what the table gave."""
-    return len(problem.clients) == len(source.clients) and all(
-        (now.fisher, now.scale, now.name) == (then.fisher, then.scale, then.name)
-        and (not now.privacy.is_approximate or _score(now) == _score(then) is not None)
-        for now, then in zip(problem.clients, source.clients, strict=True)
+    """Whether only the keys of a problem file differ from what the table gave."""
+    pairs = zip(problem.clients, source.clients, strict=False)
+    return (
+        source.frame in (None, (problem.prior, problem.loss))
+        and len(problem.clients) == len(source.clients)
+        and all(_is_site(now, then) for now, then in pairs)
     )
 
 
-def _score(client: Client) -> object:
-    return getattr(client.privacy, "score", None)
+def _is_site(now: Client, then: Client) -> bool:
+    """A score is recomputed too, so it must be the table's, or none."""
+    is_linear = isinstance(then, Sampled) and not then.is_binary
+    own = Score("fixed-design") if is_linear else getattr(then.privacy, "score", None)
+    return (now.fisher, now.scale, now.name) == (then.fisher, then.scale, then.name) and (
+        not now.privacy.is_approximate or vars(now.privacy)["score"] in (None, own)
+    )
 
 
 def _site_table(client: Client, source: Source) -> dict[str, Any]:
     table = {"name": client.name, "n": client.n, "count": client.count}
     table |= schema.guarantee_table(client.privacy)
     if client.privacy.is_approximate:
-        del table["score"]  # it comes from the rows
+        table.pop("score", None)  # it comes from the rows
     sigma = source.sigmas.get(client.name or "")
     return table | {"sigma": sigma} if sigma else table

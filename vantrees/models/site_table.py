@@ -99,6 +99,7 @@ def read(
         _exposed=coefficients.exposed(design),
         _rounding=REFACTORING / least,
         _source=_source(design, model, is_linear, overrides, clients),
+        _only_prior=prior if envelope and envelope.centre.any() else None,
         **remarks,
     )
 

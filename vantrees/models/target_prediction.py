@@ -77,6 +77,7 @@ def _restricted(whole: Problem, given: Array, radius: float) -> Problem:
     if not (names := _own_names(whole, rows[kept])):
         names = [f"target[{place}]" for place in kept]
         loss += " The direction target[i] is its row i, from 0, made orthogonal to earlier rows."
+    prior, squares = Ball(inner), LossMatrix(weight)
     make: Callable[..., Problem] = Problem
     if isinstance(whole, TableProblem):
         units, blind = _blind_within(whole, balls.midpoints(basis))
@@ -90,12 +91,12 @@ def _restricted(whole: Problem, given: Array, radius: float) -> Problem:
             units=units,
             _exposed=frozenset(names if mixed else ()),
             _rounding=whole._rounding,
-            _source=replace(whole._source, model=model, clients=clients),
+            _source=replace(whole._source, model=model, clients=clients, frame=(prior, squares)),
         )
     return make(
         clients,
-        Ball(inner),
-        LossMatrix(weight),
+        prior,
+        squares,
         names,
         assumptions=[loss, *whole.assumptions],
         caveats=whole.caveats,

@@ -7,7 +7,9 @@ import numpy as np
 
 from vantrees import losses
 from vantrees.checks import Array, some
+from vantrees.errors import InputError
 from vantrees.matrices import Diagonal, reciprocal
+from vantrees.priors import Prior
 from vantrees.problem import Problem
 from vantrees.tables.source import Source
 
@@ -53,7 +55,8 @@ class TableProblem(Problem):
 
     With each parameter multiplied by its entry of `units`, the orthonormal rows of `blind` span
     the directions that change no row's prediction. `_rounding` is the share by which the
-    information may differ when the rows are factored again.
+    information may differ when the rows are factored again. It holds under any prior, unless
+    there is an `_only_prior`.
     """
 
     audit: Audit
@@ -62,6 +65,15 @@ class TableProblem(Problem):
     _exposed: frozenset[str] = frozenset()
     _rounding: float = 0.0
     _source: Source | None = field(default=None, compare=False)
+    _only_prior: Prior | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._only_prior not in (None, self.prior):
+            raise InputError(
+                "prior: the sites' information holds only within the range that the table was "
+                "read with. Load the study again with the new prior."
+            )
 
     def warnings(self) -> Sequence[str]:
         notes = list(self.audit.notes)

@@ -64,10 +64,9 @@ class Design:
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
         audits = [site.audit for site in self.sites]
-        levels = {name: column.names for name, column in categories.items()}
         self.audit = Audit(
             len(complete),
-            tuple(disclosure.without_telling_constants(audits, levels)),
+            tuple(disclosure.without_telling_constants(audits, self.values)),
             {name: count for name, gap in gaps.items() if (count := int(gap.sum()))},
             {name: column.names[0] for name, column in categories.items()},
             (*notes, *self._shared_subjects(sites)),
@@ -90,7 +89,8 @@ class Design:
 
     def secret(self) -> bytes:
         columns = (c.codes if isinstance(c, Labels) else c for c in self.values.values())
-        return secret_of({site.audit.name: site.audit.complete for site in self.sites}, columns)
+        sites = [(s.audit.name, s.audit.complete, s.audit.kept, s.n) for s in self.sites]
+        return secret_of(sites, columns, self.people(slice(None)))
 
     def rows(self, span: slice | Indices) -> Array:
         """Each has a 1 for the intercept, if there is one, and then an entry for each slope."""

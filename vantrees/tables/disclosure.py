@@ -1,6 +1,6 @@
 """What would let a reader work out a row of the table, and is therefore not shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -39,16 +39,20 @@ def _is_one(values: NDArray[Any]) -> bool:
 
 
 def without_telling_constants(
-    sites: Sequence[SiteAudit], levels: dict[str, list[str]]
+    sites: Sequence[SiteAudit], columns: Mapping[str, Array | Labels]
 ) -> Iterator[SiteAudit]:
-    """If a category is constant at every large site, a level that none has is a small site's."""
+    """If a category is constant at every large site, a level that none has is a small site's.
+
+    A column of two numbers, such as 0 and 1, is a category too.
+    """
     shown = [site.constant for site in sites if site.constant is not None]
-    telling = {
-        name
-        for name, names in levels.items()
-        if all(name in constant for constant in shown)
-        and len({constant[name] for constant in shown}) < len(names)
-    }
+    telling = set()
+    for name, column in columns.items():
+        if shown and all(name in constant for constant in shown):
+            levels = len(column.names if isinstance(column, Labels) else np.unique(column))
+            is_category = isinstance(column, Labels) or levels == 2
+            if is_category and len({constant[name] for constant in shown}) < levels:
+                telling.add(name)
     for site in sites:
         if site.constant and telling:
             site = replace(

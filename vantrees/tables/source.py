@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vantrees.losses import Loss
+from vantrees.priors import Prior
 from vantrees.problem import Client
 
-# Readers of a number may differ in its last bits, so these do not count. The checker sees them.
-IGNORED_BITS = 20
+# Programs that save a number differ in its last digits, so only single precision's 24 bits count.
+# The checker sees all of them.
+IGNORED_BITS = 29
 ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -20,7 +23,8 @@ ODD = np.uint64(0x9E3779B97F4A7C15)
 class Source:
     """Reading `data` under [model] = `model`, with the sites' own `sigmas`, gave the `clients`.
 
-    `secret` is a digest of the rows, which only a holder of the table can compute.
+    `secret` is a digest of the rows, which only a holder of the table can compute. `frame` is the
+    prior and the loss, if the model states them.
     """
 
     data: object
@@ -28,26 +32,39 @@ class Source:
     model: Mapping[str, Any]
     sigmas: Mapping[str, float]
     clients: Sequence[Client]
+    frame: tuple[Prior, Loss] | None = None
 
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(self.secret).hexdigest()
 
 
-def secret_of(sites: Mapping[str, int], columns: Iterable[NDArray[Any]]) -> bytes:
-    """SHA-256 of the sites' names and of the sorted 64-bit hashes of the rows.
+def secret_of(
+    sites: Sequence[tuple[str, int, int, int]],
+    columns: Iterable[NDArray[Any]],
+    people: NDArray[Any] | None,
+) -> bytes:
+    """SHA-256 of the sites and of the sorted 64-bit hashes of the rows.
 
-    `sites` counts each site's rows, which follow one another in the `columns`. Stored files rest
-    on this function, so it never changes.
+    A site is its name, its complete rows, its rows kept and its n. The complete rows follow one
+    another in the `columns`. Stored files rest on this function, so it never changes.
     """
-    hashes = np.repeat(np.arange(len(sites), dtype=np.uint64), list(sites.values()))
+    hashes = np.repeat(np.arange(len(sites), dtype=np.uint64), [site[1] for site in sites])
     for column in columns:
         bits = (column + 0.0).view(np.uint64)  # -0 becomes 0
         bits += 1 << IGNORED_BITS - 1
         bits >>= IGNORED_BITS
-        hashes *= ODD
-        hashes ^= hashes >> 32
         hashes += bits
+        _stir(hashes)
+    if people is not None:  # a person is the sum of their rows, whatever their label
+        sums = np.zeros(people.max() + 1, np.uint64)
+        np.add.at(sums, people, hashes)
+        _stir(hashes)
+        hashes += sums[people]
     hashes.sort()
-    names = json.dumps(list(sites.items())).encode()
-    return hashlib.sha256(names + hashes.astype("<u8").tobytes()).digest()
+    return hashlib.sha256(json.dumps(sites).encode() + hashes.astype("<u8").tobytes()).digest()
+
+
+def _stir(hashes: NDArray[np.uint64]) -> None:
+    hashes *= ODD
+    hashes ^= hashes >> 32
