@@ -32,6 +32,12 @@ def test_the_marks_of_other_programs_are_missing(mark, column, tmp_path):
         ("yes no 1 0", "no yes"),
         ("Male male F FEMALE m", "FEMALE Male"),
         ("A C G T N", "A C G N T"),
+        ("N F", "F N"),
+        ("N T Y", "N T Y"),
+        ("Y N T F", "N Y"),
+        ("male female M F U", "female male U"),
+        ("(0,10] (10,20]", "(0,10] (10,20]"),
+        ("3+3 3+4 4+3", "3+3 3+4 4+3"),
         ("I II ii III", "I II III"),
         ("AA Aa aa", "AA Aa aa"),
         ("B/B B/b b/b", "B/B B/b b/b"),
@@ -77,6 +83,12 @@ def test_short_labels_that_differ_in_case_need_a_decision(tmp_path):
     assert levels_of(["A", "a", "B"], tmp_path, real_values=["A", "a"]) == ["A", "a", "B"]
 
 
+def test_a_level_or_a_site_may_only_look_missing(tmp_path):
+    assert levels_of(["null", "present"], tmp_path, real_values=["null"]) == ["null", "present"]
+    frame = table().replace({"Bern": "Nan"})
+    assert_holds(load(saved(frame, tmp_path), real_values={"site": ["Nan"]}), frame)
+
+
 def test_a_genotype_can_be_the_target():
     frame = table().assign(gene=["AA", "Aa", "aa"] * 12)
     problem = load(frame, {"loss": {"target": ["gene[Aa]"]}}, covariates="gene")
@@ -112,10 +124,17 @@ def test_other_codes(others, codes, kind):
     assert load(frame, covariates="x", missing_codes=codes).audit.kept == 5 * len(others)
 
 
+@pytest.mark.parametrize("code", [888, 998, 9998, -88])
+def test_one_remote_code_is_enough(code):
+    with pytest.raises(vt.InputError, match=f"row 3 has {code} in age, far from"):
+        load(put(table(), "age", code, [3]))
+
+
 def test_ordinary_numbers_are_no_codes():
     rng = np.random.default_rng(0)
     columns = [[-1, 0, 1], [-1, 1], [1, 3, 9], [18, 45, 80, 99], [-9, -3, 4, 12], [95, 96, 99]]
     columns += [[-1, 0, 7, 14, 28, 56], [97.5, 98.1, 99.9], [2, 140, 700, 999], [99], [0, 9]]
+    columns += [[-2, -1, 0, 1, 2, -8], [1, 2, 1, 1, 1, 6, 2, 1], [1, 1, *2 ** np.arange(1, 12)]]
     for _ in range(30):
         columns += [rng.poisson(2, 60), rng.lognormal(3, 1, 60).round(), rng.geometric(0.1, 60)]
     for x in columns:
@@ -166,6 +185,34 @@ def test_sums_without_a_label_are_refused(tmp_path):
     frame = pd.concat([table(), table()[["age", "dose"]].sum().to_frame().T])
     with pytest.raises(vt.InputError, match="row 38 holds the sums"):
         load(saved(frame, tmp_path), site=None, covariates="age")
+
+
+@pytest.mark.parametrize("label", ["Razem", "{} Summa", "{}"])
+@pytest.mark.parametrize(("order", "row"), [(1, 14), (-1, 28)])
+def test_subtotals_are_refused_under_any_label(label, order, row, tmp_path):
+    blocks = []
+    for site, rows in table().groupby("site"):
+        line = rows[:1].assign(**rows[["age", "dose"]].sum(), site=label.format(site))
+        blocks += [rows, line][::order]
+    with pytest.raises(vt.InputError, match=f"row {row} holds the sums"):
+        load(saved(pd.concat(blocks), tmp_path))
+
+
+@pytest.mark.parametrize("label", ["Median", "Max", "Minimum", "Std. Dev"])
+def test_a_statistic_is_no_site(label):
+    with pytest.raises(vt.InputError, match=r"row 35 .* like a summary"):
+        load(put(table(), "site", label, [35]))
+
+
+def test_a_second_header_is_no_record(tmp_path):
+    frame = table().astype(object)
+    frame.iloc[0] = ["Which site?", "Age in years", "mg", "Do you smoke?", None]
+    with pytest.raises(vt.InputError, match=r"row 2 .* like a second header"):
+        load(saved(frame, tmp_path), covariates="smoker")
+
+
+def test_the_last_record_may_start_with_total():
+    assert_holds(load(frame := put(table(), "notes", "Total", [35]).iloc[:, ::-1]), frame)
 
 
 @pytest.mark.parametrize("label", ["Total", "total hip", "average", "All"])

@@ -116,6 +116,35 @@ def test_an_accent_far_down_a_long_file(encoding, write):
     assert [(c.name, c.n) for c in problem.clients] == [("Bern", 40_000), ("Genève", 30_000)]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("site", ["™", "ÅÄÖ", "ÉÈÊ", "Zürich ½", "€", "µg ±", "“x”"])
+def test_a_few_accents_keep_their_encoding(site, encoding, write):
+    content = "site,age\n" + f"{site},50\n" * 3
+    assert load(write(content.encode(encoding), "t.csv"), covariates="age").clients[0].name == site
+
+
+def test_a_year_can_name_a_workbooks_column(tmp_path):
+    table().rename(columns={"age": 2020}).to_excel(path := tmp_path / "t.xlsx")
+    assert list(load(path, covariates="2020").parameters) == ["intercept", "2020"]
+
+
+def test_a_site_that_comes_back_is_still_written_only_where_it_changes():
+    sites = pd.Series(np.repeat(["a", "b"] * 3, 6))
+    with pytest.raises(vt.InputError, match="filled in only where it changes"):
+        load(table().assign(site=sites.mask(sites == sites.shift())))
+
+
+@pytest.mark.parametrize("code", [99, -1])
+def test_a_labelled_code_among_measurements_needs_a_decision(code, tmp_path):
+    frame = put(table().assign(age=np.arange(36) * 5 // 2), "age", code).infer_objects()
+    labels = {"age": {0: "newborn", code: "refused"}}
+    pyreadstat.write_sav(frame, path := tmp_path / "t.sav", variable_value_labels=labels)
+    with pytest.raises(vt.InputError, match=f"has {code} in age, which the file labels 'refused'"):
+        load(path)
+    assert_holds(load(path, missing_codes=[code]), put(frame, "age", None))
+    assert_holds(load(path, real_values=[code]), frame)
+
+
 def test_leading_zeros_are_no_digits(write):
     path = write("site,x\na,0.00000000000000001234\na,0.0\n", "t.csv")
     factor = load(path, covariates="x", intercept="none").clients[0].fisher.values

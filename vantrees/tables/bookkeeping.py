@@ -6,11 +6,15 @@ import numpy as np
 
 from vantrees.checks import Array
 
-_UNIT = r"record|patient|pat|subject|subj|participant|person|case|study|row|obs|sample|serial"
-_IDENTIFIER = re.compile(
-    rf"(.* )?(id|uuid|mrn|identifier)|id .*|(u?{_UNIT}|usubj|pt|p) ?(id|no|nr|num|number|code)|"
-    r"record|patient|subject|participant|person|row|obs|row ?names|index|seqn|unnamed \d+"
+_UNIT = (
+    r"u?record|patient|pat|pt|p|subject|u?subj|participant|person|case|study|row|obs|sample|serial|"
+    r"rand|randomi[sz]ation|screen|screening|enroll?ment|registration|accession|chart|hospital|nhs"
 )
+_IDENTIFIER = re.compile(
+    rf"(.* )?(id|uuid|mrn|identifier)|id .*|({_UNIT}) ?(id|no|nr|num|number|code|key)|"
+    r"record|patient|subject|participant|person|row|obs|row ?names|index|seqn|nr|unnamed \d+"
+)
+_LEFT_BEHIND = ("filter_$", "_merge", "_est_", "_freq_", "_type_", "_n_")  # by SPSS, Stata and SAS
 _REDCAP = re.compile(
     r"redcap .*|.* (complete|timestamp)|complete|event name|repeat (instrument|instance)|"
     r"data access group"
@@ -23,6 +27,8 @@ def by_name(name: str) -> str | None:
     words = " ".join(re.findall(r"[^\W_]+", spaced)).casefold()
     if _REDCAP.fullmatch(words):
         return "it is REDCap's bookkeeping"
+    if name.casefold().startswith(_LEFT_BEHIND):
+        return "a statistics program added it"
     if _IDENTIFIER.fullmatch(words):
         return "it names records. If a person has several rows, give it as subject"
     return None

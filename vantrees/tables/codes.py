@@ -1,7 +1,7 @@
 """Values such as 999 and -99, which may be measurements or codes for a missing one."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral
 
 import numpy as np
@@ -16,7 +16,7 @@ Value = float | str
 Listed = Sequence[Value] | Mapping[str, Sequence[Value]]
 
 _NINES = re.compile(r"-?99+(\.9+)?|-?9\.99+|-9(\.9)?")
-# These are also ordinary numbers, so they count only if they occur twice.
+# These are also ordinary numbers, so they count only if they occur twice or lie very far out.
 _OTHERS = re.compile(r"-?(9+[678]|77+|88+|666+)|9(\.9)?|-[178]")
 
 
@@ -72,6 +72,18 @@ def suspect(values: Array, ends: tuple[float, float], real: Sequence[float]) -> 
     return None
 
 
+def labelled(values: Array, labels: Collection[object], real: Sequence[float]) -> float | None:
+    """A usual code that has a label, as "refused" for 99, among measurements that have none."""
+    marked = [x for x in labels if isinstance(x, int | float)]
+    for code in marked:
+        if not _is_code(code) or code in real or code not in values:
+            continue
+        # The ends of a scale from 1 to 9, or from -7 to 7, have labels too.
+        if abs(code) > 9 or (code < 0 and not (values[~np.isin(values, marked)] < 0).any()):
+            return code
+    return None
+
+
 def written(value: float) -> str:
     return f"{value:.7g}" if abs(value) < 1e6 else f"{value:.15g}"  # 99.9 may be single precision
 
@@ -84,9 +96,12 @@ def _is_far(codes: Array, counts: Indices, others: Array, rows: int) -> bool:
     """`codes` start with the one that is nearest to the `others`, which fill so many `rows`."""
     code, least, most, is_repeated = codes[0], others[0], others[-1], counts.sum() > 1
     is_nines = any(_NINES.fullmatch(written(value)) for value in codes)
-    if rows < 3 or not (is_nines or (is_repeated and counts.sum() < rows)):
-        return False
     gap, span = (code - most if code > 0 else least - code), most - least
+    is_remote = abs(code) > 80 and gap > 3 * span > 0 and rows >= 20
+    if rows < 3 or not (is_nines or is_remote or (is_repeated and counts.sum() < rows)):
+        return False
+    if -9 < code < 0 and least < 0:  # as in changes from baseline
+        return False
     if code == -1:  # as in -1, 0, 1, or the day before day 0
         return bool(len(others) > 4 and least > 1 and gap > span / 4)
     if code == 9:  # as in doses of 1, 3 and 9

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,8 @@ class Column:
             coded = coded and any(text.isdecimal() for text in texts)
             missing = MISSING_NUMBER if coded else MISSING - {"na"}
             found = self._labels(places, texts, missing, self.role)
-        if found.codes[0] >= 0 and (found.codes >= 0).sum() == len(found.names) < len(places) / 2:
+        filled = found.codes[found.codes >= 0]
+        if found.codes[0] >= 0 and 2 * len(filled) <= len(places) and np.diff(filled).all():
             raise InputError(
                 f"{self.name} is filled in only where it changes, and is empty in "
                 f"{self.row(int(found.codes.argmin()))}. Repeat it in every row."
@@ -174,14 +175,22 @@ class Column:
             beyond = np.abs(values) > checks.LARGEST_SCALE
             reason = f"but the limit is {checks.LARGEST_SCALE:g}. Mend the cell."
             raise InputError(self._found(beyond, reason))
-        if (code := codes.suspect(values, ends, self._floats(self.real_values))) is not None:
-            setting = f"{{ {checks.shown(self.name)} = [{codes.written(code)}] }}"
-            reason = (
-                f"far from its other values. If that means missing, set missing_codes = {setting}. "
-                f"If it was measured, set real_values = {setting}."
+        real = self._floats(self.real_values)
+        if (code := codes.suspect(values, ends, real)) is not None:
+            self._ask(values, code, "far from its other values")
+        if (code := codes.labelled(values, self.value_labels, real)) is not None:
+            self._ask(
+                values, code, f"which the file labels {checks.shown(self.value_labels[code])}"
             )
-            raise codes.UnclearCode(self._found(values == code, reason))
         return values
+
+    def _ask(self, values: Array, code: float, doubt: str) -> NoReturn:
+        setting = f"{{ {checks.shown(self.name)} = [{codes.written(code)}] }}"
+        raise codes.UnclearCode(
+            f"{self.row(int((values == code).argmax()))} has {codes.written(code)} in {self.name}, "
+            f"{doubt}. If that means missing, set missing_codes = {setting}. If it was measured, "
+            f"set real_values = {setting}."
+        )
 
     def _floats(self, listed: Sequence[codes.Value]) -> list[float]:
         """Each also as a file of single precision holds it."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vantrees import checks
 from vantrees.errors import InputError
-from vantrees.tables.cells import readings, tidy
+from vantrees.tables.cells import label_of, readings, tidy
 
 SEARCHED_ROWS = 100
 
@@ -33,7 +33,8 @@ def find(rows: Sequence[Sequence[object]], wanted: Collection[str]) -> Header:
     keys = set(map(key_of, wanted))
     best = Header((-1, -1), 0, [])
     for place, row in enumerate(rows[:SEARCHED_ROWS]):
-        names = list(map(tidy, row))
+        # A workbook holds the name 2020 as 2020.0.
+        names = [label_of(cell) if isinstance(cell, float) else tidy(cell) for cell in row]
         fit = len(keys & set(map(key_of, names))), sum(name[:1].isalpha() for name in names)
         if fit > best.fit:
             best = Header(fit, place, names)

@@ -18,8 +18,11 @@ FAMILIES = (
 )
 DITTO_MARKS = {'"', '""', "''", '-"-', "〃", "”", "“", "„", "ditto"}
 STARTS_AS_NUMBER = re.compile(r"[^\w\s]{0,3} ?\d")
-# With # for a number: 3+, 18-39, >=65, 2b and 4th.
-_BAND = re.compile(r"(# ?\+|# ?(-|\N{EN DASH}|to) ?<?#|(>=?|≥) ?#)( ?[^\W\d]+)?|#([a-d]|th)")
+# With # for a number: 3+, 18-39, >=65, 2b, 4th, Gleason's 3+4 and R's (0,10].
+_BAND = re.compile(
+    r"(# ?\+|# ?(-|\N{EN DASH}|to) ?<?#|(>=?|≥) ?#)( ?[^\W\d]+)?|#([a-d]|th|\+#)|"
+    r"\(#(, ?#)?\]|\[#(, ?#)?\)"
+)
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]\d+)?")
 _ZEROS = re.compile(r"^0+(?=\d+$)|(^\d+\.\d+?)0+$")
@@ -58,11 +61,15 @@ def answers(texts: Sequence[str], missing: Collection[str]) -> dict[str, str]:
     """For yes beside TRUE, or M beside male: the one key of each folded spelling."""
     keys = {text.casefold() for text in texts}.difference(missing)
     for family in FAMILIES:
+        sides = [[key for key in side if key in keys] for side in family]
         others = keys.difference(*family)
-        if len(keys & {"0", "1"}) != 1 and all(len(k) > 1 and not readings(k) for k in others):
-            sides = [[key for key in side if key in keys] for side in family]
-            if found := {key: side[0] for side in sides for key in side}:
-                return found
+        words = sum(len(side[0]) > 1 for side in sides if side)
+        # Letters may mean anything, as N and F for near and far, unless words or pairs explain.
+        is_clear = words == 2 or (
+            (words or min(map(len, sides)) > 1) and all(len(key) > 1 for key in others)
+        )
+        if is_clear and len(keys & {"0", "1"}) != 1 and not any(map(readings, others)):
+            return {key: side[0] for side in sides for key in side}
     return {}
 
 
@@ -74,6 +81,7 @@ def of(
     Levels are sorted, so that the order of the rows changes nothing.
     """
     _refuse_quotes(texts)
+    missing -= {text.casefold() for text in as_written}
     same = answers(texts, missing) if role == "category" else {}
     exact = _case_counts(texts, {*missing, *same}, role, as_written)
     keys = [t if t.casefold() in exact else same.get(t.casefold(), t.casefold()) for t in texts]

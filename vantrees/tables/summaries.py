@@ -1,4 +1,4 @@
-"""Rows that are no records: totals, subtotals and a repeated header.
+"""Rows that are no records: totals, subtotals and a repeated or second header.
 
 Each would pass for a site, or for a patient with huge covariates.
 """
@@ -13,12 +13,13 @@ import pandas as pd
 from vantrees import checks
 from vantrees.checks import Array
 from vantrees.errors import InputError
-from vantrees.tables.cells import Indices, readings, readings_of, tidy
+from vantrees.tables.cells import UNSAVED, Indices, readings, readings_of, tidy
 
 SAMPLED = 100  # rows, which show what the rest of their kind are
 _WORDS = (
     r"(?:grand |sub-? ?|sous-)?tota(?:ls?|le|al)|sum|summe|somme|suma|zwischensumme|"
-    r"gesamt(?:ergebnis|summe)?|ergebnis|mean|average|mittelwert|moyenne"
+    r"gesamt(?:ergebnis|summe)?|ergebnis|mean|average|mittelwert|moyenne|median|"
+    r"min(?:imum)?|max(?:imum)?|std?\.? ?dev"
 )
 SUMMARY = re.compile(rf"\b(?:{_WORDS})\b")
 # These mark a summary only if its numbers add up.
@@ -46,7 +47,7 @@ def refuse(frame: pd.DataFrame, names: Sequence[str], site: int | None) -> None:
             cells = column.iloc[plain].astype(str)
             for row in plain[~cells.duplicated(keep=False) | cells.str.contains("(?i)total")]:
                 _stop(frame, row, place)
-        for row in plain[plain >= len(frame) - 3].tolist() if place == 0 else ():
+        for row in plain[plain >= len(frame) - 3].tolist() if place == 0 and site is None else ():
             if len(_rows_with(column, [column.iloc[row]])) == 1:
                 _stop(frame, row, place)
         for rows in plain, _rows_with(column, labels):
@@ -54,7 +55,8 @@ def refuse(frame: pd.DataFrame, names: Sequence[str], site: int | None) -> None:
             # A few of many rows match their neighbours by chance.
             if 2 * len(found) > min(len(rows), SAMPLED):
                 _stop(frame, found[0], place)
-    _refuse_last_sum(frame)
+    _refuse_sums(frame)
+    _refuse_second_header(frame)
 
 
 def _rows_with(column: "pd.Series[Any]", labels: Sequence[str]) -> Indices:
@@ -74,7 +76,7 @@ def _plain_summaries(labels: Sequence[str], texts: Sequence[str]) -> list[str]:
 
 def _summing(frame: pd.DataFrame, rows: Indices) -> Iterator[int]:
     """The rows in which most numbers are the sums or means of a run of rows next to them."""
-    numbers = np.column_stack([_numbers(frame.iloc[:, j]) for j in range(frame.shape[1])])
+    numbers = _all_numbers(frame)
     numbers = numbers[:, ~np.isnan(numbers[rows]).all(axis=0)]
     records = np.delete(numbers, rows, axis=0)
     ends = np.unique([0, *(rows - np.arange(len(rows))), len(records)])
@@ -94,13 +96,17 @@ def _sums_up(row: Array, run: Array) -> bool:
     return bool(2 * (telling & (is_sum | is_mean)).sum() > telling.sum())
 
 
+def _all_numbers(frame: pd.DataFrame) -> Array:
+    return np.column_stack([_numbers(frame.iloc[:, j]) for j in range(frame.shape[1])])
+
+
 def _numbers(column: "pd.Series[Any]") -> Array:
     if column.dtype.kind in "fiu":
         values = column.to_numpy(float, na_value=np.nan)
     elif not any(readings(tidy(cell)) for cell in column.dropna().head(SAMPLED)):
         values = np.full(len(column), np.nan)
     else:
-        places, cells = pd.factorize(column.map(str))
+        places, cells = pd.factorize(column.astype(str))
         options = [min(readings_of(cell).values(), default=np.nan) for cell in cells]
         values = np.array([*options, np.nan])[places]
     return np.where(np.abs(values) < checks.LARGEST, values, np.nan)
@@ -112,16 +118,42 @@ def _are_bare(frame: pd.DataFrame, rows: Indices) -> bool:
     return bool((gaps[rows].all(axis=0) & (gaps.sum(axis=0) == len(rows))).sum() > 1)
 
 
-def _refuse_last_sum(frame: pd.DataFrame) -> None:
-    """A row of sums needs no label, but then it leaves a cell empty."""
-    if len(frame) > 5 and (gaps := frame.iloc[-1].isna().to_numpy()).any():
-        numbers = np.column_stack(
-            [_numbers(frame.iloc[:, j]) for j in np.flatnonzero(~gaps).tolist()]
-        )
-        is_largest = numbers[-1] > 2 * np.fmax.reduce(np.abs(numbers[:-1]))
-        if is_largest.any() and _sums_up(numbers[-1], numbers[:-1]):
+def _refuse_sums(frame: pd.DataFrame) -> None:
+    """Under any label or none, the first total adds up all the rows above it, or all below."""
+    for place in range(frame.shape[1]):
+        values = _numbers(frame.iloc[:, place])
+        for step in 1, -1:
+            for row in _running_totals(values[::step]):
+                rows = frame.iloc[::step].iloc[: row + 1]
+                numbers = _all_numbers(rows)
+                if _sums_up(numbers[-1], numbers[:-1]):
+                    raise InputError(
+                        f"row {checks.shown(rows.index[-1])} holds the sums of other rows. Delete "
+                        "each such row."
+                    )
+
+
+def _running_totals(values: Array) -> Iterator[int]:
+    """The places of values that are the sum of so many before them that it is no coincidence."""
+    peaks = np.fmax.accumulate(np.abs(values))
+    for row in (np.flatnonzero(peaks[1:] > 2 * peaks[:-1]) + 1).tolist():
+        terms = values[:row][np.abs(values[:row]) > 0]
+        # Within a table, a small count is now and then the sum of the first few.
+        is_rare = row == len(values) - 1 or abs(values[row]) >= 100 or values[row] % 1
+        if is_rare and len(terms) > 4 and np.isclose(values[row], terms.sum(), rtol=1e-4, atol=0):
+            yield row
+
+
+def _refuse_second_header(frame: pd.DataFrame) -> None:
+    """Survey tools put each question below its column's name, and people put units there."""
+    first = list(map(tidy, frame.iloc[0]))
+    if len(frame) > 5 and not any(map(readings, first)):
+        worded = [j for j, text in enumerate(first) if not readings_of(text) and text != UNSAVED]
+        below = (frame.iloc[1:SAMPLED, j].dropna() for j in worded)
+        if sum(len(c) > 4 and all(readings(tidy(x)) for x in c) for c in below) > 1:
             raise InputError(
-                f"row {checks.shown(frame.index[-1])} holds the sums of the others. Delete it."
+                f"row {checks.shown(frame.index[0])} has words above columns of numbers, like a "
+                "second header. Delete the row."
             )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from vantrees.checks import Array
 from vantrees.errors import InputError
+from vantrees.problem import LEAST_PEOPLE
 from vantrees.tables import bookkeeping, header
 from vantrees.tables.cells import Labels, readings, tidy
 from vantrees.tables.codes import UnclearCode
@@ -23,7 +24,6 @@ SITE_NAMES = (
 )
 MOST_MISSING = 0.1
 MOST_LEVELS = 12
-FEWEST_PEOPLE = 11  # of a smaller table, no figure is taken from the covariates alone
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def survey(
         layout = replace(layout, covariates=[name for name in names if name not in left_out])
     outcome = sheet.column(response) if response else None
     design = Design(sheet, layout)
-    is_small = sum(site.n for site in design.sites) < FEWEST_PEOPLE
+    is_small = sum(site.n for site in design.sites) < LEAST_PEOPLE
     return Survey(
         layout if design.audit.missing else replace(layout, missing=None),
         {entry.audit.name: entry.n for entry in design.sites},

@@ -10,7 +10,7 @@ from vantrees import storage
 from vantrees.errors import InputError
 
 BLOCK = 2**18
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes fit the last
 NOT_TEXT = 'the file is not text in one of UTF-8, UTF-16 and Windows-1252. Save it as "CSV UTF-8".'
 
 
@@ -18,12 +18,12 @@ def encoding_of(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
     # A table is no prose, so only what cannot be decoded counts against an encoding.
-    found = from_bytes(
+    fits = from_bytes(
         sample, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    ).best()
-    if found is None:
+    )
+    if not fits:
         raise InputError(NOT_TEXT)
-    return "utf-8-sig" if found.encoding == "utf_8" else found.encoding
+    return min((fit.encoding for fit in fits), key=ENCODINGS.index).replace("utf_8", "utf-8-sig")
 
 
 @dataclass(frozen=True)
