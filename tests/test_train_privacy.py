@@ -171,6 +171,6 @@ def test_no_training_label_sets_the_number_of_classes(tmp_path):
         try:
             data = load_dataset(path)
             counts.add((data.classes, 2 in data.test_labels))
-        except InputError:
-            counts.add("refused")
+        except InputError as error:
+            counts.add("refused" if f"labels[{place}] is 2" in str(error) else str(error))
     assert counts == {(3, True), "refused"}

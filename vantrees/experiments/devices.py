@@ -46,7 +46,7 @@ class Draws(ABC):
 
 
 class Secret(Draws):
-    """Noise that nobody can repeat. It is in float64, so rounding a release hides its last bits."""
+    """Noise that nobody can repeat. It is in float64, whatever the type of the values."""
 
     def normal(self, shape: Sequence[int]) -> torch.Tensor:
         return torch.asarray(Entropy().normal(size=tuple(shape)), device=self.device)

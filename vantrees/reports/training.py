@@ -14,7 +14,8 @@ STARTS = {"zero": "zero", "random": "random values", "given": "the model's own"}
 VARIANT = "fednew is this project's variant of DP-FedNew, with its own bound on the sensitivity."
 GUARANTEE = (
     "The guarantee is for all the clients' messages and all that is shown here, when one training "
-    "record is replaced. The number of records and the test set are public.",
+    "record is replaced. The number of records, the test set and any records set aside to fit dim "
+    "are public.",
     "Another run on the same records spends the budget again.",
 )
 SEEDED = (

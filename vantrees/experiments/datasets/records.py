@@ -43,6 +43,7 @@ def records_of(keys: tuple[str, str], inputs: NDArray[Any], labels: NDArray[Any]
 def source_of(train: Records, test: Records | None, classes: object = None) -> Source:
     """Without `test`, a fifth of the records take its place."""
     notes: tuple[str, ...] = ()
+    labels = train.labels  # in the file's order, so that a refusal names the right record
     if test is None:
         if len(train.labels) < 5:
             raise InputError("there are too few records to keep a fifth of them for testing.")
@@ -53,4 +54,4 @@ def source_of(train: Records, test: Records | None, classes: object = None) -> S
             f"a training record has the shape {train.inputs.shape[1:]}, but a test record has "
             f"{test.inputs.shape[1:]}. Prepare both alike."
         )
-    return Source(train, test, arrays.classes(classes, train.labels, test.labels), notes)
+    return Source(train, test, arrays.classes(classes, labels, test.labels), notes)
