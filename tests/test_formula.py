@@ -37,6 +37,7 @@ def named(name):
         ("ρm n", rho * m * n),
         ("2(a + b)(a − b)", (a + b) * (a - b) * 2),
         ("m(n + 1)", m * (n + 1)),
+        ("m_1(n + 1)", named("m_1") * (n + 1)),
         ("C(n + 1) + C", named("C") * (n + 2)),
         ("C (n + 1) n^2(m + 1)", named("C") * (n + 1) * n**2 * (m + 1)),
         ("a/b/c", a / (b * c)),

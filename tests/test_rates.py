@@ -207,6 +207,20 @@ def test_a_budget_that_may_be_large_gives_the_order_of_the_theorem(budget, priva
         assert 1 / 4 < result.value.subs(at) / theorem < 7  # e^2 - 1 is 6.4
 
 
+@pytest.mark.parametrize(
+    ("plain", "other"),
+    [
+        ("rho >= log(d)", "1/rho <= 1/log(d)"),
+        ("rho >= 1/n", "rho n >= 1"),
+        ("rho >= 5", "5/rho <= 1"),
+    ],
+)
+def test_the_spelling_of_a_least_budget_does_not_change_the_rate(plain, other):
+    first, second = (vt.rate("gaussian-mean", assume=each).value for each in (plain, other))
+    assert first == second
+    assert first.has(sympy.exp) == (plain != "rho >= 1/n")
+
+
 def test_the_budget_that_a_target_takes_grows_like_a_logarithm():
     values = {"d": 10**6, "sigma": 1, "m": 10**6}
     result = vt.rate("gaussian-mean", local_dp=True, values=values, mse=2, vary="rho")

@@ -31,7 +31,8 @@ _RUN_ON_SUBSCRIPT = re.compile(r"_[0-9]+[A-Za-z]|_([A-Za-z])[A-Za-z]+_\1$")
 
 def no_function(name: str, arguments: str, known: Collection[str]) -> str | None:
     """Why a name that occurs only before a bracket is unlikely to be a factor."""
-    if name in known or (name in _USUAL and not _LONE.fullmatch(arguments)):
+    stem = name.partition("_")[0]
+    if name in known or (stem in _USUAL and not _LONE.fullmatch(arguments)):
         return None
     functions = [function for function in FUNCTIONS if function.islower()]
     close = [f" Did you mean {f!r}?" for f in get_close_matches(name, functions, 1, 0.75)]

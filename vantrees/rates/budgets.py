@@ -42,11 +42,12 @@ def _bounded(budget: sympy.Symbol, model: Model, givens: Givens) -> bool:
 
 def _is_loose(relation: sympy.Rel, budget: sympy.Symbol, givens: Givens) -> bool:
     """Whether it leaves the budget room to be small."""
-    if relation.lts.is_number:
-        return bool(relation.gts == budget and relation.lts < 1)
-    return not relation.gts.has(budget) or (
-        relation.gts == budget and _at_most_one(relation.lts, givens)
-    )
+    factor, power = (relation.lts / relation.gts).as_coeff_exponent(budget)
+    if factor.has(budget) or not power.is_number:
+        return False
+    if power >= 0:
+        return True
+    return bool(factor < 1) if factor.is_number else _at_most_one(factor, givens)
 
 
 def _order(expr: sympy.Expr, givens: Givens) -> Order:
