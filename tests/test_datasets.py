@@ -68,13 +68,14 @@ def changed(array, place, value):
         ("train_labels", np.int64(1), "each of 100 records"),
         ("train_labels", Y - 1, r"train_labels\[0\] is -1"),
         ("train_labels", Y + 1, r"train_labels\[2\] is 3, but the 3 classes of the test set"),
-        ("train_labels", changed(Y, 5, 255), "label 3, and the largest is 255"),
+        ("train_labels", changed(Y, 5, 255), r"train_labels\[5\] is 255"),
         ("train_labels", changed(Y, 5, 10**15), r"\[5\] is 1e\+15"),
         ("train_labels", changed(Y, 5, 0.5), r"\[5\] is 0.5"),
         ("train_labels", changed(Y, 5, np.nan), r"\[5\] is nan"),
         ("train_labels", changed(np.eye(3)[Y], (4, 0), 1), "row 4 is not one-hot"),
         ("train_labels", Y.astype(str), "real numbers"),
-        ("test_labels", changed(Y[:9], 2, 9), "no record has the label 3, and the largest is 9"),
+        ("test_labels", changed(Y[:9], 2, 9), "has the label 3, of the classes 0 to 9"),
+        ("test_labels", Y[:9] + 1, "has the label 3, of the classes 0 to 3"),
         ("classes", 2, r"train_labels\[2\] is 2"),
         ("classes", 3.5, "whole number"),
         ("classes", np.arange(3), "classes must be a number"),
@@ -89,7 +90,7 @@ def test_bad_arrays_are_refused(key, value, message, npz):
 
 @pytest.mark.parametrize(("labels", "missing"), [(Y + 1, 0), (Y * 0, 1)])
 def test_classes_count_from_zero_and_are_at_least_two(labels, missing):
-    with pytest.raises(InputError, match=f"no record has the label {missing}"):
+    with pytest.raises(InputError, match=f"no training record has the label {missing}"):
         Dataset(X, labels, X, labels)
 
 

@@ -74,8 +74,6 @@ def labels(key: str, value: object, records: int) -> Labels:
 
 def classes(given: object, train_labels: Labels, test_labels: Labels) -> int:
     """The number of classes, which every label is below. No private label may set it."""
-    if given is None:
-        _check_gaps(np.concatenate([train_labels, test_labels]))
     count = max(int(test_labels.max()) + 1, 2) if given is None else given
     count = checks.whole("classes", count, 2, MOST_CLASSES)
     whose = " of the test set" if given is None else ""
@@ -85,16 +83,18 @@ def classes(given: object, train_labels: Labels, test_labels: Labels) -> int:
                 f"{key}[{found.argmax()}] is {found.max()}, but the {count} classes{whose} are "
                 f"0 to {count - 1}. Mend the label, or give a larger `classes`."
             )
+    if given is None and not np.bincount(test_labels, minlength=count).all():
+        _check_gaps(train_labels, count)
     return count
 
 
-def _check_gaps(found: Labels) -> None:
+def _check_gaps(train_labels: Labels, count: int) -> None:
     """A gap is refused: it may be a code for a missing label, or a count that starts from 1."""
-    counts = np.bincount(found, minlength=2)
+    counts = np.bincount(train_labels, minlength=count)
     if not counts.all():
         raise InputError(
-            f"no record has the label {counts.argmin()}, and the largest is "
-            f"{found.max()}. Number two or more classes from 0 without gaps, or give `classes`."
+            f"no training record has the label {counts.argmin()}, of the classes 0 to {count - 1}. "
+            "Number two or more classes from 0 without gaps, in both sets, or give `classes`."
         )
 
 
