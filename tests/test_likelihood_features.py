@@ -8,8 +8,10 @@ import sympy
 from scipy import integrate
 
 import vantrees as vt
+from vantrees.likelihoods import varying
 from vantrees.likelihoods.evaluation import FLOATS, evaluate
 from vantrees.likelihoods.intervals import INTERVALS
+from vantrees.likelihoods.numerical import Law
 from vantrees.likelihoods.stable import LogSum
 
 BUMP = "log(0.9999999 exp(-(x-theta)^2/2) + 0.0000001 exp(-(x-theta-c)^2/(2 s^2))/s) - log(2 pi)/2"
@@ -102,6 +104,17 @@ def test_a_step_is_found_with_a_closed_form_without_one_and_in_a_function(monkey
     monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
     for bound in [*bounds, bound_of(normal(STEP))]:
         assert (bound.strength, bound.value) == ("numerical", pytest.approx(0.00083953, rel=1e-5))
+
+
+def test_nodes_that_differ_only_by_a_shift_share_one_integral(monkeypatch):
+    laws = []
+    monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
+    monkeypatch.setattr(varying, "Law", lambda *given: laws.append(Law(*given)) or laws[-1])
+    text = "-(x - mu)^2/(2 s^2) - log(s) - log(2 pi)/2"
+    found = bound_of(text, {"box": 1, "centre": [7, 3]}, ["mu", "s"])
+    mean = integrate.quad(lambda u: cosine(u) / (3 + u) ** 2, -1, 1)[0]
+    assert just_below(found.value, 1 / (10 * mean + PI2) + 1 / (20 * mean + PI2), 1e-3)
+    assert len(laws) == len({law.point[law.density.parameters[1]] for law in laws}) > 0
 
 
 def test_a_step_under_a_gaussian_prior():

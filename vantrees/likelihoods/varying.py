@@ -22,10 +22,11 @@ _MOST_SLICES = 8
 
 @dataclass(frozen=True)
 class Information:
-    """J(theta), from the closed form `matrix` if there is one."""
+    """J(theta), from the closed form `matrix` if there is one. It is free of the `shifts`."""
 
     density: Density
     matrix: sympy.Matrix | None
+    shifts: Sequence[sympy.Symbol]
     _integrated: dict[bytes, Array] = field(default_factory=dict)
 
     @property
@@ -39,9 +40,10 @@ class Information:
         values = dict(zip(parameters, points.T, strict=True))
         for place, entry in enumerate(evaluate(self.matrix or (), values)):
             found[:, place] = entry
+        relevant = points[:, [each not in self.shifts for each in parameters]]
         # A closed form may be 0/0 at a point, or overflow.
         for row in np.flatnonzero(~np.isfinite(found).all(axis=1)):
-            if (key := points[row].tobytes()) not in self._integrated:
+            if (key := relevant[row].tobytes()) not in self._integrated:
                 law = Law(self.density, dict(zip(parameters, points[row], strict=True)))
                 self._integrated[key] = law.information.ravel()
             found[row] = self._integrated[key]
@@ -58,19 +60,14 @@ def own_sources(density: Density) -> list[Source]:
     ]
 
 
-def features(
-    information: Information, shifts: Sequence[sympy.Symbol], law: Law, prior: Range
-) -> FormulaFeatures:
-    """Without a closed form, an argument that also holds x is read at values typical of the `law`.
-
-    The information does not depend on the `shifts`.
-    """
+def features(information: Information, law: Law, prior: Range) -> FormulaFeatures:
+    """With no closed form, an argument that also holds x is read at values typical of the `law`."""
     density = information.density
     found = own_sources(density)
     if information.matrix is not None:
         found += gauges.sources(information.matrix)
     else:
-        fixed = {shift: sympy.Rational(law.point[shift]) for shift in shifts}
+        fixed = {shift: sympy.Rational(law.point[shift]) for shift in information.shifts}
         for x in law.typical[:_MOST_SLICES]:
             at = {density.variable: sympy.Rational(x), **fixed}
             found += [(kind, u.xreplace(at)) for kind, u in gauges.sources(density.stable[:1])]

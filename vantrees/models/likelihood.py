@@ -90,7 +90,7 @@ def _informed(
         if enclose and (clients := _enveloped(frame, density, matrix, region)):
             return clients, assumptions + [f"{_ENVELOPE} {_HIGHER}"] * varies, caveats
     try:
-        clients, caveat = _integrated(frame, Information(density, matrix), laws[0])
+        clients, caveat = _integrated(frame, density, matrix, laws[0])
     except UnresolvedError:
         can_enclose = matrix is not None and isinstance(prior, Box | Ball) and by_quadrature
         if not (can_enclose and (clients := _enveloped(frame, density, matrix, region))):
@@ -107,12 +107,14 @@ def _enveloped(
     return [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
 
 
-def _integrated(frame: Problem, information: Information, law: Law) -> tuple[list[Client], str]:
-    density, known = information.density, None
+def _integrated(
+    frame: Problem, density: Density, matrix: sympy.Matrix | None, law: Law
+) -> tuple[list[Client], str]:
+    shifts = [p for p in density.parameters if formula.limited(density.is_location, p)]
+    information, known = Information(density, matrix, shifts), None
     if not quadrature.is_local(frame.prior):
         where = quadrature.range_of(frame.prior, frame.parameters)
-        shifts = [p for p in density.parameters if formula.limited(density.is_location, p)]
-        features = varying.features(information, shifts, law, where)
+        features = varying.features(information, law, where)
         known = Formula(features, lambda points: information.at(points)[None], information.most)
     clients_at = partial(_clients_at, frame.clients, information)
     return quadrature.spread(clients_at, frame.prior, frame.parameters, known)
