@@ -117,6 +117,14 @@ def test_nodes_that_differ_only_by_a_shift_share_one_integral(monkeypatch):
     assert len(laws) == len({law.point[law.density.parameters[1]] for law in laws}) > 0
 
 
+def test_a_law_may_shrink_to_a_point_far_out_in_a_gaussian_prior():
+    weibull = "theta + (exp(theta) - 1) log(x) - x^exp(theta)"
+    found = bound_of(weibull, {"gaussian": 0.25}, support="positive")
+    information = (1 - np.euler_gamma) ** 2 + PI2 / 6
+    assert found.strength == "certified"
+    assert just_below(found.value, 1 / (10 * information + 4), 1e-6)
+
+
 def test_a_step_under_a_gaussian_prior():
     height = math.exp(-(0.37**2) / 2) / math.sqrt(2 * math.pi)
     exact = 1 / (1 + 10 * (1 + height * (1 + 2000 / 12)))

@@ -66,14 +66,16 @@ def sample_laws(density: Density, region: Region, bounded: bool) -> tuple[list[L
         laws = laws_at(np.vstack([inner.faces(), inner.scattered(2)]))
         for law in laws:
             law.check_regular()
-        for law in laws_at(region.scaled(INTERIOR).outline()):
-            law.check_mass(0, 1.01)  # at the edge of the space, floats may lose some mass
-        for factor in () if bounded else (10, 1e3, 1e6):
-            for law in laws_at(region.scaled(factor).faces()):
-                law.check_mass(0, np.inf)  # so far out, only that the formula is real
+        # At the space's edge floats may lose some mass. Far out, the formula need only be real.
+        extremes = [(region.scaled(INTERIOR).outline(), 1.01)]
+        extremes += [(region.scaled(f).faces(), np.inf) for f in (10, 1e3, 1e6) if not bounded]
+        for points, most in extremes:
+            for law in laws_at(points):
+                with suppress(UnresolvedError):  # there a law may shrink to a point
+                    law.check_mass(0, most)
     doubts = []
-    points = [outer.outline(_SCATTERED), outer.scattered(_SCATTERED)]
-    for law in laws_at(np.vstack([*points, _in_features(density, Range(region, not bounded))])):
+    others = [outer.outline(_SCATTERED), outer.scattered(_SCATTERED)]
+    for law in laws_at(np.vstack([*others, _in_features(density, Range(region, not bounded))])):
         try:
             law.check_regular()
             laws.append(law)
