@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 import sympy
-from scipy import integrate
+from scipy import integrate, stats
 
 import vantrees as vt
 from vantrees.likelihoods import varying
@@ -123,6 +123,15 @@ def test_a_law_may_shrink_to_a_point_far_out_in_a_gaussian_prior():
     information = (1 - np.euler_gamma) ** 2 + PI2 / 6
     assert found.strength == "certified"
     assert just_below(found.value, 1 / (10 * information + 4), 1e-6)
+
+
+@pytest.mark.parametrize("variance", [1, 9])
+def test_a_probit_under_a_gaussian_prior_whose_tails_round_to_zero(variance):
+    text = "x log((1 + erf(theta/sqrt(2)))/2) + (1 - x) log((1 - erf(theta/sqrt(2)))/2)"
+    found = bound_of(text, {"gaussian": variance}, support="binary")
+    law, prior = stats.norm(), stats.norm(scale=variance**0.5)
+    mean = integrate.quad(lambda t: prior.pdf(t) * law.pdf(t) ** 2 / law.cdf(t) / law.sf(t), -9, 9)
+    assert just_below(found.value, 1 / (10 * mean[0] + 1 / variance), 1e-3)
 
 
 def test_a_step_under_a_gaussian_prior():

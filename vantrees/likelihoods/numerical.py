@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
+import sympy
 
 from vantrees.checks import Array
 from vantrees.errors import InputError, inside
@@ -37,7 +38,16 @@ class Law:
                 f"at {shown(self.point)}, {error} somewhere in {self.density.support}. Check the "
                 "parameters' range and the support, which must not move with them."
             ) from None
+        if len(self.values) and np.isnan(log).any():
+            log = np.array([self._exactly_at(value) for value in x])
         return np.where(np.isfinite(log), log, np.full(x.shape, -np.inf))
+
+    def _exactly_at(self, x: float) -> float:
+        """With x put in first, so that 0 log(p) is 0 even where p rounds to 0."""
+        log = self.density.stable[0].xreplace({self.density.variable: sympy.Rational(x)})
+        with suppress(InputError):
+            return float(evaluate([log], self.point)[0])
+        return math.nan
 
     @cached_property
     def marks(self) -> Array:
@@ -55,7 +65,7 @@ class Law:
         if len(self.values) or not self.modes:
             return list(self.values)
         top = self.modes[0]
-        height = float(np.exp(self.log_density(np.array([top]))[0]))
+        height = float(np.exp(self.log_density(np.array([top]))[0])) or 1.0  # 0 at a pole
         step = 1 if self.density.support.discrete else min(0.3 / height, (self.high - self.low) / 3)
         return [top + step if top + step <= self.high else top - step, *self.modes]
 
