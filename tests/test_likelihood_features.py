@@ -134,6 +134,13 @@ def test_a_probit_under_a_gaussian_prior_whose_tails_round_to_zero(variance):
     assert just_below(found.value, 1 / (10 * mean[0] + 1 / variance), 1e-3)
 
 
+def test_a_smooth_model_is_not_integrated_in_a_gaussian_priors_far_tails(monkeypatch):
+    monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
+    log_logistic = "theta + (exp(theta) - 1) log(x) - 2 log(1 + x^exp(theta))"
+    found = bound_of(log_logistic, {"gaussian": 0.09}, support="positive")
+    assert just_below(found.value, 1 / (10 * (3 + PI2) / 9 + 1 / 0.09), 1e-5)
+
+
 def test_a_step_under_a_gaussian_prior():
     height = math.exp(-(0.37**2) / 2) / math.sqrt(2 * math.pi)
     exact = 1 / (1 + 10 * (1 + height * (1 + 2000 / 12)))

@@ -57,7 +57,8 @@ class FormulaFeatures:
 
     def _axes_of(self, group: Sequence[Source]) -> list[int]:
         used = [a for a, unit in enumerate(self.units) if any(u.has(unit) for _, u in group)]
-        if len(self.units) == 1:  # where panels cost little
+        # Here panels cost little. A Gaussian's would reach laws that floats cannot integrate.
+        if len(self.units) == 1 and not self.prior.gaussian:
             return used if len(self._edges(group, self.points[:1], 0, []).place) else []
         shares = [
             len(set(self._narrow(group, self.points, a, []).line)) / _TEST_LINES for a in used
