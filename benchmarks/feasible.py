@@ -7,7 +7,7 @@ solvers or the checker.
 import mpmath
 import numpy as np
 
-from vantrees.matrices import Diagonal, Factor, Inverse
+from vantrees.numerics.matrices import Diagonal, Factor, Inverse
 
 BLENDS = 1e-11, 1e-8, 1e-6
 # Keeps the objective finite where nothing informs the loss. Values above BLIND are its doing.

@@ -4,8 +4,9 @@ from contextlib import suppress
 from functools import partial
 
 from benchmarks import measure
-from vantrees import InputError, formula, load
-from vantrees.likelihoods.information import fisher
+from vantrees import InputError, load
+from vantrees.symbolic import formula
+from vantrees.symbolic.likelihoods.information import fisher
 
 REFUSED = {
     "9^9^9^9": "9^9^9^9",

@@ -28,9 +28,10 @@ import sympy
 
 import vantrees as vt
 from benchmarks import fuzz_inputs as inputs
-from vantrees import formula, solvers
-from vantrees.reports.bound import bound_json
-from vantrees.rules import Rules
+from vantrees import solvers
+from vantrees.display.json import json_of
+from vantrees.study.rules import Rules
+from vantrees.symbolic import formula
 
 ROOT = Path(__file__).resolve().parents[1]
 TEMPLATES = Path(vt.__file__).parent / "commands" / "templates"
@@ -123,7 +124,7 @@ def read_problem(rng):
     bound = vt.lower_bound(study, constants=rng.choice(["published", "sharp"]))
     assert bound.value >= 0
     assert 0 <= bound.gap <= 1
-    json.dumps(bound_json(bound, False), allow_nan=False)
+    json.dumps(json_of(bound), allow_nan=False)
     rng.choice([bound.__str__, bound.latex, bound._repr_html_])().encode()
     try:
         bound.certificate.save("proof.json")
@@ -143,7 +144,7 @@ def proved(name, variant):
     ceilings = {}
     for constants in "published", "sharp":
         rules = Rules(constants)
-        solution = solvers.solve(bound.problem, rules, "auto", solvers.Limits(1e-8, math.inf))
+        solution = solvers.solve(bound.problem, rules, "auto", solvers.Stop(1e-8, math.inf))
         ceilings[constants] = solution.upper * (1 + 1e-9)
     return Path("proof.json").read_text(), ceilings
 

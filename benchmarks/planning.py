@@ -6,11 +6,11 @@ from pathlib import Path
 import vantrees as vt
 from benchmarks.families import FAMILIES, diagonal, family
 from benchmarks.measure import seconds, verdict
-from vantrees.bounds import Series
+from vantrees.bounds.results import Series
 from vantrees.planning.axes import Axis
 from vantrees.planning.plans import plan
 from vantrees.planning.site_values import sites
-from vantrees.rules import Rules
+from vantrees.study.rules import Rules
 
 POINTS = "0.1x:10x:50"
 REPEATS = 3

@@ -4,7 +4,7 @@ from functools import partial
 
 import vantrees as vt
 from benchmarks.measure import seconds, verdict
-from vantrees.rates.catalogue import CATALOGUE
+from vantrees.symbolic.rates.catalogue import CATALOGUE
 
 
 def refuse(formula):

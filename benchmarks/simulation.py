@@ -12,9 +12,9 @@ import pandas as pd
 
 import vantrees as vt
 from benchmarks.measure import verdict
-from vantrees.experiments.rules import RULES
-from vantrees.experiments.simulation import catalogue, preparing, running, trials
-from vantrees.experiments.simulation.results import simulate
+from vantrees.protocols.server_rules import RULES
+from vantrees.simulation import catalogue, preparing, running, trials
+from vantrees.simulation.results import simulate
 
 # dim, clients, n, rho, trials and the target
 MEANS = [

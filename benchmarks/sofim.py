@@ -7,14 +7,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from vantrees import plots
-from vantrees.experiments.datasets import load_dataset
-from vantrees.experiments.training import compare
-from vantrees.experiments.training.evidence import LEVEL
-from vantrees.experiments.training.outcomes import EARLY
-from vantrees.reports.comparison import points
-from vantrees.reports.training import listed
-from vantrees.reports.training_plot import curves
+from vantrees.datasets import load_dataset
+from vantrees.display import drawing
+from vantrees.display.figures import Axis, Figure, Legend
+from vantrees.training import compare
+from vantrees.training.comparison_report import points
+from vantrees.training.evidence import LEVEL
+from vantrees.training.figure import curves
+from vantrees.training.outcomes import EARLY
+from vantrees.training.report import listed
 
 EPSILONS, ROUNDS = (0.5, 1, 5), 70
 CONDITIONS = {"rounds": ROUNDS, "dirichlet": 0.5, "candidates": 64, "seeds": 10, "device": "cpu"}
@@ -68,14 +69,13 @@ def costs(comparison):
 
 
 def draw(comparisons):
-    FIGURE.parent.mkdir(exist_ok=True)
-    with plots.figure(FIGURE, 7.5, 2.9) as figure:
-        panels = figure.subplots(1, len(comparisons), sharey=True)
-        for panel, comparison in zip(panels, comparisons, strict=True):
-            curves(panel, {method: comparison[method].runs for method in DRAWN})
-            panel.set_title(rf"$\varepsilon$ = {comparison.conditions.epsilon:g}", size="medium")
-        panels[0].set(ylabel="Test accuracy (%)", ylim=(40, 82))
-        figure.legend(handles=panels[0].lines, loc="outside lower center", ncols=5, frameon=False)
+    panels = [
+        curves({m: found[m].runs for m in DRAWN}, f"ε = {found.conditions.epsilon:g}")._replace(
+            y=Axis("Test accuracy (%)" * (not place), range=(40, 82))
+        )
+        for place, found in enumerate(comparisons)
+    ]
+    drawing.draw(Figure([panels], (7.5, 2.9), [Legend("below")]), FIGURE)
 
 
 def main(journal):

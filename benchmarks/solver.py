@@ -11,9 +11,9 @@ import numpy as np
 import vantrees as vt
 from benchmarks.families import FAMILIES, diagonal, family
 from benchmarks.measure import in_new_process, peak_megabytes, seconds, verdict
-from vantrees.rules import Rules
 from vantrees.solvers import sdp
 from vantrees.solvers.reduction import reduce
+from vantrees.study.rules import Rules
 
 GAP = 1e-6
 

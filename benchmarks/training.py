@@ -20,11 +20,11 @@ from opacus import PrivacyEngine
 
 import vantrees as vt
 from benchmarks.measure import seconds, verdict
-from vantrees.experiments import rules
-from vantrees.experiments.datasets import Dataset
-from vantrees.experiments.training import settings
-from vantrees.experiments.training.federation import Federation
-from vantrees.experiments.training.runs import Run
+from vantrees.datasets import Dataset
+from vantrees.protocols import server_rules as rules
+from vantrees.training import settings
+from vantrees.training.federation import Federation
+from vantrees.training.runs import Run
 
 RECORDS, CLASSES, CLIENTS, CLIP, STACKED = 20_000, 10, 20, 10.0, 32
 MODES = ("ghost", "hooks", "functorch", "ew")

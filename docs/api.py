@@ -108,27 +108,27 @@ CONSTRUCTED = {
 
 # Classes that a user meets but never names, each under the way to reach it.
 PARTS = {
-    "load() of a function class": "rules.Family",
+    "load() of a function class": "study.rules.Family",
     "load() of a site table": "tables.audit.TableProblem",
     "load().audit": "tables.audit.Audit",
     "load().audit.sites[i]": "tables.audit.SiteAudit",
-    "Bound.clients[i]": "findings.ClientResult",
-    "Bound.directions[i]": "findings.Direction",
-    "Bound.seconds": "bounds.Seconds",
+    "Bound.clients[i]": "bounds.findings.ClientResult",
+    "Bound.directions[i]": "bounds.findings.Direction",
+    "Bound.seconds": "bounds.results.Seconds",
     "Bound.allocation": "solvers.allocation.Allocation",
-    "verify()": "verification.Verification",
+    "verify()": "proofs.claims.Verification",
     "Plan.last_ruled_out, Plan.first_not_ruled_out": "planning.plans.Variant",
     "SiteValues.sites[i]": "planning.site_values.Site",
-    "Rate.regimes[i], Balance.regimes[i]": "rates.results.Regime",
-    "Rate.sample_size": "rates.results.SampleSize",
-    "Rate.sample_size.needs[i]": "rates.results.Need",
-    "simulate()'s federation": "experiments.simulation.federation.Federation",
-    "simulate()'s federation.clients[i]": "experiments.simulation.federation.Clients",
-    "simulate()'s federation.clients[i].ask()": "experiments.releases.Release",
-    "Simulation.protocols[i], Simulation.best": "experiments.simulation.results.ProtocolRisk",
-    "Training.conditions, Comparison.conditions": "experiments.training.conditions.Conditions",
-    "Comparison.outcomes[i]": "experiments.training.outcomes.Outcome",
-    "Comparison.outcomes[i].over_gd[i]": "experiments.training.evidence.Difference",
+    "Rate.regimes[i], Balance.regimes[i]": "symbolic.rates.results.Regime",
+    "Rate.sample_size": "symbolic.rates.results.SampleSize",
+    "Rate.sample_size.needs[i]": "symbolic.rates.results.Need",
+    "simulate()'s federation": "simulation.federation.Federation",
+    "simulate()'s federation.clients[i]": "simulation.federation.Clients",
+    "simulate()'s federation.clients[i].ask()": "protocols.releases.Release",
+    "Simulation.protocols[i], Simulation.best": "simulation.results.ProtocolRisk",
+    "Training.conditions, Comparison.conditions": "training.conditions.Conditions",
+    "Comparison.outcomes[i]": "training.outcomes.Outcome",
+    "Comparison.outcomes[i].over_gd[i]": "training.evidence.Difference",
     "Attack.printed[i]": "leakage.printed.Printed",
     "Audit.rows[i]": "leakage.measures.Measurement",
     "Design.candidates[i], Design.best": "leakage.designs.Candidate",
@@ -149,7 +149,7 @@ INTERNAL = {
     "LossMatrix": "matrix",
     "Allocation": "parts spent",
     "Sweep": "is_simulated",
-    "RuleStrategy": "summary configure_train aggregate_train",  # Flower calls these
+    "RuleStrategy": "summary configure_train aggregate_train aggregate_evaluate",
 }
 
 OPERATORS = {
@@ -168,7 +168,7 @@ def resolved(name):
         return getattr(vantrees, name)
     # Flower pins versions of its own, so it is seldom installed beside PyTorch.
     module, _, name = name.rpartition(".")
-    resolve_name("vantrees.experiments.rules")  # the patch would forget what it imports
+    resolve_name("vantrees.protocols.server_rules")  # the patch would forget what it imports
     stand_in = mock.MagicMock(FedAvg=object)
     flower = "flwr", "flwr.app", "flwr.serverapp", "flwr.serverapp.strategy"
     with mock.patch.dict(sys.modules, dict.fromkeys(flower, stand_in)):
@@ -230,7 +230,7 @@ def docstring(thing):
 def _signature(name, function):
     text = name + str(inspect.Signature(arguments(function))).replace("'", '"')
     returned = inspect.signature(function).return_annotation
-    if inspect.isclass(returned) and returned in map(resolved, vantrees._MODULE_OF):
+    if inspect.isclass(returned) and returned in map(resolved, vantrees._names):
         return f"{text} -> {returned.__name__}"
     return text
 

@@ -4,7 +4,7 @@ import mpmath
 import numpy as np
 
 import vantrees as vt
-from vantrees.matrices import Diagonal, Factor, Inverse
+from vantrees.numerics.matrices import Diagonal, Factor, Inverse
 
 
 def client(fisher, k, **more):

@@ -7,8 +7,9 @@ from flint import arb
 
 import vantrees as vt
 from benchmarks import fuzz, fuzz_inputs
-from vantrees import checker, storage
-from vantrees.formula import operations
+from vantrees.base import storage
+from vantrees.proofs import witnesses
+from vantrees.symbolic.formula import operations
 
 FIRST = 22  # case 21 is a likelihood, which takes as long as all the others together
 
@@ -42,8 +43,8 @@ def test_a_number_that_is_let_through_is_noticed(monkeypatch):
 
 def test_a_checker_that_proves_too_much_is_noticed(monkeypatch):
     outcomes("certificate", 20)  # their certificates are kept, so make them honestly
-    weight = checker._weight
-    monkeypatch.setattr(checker, "_weight", lambda client: weight(client) * arb(0.99))
+    weight = witnesses._weight
+    monkeypatch.setattr(witnesses, "_weight", lambda client: weight(client) * arb(0.99))
     with pytest.raises(AssertionError, match="a false claim"):
         outcomes("certificate", 20)
 

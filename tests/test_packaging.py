@@ -14,16 +14,11 @@ def test_the_citation_and_the_command_give_the_version(run):
     assert cited == run("--version").stdout.split()[-1] == vantrees.__version__
 
 
-def test_the_architecture_page_lists_the_modules_in_the_order_that_is_enforced():
+def test_the_architecture_page_lists_the_folders_in_the_order_that_is_enforced():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
-    (contract,) = settings["tool"]["importlinter"]["contracts"]
-    layers = enumerate(reversed(contract["layers"]))
-    height = {name: level for level, layer in layers for name in layer.split(" | ")}
+    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
     page = (ROOT / "docs" / "architecture.md").read_text("utf-8")
-    rows = re.findall(r"^\| (`.*?) \|", page, re.M)
-    listed = [name for row in rows for name in re.findall(r"`(\w+)/?`", row)]
-    assert sorted(listed) == sorted(height)
-    assert listed == sorted(listed, key=height.get)
+    assert ["version", *re.findall(r"^\| `(\w+)/` \|", page, re.M), "__main__"] == layers[::-1]
 
 
 def test_the_readme_lists_every_page():

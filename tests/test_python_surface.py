@@ -3,7 +3,6 @@
 `python -m tests.test_python_surface` prints the live listing.
 """
 
-import ast
 import inspect
 import re
 from pathlib import Path
@@ -12,8 +11,8 @@ import pytest
 
 import vantrees
 from docs import api
-from vantrees.closed_forms import FORMS
-from vantrees.experiments.training.settings import DIALS
+from vantrees.symbolic.closed_forms import FORMS
+from vantrees.training.settings import DIALS
 
 FROZEN = Path(__file__).parent / "frozen" / "python.txt"
 # What `**settings` and `**values` take, which no signature shows.
@@ -71,14 +70,8 @@ def test_the_reference_is_current():
 
 
 def test_the_reference_lists_every_export_and_every_part():
-    assert api.surface().keys() == {*vantrees._MODULE_OF, *api.PARTS, api.STRATEGY}
-
-
-def test_type_checkers_see_the_names_that_load():
-    tree = ast.parse(Path(vantrees.__file__).read_text("utf-8"))
-    (block,) = (node for node in tree.body if isinstance(node, ast.If))
-    imported = {(line.module, name.asname) for line in block.body for name in line.names}
-    assert imported == {(f"vantrees.{m}", name) for name, m in vantrees._MODULE_OF.items()}
+    exported = {*vantrees._names} - {"__version__"}
+    assert api.surface().keys() == {*exported, *api.PARTS, api.STRATEGY}
 
 
 @pytest.mark.parametrize(("name", "function"), dict(callables()).items(), ids=dict(callables()))

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from vantrees.base.errors import InputError
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import output
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, WHOLE, Choice
-from vantrees.errors import InputError
 
 
 @command("Bound the work that gradient inversion takes.")
@@ -50,7 +50,7 @@ def attack(
           --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5
     """
     from vantrees.leakage import attacks, mechanisms
-    from vantrees.reports.attack import attack_json, of_attack
+    from vantrees.leakage.attack_report import attack_json, of_attack
 
     constants = attacks.AttackConstants(*(question.pop(key) for key in shared.CONSTANTS))
     if distance is None and None not in (dim, epsilon):
@@ -59,4 +59,4 @@ def attack(
     elif distance is None or (dim, epsilon, mechanism) != (None, None, None):
         raise InputError("give either --distance, or a mechanism's --dim and --epsilon.")
     result = attacks.attack(distance=distance, constants=constants, **question)
-    output.show(result, attack_json, of_attack, as_json, latex)
+    output.show_old(result, attack_json, of_attack, as_json, latex)

@@ -30,11 +30,11 @@ def audit(hidden: int, plot: Path | None, as_json: bool, latex: bool, **settings
       vantrees audit --mechanisms privunit2 --levels 10,1000 --iterations 50 \\
           --trials 8 --plot digits.png
     """
+    from vantrees.leakage.audit_report import audit_json, of_audit
     from vantrees.leakage.audits import audit
-    from vantrees.reports.inversion import audit_json, of_audit
 
     with output.progress_bar("Attacking") as bar:
         result = audit(hidden, progress=bar, **shared.stated(settings))
     if plot:
         result.plot(plot)
-    output.show(result, audit_json, of_audit, as_json, latex)
+    output.show_old(result, audit_json, of_audit, as_json, latex)

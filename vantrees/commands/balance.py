@@ -33,6 +33,6 @@ def balance(
       vantrees balance "p^(2 alpha) + rho m n^2/p" --over p
       vantrees balance "h^(2 s) + 1/(n h)" --over h --assume "0 < h <= 1" --steps
     """
-    from vantrees import rates
+    from vantrees.symbolic import rates
 
     symbolic.show(rates.balance(formula, over, assume=assume + values), steps, as_json, latex)

@@ -4,14 +4,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import vantrees as vt
+from vantrees.base.errors import InputError
 from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, SECONDS, Choice
 from vantrees.commands.study import takes_study
-from vantrees.errors import InputError
 
 if TYPE_CHECKING:
-    from vantrees.rules import Study
+    from vantrees.study.rules import Study
 
 
 @command("Prove a lower bound on the error of every protocol.")
@@ -58,33 +59,36 @@ def bound(
       vantrees bound --model gaussian-mean --dim 10 --sigma 1 --box 1 \\
           --n 100 --count 10 --rho 0.01
     """
-    from vantrees.bounds import lower_bound
-    from vantrees.planning.coefficients import lower_bound_each
-    from vantrees.reports import allocation_plot, coefficients
-    from vantrees.reports.bound import bound_json, of_bound
+    from vantrees.bounds.figure import obstacle
+    from vantrees.display.json import json_of
+    from vantrees.display.shown import report_of
+    from vantrees.planning import coefficients_report
 
     saving.check_embedding(certificate, "--certificate")
     if plot and settings["scalar"]:
         raise InputError("--plot draws the matrix bound's allocation. Leave out --scalar.")
-    compare = not as_json if comparisons is None else comparisons
     with output.progress() as progress:
-        singly = lower_bound_each(study, progress=progress, **settings) if each else None
-        result = lower_bound(study, progress=progress, **settings)
-        notes = list(
-            dict.fromkeys([*result.notes, *(coefficients.notes(singly) if singly else [])])
-        )
+        singly = vt.lower_bound_each(study, progress=progress, **settings) if each else None
+        result = vt.lower_bound(study, progress=progress, **settings)
+        notes = [*result.notes, *(coefficients_report.notes(singly) if singly else [])]
         if certificate:
             result.certificate.save(certificate, embed_rows=embed_rows)
-        if plot and (reason := allocation_plot.obstacle(result)):
+        if plot and (reason := obstacle(result)):
             notes.append(f"{reason.capitalize()}, so {plot} was not drawn.")
         elif plot:
             result.plot(plot)
-        result = replace(result, notes=tuple(notes))
-        content = bound_json(result, compare) if as_json else None
-        report = of_bound(result, compare, notes=latex)
-    if content:
-        output.print_json(content | ({"each": coefficients.each_json(singly)} if singly else {}))
+        result = replace(result, notes=tuple(dict.fromkeys(notes)))
+        if as_json:
+            more: dict[str, object] = {"comparisons": result.comparisons} if comparisons else {}
+        else:
+            report = report_of(result, comparisons=comparisons is not False)
+    if as_json:
+        output.print_json(
+            json_of(result)
+            | more
+            | ({"each": coefficients_report.each_json(singly)} if singly else {})
+        )
+        output.print_notes(result.notes)
     else:
-        first = [coefficients.table(singly)] if singly else []
+        first = [coefficients_report.table(singly)] if singly else []
         output.print_report(report._replace(sections=[*first, *report.sections]), latex)
-    output.print_notes(notes)

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
+from vantrees.base.errors import InputError
 from vantrees.commands import options, output
 from vantrees.commands.declaring import command
-from vantrees.errors import InputError
 
 
 @command("Print a bound as a formula, with its constants.")
@@ -24,8 +24,8 @@ def closed_form(name: str, values: tuple[str, ...], as_json: bool, latex: bool) 
       vantrees closed-form balanced-coverage --set "d=10, r=2"
       vantrees closed-form trace --set "I_op=1, I_tr=d, J_tr=pi^2 d"
     """
-    from vantrees import formula
-    from vantrees.rounding import rounded_down
+    from vantrees.base.rounding import rounded_down
+    from vantrees.symbolic import formula
 
     found = formula.limited(_described, name, values)
     if as_json:
@@ -37,8 +37,8 @@ def closed_form(name: str, values: tuple[str, ...], as_json: bool, latex: bool) 
 
 
 def _described(name: str, settings: tuple[str, ...]) -> dict[str, Any]:
-    from vantrees import checks, closed_forms
-    from vantrees.reports import rate_printing as printing
+    from vantrees.base import checks
+    from vantrees.symbolic import closed_forms, printing
 
     keys = closed_forms.FORMS[checks.choice("name", name, closed_forms.FORMS)].keys
     bound = closed_forms.closed_form(name, **checks.table(_values(settings, keys), keys))
@@ -53,9 +53,9 @@ def _described(name: str, settings: tuple[str, ...]) -> dict[str, Any]:
 
 def _values(settings: tuple[str, ...], keys: tuple[str, ...]) -> dict[str, Any]:
     """From settings such as "d = 10, I_tr = d/sigma^2", which may mention each other."""
-    from vantrees import formula
-    from vantrees.formula.operations import checked
-    from vantrees.rates.reading import substituted
+    from vantrees.symbolic import formula
+    from vantrees.symbolic.formula.operations import checked
+    from vantrees.symbolic.rates.reading import substituted
 
     stated = [each for text in settings for each in formula.parse_relation(text, known=keys)]
     if not all(each.is_Equality and each.lhs.is_Symbol for each in stated):

@@ -10,7 +10,7 @@ from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NAMES, WHOLE
 
 if TYPE_CHECKING:
-    from vantrees.experiments.datasets import Dataset
+    from vantrees.datasets import Dataset
 
 
 @command("Benchmark training methods, equally tuned.")
@@ -43,8 +43,8 @@ def compare(
       vantrees compare --methods ema,sofim --epsilon 10 --rounds 20 \\
           --candidates 8 --seeds 3 --plot curves.pdf
     """
-    from vantrees.experiments import training
-    from vantrees.reports.comparison import comparison_json, of_comparison
+    from vantrees import training
+    from vantrees.training.comparison_report import comparison_json, of_comparison
 
     with long_runs.resumable(journal, beside=plot or _here(data, question)) as kept:
         with (
@@ -58,12 +58,12 @@ def compare(
             result.plot(plot)
     resumed = [f"{result.resumed:,} runs were resumed from {kept}."]
     notes = [*resumed * bool(result.resumed), *result.notes]
-    output.show(result, comparison_json, of_comparison, as_json, latex, notes)
+    output.show_old(result, comparison_json, of_comparison, as_json, latex, notes)
 
 
 def _here(data: "Dataset", question: dict[str, Any]) -> Path | None:
     """A name in this folder for this comparison alone, so that others can run beside it."""
-    from vantrees.executors import fingerprint
+    from vantrees.base.executors import fingerprint
 
     name = f"vantrees-compare-{fingerprint(data, sorted(question.items()))[:8]}"
     return Path(name) if os.access(".", os.W_OK) else None

@@ -27,7 +27,7 @@ def takes_data(command: Function) -> Function:
     def with_data(
         data: str, features: str | None, dim: int | None, records: int | None, **options: Any
     ) -> None:
-        from vantrees.experiments.datasets import load_dataset
+        from vantrees.datasets import load_dataset
 
         with endings.on_memory_error("Give a smaller --records or --dim."):
             with output.progress() as show:

@@ -7,8 +7,8 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from vantrees.base.errors import InputError
 from vantrees.commands.kinds import Choice, Kind
-from vantrees.errors import InputError
 
 Function = Callable[..., None]
 Decorator = Callable[[Function], Function]

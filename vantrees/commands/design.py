@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vantrees.base.errors import InputError
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NUMBERS, WHOLE
-from vantrees.errors import InputError
 
 if TYPE_CHECKING:
     from vantrees.leakage.audits import Audit
@@ -48,10 +48,10 @@ def design(
       vantrees design --cost 99 --tau 1 --sizes 1e4 \\
           --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5
     """
-    from vantrees import checks
+    from vantrees.base import checks
     from vantrees.leakage import designs
     from vantrees.leakage.attacks import AttackConstants
-    from vantrees.reports.design import design_json, of_design
+    from vantrees.leakage.design_report import design_json, of_design
 
     constants = {key: settings.pop(key) for key in shared.CONSTANTS}
     if sizes is None and not shared.stated(constants):
@@ -67,11 +67,11 @@ def design(
         result = designs.design(cost, constants=known, sizes=sizes, **settings)
     if plot:
         result.plot(plot)
-    output.show(result, design_json, of_design, as_json, latex)
+    output.show_old(result, design_json, of_design, as_json, latex)
 
 
 def _audits(cost: int, hidden: Any, settings: dict[str, Any]) -> list["Audit"]:
-    from vantrees import checks
+    from vantrees.base import checks
     from vantrees.leakage.audits import HIDDEN, ITERATIONS, audit
 
     listed = checks.array("hidden", HIDDEN if hidden is None else hidden).ravel().tolist()

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 from click.exceptions import Exit
 
+from vantrees.base.errors import VantreesError
 from vantrees.commands import interrupts
-from vantrees.errors import VantreesError
 
 REFUSED, CLOSED_PIPE = 2, 141
 UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EIO, errno.EBADF)

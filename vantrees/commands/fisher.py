@@ -42,13 +42,13 @@ def fisher(
       vantrees fisher "x log(lambda) - lambda - log(x!)" --support counts \\
           --set "lambda = 4"
     """
-    from vantrees import reports
-    from vantrees.likelihoods import information
-    from vantrees.reports.fisher import fisher_json, of_fisher
+    from vantrees.display.text import as_text
+    from vantrees.symbolic.likelihoods import information
+    from vantrees.symbolic.likelihoods.report import fisher_json, of_fisher
 
     stated = {key: value for key, value in settings.items() if value is not None}
     result = information.fisher(log_density.lstrip(), values=", ".join(values) or None, **stated)
     if as_json:
         output.print_json(fisher_json(result))
     else:
-        click.echo(rf"\[ {result.latex()} \]" if latex else reports.as_text(of_fisher(result)))
+        click.echo(rf"\[ {result.latex()} \]" if latex else as_text(of_fisher(result)))

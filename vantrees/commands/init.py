@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from vantrees.base.errors import InputError, inside
 from vantrees.commands import output, study_flags
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NAME, Choice
 from vantrees.commands.study_advice import for_flags
 from vantrees.commands.study_flags import TEMPLATES
-from vantrees.errors import InputError, inside
 
 TABLE_MODELS = ("linear-regression", "logistic-regression")
 
@@ -65,7 +65,7 @@ def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) ->
 def _from_table(model: str, data: Path, columns: dict[str, Any]) -> str:
     if model not in TABLE_MODELS:
         raise InputError(f"--data is for {' and '.join(TABLE_MODELS)}, not {model}.")
-    from vantrees.files.starter import problem_file
+    from vantrees.tables.starter import problem_file
     from vantrees.tables.survey import survey
 
     with inside(data):

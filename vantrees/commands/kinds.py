@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from vantrees.errors import InputError, inside
+from vantrees.base.errors import InputError, inside
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Choice(click.Choice[str]):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
         if value in self.choices:
             return str(value)
-        from vantrees import checks
+        from vantrees.base import checks
 
         return checks.choice(param.opts[0] if param else "it", value, self.choices)
 
 
 def _value(text: str) -> object:
     """A number, true or false, or else the text."""
-    from vantrees import storage
+    from vantrees.base import storage
 
     try:
         float(text)
@@ -70,9 +70,9 @@ def _whole(text: str) -> int:
 
 
 def _figure(text: str) -> Path:
-    from vantrees import plots
+    from vantrees.display.shown import check_plot_path
 
-    plots.check_path(text)
+    check_plot_path(text)
     return Path(text)
 
 

@@ -28,7 +28,7 @@ def options(usual_journal: str) -> Decorator:
 
 @contextmanager
 def executor(jobs: int | None, scheduler: str | None) -> Iterator["Executor | None"]:
-    from vantrees import executors
+    from vantrees.base import executors
 
     with executors.chosen(jobs, scheduler) as chosen:
         interrupts.block()

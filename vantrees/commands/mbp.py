@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
+from vantrees.base.errors import InputError, inside
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import output
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, NUMBERS, PATH, WHOLE
-from vantrees.errors import InputError, inside
 
 
 @command("Convert, compute or estimate Maximum Bayesian Privacy.")
@@ -47,9 +47,9 @@ def mbp(
       vantrees mbp --channel demo.csv --prior-probabilities 0.8,0.2
       vantrees mbp --counts 5200,3100,1700 --dim 100
     """
-    from vantrees import checks
-    from vantrees.files.matrices import read_matrix
+    from vantrees.base import checks
     from vantrees.leakage.levels import LevelEstimate, PrivacyLevels, estimate_level, privacy_levels
+    from vantrees.tables.matrix_files import read_matrix
 
     asked = known | {"counts": counts}
     result: LevelEstimate | PrivacyLevels

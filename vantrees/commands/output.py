@@ -1,7 +1,6 @@
 """Results go to stdout; notes and progress go to stderr."""
 
 import json
-import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from vantrees.base.errors import InputError
 from vantrees.commands.declaring import option, together
-from vantrees.errors import InputError
 
 if TYPE_CHECKING:
-    from vantrees.reports import Report
+    from vantrees.display.report import Report
 
 Result = TypeVar("Result")
 
@@ -30,7 +29,19 @@ json_option = option("--json as_json", None, "Print one JSON object.", callback=
 forms = together(json_option, option("--latex", None, "Print LaTeX.", callback=_one_form))
 
 
-def show(
+def show(result: object, as_json: bool, latex: bool, **options: Any) -> None:
+    """Print a result in the form asked for. The `options` are those of its report."""
+    from vantrees.display.json import json_of
+    from vantrees.display.shown import report_of
+
+    if as_json:
+        print_json(content := json_of(result))
+        print_notes(content.get("notes", ()))
+    else:
+        print_report(report_of(result, **options), latex)
+
+
+def show_old(  # TRANSITION
     result: Result,
     to_json: Callable[[Result], Mapping[str, Any]],
     to_report: Callable[..., "Report"],
@@ -42,13 +53,16 @@ def show(
     if as_json:
         print_json(to_json(result))
     else:
-        print_report(to_report(result) if notes is None else to_report(result, notes=latex), latex)
+        print_report(
+            report := to_report(result) if notes is None else to_report(result, notes=latex), latex
+        )
+        notes = () if report.notes else notes
     print_notes(notes or ())
 
 
 def check_paths(options: Mapping[str, object]) -> None:
     """Refuse, before the work is done, outputs that would replace an input or each other."""
-    from vantrees import storage
+    from vantrees.base import storage
 
     taken = set()
     for path in (value for value in options.values() if isinstance(value, Path)):
@@ -59,22 +73,18 @@ def check_paths(options: Mapping[str, object]) -> None:
 
 
 def print_report(report: "Report", latex: bool) -> None:
-    from vantrees import reports
+    """Notes go to stderr. LaTeX, which is read elsewhere, keeps them too."""
+    from vantrees.display.latex import as_latex
+    from vantrees.display.text import as_text
 
-    click.echo(reports.as_latex(report) if latex else reports.as_text(report))
+    click.echo(as_latex(report) if latex else as_text(report._replace(notes=())))
+    print_notes(report.notes)
 
 
-def print_json(content: Mapping[str, Any]) -> None:
-    click.echo(json.dumps(_strict(content), allow_nan=False, indent=2))
+def print_json(content: object) -> None:
+    from vantrees.display.json import json_of
 
-
-def _strict(value: Any) -> Any:
-    """Strict JSON has no infinity."""
-    if isinstance(value, Mapping):
-        return {key: _strict(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_strict, value))
-    return "inf" if value == math.inf else value
+    click.echo(json.dumps(json_of(content), allow_nan=False, indent=2))
 
 
 def print_notes(notes: Iterable[str]) -> None:

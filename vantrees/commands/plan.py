@@ -9,7 +9,7 @@ from vantrees.commands.kinds import NUMBER, Choice
 from vantrees.commands.study import takes_study
 
 if TYPE_CHECKING:
-    from vantrees.rules import Study
+    from vantrees.study.rules import Study
 
 
 @command("Find the budgets or sizes that rule a target error out.")
@@ -42,13 +42,13 @@ def plan(
       vantrees plan demo.toml --rmse 0.3 --vary n --at north
     """
     from vantrees.planning import plans
-    from vantrees.reports.plan import of_plan, plan_json
+    from vantrees.planning.plan_report import of_plan, plan_json
 
     saving.check_embedding(certificate, "--certificate")
     with output.progress() as progress:
         result = plans.plan(study, progress=progress, **question)
     if certificate and result.certificate:
         result.certificate.save(certificate, embed_rows=embed_rows)
-    output.show(result, plan_json, of_plan, as_json, latex, result.notes)
+    output.show_old(result, plan_json, of_plan, as_json, latex, result.notes)
     if certificate and not result.certificate:
         output.print_notes([f"Nothing is ruled out, so {certificate} was not written."])

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
+from vantrees.base.errors import InputError
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NUMBER, WHOLE, Choice
-from vantrees.errors import InputError
 
 
 @command("Find the least distortion that a privacy level costs.")
@@ -39,9 +39,9 @@ def protection(
       vantrees protection --dim 100 --epsilon 1 --plot mechanisms.png
       vantrees protection --dim 1e6 --distortion 1e4 --privacy mbp-uniform
     """
-    from vantrees import checks
+    from vantrees.base import checks
     from vantrees.leakage.protection import protection
-    from vantrees.reports.protection import of_protection, protection_json
+    from vantrees.leakage.protection_report import of_protection, protection_json
 
     if len(both := given("rho", "privacy")) > 1:
         raise InputError(f"{' and '.join(both)} each name the kind of guarantee; keep one.")

@@ -6,10 +6,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from vantrees.base.errors import InputError
 from vantrees.commands import options, output, symbolic
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import FORMULA, NAME, WHOLE, Choice, Kind
-from vantrees.errors import InputError
 
 
 @command("Derive a rate and its regimes.")
@@ -67,7 +67,7 @@ def rate(
         return
     if not plot and (x is not None or y is not None):
         raise InputError("--x and --y are the axes of a phase diagram; add --plot PATH.")
-    from vantrees import rates
+    from vantrees.symbolic import rates
 
     result = rates.rate(assume=assume + values, **model)
     if plot:
@@ -80,8 +80,8 @@ def _table(as_json: bool, latex: bool) -> None:
     for key in context.params.keys() - {"table", "as_json", "latex"}:
         if context.get_parameter_source(key) is ParameterSource.COMMANDLINE:
             raise InputError("--table goes with --json or --latex alone; leave out the rest.")
-    from vantrees import rates
-    from vantrees.reports import rate
+    from vantrees.symbolic import rates
+    from vantrees.symbolic.rates import report as rate
 
     found = rates.rate_table()
     if as_json:

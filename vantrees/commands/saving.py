@@ -1,8 +1,8 @@
 """The options that save a proof."""
 
+from vantrees.base.errors import InputError
 from vantrees.commands.declaring import Decorator, given, option, together
 from vantrees.commands.kinds import PATH
-from vantrees.errors import InputError
 
 embed_rows = option(
     "--embed-rows",

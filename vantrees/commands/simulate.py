@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from vantrees.base.errors import InputError
 from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import Function, command, given, option
 from vantrees.commands.kinds import NAMES, NUMBERS, PATH
 from vantrees.commands.study import takes_study
 from vantrees.commands.study_flags import FLAGS
-from vantrees.errors import InputError
 
 if TYPE_CHECKING:
-    from vantrees.rules import Study
+    from vantrees.study.rules import Study
 
 RUN_OPTIONS = ("protocols", "rounds", "methods", "trials", "seed", "device")
 
@@ -26,7 +26,7 @@ def _takes_study_or_scenario(function: Function) -> Function:
 
     @wraps(with_study)
     def with_either(file: Path | None, **settings: Any) -> None:
-        from vantrees.experiments.simulation import saved
+        from vantrees.simulation import saved
 
         if not (file and saved.is_saved(file)):
             if find_spec("flint") is None:
@@ -93,8 +93,8 @@ def simulate(
       vantrees simulate demo.toml --rounds 2,4 --methods gd,sofim --trials 20
       vantrees simulate demo.toml --save scenario.json
     """
-    from vantrees.experiments.simulation import results
-    from vantrees.reports.simulation import of_simulation, simulation_json
+    from vantrees.simulation import results
+    from vantrees.simulation.report import of_simulation, simulation_json
 
     saving.check_embedding(save, "--save")
     if save and not isinstance(study, Path):
@@ -102,12 +102,12 @@ def simulate(
         return
     with output.progress_bar("Simulating") as bar:
         result = results.simulate(study, progress=bar, **settings)
-    output.show(result, simulation_json, of_simulation, as_json, latex, result.notes)
+    output.show_old(result, simulation_json, of_simulation, as_json, latex, result.notes)
 
 
 def _save(study: "Study", path: Path, constants: str, embed_rows: bool, as_json: bool) -> None:
-    from vantrees.experiments.simulation.results import save_scenario
-    from vantrees.rounding import rounded_down
+    from vantrees.base.rounding import rounded_down
+    from vantrees.simulation.results import save_scenario
 
     if flags := given(*RUN_OPTIONS, "latex"):
         raise InputError(f"--save runs nothing. Give {flags[0]} when you simulate the saved file.")

@@ -9,7 +9,7 @@ from vantrees.commands.kinds import NUMBER, WHOLE
 from vantrees.commands.study import takes_study
 
 if TYPE_CHECKING:
-    from vantrees.rules import Study
+    from vantrees.study.rules import Study
 
 
 @command("Show what each site's data and budget are worth.")
@@ -34,10 +34,10 @@ def sites(study: "Study", csv: Path | None, as_json: bool, latex: bool, **questi
       vantrees sites demo.toml --csv site-values.csv
     """
     from vantrees.planning import site_values
-    from vantrees.reports.sites import of_sites, sites_json
+    from vantrees.planning.sites_report import of_sites, sites_json
 
     with output.progress() as progress:
         result = site_values.sites(study, progress=progress, **question)
     if csv:
         result.to_csv(csv)
-    output.show(result, sites_json, of_sites, as_json, latex, result.bound.notes)
+    output.show_old(result, sites_json, of_sites, as_json, latex, result.bound.notes)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from vantrees.base.errors import InputError
 from vantrees.commands import endings, output
 from vantrees.commands.declaring import Function, together
 from vantrees.commands.study_advice import for_flags
 from vantrees.commands.study_flags import FLAGS, flag, option
-from vantrees.errors import InputError
 
 if TYPE_CHECKING:
-    from vantrees.rules import Study
+    from vantrees.study.rules import Study
 
 
 def takes_study(command: Function) -> Function:
@@ -36,7 +36,7 @@ def takes_study(command: Function) -> Function:
 def _from_file(file: Path, flags: dict[str, Any]) -> "Study":
     if others := [key for key in flags if FLAGS[key].table != "loss"]:
         raise InputError(f"{flag(others[0])} cannot go with a FILE. Set it in the file.")
-    from vantrees import files
+    from vantrees.models import loading as files
 
     return files.read(file, {"loss": flags} if flags else {})
 
@@ -53,7 +53,7 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
             f"{flag(sizes[0])} cannot go with --site, where each site has its own. Write "
             f"--override SITE:{sizes[0]}=N."
         )
-    from vantrees import files
+    from vantrees.models import loading as files
 
     tables: dict[str, Any] = {}
     for key, value in flags.items():

@@ -4,14 +4,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vantrees.base.errors import InputError
 from vantrees.commands import long_runs, options, output
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import Kind
 from vantrees.commands.study import takes_study
-from vantrees.errors import InputError
 
 if TYPE_CHECKING:
-    from vantrees.rules import Study
+    from vantrees.study.rules import Study
 
 
 @command("Tabulate or plot the floor over budgets or sizes.")
@@ -58,14 +58,14 @@ def sweep(
           --rho 0.01 --vary rho=1x,10x --simulate --trials 100
     """
     from vantrees.planning import sweeps
-    from vantrees.reports.sweep import of_sweep, sweep_json
+    from vantrees.planning.sweep_report import of_sweep, sweep_json
 
     values = {name: text if sign else None for name, sign, text in (v.partition("=") for v in vary)}
     if len(values) < len(vary):
         raise InputError("--vary names one quantity twice; keep one.")
     settings = {key: question.pop(key) for key in ("trials", "seed", "device")}
     if simulate:
-        from vantrees.experiments.simulation import results
+        from vantrees.simulation import results
 
         question["simulate"] = partial(results.simulate, **settings)
     elif flags := given(*settings):
@@ -84,4 +84,4 @@ def sweep(
             result.plot(plot)
     resumed = [f"{result.resumed:,} of {len(result.rows):,} rows were resumed from {kept}."]
     notes = [*resumed * bool(result.resumed), *result.notes]
-    output.show(result, sweep_json, of_sweep, as_json, latex, notes)
+    output.show_old(result, sweep_json, of_sweep, as_json, latex, notes)

@@ -9,7 +9,7 @@ from vantrees.commands.kinds import Kind
 from vantrees.commands.options import values
 
 if TYPE_CHECKING:
-    from vantrees.rates.results import Derived
+    from vantrees.symbolic.rates.results import Derived
 
 options = together(
     option(
@@ -25,7 +25,7 @@ options = together(
 
 
 def show(result: "Derived", steps: bool, as_json: bool, latex: bool) -> None:
-    from vantrees.reports import rate
+    from vantrees.symbolic.rates import report as rate
 
     to_json, to_report = partial(rate.as_json, steps=steps), partial(rate.report, steps=steps)
-    output.show(result, to_json, to_report, as_json, latex, map(str, result.notes))
+    output.show_old(result, to_json, to_report, as_json, latex, map(str, result.notes))

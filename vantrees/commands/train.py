@@ -11,7 +11,7 @@ from vantrees.commands.declaring import command, option, together
 from vantrees.commands.kinds import NAME, NUMBER, WHOLE
 
 if TYPE_CHECKING:
-    from vantrees.experiments.datasets import Dataset
+    from vantrees.datasets import Dataset
 
 SETTINGS = {
     "--learning-rate": "The size of a step.  [default: from the budget and the features' length]",
@@ -56,8 +56,8 @@ def train(data: "Dataset", plot: Path | None, as_json: bool, latex: bool, **ques
       vantrees train --method fedavg --local-steps 4 --epsilon 5 --rounds 10 \\
           --clip 1 --dirichlet 0.5
     """
-    from vantrees.experiments import training
-    from vantrees.reports.training import of_training, training_json
+    from vantrees import training
+    from vantrees.training.report import of_training, training_json
 
     said = []
 
@@ -70,4 +70,4 @@ def train(data: "Dataset", plot: Path | None, as_json: bool, latex: bool, **ques
     if plot:
         result.plot(plot)
     notes = [note for note in result.notes if note not in said]
-    output.show(result, training_json, of_training, as_json, latex, notes)
+    output.show_old(result, training_json, of_training, as_json, latex, notes)

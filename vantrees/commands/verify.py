@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+import vantrees as vt
 from vantrees.commands import output
 from vantrees.commands.declaring import command
 
@@ -24,10 +25,7 @@ def verify(path: Path, study: Path | None, as_json: bool, latex: bool) -> None:
       vantrees verify proof.json
       vantrees verify proof.json demo.toml
     """
-    from vantrees import verification
-    from vantrees.reports.verification import of_verification, verification_json
-
-    result = verification.verify(path, study)
-    output.show(result, verification_json, of_verification, as_json, latex)
+    result = vt.verify(path, study)
+    output.show(result, as_json, latex)
     if not result:
         raise SystemExit(1)

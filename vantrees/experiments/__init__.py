@@ -1,1 +1,1 @@
-"""Real private protocols, run beside the bound."""
+"""The home of the Flower strategy."""

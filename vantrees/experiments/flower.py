@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees import checks
-from vantrees.errors import InputError, VantreesError, inside, needs_extra
-from vantrees.experiments.rules import RULES, Server, Settings
+from vantrees.base import checks
+from vantrees.base.errors import InputError, VantreesError, inside, needs_extra
+from vantrees.protocols.server_rules import RULES, Server, Settings
 
 with needs_extra("flower"):
     from flwr.app import Array, ArrayRecord, ConfigRecord, Message, MetricRecord, RecordDict

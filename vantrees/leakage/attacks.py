@@ -14,16 +14,17 @@ from typing import TYPE_CHECKING, Any
 
 from flint import arb, fmpq
 
-from vantrees import balls, checks
-from vantrees.errors import InputError
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError
+from vantrees.display.shown import Shown
 from vantrees.leakage import printed
 from vantrees.leakage.mechanisms import Mechanism
-from vantrees.shown import Shown
+from vantrees.numerics import balls
 
 if TYPE_CHECKING:
     import sympy
 
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 EXACT_INTEGERS = 2**53
 LARGEST_EXACT_POWER = 1000
@@ -91,7 +92,7 @@ class Attack(Shown):
         return valid | {"at_most": sympy.ceiling(valid["at_most"])} | printed.formulas()
 
     def _report(self) -> "Report":
-        from vantrees.reports import attack
+        from vantrees.leakage import attack_report as attack
 
         return attack.of_attack(self)
 
@@ -131,13 +132,13 @@ def attack(
         c_b,
         c_2,
         exponent,
-        checks.number("leakage", leakage, -checks.LARGEST, 1),
+        checks.number("leakage", leakage, -limits.NUMBER, 1),
         checks.probability("gamma", gamma),
         None if records is None else checks.whole("records", records),
         *(rate or (None, None)),
     )
-    limits = _limits(tau, distances, constants)
-    return Attack(tau, constants, distances, *limits, printed.evaluated(terms))
+    ends = _limits(tau, distances, constants)
+    return Attack(tau, constants, distances, *ends, printed.evaluated(terms))
 
 
 def _ratios(

@@ -8,22 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from vantrees import checks, storage
-from vantrees.checks import Array
-from vantrees.errors import InputError, needs_extra
+from vantrees.base import checks, limits, storage
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, needs_extra
+from vantrees.display import shown
+from vantrees.display.shown import Shown
 from vantrees.leakage.measures import Measurement, measured
 from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, grid
-from vantrees.shown import Shown
 
 if TYPE_CHECKING:
     import torch
-    from matplotlib.figure import Figure
 
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 HIDDEN, ITERATIONS = 16, 200
 # Floats in one batch of attacks, and the most that one mechanism's trials may take.
-BATCH, LARGEST_BATCH = 10**7, 2 * 10**8
+BATCH = 10**7
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +44,14 @@ class Audit(Shown):
     rows: tuple[Measurement, ...] = field(repr=False)
     records: Array = field(repr=False)
 
-    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+    def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw some records, and their reconstructions under each mechanism and level."""
-        from vantrees.reports import inversion_plot
+        from vantrees.leakage import audit_figure  # noqa: F401  # TRANSITION
 
-        return inversion_plot.draw(self, path)
+        return shown.plot(self, path)
 
     def _report(self) -> "Report":
-        from vantrees.reports import inversion
+        from vantrees.leakage import audit_report as inversion
 
         return inversion.of_audit(self)
 
@@ -88,9 +88,9 @@ def audit(
     "gaussian" uses `delta`. An attack takes `iterations` steps, which `progress` counts, and aims
     at the mean error `tau`: by default half that of guessing the mean record.
     """
-    from vantrees.experiments import devices
-    from vantrees.experiments.datasets import load_dataset
+    from vantrees.datasets import load_dataset
     from vantrees.leakage import inversion
+    from vantrees.tensors import devices
 
     trials, iterations = checks.whole("trials", trials), checks.whole("iterations", iterations, 2)
     tau = None if tau is None else checks.scale("tau", tau)
@@ -100,10 +100,12 @@ def audit(
     with inversion.trying_the_model(known.shape[1]):
         gradients = inversion.Gradients(network, random.device)
     releasers = [None, *grid(mechanisms, levels, gradients.size, delta)]
-    if (floats := trials * (10 * gradients.size + iterations * known.shape[1])) > LARGEST_BATCH:
+    if (
+        floats := trials * (10 * gradients.size + iterations * known.shape[1])
+    ) > limits.AUDIT_NUMBERS:
         raise InputError(
             f"one mechanism's attacks would take {floats:.1e} numbers; the limit is "
-            f"{LARGEST_BATCH:.0e}. Take fewer trials or iterations."
+            f"{limits.AUDIT_NUMBERS:.0e}. Take fewer trials or iterations."
         )
     picked = np.resize(rng.permutation(len(dataset.test_labels)), trials)
     records = random.tensor(dataset.test_features[picked])

@@ -5,19 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from vantrees import checks, storage
-from vantrees.errors import InputError
+from vantrees.base import checks, limits, storage
+from vantrees.base.errors import InputError
+from vantrees.display import shown
+from vantrees.display.shown import Shown
 from vantrees.leakage.attacks import AttackConstants, attack
 from vantrees.leakage.audits import Audit
-from vantrees.leakage.mechanisms import LARGEST_DIM, LEVELS, MECHANISMS, Mechanism, grid
-from vantrees.shown import Shown
+from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, Mechanism, grid
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from vantrees.reports.render import Report
-
-MOST_SIZES = 100
+    from vantrees.display.report import Report
 
 
 class Candidate(NamedTuple):
@@ -50,14 +47,14 @@ class Design(Shown):
     frontier: tuple[Candidate, ...] = field(repr=False)
     candidates: tuple[Candidate, ...] = field(repr=False)
 
-    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+    def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw every candidate's attack cost against its distortion, with the frontier."""
-        from vantrees.reports import design
+        from vantrees.leakage import design_report  # noqa: F401  # TRANSITION
 
-        return design.draw(self, path)
+        return shown.plot(self, path)
 
     def _report(self) -> "Report":
-        from vantrees.reports import design
+        from vantrees.leakage import design_report as design
 
         return design.of_design(self)
 
@@ -114,9 +111,9 @@ def _candidate(mechanism: Mechanism, cost: float) -> Candidate:
 
 def _sizes(sizes: object) -> list[int]:
     given = set(checks.array("sizes", sizes).ravel().tolist())
-    if len(given) > MOST_SIZES:
-        raise InputError(f"give at most {MOST_SIZES} sizes; found {len(given):,}.")
-    return [checks.whole("each size", size, most=LARGEST_DIM) for size in given]
+    if len(given) > limits.MODEL_SIZES:
+        raise InputError(f"give at most {limits.MODEL_SIZES} sizes; found {len(given):,}.")
+    return [checks.whole("each size", size, most=limits.GRADIENT_SIZE) for size in given]
 
 
 def _measured(audits: Sequence[Audit], cost: int) -> Iterator[tuple[Candidate, float]]:

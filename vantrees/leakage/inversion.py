@@ -7,15 +7,14 @@ from contextlib import contextmanager
 from numbers import Real
 from typing import NamedTuple
 
-from vantrees import checks
-from vantrees.errors import InputError, needs_extra
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, needs_extra
 
 with needs_extra("train"):
     import torch
     from torch.nn.attention import SDPBackend, sdpa_kernel
 
 STEP = 0.1  # Adam's first, as a share of the features' range
-LARGEST_MODEL = 10**6
 
 
 def network(
@@ -29,7 +28,7 @@ def network(
             "model must be a torch.nn.Module or a number of hidden units; "
             f"found {checks.shown(model)}."
         )
-    hidden = checks.whole("hidden", model, 0, LARGEST_MODEL // (features + classes + 1))
+    hidden = checks.whole("hidden", model, 0, limits.ATTACKED_WEIGHTS // (features + classes + 1))
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if not hidden:
@@ -50,10 +49,10 @@ class Gradients:
         named = self.model.named_parameters()
         self.weights = {name: value.detach() for name, value in named if value.requires_grad}
         self.size = sum(value.numel() for value in self.weights.values())
-        if not 0 < self.size <= LARGEST_MODEL:
+        if not 0 < self.size <= limits.ATTACKED_WEIGHTS:
             raise InputError(
                 f"the model has {self.size:,} trainable parameters; an audit takes from 1 to "
-                f"{LARGEST_MODEL:,}. Freeze what is not released."
+                f"{limits.ATTACKED_WEIGHTS:,}. Freeze what is not released."
             )
 
     def __call__(self, features: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:

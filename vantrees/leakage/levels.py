@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from vantrees import checks
-from vantrees.checks import Array
-from vantrees.errors import InputError
-from vantrees.leakage.protection import LEAST_LEVEL, protection
-from vantrees.shown import Shown
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
+from vantrees.display.shown import Shown
+from vantrees.leakage.protection import protection
 
 if TYPE_CHECKING:
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 OFF_ONE = 1e-5  # rounding to six digits moves a sum by less
-MOST_SAMPLES = 10**12  # SciPy's beta quantiles come out too close together from about 1e15
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class PrivacyLevels(Shown):
     given: Literal["channel", "ldp", "mbp"]
 
     def _report(self) -> "Report":
-        from vantrees.reports import levels
+        from vantrees.leakage import levels_report as levels
 
         return levels.of_levels(self)
 
@@ -118,7 +117,7 @@ class LevelEstimate(Shown):
     printed_distortions: tuple[float, float] | None
 
     def _report(self) -> "Report":
-        from vantrees.reports import levels
+        from vantrees.leakage import levels_report as levels
 
         return levels.of_estimate(self)
 
@@ -140,7 +139,9 @@ def estimate_level(
 
         zeta = -ln(1 - beta), where beta^2 = 3 ln(2 |D| / gamma) / (T k).
     """
-    most = MOST_SAMPLES if attacks is None else checks.whole("attacks", attacks, most=MOST_SAMPLES)
+    most = (
+        limits.ATTACKS if attacks is None else checks.whole("attacks", attacks, most=limits.ATTACKS)
+    )
     dim = None if dim is None else checks.whole("dim", dim)
     if (given := checks.array("counts", counts)).size not in (1, *given.shape):
         raise InputError("counts are of one release's posterior: give one list, not rows.")
@@ -171,7 +172,7 @@ def _distortions(
 ) -> tuple[tuple[float, float], tuple[float, float]]:
     """A level that may be 0 leaves the distortion without an upper limit."""
     low, high, printed_low, printed_high = (
-        protection(dim, level * (level >= LEAST_LEVEL), privacy="mbp")
+        protection(dim, level * (level >= limits.LEAST_LEVEL), privacy="mbp")
         for level in (*interval, *printed)
     )
     return (high.distortion, low.attained), (

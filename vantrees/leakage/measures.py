@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.leakage.attacks import AttackConstants, attack
 from vantrees.leakage.mechanisms import Mechanism
 

@@ -10,17 +10,16 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from vantrees import balls, checks
-from vantrees.checks import Array
-from vantrees.errors import InputError
-from vantrees.experiments import accountant
-from vantrees.experiments.entropy import Entropy, with_noise
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
 from vantrees.leakage import sphere
+from vantrees.numerics import balls
+from vantrees.privacy import accountant
+from vantrees.privacy.entropy import Entropy, with_noise
 
 Draws = Generator | Entropy
 
-LARGEST_DIM = 10**12
-LARGEST_GRID = 1000
 LEVELS = (1, 10, 100, 1000, 10_000)
 OFF_SPHERE = 1e-6
 ROUNDING = 1e-12  # far more than a distortion's relative error
@@ -218,7 +217,9 @@ def mechanism(name: str, *, dim: int, epsilon: float, delta: float = 1e-5) -> Me
     uses `delta`.
     """
     return MECHANISMS[checks.choice("mechanism", name, MECHANISMS)](
-        checks.whole("dim", dim, most=LARGEST_DIM), accountant.checked_epsilon(epsilon), delta
+        checks.whole("dim", dim, most=limits.GRADIENT_SIZE),
+        accountant.checked_epsilon(epsilon),
+        delta,
     )
 
 
@@ -226,8 +227,8 @@ def grid(names: object, levels: object, dim: int, delta: float) -> list[Mechanis
     """Each mechanism at each level, in rising order, and once however often it is listed."""
     kinds = [checks.choice("mechanism", n, MECHANISMS) for n in checks.listed("mechanisms", names)]
     epsilons = sorted(set(checks.array("levels", levels).ravel().tolist()))
-    if not 0 < len(epsilons) * len(kinds) <= LARGEST_GRID:
-        raise InputError(f"give from 1 to {LARGEST_GRID:,} pairs of a mechanism and a level.")
+    if not 0 < len(epsilons) * len(kinds) <= limits.MECHANISMS:
+        raise InputError(f"give from 1 to {limits.MECHANISMS:,} pairs of a mechanism and a level.")
     return [
         mechanism(kind, dim=dim, epsilon=epsilon, delta=delta)
         for kind in dict.fromkeys(kinds)

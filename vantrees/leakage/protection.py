@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from flint import arb
 
-from vantrees import balls, checks, storage
-from vantrees.errors import InputError
+from vantrees.base import checks, limits, storage
+from vantrees.base.errors import InputError
+from vantrees.display import shown
+from vantrees.display.shown import Shown
 from vantrees.leakage import sphere
-from vantrees.leakage.mechanisms import LARGEST_DIM
-from vantrees.privacy import CONSTANTS, ZCDP, Constants, Guarantee, PureDP, budget
-from vantrees.shown import Shown
+from vantrees.numerics import balls
+from vantrees.privacy import CONSTANTS, ZCDP, Constants, Guarantee, PureDP
+from vantrees.privacy.budgets import budget
 
 if TYPE_CHECKING:
     import sympy
-    from matplotlib.figure import Figure
 
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 Output = Literal["unbiased", "sphere", "any"]
 Privacy = Literal["ldp", "mbp", "mbp-uniform", "zcdp"]
-LEAST_LEVEL, LARGEST_LEVEL = 1e-12, 1e12
 # What a release that says nothing costs.
 CEILINGS: dict[Output, float] = {"unbiased": math.inf, "sphere": 2, "any": 1}
 
@@ -61,14 +61,14 @@ class Protection(Shown):
         m, epsilon = sympy.symbols("m epsilon")
         return m / sympy.Min(epsilon, epsilon**2)
 
-    def plot(self, path: storage.FilePath | None = None, delta: float = 1e-5) -> "Figure":
+    def plot(self, path: storage.FilePath | None = None, delta: float = 1e-5) -> shown.Drawing:
         """Draw the mechanisms against the optimum under local DP. `delta` is the Gaussian's."""
-        from vantrees.reports import protection_plot
+        from vantrees.leakage import protection_figure  # noqa: F401  # TRANSITION
 
-        return protection_plot.draw(self, delta, path)
+        return shown.plot(self, path, delta=delta)
 
     def _report(self) -> "Report":
-        from vantrees.reports import protection
+        from vantrees.leakage import protection_report as protection
 
         return protection.of_protection(self)
 
@@ -91,7 +91,7 @@ def protection(
     unit "sphere", or "any". If g is the largest norm of x's posterior mean, their least distortions
     are 1/g^2 - 1, 2 - 2 g and 1 - g^2.
     """
-    dim = checks.whole("dim", dim, most=LARGEST_DIM)
+    dim = checks.whole("dim", dim, most=limits.GRADIENT_SIZE)
     output = checks.choice("output", output, get_args(Output))
     constants = checks.choice("constants", constants, CONSTANTS)
     kind: Privacy = checks.choice("privacy", privacy, get_args(Privacy)[:3])
@@ -105,7 +105,7 @@ def protection(
         raise InputError(f"rho is a zCDP budget, and cannot go with {kind}. Give epsilon instead.")
     level = checks.number(key, asked[key])
     if level:
-        checks.number(key, level, LEAST_LEVEL, LARGEST_LEVEL)
+        checks.number(key, level, limits.LEAST_LEVEL, limits.LEVEL)
     return _at_level(dim, output, "zcdp" if key == "rho" else kind, level, constants)
 
 
@@ -157,10 +157,11 @@ def _level(dim: int, output: Output, privacy: Privacy, allowed: float) -> float:
             unbiased = shrunk / (1 - shrunk)
         log_distortion = balls.up(unbiased.log())
         level = balls.down(sphere.cap(dim, log_distortion).level)
-    if not LEAST_LEVEL <= level <= LARGEST_LEVEL:
+    if not limits.LEAST_LEVEL <= level <= limits.LEVEL:
         raise InputError(
             f"a distortion of {allowed:g} goes with a level near {level:.1e}, outside the range "
-            f"from {LEAST_LEVEL:g} to {LARGEST_LEVEL:g}. Is it the squared error of a unit vector?"
+            f"from {limits.LEAST_LEVEL:g} to {limits.LEVEL:g}. Is it the squared error of a unit "
+            "vector?"
         )
     if privacy == "mbp-uniform":
         return sphere.bayesian_level(dim, log_distortion)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from flint import arb
 
-from vantrees import balls
+from vantrees.numerics import balls
 
 # With (dim - 1) / (2 D) above this, as many terms of the tail's series leave an error under 1e-23.
 FAR = 60

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
 
-from vantrees import checks
-from vantrees.errors import InputError, inside
-from vantrees.rules import Study
-from vantrees.schema import Document
+from vantrees.base import checks
+from vantrees.base.errors import InputError, inside
+from vantrees.study.rules import Study
+from vantrees.study.schema import Document
 
 # The module and function that read each. They load on use, since some need SymPy or pandas.
 MODELS = {

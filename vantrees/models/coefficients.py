@@ -5,12 +5,11 @@ from dataclasses import replace
 from itertools import chain, compress
 from typing import Any
 
-from vantrees import checks
-from vantrees.errors import InputError, inside
-from vantrees.losses import Loss, Target
-from vantrees.matrices import LARGEST_DENSE
-from vantrees.priors import Box, Prior
-from vantrees.problem import parameter_names
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, inside
+from vantrees.study.losses import Loss, Target
+from vantrees.study.priors import Box, Prior
+from vantrees.study.problem import parameter_names
 from vantrees.tables import disclosure, header
 from vantrees.tables.design import Design
 from vantrees.tables.layout import INTERCEPT
@@ -27,10 +26,10 @@ class Coefficients:
         self.references = {
             f"{name}[{level}]": name for name, level in design.audit.reference_levels.items()
         }
-        if (dim := len(self.intercepts) + len(self.slopes)) > LARGEST_DENSE:
+        if (dim := len(self.intercepts) + len(self.slopes)) > limits.DENSE_PARAMETERS:
             raise InputError(
                 f"an intercept for each site makes {dim:,} parameters; the limit is "
-                f'{LARGEST_DENSE:,}. Set intercept = "common".'
+                f'{limits.DENSE_PARAMETERS:,}. Set intercept = "common".'
             )
         self.names = parameter_names([*self.intercepts, *self.slopes])
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from flint import arb
 
-from vantrees import balls, checks
-from vantrees.errors import InputError, inside
-from vantrees.schema import Document
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, inside
+from vantrees.numerics import balls
+from vantrees.study.schema import Document
 
 
 def settings(
@@ -37,4 +38,4 @@ def noise_precision(client: Mapping[str, Any], model: Mapping[str, Any]) -> floa
     """1 / sigma^2, rounded up."""
     with balls.precision():
         sigma = arb(checks.scale("sigma", inherited("sigma", client, model)))
-        return max(balls.up(1 / sigma**2), 1 / checks.LARGEST)  # the float 1e50 is a little more
+        return max(balls.up(1 / sigma**2), 1 / limits.NUMBER)  # the float 1e50 is a little more

@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 
 from flint import arb
 
-from vantrees import balls, checks, grids
-from vantrees.errors import inside
+from vantrees.base import checks, limits
+from vantrees.base.errors import inside
 from vantrees.models import common
 from vantrees.models.sampling import sampled
-from vantrees.priors import Ball, PriorInformation, eigenvalue_of_ball
+from vantrees.numerics import balls, grids
 from vantrees.privacy import Score
-from vantrees.problem import LARGEST_DIM, Client, Problem
-from vantrees.rules import Family, Rules, Study
-from vantrees.schema import Document
+from vantrees.study.priors import Ball, PriorInformation, eigenvalue_of_ball
+from vantrees.study.problem import Client, Problem
+from vantrees.study.rules import Family, Rules, Study
+from vantrees.study.schema import Document
 
 # Radii, as log-odds of the share of the largest ball inside the simplex: -40 to 20.
 GRID_PER_UNIT = 4096
@@ -86,7 +87,7 @@ def read(document: Document) -> Study:
         "the frequencies model brings its own prior, and its loss counts all the probabilities",
     )
     with inside("model"):
-        categories = checks.whole("categories", model["categories"], 2, LARGEST_DIM)
+        categories = checks.whole("categories", model["categories"], 2, limits.PARAMETERS)
         local = checks.flag("local", model.get("local", False))
     clients = []
     for index in document.client_indices():

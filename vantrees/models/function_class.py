@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from vantrees import balls, checks
-from vantrees.checks import Array
-from vantrees.errors import InputError, inside
-from vantrees.function_priors import Sobolev
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common, resolution
 from vantrees.models.sampling import sampled
+from vantrees.numerics import balls
 from vantrees.privacy import Score
-from vantrees.problem import Client, Problem
-from vantrees.rules import Family, Rules, Submodel
-from vantrees.schema import Document
 from vantrees.solvers import water_filling
+from vantrees.study.function_priors import Sobolev
+from vantrees.study.problem import Client, Problem
+from vantrees.study.rules import Family, Rules, Submodel
+from vantrees.study.schema import Document
 
 LOSS = "The error is that of the whole function: its square, integrated over the domain."
 CUT_SHORT = (
@@ -104,8 +105,8 @@ def client(
         scale = balls.up(
             arb(common.noise_precision(entries, model)) * model["density_bound"] * points
         )
-    if scale > checks.LARGEST:
-        raise InputError(f"one sample has information above {checks.LARGEST:g}. Raise sigma.")
+    if scale > limits.NUMBER:
+        raise InputError(f"one sample has information above {limits.NUMBER:g}. Raise sigma.")
     member = document.client(entries, fisher=1, scale=scale)
     if getattr(member.privacy, "score", None) is not None:
         raise InputError(

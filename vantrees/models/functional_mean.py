@@ -9,18 +9,18 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from vantrees import balls, checks
-from vantrees.checks import Array
-from vantrees.errors import InputError, inside
-from vantrees.function_priors import Unseen, sobolev_weights
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common, function_class, resolution
 from vantrees.models.function_class import FunctionClass
+from vantrees.numerics import balls
 from vantrees.privacy import Score
-from vantrees.problem import Problem
-from vantrees.rules import Rules
-from vantrees.schema import Document
+from vantrees.study.function_priors import Unseen, sobolev_weights
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
+from vantrees.study.schema import Document
 
-LARGEST_POINTS = 10**9
 DESIGNS = {
     "independent": "Each curve has random points of its own, with a density of at most {:g}.",
     "common": "A client's curves share the public grid j / points, for j = 1, ..., points.",
@@ -57,7 +57,7 @@ class FunctionalMean(FunctionClass):
                 total = sum(sobolev_weights(space.smoothness, 1, p).tolist(), arb(0))
             variance = arb(self.curve_radius) ** 2 / total
             return [
-                max(balls.up(1 / (variance + 1 / (arb(client.scale) * fold))), 1 / checks.LARGEST)
+                max(balls.up(1 / (variance + 1 / (arb(client.scale) * fold))), 1 / limits.NUMBER)
                 for client, fold in zip(self.clients, self._folds(p).tolist(), strict=True)
             ]
 
@@ -97,7 +97,7 @@ def read(document: Document) -> FunctionalMean:
     with inside("model"):
         design = checks.choice("design", model["design"], DESIGNS)
         curves = checks.choice("curves", model["curves"], CURVES)
-        spread = checks.number("curve_radius", model["curve_radius"], most=checks.LARGEST_SCALE)
+        spread = checks.number("curve_radius", model["curve_radius"], most=limits.SCALE)
         _points(model.get("points", 1))
         if design == "common" and model["density_bound"] != 1:
             raise InputError("density_bound does not apply: a common grid is fixed. Remove it.")
@@ -126,4 +126,4 @@ def read(document: Document) -> FunctionalMean:
 
 
 def _points(value: Any) -> int:
-    return checks.whole("points", value, most=LARGEST_POINTS)
+    return checks.whole("points", value, most=limits.CURVE_POINTS)

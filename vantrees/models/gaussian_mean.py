@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from vantrees import checks
-from vantrees.errors import InputError, inside
+from vantrees.base import checks
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.sampling import sampled
 from vantrees.privacy import Score
-from vantrees.problem import Problem, parameter_names
-from vantrees.schema import Document
+from vantrees.study.problem import Problem, parameter_names
+from vantrees.study.schema import Document
 
 
 def read(document: Document) -> Problem:

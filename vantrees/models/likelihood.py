@@ -7,24 +7,25 @@ from functools import partial
 import numpy as np
 import sympy
 
-from vantrees import checks, formula
-from vantrees.checks import Array
-from vantrees.errors import InputError, inside
-from vantrees.likelihoods import density as densities
-from vantrees.likelihoods import quadrature, space, varying
-from vantrees.likelihoods.density import Density
-from vantrees.likelihoods.envelope import envelope
-from vantrees.likelihoods.gauges import UnresolvedError
-from vantrees.likelihoods.information import SECONDS
-from vantrees.likelihoods.numerical import Law
-from vantrees.likelihoods.quadrature import Formula
-from vantrees.likelihoods.regions import INTERIOR, Region, centre_of, region_of
-from vantrees.likelihoods.symbolic import closed_form
-from vantrees.likelihoods.varying import Information
+from vantrees.base import checks
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common
-from vantrees.priors import Ball, Box, Gaussian, Prior, PriorInformation
-from vantrees.problem import Client, Problem
-from vantrees.schema import Document
+from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
+from vantrees.study.problem import Client, Problem
+from vantrees.study.schema import Document
+from vantrees.symbolic import formula
+from vantrees.symbolic.likelihoods import density as densities
+from vantrees.symbolic.likelihoods import quadrature, space, varying
+from vantrees.symbolic.likelihoods.density import Density
+from vantrees.symbolic.likelihoods.envelope import envelope
+from vantrees.symbolic.likelihoods.gauges import UnresolvedError
+from vantrees.symbolic.likelihoods.information import SECONDS
+from vantrees.symbolic.likelihoods.numerical import Law
+from vantrees.symbolic.likelihoods.quadrature import Formula
+from vantrees.symbolic.likelihoods.regions import INTERIOR, Region, centre_of, region_of
+from vantrees.symbolic.likelihoods.symbolic import closed_form
+from vantrees.symbolic.likelihoods.varying import Information
 
 KEYS = ("log_density", "variable", "support", "quadrature")
 _ENVELOPE = "It is replaced by a proved upper envelope over the prior's range."

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from vantrees import checks
-from vantrees.checks import Array
-from vantrees.priors import Ball, Box, Prior
+from vantrees.base import checks
+from vantrees.base.checks import Array
 from vantrees.privacy import Score
+from vantrees.study.priors import Ball, Box, Prior
 
 LARGEST_VARIANCE = 0.25
 # Every variance is taken to be at least that at these log-odds, which is the safe side.

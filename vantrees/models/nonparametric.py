@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.models import function_class
 from vantrees.models.function_class import FunctionClass
-from vantrees.schema import Document
+from vantrees.study.schema import Document
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from vantrees import matrices
-from vantrees.errors import InputError, inside
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.logistic import LARGEST_VARIANCE
 from vantrees.models.sampling import sampled
-from vantrees.problem import Problem
-from vantrees.schema import Document
+from vantrees.numerics import matrices
+from vantrees.study.problem import Problem
+from vantrees.study.schema import Document
 
 LAYOUT_KEYS = (
     *("covariates", "site", "subject", "categorical", "intercept"),

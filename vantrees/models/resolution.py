@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vantrees.checks import Array
-from vantrees.function_priors import Sobolev, squared_frequencies
-from vantrees.priors import eigenvalue_of_ball
+from vantrees.base import limits
+from vantrees.base.checks import Array
 from vantrees.solvers import water_filling
+from vantrees.study.function_priors import Sobolev, squared_frequencies
+from vantrees.study.priors import eigenvalue_of_ball
 
-LARGEST_RESOLUTION = 250_000
 LARGEST_WEIGHT = 1e150  # keeps the prior's information within the range of a float
 GROWTH = 1.25
 LEADERS = 5
@@ -31,7 +31,7 @@ class Choice(NamedTuple):
 @lru_cache(maxsize=4)
 def rough_weights(smoothness: float, dim: int) -> Array:
     """w_j, not rounded in any direction, for every resolution that the search may try."""
-    bases = 1 + 4 * math.pi**2 * squared_frequencies(dim, LARGEST_RESOLUTION)
+    bases = 1 + 4 * math.pi**2 * squared_frequencies(dim, limits.RESOLUTION)
     weights: Array = bases[smoothness * np.log(bases) <= math.log(LARGEST_WEIGHT)] ** smoothness
     return weights
 

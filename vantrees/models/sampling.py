@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from vantrees.checks import Array
-from vantrees.problem import Client
+from vantrees.base.checks import Array
+from vantrees.study.problem import Client
 
 # A larger design is not kept, so that a study stays small enough to send to other processes.
 LARGEST_KEPT_DESIGN = 2 * 10**6

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.models import logistic
 from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows
 from vantrees.privacy import Score

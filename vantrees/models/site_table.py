@@ -8,15 +8,15 @@ from typing import Any
 
 from flint import arb
 
-from vantrees import balls, checks, threads
-from vantrees.errors import InputError, inside
-from vantrees.matrices import MOST_NUMBERS
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
 from vantrees.models.sampling import sampled
 from vantrees.models.site_rows import SiteRows
-from vantrees.problem import Client
-from vantrees.schema import Document
+from vantrees.numerics import balls, threads
+from vantrees.study.problem import Client
+from vantrees.study.schema import Document
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
 from vantrees.tables.cells import label_of
@@ -149,10 +149,11 @@ def _correlation(model: Mapping[str, Any], is_linear: bool) -> float:
 
 def _check_size(sites: list[Site], width: int, dim: int) -> None:
     floats = dim * sum(min(site.audit.complete or width, width) for site in sites)
-    if floats > MOST_NUMBERS:
+    if floats > limits.INFORMATION_NUMBERS:
         raise InputError(
             f"the sites' information takes {floats:.1e} numbers; the limit is "
-            f"{MOST_NUMBERS:.0e}. Use fewer sites or covariates, or a common intercept."
+            f"{limits.INFORMATION_NUMBERS:.0e}. Use fewer sites or covariates, or a common "
+            "intercept."
         )
 
 
@@ -191,7 +192,7 @@ def _scale(site: Site, precision: float) -> float:
     complete = site.span.stop - site.span.start
     with balls.precision():
         scale = balls.up(arb(precision) * site.audit.kept / (complete * site.n))
-    return max(scale, 1 / checks.LARGEST)
+    return max(scale, 1 / limits.NUMBER)
 
 
 def _with_tails(client: Client, rows: SiteRows) -> Client:

@@ -8,15 +8,16 @@ from functools import partial
 import numpy as np
 from flint import arb, arb_mat
 
-from vantrees import balls, checks, matrices, singular
-from vantrees.checks import Array
-from vantrees.errors import InputError, inside
-from vantrees.losses import LossMatrix
-from vantrees.matrices import Dense, Diagonal, Factor, Matrix
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, inside
 from vantrees.models import common, regression
-from vantrees.priors import Ball
-from vantrees.problem import Problem
-from vantrees.schema import Document
+from vantrees.numerics import balls, matrices, singular
+from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix
+from vantrees.study.losses import LossMatrix
+from vantrees.study.priors import Ball
+from vantrees.study.problem import Problem
+from vantrees.study.schema import Document
 from vantrees.tables.audit import NO_OVERLAP, TableProblem
 
 NAME = "target-prediction"
@@ -45,10 +46,10 @@ def read(document: Document) -> Problem:
     with inside("model"):
         given = linear.matrix("subspace", entries["subspace"])
         rows = np.atleast_2d(checks.array("subspace", given))
-        if not rows.any() or rows.shape[1] > matrices.LARGEST_DENSE:
+        if not rows.any() or rows.shape[1] > limits.DENSE_PARAMETERS:
             raise InputError(
                 "subspace needs a row that is not zero, and at most "
-                f"{matrices.LARGEST_DENSE} entries in each."
+                f"{limits.DENSE_PARAMETERS} entries in each."
             )
     is_sized = "parameters" in document.tables or any(c.fisher.dim for c in whole.clients)
     if is_sized and rows.shape[1] != whole.dim:
@@ -139,7 +140,7 @@ def _within(information: Matrix, basis: arb_mat) -> Diagonal | Dense:
     except InputError:
         # Where a covariance misses the subspace, only its rounding is left, of either sign.
         eigenvalues = np.linalg.eigvalsh(floats)
-        lift = 2 * abs(eigenvalues[0]) + matrices.NOISE * abs(eigenvalues[-1]) + 1 / checks.LARGEST
+        lift = 2 * abs(eigenvalues[0]) + matrices.NOISE * abs(eigenvalues[-1]) + 1 / limits.NUMBER
         found = matrices.semidefinite("covariance", floats + lift * np.eye(len(floats)))
     # The note on a rounded covariance is about the one that was given.
     raised = isinstance(information, Dense) and information.raised
@@ -166,5 +167,5 @@ def _above(matrix: arb_mat) -> Array:
     for place, row in enumerate(errors):
         # What is added is diagonally dominant, and so semidefinite.
         entry = balls.up(sum(map(abs, row), arb(float(near[place, place]))))
-        near[place, place] = max(entry, 1 / checks.LARGEST) if entry > 0 else entry
+        near[place, place] = max(entry, 1 / limits.NUMBER) if entry > 0 else entry
     return near

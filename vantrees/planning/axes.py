@@ -7,15 +7,14 @@ from itertools import islice
 
 import numpy as np
 
-from vantrees import checks
-from vantrees.errors import InputError, inside
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, inside
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names
-from vantrees.rules import Study
+from vantrees.study.rules import Study
 
 Values = str | Iterable[float | str] | None
 
-MOST_POINTS = 100_000
 POINTS = 25
 AROUND_TODAY = {"n": "0.1x:10x", "count": "1x:100x", "epsilon": "0.1x:10x", "mu": "0.1x:10x"}
 FORMS = "Write LOW:HIGH, LOW:HIGH:POINTS or a list such as 0.1,0.5,1; 2x is twice today's value."
@@ -91,20 +90,22 @@ def _read(values: str | Iterable[float | str], whole: bool) -> tuple[list[float]
     points = _numbers(parts[2:])[0][0] if parts[2:] else POINTS
     if not 0 < low < high:
         raise InputError("a range is spaced by ratios, so it needs 0 < LOW < HIGH. Or give a list.")
-    inner = np.geomspace(low, high, checks.whole("POINTS", points, 2, MOST_POINTS))[1:-1].tolist()
+    inner = np.geomspace(low, high, checks.whole("POINTS", points, 2, limits.SWEEP_POINTS))[
+        1:-1
+    ].tolist()
     return [low, *(_tidy(x, whole and not relative) for x in inner), high], relative
 
 
 def _numbers(words: Iterable[float | str]) -> tuple[list[float], bool]:
     numbers, kinds = [], set()
-    for word in islice(words, MOST_POINTS + 1):
+    for word in islice(words, limits.SWEEP_POINTS + 1):
         kinds.add(isinstance(word, str) and checks.folded(word).endswith("x"))
         try:
             number = float(checks.folded(word).removesuffix("x")) if isinstance(word, str) else word
         except ValueError:
             raise InputError(f"{checks.shown(word)} is not a number. {FORMS}") from None
         numbers.append(checks.number("each value", number))
-    checks.whole("the number of values", len(numbers), most=MOST_POINTS)
+    checks.whole("the number of values", len(numbers), most=limits.SWEEP_POINTS)
     if len(kinds) > 1:
         raise InputError("some values are multiples and some are not. End all with x, or none.")
     return numbers, kinds.pop()

@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vantrees.bounds import Bound, check_study, lower_bound
-from vantrees.errors import InputError
-from vantrees.function_priors import FunctionPrior
-from vantrees.losses import Target
-from vantrees.matrices import Diagonal
+from vantrees.base import limits
+from vantrees.base.errors import InputError
+from vantrees.bounds.proving import TOL
+from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.display.shown import Shown
+from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import Constants
-from vantrees.problem import Problem
-from vantrees.proving import TOL
-from vantrees.rules import Study
-from vantrees.shown import Shown
 from vantrees.solvers import Method
+from vantrees.study.function_priors import FunctionPrior
+from vantrees.study.losses import Target
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Study
 
 if TYPE_CHECKING:
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 FEW_PARAMETERS = 50
-MOST_COEFFICIENTS = 2000
 
 
 class CoefficientBounds(Mapping[str, Bound], Shown):
@@ -44,7 +44,7 @@ class CoefficientBounds(Mapping[str, Bound], Shown):
         return f"<CoefficientBounds: {len(self)} coefficients>"
 
     def _report(self) -> "Report":
-        from vantrees.reports.coefficients import of_coefficients
+        from vantrees.planning.coefficients_report import of_coefficients
 
         return of_coefficients(self)
 
@@ -75,10 +75,10 @@ def lower_bound_each(
     names = [problem.parameters[place] for place in np.flatnonzero(used)]
     if problem.dim <= FEW_PARAMETERS:
         names = list(problem.parameters)
-    if len(names) > MOST_COEFFICIENTS:
+    if len(names) > limits.EACH:
         raise InputError(
             f"the loss counts {len(names):,} coefficients, and each takes a solve; the limit is "
-            f"{MOST_COEFFICIENTS:,}. Name fewer as the target."
+            f"{limits.EACH:,}. Name fewer as the target."
         )
     bounds = {}
     for done, name in enumerate(names):

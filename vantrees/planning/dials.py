@@ -1,17 +1,16 @@
 """The quantities that a planner can change, at all clients or at named ones."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal, get_args
 
-from vantrees import checks
-from vantrees.errors import InputError
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError
 from vantrees.privacy import Guarantee, Public
-from vantrees.problem import Client, place_of
-from vantrees.rules import Study
+from vantrees.study.problem import Client, site_names
+from vantrees.study.rules import Study
 
 Quantity = Literal["rho", "epsilon", "mu", "budget", "n", "count"]
 QUANTITIES: tuple[Quantity, ...] = get_args(Quantity)
@@ -19,9 +18,6 @@ Names = str | Sequence[str] | None
 
 # The field that states how loose each kind of guarantee is. Delta always stays as it is.
 LEVELS = ("rho", "epsilon", "mu", "kappa", "epsilons")
-
-# Quadrature spreads a client over an entry for each node, named like "north at (0.5, -1)".
-AT_NODE = re.compile(r" at \([-+\de., ]+\)$")
 
 ASSUMPTIONS = {
     "n": "n counts independent observations: people, where a table names a subject. At any n, a "
@@ -32,18 +28,14 @@ ASSUMPTIONS = {
 
 def names(study: Study) -> list[str]:
     """For each entry of the clients, the name of its site."""
-    own = [client.name or place_of(place, None) for place, client in enumerate(study.clients)]
-    has_nodes = any(" nodes, " in caveat for caveat in study.caveats)
-    return [AT_NODE.sub("", name) for name in own] if has_nodes else own
+    return site_names(study.clients)
 
 
 def by_site(study: Study, chosen: Iterable[int]) -> list[list[int]]:
-    """The entries of each site: one, or one for each node of a quadrature rule."""
-    known = names(study)
+    """The entries of each site: one, or all that name it."""
     entries: dict[str | int, list[int]] = {}
     for place in chosen:
-        is_node = study.clients[place].name not in (None, known[place])
-        entries.setdefault(known[place] if is_node else place, []).append(place)
+        entries.setdefault(study.clients[place].site or place, []).append(place)
     return list(entries.values())
 
 
@@ -143,8 +135,8 @@ class Dial:
             if isinstance(value, tuple):
                 return tuple(map(scaled, value))
             if self.is_whole:
-                return min(math.ceil(factor * value), checks.LARGEST_COUNT)
-            return min(float(factor * Fraction(repr(value))), checks.LARGEST)
+                return min(math.ceil(factor * value), limits.COUNT)
+            return min(float(factor * Fraction(repr(value))), limits.NUMBER)
 
         return changed(study, self.places, lambda c: self._set(c, scaled(self.value(c))))
 

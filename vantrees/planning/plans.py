@@ -6,18 +6,19 @@ from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
-from vantrees import checks
-from vantrees.bounds import Bound, check_study, lower_bound
-from vantrees.certificate import Certificate, Strength
-from vantrees.errors import InputError
+from vantrees.base import checks
+from vantrees.base.errors import InputError
+from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.certificates.certificate import Certificate
+from vantrees.display.shown import Shown
 from vantrees.planning import dials, search
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants
-from vantrees.rules import Study
-from vantrees.shown import Shown
+from vantrees.proofs.claims import Strength
+from vantrees.study.rules import Study
 
 if TYPE_CHECKING:
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 # Clients that supply less than this share of the information no longer move the floor.
 LEVELLED_OFF = 1e-4
@@ -98,7 +99,7 @@ class Plan(Shown):
         return f"Plan(ruled_out={self.ruled_out}, factor={self.factor!r})"
 
     def _report(self) -> "Report":
-        from vantrees.reports.plan import of_plan
+        from vantrees.planning.plan_report import of_plan
 
         return of_plan(self)
 

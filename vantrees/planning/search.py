@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
-from vantrees import checks
+from vantrees.base import limits
 
 Evidence = TypeVar("Evidence")
 LONGEST_FIRST_STRIDE = math.log(1e3)
@@ -45,7 +45,7 @@ class WholeNumbers:
 
     @property
     def most(self) -> Fraction:
-        return Fraction(checks.LARGEST_COUNT, max(self.sizes))
+        return Fraction(limits.COUNT, max(self.sizes))
 
     def snap(self, factor: Fraction) -> Fraction:
         return min(Fraction(math.ceil(factor * size), size) for size in self.sizes)

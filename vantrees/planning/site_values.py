@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from vantrees import checks, storage
-from vantrees.bounds import Bound, check_study, lower_bound
-from vantrees.certificate import Strength
-from vantrees.checker import Proof, check
-from vantrees.errors import InputError
-from vantrees.findings import Limit
+from vantrees.base import checks, storage
+from vantrees.base.errors import InputError
+from vantrees.bounds.findings import Limit
+from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.display.shown import Shown
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants, Kappa
-from vantrees.problem import Client, Problem
-from vantrees.rules import Rules, Study
-from vantrees.shown import Shown
+from vantrees.proofs.checker import Proof, check
+from vantrees.proofs.claims import Strength
+from vantrees.study.problem import Client, Problem
+from vantrees.study.rules import Rules, Study
 
 if TYPE_CHECKING:
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 # By default every site of a small study is solved afresh, and only the first few of a large one.
 SMALL_STUDY, FIRST_FEW = 30, 5
@@ -67,7 +67,7 @@ class SiteValues(Shown):
 
     def to_csv(self, path: storage.FilePath) -> None:
         """Save a row for each site at `path`."""
-        from vantrees.reports.sites import save_csv
+        from vantrees.planning.sites_report import save_csv
 
         save_csv(self, path)
 
@@ -75,7 +75,7 @@ class SiteValues(Shown):
         return f"<SiteValues: {len(self.sites)} sites>"
 
     def _report(self) -> "Report":
-        from vantrees.reports.sites import of_sites
+        from vantrees.planning.sites_report import of_sites
 
         return of_sites(self)
 

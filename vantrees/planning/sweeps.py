@@ -7,23 +7,22 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from vantrees import checks, executors, storage
-from vantrees.bounds import Series, check_study
-from vantrees.certificate import Strength
-from vantrees.errors import InputError, inside
+from vantrees.base import checks, executors, limits, storage
+from vantrees.base.errors import InputError, inside
+from vantrees.bounds.results import Series, check_study
+from vantrees.display import shown
+from vantrees.display.shown import Shown
 from vantrees.models.sampling import Sampled
 from vantrees.planning import dials
-from vantrees.planning.axes import MOST_POINTS, Axis, Values
+from vantrees.planning.axes import Axis, Values
 from vantrees.planning.dials import Names
 from vantrees.privacy import CONSTANTS, Constants
-from vantrees.rules import Rules, Study
-from vantrees.shown import Shown
+from vantrees.proofs.claims import Strength
+from vantrees.study.rules import Rules, Study
 from vantrees.tables.audit import TableProblem
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from vantrees.reports.render import Report
+    from vantrees.display.report import Report
 
 Point = tuple[float, ...]
 Simulate = Callable[..., Any]  # `simulate` lives in a layer above this one, so it is passed in
@@ -63,21 +62,21 @@ class Sweep(Shown):
 
     def to_csv(self, path: storage.FilePath) -> None:
         """Save a row for each point at `path`. Bounds are rounded down."""
-        from vantrees.reports.sweep import save_csv
+        from vantrees.planning.sweep_report import save_csv
 
         save_csv(self, path)
 
-    def plot(self, path: storage.FilePath | None = None) -> "Figure":
+    def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw the three floors, and the simulated risk if there is one."""
-        from vantrees.reports.sweep_plot import draw
+        from vantrees.planning import sweep_figure  # noqa: F401  # TRANSITION
 
-        return draw(self, path)
+        return shown.plot(self, path)
 
     def __repr__(self) -> str:
         return f"<Sweep: {len(self.rows)} values of {' and '.join(self.keys)}>"
 
     def _report(self) -> "Report":
-        from vantrees.reports.sweep import of_sweep
+        from vantrees.planning.sweep_report import of_sweep
 
         return of_sweep(self)
 
@@ -137,8 +136,8 @@ def _axes(study: Study, vary: object, at: Names) -> tuple[Axis, ...]:
     turned = [(p, a.dial.key(study.clients[p])) for a in axes for p in a.dial.places]
     if len(set(turned)) < len(turned):
         raise InputError(f"{' and '.join(vary)} change the same thing; keep one.")
-    if (points := prod(len(axis.values) for axis in axes)) > MOST_POINTS:
-        raise InputError(f"the sweep has {points:,} points; the limit is {MOST_POINTS:,}.")
+    if (points := prod(len(axis.values) for axis in axes)) > limits.SWEEP_POINTS:
+        raise InputError(f"the sweep has {points:,} points; the limit is {limits.SWEEP_POINTS:,}.")
     return axes
 
 

@@ -1,9 +1,10 @@
-"""Privacy guarantees, and the information budgets that they imply."""
+"""Privacy guarantees, the information budgets that they imply, and the accountant."""
 
-from vantrees.privacy.budgets import CONSTANTS, Constants, budget
 from vantrees.privacy.guarantees import (
+    CONSTANTS,
     ZCDP,
     ApproxDP,
+    Constants,
     GaussianDP,
     Guarantee,
     Kappa,
@@ -25,5 +26,4 @@ __all__ = [
     "PureDP",
     "Renyi",
     "Score",
-    "budget",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from flint import arb
 
-from vantrees import balls, grids
+from vantrees.numerics import balls, grids
 from vantrees.privacy.guarantees import ApproxDP, Score
 
 # Hoelder exponents q from 1 to 1024. The best is near log(1/delta), and every one is valid.

@@ -2,24 +2,21 @@
 
 import math
 from functools import lru_cache
-from typing import Literal, get_args
 
 from flint import arb
 
-from vantrees import balls
+from vantrees.numerics import balls
 from vantrees.privacy import approximate, renyi
 from vantrees.privacy.guarantees import (
     ZCDP,
     ApproxDP,
+    Constants,
     GaussianDP,
     Guarantee,
     Kappa,
     PureDP,
     Renyi,
 )
-
-Constants = Literal["published", "sharp"]
-CONSTANTS: tuple[Constants, ...] = get_args(Constants)
 
 
 @lru_cache(maxsize=4096)

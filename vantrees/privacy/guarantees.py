@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple, get_args
 
-from vantrees import checks
-from vantrees.errors import InputError, inside
+from vantrees.base import checks
+from vantrees.base.errors import InputError, inside
 
 Adjacency = Literal["replace", "add-remove"]
 Unit = Literal["record", "client"]
+Constants = Literal["published", "sharp"]
+CONSTANTS: tuple[Constants, ...] = get_args(Constants)
 
 
 class Score(NamedTuple):

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from flint import arb
 
-from vantrees import balls, grids
+from vantrees.numerics import balls, grids
 
 Curve = list[tuple[float, float]]
 

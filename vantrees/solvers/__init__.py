@@ -1,33 +1,25 @@
 """Solvers propose a witness. Nothing that they compute is shown as a bound."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
-from vantrees import checks, losses
-from vantrees.checks import Array
-from vantrees.matrices import Diagonal
-from vantrees.problem import Problem
-from vantrees.rules import Rules
-from vantrees.solvers import closed_form, newton, one_client, sdp, water_filling
+from vantrees.base import limits
+from vantrees.base.checks import Array
+from vantrees.numerics.matrices import Diagonal
+from vantrees.solvers import closed_form, descent, newton, one_client, sdp, water_filling
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
-from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Limits, Solver
+from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Solver, Stop
 from vantrees.solvers.reduction import Unidentified, reduce
+from vantrees.study import losses
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
 
-__all__ = [
-    "METHODS",
-    "SOLVERS",
-    "Limits",
-    "Memory",
-    "Method",
-    "Solution",
-    "loss_as_witness",
-    "solve",
-]
+__all__ = ["METHODS", "SOLVERS", "Memory", "Method", "Solution", "Stop", "loss_as_witness", "solve"]
 
 Method = Literal["auto", "newton", "scs", "clarabel"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -54,7 +46,7 @@ def solve(
     problem: Problem,
     rules: Rules,
     method: Method,
-    limits: Limits,
+    stop: Stop,
     memory: Memory | None = None,
     resolved: bool = False,
 ) -> Solution:
@@ -65,31 +57,46 @@ def solve(
     name: str = method
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
-            if method == "auto" and water_filling.applies(problem):
-                return Solution("closed-form", *water_filling.solve(problem, rules))
-            literal = method in get_args(sdp.Backend)
-            factors = memory.factors if memory else factorise
-            program = reduce(problem, rules, literal, factors, resolved)
-            if isinstance(program, Unidentified):
-                return Solution("closed-form", program.witness, math.inf, None, program.direction)
-            if method == "auto":
-                name = "newton" if program.blocks else "closed-form"
-            solver = memory.solve if memory and name == "newton" else SOLVERS[name]
-            if method == "auto" and rules.setting == "curator" and one_client.applies(program):
-                solver = one_client.solve
-            proposal = solver(program, limits)
-            witness = program.restore(proposal.witness)
-        if np.isfinite(witness).all():
+            found = _for_top_k(problem, rules, method, stop, memory, resolved)
+            if found.blind_spot is None and descent.applies(problem, rules):
+                loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
+                better = descent.solve(problem, rules, found.witness, loss, stop)
+                found = Solution("descent", better.witness, better.upper, better.trouble)
+        if np.isfinite(found.witness).all():
             # Any multiple of a witness proves the same, and a certificate limits its entries.
-            witness /= max(1.0, 2 * np.abs(witness).max() / checks.LARGEST)
-            return Solution(name, witness, proposal.upper * program.scale, proposal.trouble)
+            size = max(1.0, 2 * np.abs(found.witness).max() / limits.NUMBER)
+            return replace(found, witness=found.witness / size)
+        name = found.solver
     except NUMERICAL_ERRORS:
-        pass
+        name = "newton" if method == "auto" else method
     return Solution(name, loss_as_witness(problem), math.inf, FAILED)
 
 
-def loss_as_witness(problem: Problem) -> Array:
+def _for_top_k(
+    problem: Problem,
+    rules: Rules,
+    method: Method,
+    stop: Stop,
+    memory: Memory | None,
+    resolved: bool,
+) -> Solution:
+    if method == "auto" and water_filling.applies(problem):
+        return Solution("closed-form", *water_filling.solve(problem, rules))
+    literal = method in get_args(sdp.Backend)
+    program = reduce(problem, rules, literal, memory.factors if memory else factorise, resolved)
+    if isinstance(program, Unidentified):
+        return Solution("closed-form", program.witness, math.inf, None, program.direction)
+    name = method if method != "auto" else "newton" if program.blocks else "closed-form"
+    solver = memory.solve if memory and name == "newton" else SOLVERS[name]
+    if method == "auto" and rules.setting == "curator" and one_client.applies(program):
+        solver = one_client.solve
+    proposal = solver(program, stop)
+    witness = program.restore(proposal.witness)
+    return Solution(name, witness, proposal.upper * program.scale, proposal.trouble)
+
+
+def loss_as_witness(problem: Problem, as_matrix: bool = False) -> Array:
     """Y = C, the witness of the scalar theorem."""
-    if problem.is_diagonal and isinstance(problem.loss_weights, Diagonal):
+    if problem.is_diagonal and isinstance(problem.loss_weights, Diagonal) and not as_matrix:
         return np.sqrt(problem.loss_weights.diagonal(problem.dim))
     return losses.columns(problem.loss_weights, problem.dim)

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from vantrees import solvers
-from vantrees.checks import Array
-from vantrees.errors import InputError, VantreesError
-from vantrees.matrices import LARGEST_DENSE, Diagonal, Factor, reciprocal
-from vantrees.problem import Problem
-from vantrees.rules import Rules
+from vantrees.base import limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, VantreesError
+from vantrees.numerics.matrices import Diagonal, Factor, reciprocal
 from vantrees.solvers.program import State
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
 
 # Directions with less than this share of a client's largest value for the loss are worthless.
 WORTHLESS = 1e-12
@@ -34,8 +35,10 @@ class Allocation:
 
     def __getitem__(self, place: int) -> Array:
         part = self.parts[place]
-        if self._problem.dim > LARGEST_DENSE:
-            raise InputError(f"an allocation is given for at most {LARGEST_DENSE} parameters.")
+        if self._problem.dim > limits.DENSE_PARAMETERS:
+            raise InputError(
+                f"an allocation is given for at most {limits.DENSE_PARAMETERS} parameters."
+            )
         return np.diag(part.values) if isinstance(part, Diagonal) else part.values.T @ part.values
 
     def __iter__(self) -> Iterator[Array]:
@@ -51,21 +54,20 @@ class Allocation:
         if y.ndim == 1:
             passed = part.values * reciprocal(weight * client.fisher.values)
             return passed[self._problem.loss_weights.values * np.ones(len(y)) > 0]
-        values = client.fisher.values
-        if isinstance(client.fisher, Factor):
-            available = (values @ y).T @ (values @ y)
+        if isinstance(client.fisher, Factor):  # its square would lose half the digits
+            available = (half := client.fisher.values @ y).T @ half
         else:
-            available = y.T @ (values @ y if values.ndim == 2 else (y.T * values).T)
+            available = y.T @ client.fisher.times(y)
         worth, vectors = np.linalg.eigh(weight * available)
         roots = np.sqrt(worth * (worth > WORTHLESS * abs(worth).max()))
         whitened = part.values @ y @ (vectors * reciprocal(roots)) @ vectors.T
         return np.asarray(np.minimum((whitened**2).sum(axis=0), 1))
 
 
-def allocate(problem: Problem, rules: Rules, limits: solvers.Limits) -> Allocation:
+def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
     """Solve again, this time keeping track of the allocations. A plain solve is spared that."""
     memory = solvers.Memory()
-    solution = solvers.solve(problem, rules, "newton", limits, memory)
+    solution = solvers.solve(problem, rules, "newton", stop, memory)
     if memory.witness is None:
         raise VantreesError("the solver found no allocation. Check the units of the parameters.")
     y, dim = solution.witness, problem.dim

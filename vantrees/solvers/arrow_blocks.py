@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.solvers import arrows
 from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixDerivative, diagonals
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 
 
 def is_arrow(matrix: Array) -> bool:

@@ -1,10 +1,10 @@
 """Programs with nothing left to allocate."""
 
 from vantrees.solvers.program import Program, divider
-from vantrees.solvers.protocol import Limits, Proposal
+from vantrees.solvers.protocol import Proposal, Stop
 
 
-def solve(program: Program, limits: Limits) -> Proposal:
+def solve(program: Program, stop: Stop) -> Proposal:
     """Y = K^-1 C at the even allocation.
 
     That is optimal when the reduction has left no client constrained. For a loss of rank one it

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.solvers import simplex
 from vantrees.solvers.program import Places, State
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees import threads
-from vantrees.checks import Array
-from vantrees.matrices import (
+from vantrees.base.checks import Array
+from vantrees.numerics import threads
+from vantrees.numerics.matrices import (
     Dense,
     Diagonal,
     Factor,

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.solvers import simplex
 from vantrees.solvers.program import Move, Places, State
 

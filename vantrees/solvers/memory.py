@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from vantrees.checks import Array
-from vantrees.matrices import Matrix
+from vantrees.base.checks import Array
+from vantrees.numerics.matrices import Matrix
 from vantrees.solvers import newton
 from vantrees.solvers.factors import Stack, factorise
 from vantrees.solvers.program import Program, State
-from vantrees.solvers.protocol import Limits, Proposal
+from vantrees.solvers.protocol import Proposal, Stop
 
 
 class Memory:
@@ -29,13 +29,13 @@ class Memory:
             self.stacks, self._factorised = factorise(matrices, dim), (matrices, dim)
         return [Stack(places, rows.copy()) for places, rows in self.stacks]
 
-    def solve(self, program: Program, limits: Limits) -> Proposal:
+    def solve(self, program: Program, stop: Stop) -> Proposal:
         proposal = None
         if self.witness is not None and self.witness.shape == program.restore(program.loss).shape:
-            proposal = self._resumed(replace(program, start=program.express(self.witness)), limits)
+            proposal = self._resumed(replace(program, start=program.express(self.witness)), stop)
         if proposal is None or proposal.trouble:
             self.states = {}
-            proposal = self._resumed(program, limits)
+            proposal = self._resumed(program, stop)
         self.witness = program.restore(proposal.witness)
         self.states = {
             place: state
@@ -44,12 +44,12 @@ class Memory:
         }
         return proposal
 
-    def _resumed(self, program: Program, limits: Limits) -> Proposal:
+    def _resumed(self, program: Program, stop: Stop) -> Proposal:
         blocks = [
             block.resumed([self.states.get(place) for place in block.places.tolist()])
             for block in program.blocks
         ]
-        return newton.solve(replace(program, blocks=blocks), limits)
+        return newton.solve(replace(program, blocks=blocks), stop)
 
 
 def _same(one: Matrix, other: Matrix) -> bool:

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vantrees import threads
-from vantrees.checks import Array
+from vantrees.base.checks import Array
+from vantrees.numerics import threads
 from vantrees.solvers import arrows
 from vantrees.solvers.program import Block, Derivative, Move, Program, divider, times
-from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Limits, Proposal
+from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Proposal, Stop
 
 NEWTON_STEPS = 30
 BACKTRACKS = 20
@@ -54,9 +54,9 @@ class _Point:
     objective: float
 
 
-def solve(program: Program, limits: Limits) -> Proposal:
+def solve(program: Program, stop: Stop) -> Proposal:
     with threads.mapper([block.size for block in program.blocks]) as spread:
-        search = _Search(program, limits, spread)
+        search = _Search(program, stop, spread)
         try:
             trouble = search.run()
         except NUMERICAL_ERRORS:
@@ -65,8 +65,8 @@ def solve(program: Program, limits: Limits) -> Proposal:
 
 
 class _Search:
-    def __init__(self, program: Program, limits: Limits, spread: threads.Mapper) -> None:
-        self.program, self.limits, self.spread = program, limits, spread
+    def __init__(self, program: Program, stop: Stop, spread: threads.Mapper) -> None:
+        self.program, self.stop, self.spread = program, stop, spread
         self.blocks: Sequence[Block] = program.blocks
         self.pace = COLD if program.start is None else WARM
         if arrows.is_arrow(program.fixed):
@@ -81,7 +81,7 @@ class _Search:
     @property
     def ridge(self) -> float:
         """K can turn singular on the way when there is no prior."""
-        return 0.01 * max(self.gap, self.limits.tol)
+        return 0.01 * max(self.gap, self.stop.tol)
 
     def run(self) -> str | None:
         information = sum(self.spread(lambda b: b.information(), self.blocks), self.program.fixed)
@@ -98,9 +98,9 @@ class _Search:
             if point is not None:
                 witness, point = self.predict(point), None
                 tops = self.judge(witness)
-            if self.gap <= self.limits.tol:
+            if self.gap <= self.stop.tol:
                 return None
-            if self.limits.seconds_left <= 0:
+            if self.stop.seconds_left <= 0:
                 return TIME_LIMIT
             point, taken = self.advance(witness)
             if self.gap > 0.1 or taken > 6:
@@ -123,13 +123,13 @@ class _Search:
         lower = self.program.lower(witness, sum(top.sum() for top in tops))
         if lower > self.lower:
             self.best, self.lower = witness, lower
-        self.limits.on_gap(self.gap)
+        self.stop.on_gap(self.gap)
         return tops
 
     def advance(self, witness: Array) -> tuple[_Point, int]:
         """One proximal step, and the number of Newton steps that it took."""
         point, taken = self.at(witness), 0
-        while taken < NEWTON_STEPS and self.limits.seconds_left > 0:
+        while taken < NEWTON_STEPS and self.stop.seconds_left > 0:
             scaled = divider(point.information, self.ridge)(point.residual)
             error = np.vdot(point.residual, scaled)
             enough = max(point.distance, 0.01 * self.gap**2 * self.upper)
@@ -175,7 +175,7 @@ class _Search:
             residual = residual - stride * product
             scaled = precondition(residual)
             previous, size = size, np.vdot(residual, scaled)
-            if size <= self.pace.cg_tolerance * start or self.limits.seconds_left <= 0:
+            if size <= self.pace.cg_tolerance * start or self.stop.seconds_left <= 0:
                 break
             search = scaled + size / previous * search
         return solution
@@ -188,7 +188,7 @@ class _Search:
             fall = point.objective - trial.objective
             if fall >= 1e-4 * expected - ROUNDING * self.upper:
                 return trial
-            if self.limits.seconds_left <= 0:
+            if self.stop.seconds_left <= 0:
                 break
             del trial  # it is as large as all the clients' matrices, several times over
             direction = direction * np.clip(expected / (2 * (expected - fall)), 0.1, 0.5)

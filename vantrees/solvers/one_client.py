@@ -8,11 +8,11 @@ taking W proportional to (W Y'JY W)^1/2 as far as W <= I allows.
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.solvers import simplex
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import RIDGE, Program
-from vantrees.solvers.protocol import TIME_LIMIT, Limits, Proposal
+from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
 
 # Newton's method is quick enough below this rank, and converges in fewer steps.
 LEAST_RANK = 60
@@ -28,7 +28,7 @@ def applies(program: Program) -> bool:
     )
 
 
-def solve(program: Program, limits: Limits) -> Proposal:
+def solve(program: Program, stop: Stop) -> Proposal:
     (block,) = program.blocks
     assert isinstance(block, MatrixBlock)
     (rows,), (k,) = block.rows, block.budgets.tolist()
@@ -46,9 +46,9 @@ def solve(program: Program, limits: Limits) -> Proposal:
         top = simplex.top(np.linalg.eigvalsh(seen.T @ seen)[None], block.budgets)[0]
         if (value := upper**2 / float(np.vdot(y, fixed * y) + top)) > lower:
             best, lower = witness, value
-        limits.on_gap(gap := 1 - lower / upper)
-        if gap <= limits.tol or limits.seconds_left <= 0:
-            return Proposal(basis @ best, upper, None if gap <= limits.tol else TIME_LIMIT)
+        stop.on_gap(gap := 1 - lower / upper)
+        if gap <= stop.tol or stop.seconds_left <= 0:
+            return Proposal(basis @ best, upper, None if gap <= stop.tol else TIME_LIMIT)
         _, roots, vectors = np.linalg.svd(seen * shares, full_matrices=False)
         shares, turn = _capped(roots + RIDGE * roots[0], k), turn @ vectors.T
     return Proposal(basis @ best, upper, "stalled")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vantrees import threads
-from vantrees.checks import Array
-from vantrees.matrices import reciprocal
+from vantrees.base.checks import Array
+from vantrees.numerics import threads
+from vantrees.numerics.matrices import reciprocal
 from vantrees.solvers import arrows
 from vantrees.solvers.arrow_blocks import ArrowBlock
 from vantrees.solvers.factors import Stack, triangle

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.solvers import arrows
 
 # Units are chosen so that K = I at the even allocation. At the optimum, K may be singular.

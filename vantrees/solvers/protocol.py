@@ -8,7 +8,7 @@ from typing import Protocol
 
 from numpy.linalg import LinAlgError
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.solvers.program import Block, Program
 
 TIME_LIMIT = "reached the time limit"
@@ -17,7 +17,7 @@ NUMERICAL_ERRORS = (ArithmeticError, LinAlgError)
 
 
 @dataclass(frozen=True)
-class Limits:
+class Stop:
     """Stop at a relative gap of `tol`, or when `time.monotonic()` passes `deadline`."""
 
     tol: float = 1e-6
@@ -43,4 +43,4 @@ class Proposal:
 
 
 class Solver(Protocol):
-    def __call__(self, program: Program, limits: Limits, /) -> Proposal: ...
+    def __call__(self, program: Program, stop: Stop, /) -> Proposal: ...

@@ -11,26 +11,19 @@ from math import lcm
 
 import numpy as np
 
-from vantrees import losses, singular, threads
-from vantrees.checks import Array
-from vantrees.errors import InputError
-from vantrees.matrices import (
-    LARGEST_DENSE,
-    MOST_NUMBERS,
-    Dense,
-    Diagonal,
-    Factor,
-    Matrix,
-    reciprocal,
-    upper_factor,
-)
-from vantrees.problem import Problem
-from vantrees.rules import Rules
+from vantrees.base import limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
+from vantrees.numerics import singular, threads
+from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix, reciprocal, upper_factor
 from vantrees.solvers import own_parameters
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.factors import Stack, factorise, triangle
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Block, Program, normalised
+from vantrees.study import losses
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
 
 # Below these, a singular value and the loss's part along its direction count as zero.
 NO_INFORMATION = 1e-12
@@ -100,17 +93,18 @@ def _resolved(matrix: Matrix) -> Matrix:
 
 
 def _check_size(information: list[Matrix], dim: int, diagonal: bool) -> None:
-    if dim > LARGEST_DENSE and not diagonal:
+    if dim > limits.DENSE_PARAMETERS and not diagonal:
         raise InputError(
-            f"{dim} parameters are over the limit of {LARGEST_DENSE} for general matrices. Larger "
-            "problems need diagonal information, a diagonal loss or a contrast, and solver auto."
+            f"{dim} parameters are over the limit of {limits.DENSE_PARAMETERS} for general "
+            "matrices. Larger problems need diagonal information, a diagonal loss or a contrast, "
+            "and solver auto."
         )
     heights = (min(len(m.values), dim) if isinstance(m, Factor) else dim for m in information)
     floats = dim * (len(information) if diagonal else sum(heights))
-    if floats > MOST_NUMBERS:
+    if floats > limits.INFORMATION_NUMBERS:
         raise InputError(
             f"the clients' information takes {floats:.1e} numbers; the limit is "
-            f"{MOST_NUMBERS:.0e}. List identical clients once, with a count."
+            f"{limits.INFORMATION_NUMBERS:.0e}. List identical clients once, with a count."
         )
 
 

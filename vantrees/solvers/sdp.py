@@ -9,18 +9,17 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.base import limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
 from vantrees.solvers import child, closed_form, simplex
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Program, divider
-from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Limits, Proposal
+from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Proposal, Stop
 
 Backend = Literal["scs", "clarabel"]
 
 # Non-zeros in the constraints, and in Clarabel's dense blocks: a few gigabytes at the limit.
-LARGEST_SYSTEM = 10**8
-LARGEST_CLIENTS = 2000
 # Above either, setting the program up takes longer than starting a process.
 SLOW_SYSTEM, SLOW_CLIENTS = 10**6, 100
 # A back end's own tolerance, as a share of the gap wanted. Each is tried until the gap is met.
@@ -28,24 +27,24 @@ ACCURACIES = (1e-1, 1e-3)
 SCS_INTERRUPTED = -5
 
 
-def solve(backend: Backend, program: Program, limits: Limits) -> Proposal:
+def solve(backend: Backend, program: Program, stop: Stop) -> Proposal:
     """A back end sees neither the clock nor Ctrl-C while it sets up, or within an iteration."""
-    best = closed_form.solve(program, limits)
+    best = closed_form.solve(program, stop)
     if not program.blocks:
         return best
     clients = _clients(program)
     dim, columns = program.loss.shape
     entries = sum((len(rows) * dim) ** 2 for rows, _ in clients) + (dim + columns) ** 4 / 4
-    if entries > LARGEST_SYSTEM or len(clients) > LARGEST_CLIENTS:
+    if entries > limits.SDP_NUMBERS or len(clients) > limits.SDP_CLIENTS:
         raise InputError(
             f"{len(clients)} clients with {dim} parameters are too many for solver {backend}. "
             "Use solver newton."
         )
     if entries <= SLOW_SYSTEM and len(clients) <= SLOW_CLIENTS:
-        return _improved(backend, program, best, limits)
+        return _improved(backend, program, best, stop)
     # The change of units stays here: it is a closure, which cannot be sent.
     sent = replace(program, restore=np.asarray, express=np.asarray)
-    return child.solve(partial(_improved, backend, sent, best), limits, best)
+    return child.solve(partial(_improved, backend, sent, best), stop, best)
 
 
 def _clients(program: Program) -> list[tuple[Array, float]]:
@@ -57,21 +56,21 @@ def _clients(program: Program) -> list[tuple[Array, float]]:
     ]
 
 
-def _improved(backend: Backend, program: Program, best: Proposal, limits: Limits) -> Proposal:
+def _improved(backend: Backend, program: Program, best: Proposal, stop: Stop) -> Proposal:
     model = Model(program, backend)
     witnesses, upper, trouble = [best.witness], best.upper, None
     for accuracy in ACCURACIES:
-        if limits.seconds_left <= 0:
+        if stop.seconds_left <= 0:
             break
-        if (found := model.solve(accuracy * limits.tol, limits.seconds_left)) is None:
+        if (found := model.solve(accuracy * stop.tol, stop.seconds_left)) is None:
             trouble = FAILED
             break
         witnesses.append(found.witness)
         upper = min(upper, found.upper)
-        limits.on_gap(gap := 1 - model.lower(found.witness) / upper)
-        if gap <= limits.tol:
+        stop.on_gap(gap := 1 - model.lower(found.witness) / upper)
+        if gap <= stop.tol:
             break
-    trouble = TIME_LIMIT if limits.seconds_left <= 0 else trouble
+    trouble = TIME_LIMIT if stop.seconds_left <= 0 else trouble
     return Proposal(max(witnesses, key=model.lower), upper, trouble)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 
 
 def top(ascending: Array, budgets: Array) -> Array:

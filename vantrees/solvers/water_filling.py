@@ -7,10 +7,10 @@ wherever the total then falls: the best diagonal of K is the isotonic regression
 
 import numpy as np
 
-from vantrees.checks import Array
-from vantrees.function_priors import Sobolev
-from vantrees.problem import Problem
-from vantrees.rules import Rules
+from vantrees.base.checks import Array
+from vantrees.study.function_priors import Sobolev
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
 
 
 def applies(problem: Problem) -> bool:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vantrees import losses
-from vantrees.checks import Array, some
-from vantrees.errors import InputError
-from vantrees.matrices import Diagonal, reciprocal
-from vantrees.priors import Prior
-from vantrees.problem import Problem
+from vantrees.base.checks import Array, some
+from vantrees.base.errors import InputError
+from vantrees.numerics.matrices import Diagonal, reciprocal
+from vantrees.study import losses
+from vantrees.study.priors import Prior
+from vantrees.study.problem import Problem
 from vantrees.tables.source import Source
 
 # Below this, a target's part along a direction without information is rounding error.

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 
 _UNIT = (
     r"u?record|patient|pat|pt|p|subject|u?subj|participant|person|case|study|row|obs|sample|serial|"

@@ -6,9 +6,9 @@ from numbers import Integral
 
 import numpy as np
 
-from vantrees import checks
-from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
 from vantrees.tables import header
 from vantrees.tables.cells import Indices
 
@@ -37,7 +37,7 @@ def _values(key: str, given: object) -> list[Value]:
         if isinstance(value, str):
             values.append(checks.label(f"each of {key}", value))
         else:
-            number = checks.number(f"each of {key}", value, -checks.LARGEST)
+            number = checks.number(f"each of {key}", value, -limits.NUMBER)
             values.append(int(value) if isinstance(value, Integral) else number)
     return values
 

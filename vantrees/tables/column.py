@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from vantrees import checks
-from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
 from vantrees.tables import codes, levels
 from vantrees.tables.cells import (
     MISSING,
@@ -171,9 +171,9 @@ class Column:
         if coded := self._floats(self.missing_codes):
             values = np.where(np.isin(values, coded), np.nan, values)
         ends = np.fmin.reduce(values), np.fmax.reduce(values)
-        if max(-ends[0], ends[1]) > checks.LARGEST_SCALE:
-            beyond = np.abs(values) > checks.LARGEST_SCALE
-            reason = f"but the limit is {checks.LARGEST_SCALE:g}. Mend the cell."
+        if max(-ends[0], ends[1]) > limits.SCALE:
+            beyond = np.abs(values) > limits.SCALE
+            reason = f"but the limit is {limits.SCALE:g}. Mend the cell."
             raise InputError(self._found(beyond, reason))
         real = self._floats(self.real_values)
         if (code := codes.suspect(values, ends, real)) is not None:

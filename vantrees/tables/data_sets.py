@@ -5,11 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from vantrees import storage
-from vantrees.errors import InputError
+from vantrees.base import limits
+from vantrees.base.errors import InputError
 from vantrees.tables.cells import tidy
 
-MOST_CELLS = 2 * 10**8
 READERS = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 
 ValueLabels = dict[Any, str]
@@ -33,7 +32,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     about = parquet.read_metadata(path.absolute())
     _check_size(about.num_rows, about.num_columns)
     groups = map(about.row_group, range(about.num_row_groups))
-    if sum(group.total_byte_size for group in groups) > storage.LARGEST_FILE:
+    if sum(group.total_byte_size for group in groups) > limits.FILE:
         raise InputError("unpacked, the file is over the limit of 1 GiB.")
     # By default, one empty cell would turn a column of long codes into floats.
     return pd.read_parquet(path.absolute(), dtype_backend="numpy_nullable")
@@ -52,8 +51,8 @@ def _labelled(path: Path) -> tuple[pd.DataFrame, dict[str, ValueLabels]]:
 
 
 def _check_size(rows: int, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
+    if rows * columns > limits.DATA_SET_CELLS:
         raise InputError(
             f"the file has {rows:,} rows and {columns:,} columns, over the limit of "
-            f"{MOST_CELLS:.0e} cells. Save only the columns that the model uses."
+            f"{limits.DATA_SET_CELLS:.0e} cells. Save only the columns that the model uses."
         )

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from vantrees.errors import InputError
+from vantrees.base.errors import InputError
 from vantrees.tables import cells, header, records
 from vantrees.tables.records import Row
 from vantrees.tables.text import BLOCK, NOT_TEXT, Text

@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees import checks
-from vantrees.checks import Array
-from vantrees.errors import InputError
-from vantrees.matrices import LARGEST_DENSE
-from vantrees.problem import LEAST_PEOPLE
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
+from vantrees.study.problem import LEAST_PEOPLE
 from vantrees.tables import disclosure, header
 from vantrees.tables.audit import Audit, SiteAudit
 from vantrees.tables.cells import Indices, Labels
@@ -19,7 +18,6 @@ from vantrees.tables.sheet import Sheet
 from vantrees.tables.source import secret_of
 
 ONLY_SITE = "all rows"
-LARGEST_DESIGN = 2 * 10**8
 LARGEST_BLOCK = 2**24  # cells that are written out at a time
 
 
@@ -168,12 +166,12 @@ class Design:
     def _check_size(self, rows: int) -> None:
         if not self.width:
             raise InputError("there is nothing to estimate: each category has only one level.")
-        if self.width > LARGEST_DENSE or rows * self.width > LARGEST_DESIGN:
+        if self.width > limits.DENSE_PARAMETERS or rows * self.width > limits.DESIGN_CELLS:
             widest = max(self.slopes, key=lambda name: len(self.slopes[name]), default=INTERCEPT)
             raise InputError(
                 f"the design has {rows:,} rows and {self.width:,} columns; the limits are "
-                f"{LARGEST_DENSE:,} columns and {LARGEST_DESIGN:.0e} cells. Use fewer rows, "
-                f"covariates or levels: {widest} takes the most columns."
+                f"{limits.DENSE_PARAMETERS:,} columns and {limits.DESIGN_CELLS:.0e} cells. Use "
+                f"fewer rows, covariates or levels: {widest} takes the most columns."
             )
 
 

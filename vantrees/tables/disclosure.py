@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vantrees.checks import Array
+from vantrees.base.checks import Array
 from vantrees.tables.audit import SiteAudit
 from vantrees.tables.cells import Indices, Labels
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from vantrees.checks import Array
-from vantrees.errors import InputError
-from vantrees.matrices import upper_factor
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
+from vantrees.numerics.matrices import upper_factor
 from vantrees.tables.cells import Indices
 
 # With every column scaled to length 1, a singular value below the first counts as zero. Below the

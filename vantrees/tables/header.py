@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from vantrees import checks
-from vantrees.errors import InputError
+from vantrees.base import checks
+from vantrees.base.errors import InputError
 from vantrees.tables.cells import label_of, readings, tidy
 
 SEARCHED_ROWS = 100

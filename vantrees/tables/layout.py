@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vantrees import checks
-from vantrees.errors import InputError
+from vantrees.base import checks
+from vantrees.base.errors import InputError
 from vantrees.tables import codes, header
 from vantrees.tables.sheet import Reading, Sheet, read_sheet
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from vantrees import checks
+from vantrees.base import checks
 from vantrees.tables.cells import FaultyCell, Labels, label_of, readings, tidy
 
 MOST_BANDS = 12

@@ -11,10 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from vantrees import storage
-from vantrees.errors import InputError
+from vantrees.base import limits
+from vantrees.base.errors import InputError
 
-LARGEST_WORKBOOK = 10**7  # cells
 Place = tuple[int, int]  # a row and a column, from 0
 
 _CELL = rb'<(?:\w+:)?c\b(?=[^<>]*?\br="([A-Z]{1,3})(\d{1,7})")'
@@ -42,7 +41,7 @@ def read(content: bytes) -> dict[str, Markup]:
     if not content.startswith(b"PK"):
         return {}
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(member.file_size for member in archive.infolist()) > storage.LARGEST_FILE:
+        if sum(member.file_size for member in archive.infolist()) > limits.FILE:
             raise InputError("unpacked, the workbook is over the limit of 1 GiB.")
         sheets = dict(_ods(archive) if "content.xml" in archive.namelist() else _xlsx(archive))
     check_extent([(sheet.height, sheet.width) for sheet in sheets.values()])
@@ -50,7 +49,7 @@ def read(content: bytes) -> dict[str, Markup]:
 
 
 def check_extent(shapes: list[tuple[int, int]]) -> None:
-    if sum(height * width for height, width in shapes) > LARGEST_WORKBOOK:
+    if sum(height * width for height, width in shapes) > limits.WORKBOOK_CELLS:
         height, width = max(shapes, key=lambda shape: shape[0] * shape[1])
         letters = ""
         while width:
@@ -58,7 +57,7 @@ def check_extent(shapes: list[tuple[int, int]]) -> None:
             letters = chr(ord("A") + place) + letters
         raise InputError(
             f"a sheet reaches to {letters}{height}, which takes the workbook over the limit of "
-            f"{LARGEST_WORKBOOK:,} cells. Delete any stray cells, or save the table as .csv."
+            f"{limits.WORKBOOK_CELLS:,} cells. Delete any stray cells, or save the table as .csv."
         )
 
 

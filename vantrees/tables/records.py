@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from vantrees.errors import InputError
+from vantrees.base.errors import InputError
 from vantrees.tables.cells import MISSING_NUMBER, readings
 
 Row = list[str]

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from vantrees import checks, storage
-from vantrees.errors import InputError
+from vantrees.base import checks, limits, storage
+from vantrees.base.errors import InputError
 from vantrees.tables import codes, data_sets, delimited, formats, header, summaries
 from vantrees.tables.cells import tidy
 from vantrees.tables.column import Column
@@ -93,7 +93,7 @@ def _from_file(path: Path, reading: Reading) -> Sheet:
     try:
         if not path.is_file():
             raise InputError("there is no such file. Check the path.")
-        if path.stat().st_size > storage.LARGEST_FILE:
+        if path.stat().st_size > limits.FILE:
             raise InputError("the file is over the limit of 1 GiB.")
     except OSError as error:
         raise InputError(f"cannot read the file ({error.strerror}). Check the path.") from None

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
-from vantrees import checks
-from vantrees.checks import Array
-from vantrees.errors import InputError
+from vantrees.base import checks, limits
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
 from vantrees.tables.cells import UNSAVED, Indices, readings, readings_of, tidy
 
 SAMPLED = 100  # rows, which show what the rest of their kind are
@@ -109,7 +109,7 @@ def _numbers(column: "pd.Series[Any]") -> Array:
         places, cells = pd.factorize(column.astype(str))
         options = [min(readings_of(cell).values(), default=np.nan) for cell in cells]
         values = np.array([*options, np.nan])[places]
-    return np.where(np.abs(values) < checks.LARGEST, values, np.nan)
+    return np.where(np.abs(values) < limits.NUMBER, values, np.nan)
 
 
 def _are_bare(frame: pd.DataFrame, rows: Indices) -> bool:

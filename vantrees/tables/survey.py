@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from vantrees.checks import Array
-from vantrees.errors import InputError
-from vantrees.problem import LEAST_PEOPLE
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError
+from vantrees.study.problem import LEAST_PEOPLE
 from vantrees.tables import bookkeeping, header
 from vantrees.tables.cells import Labels, readings, tidy
 from vantrees.tables.codes import UnclearCode

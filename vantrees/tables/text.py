@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from vantrees import storage
-from vantrees.errors import InputError
+from vantrees.base import limits
+from vantrees.base.errors import InputError
 
 BLOCK = 2**18
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes fit the last
@@ -37,7 +37,7 @@ class Text:
         sample = b""
         with _bytes(path) as stream:
             while block := stream.read(BLOCK):
-                if stream.tell() > storage.LARGEST_FILE:
+                if stream.tell() > limits.FILE:
                     raise InputError("unpacked, the file is over the limit of 1 GiB.")
                 if not sample and not block.isascii():
                     sample = block + stream.readline(BLOCK)

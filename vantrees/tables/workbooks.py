@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from vantrees import checks
-from vantrees.errors import InputError
+from vantrees.base import checks
+from vantrees.base.errors import InputError
 from vantrees.tables import header, markup
 from vantrees.tables.cells import UNSAVED, tidy
 

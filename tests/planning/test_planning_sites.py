@@ -1,0 +1,236 @@
+"""The value of each site, the floor of each coefficient, and the allocation."""
+
+import csv
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import vantrees as vt
+from benchmarks.families import FAMILIES, diagonal, family
+from tests.oracles import client
+from vantrees.numerics.matrices import Diagonal
+from vantrees.planning import site_values
+from vantrees.planning.coefficients import lower_bound_each
+from vantrees.planning.site_values import sites
+from vantrees.study import losses
+
+GUARANTEES = {
+    "rho": vt.ZCDP(7e-5),
+    "epsilon": vt.ApproxDP(0.025, 1e-7, score="gaussian"),
+    "mu": vt.GaussianDP(0.5, unit="client", adjacency="add-remove"),
+    "kappa": vt.Kappa(3e-5),
+}
+
+
+def changed(study, place, **changes):
+    clients = list(study.clients)
+    clients[place] = replace(clients[place], **changes)
+    return replace(study, clients=clients)
+
+
+def dense(matrix, dim):
+    return np.diag(matrix.diagonal(dim)) if isinstance(matrix, Diagonal) else matrix.values
+
+
+@pytest.mark.parametrize("constants", ["published", "sharp"])
+@pytest.mark.parametrize("name", ["dense", "similar", "target", "rank1"])
+def test_marginal_values_match_finite_differences(name, constants):
+    study = family(name, 6, 4)
+    for place, (key, privacy) in enumerate(GUARANTEES.items()):
+        study = changed(study, place, n=10_000, privacy=privacy, name=key, count=1 + place % 2)
+    found = {site.name: site for site in sites(study, solve=0, constants=constants).sites}
+
+    def slope(variant):
+        up, down = (
+            vt.lower_bound(variant(x), tol=1e-10, constants=constants) for x in (1.002, 0.998)
+        )
+        return math.log(up.rmse / down.rmse) / math.log(1.002 / 0.998)
+
+    for place, (key, privacy) in enumerate(GUARANTEES.items()):
+
+        def recruited(x, place=place):
+            return changed(study, place, n=round(10_000 * x))
+
+        def loosened(x, place=place, key=key, privacy=privacy):
+            return changed(study, place, privacy=replace(privacy, **{key: vars(privacy)[key] * x}))
+
+        assert found[key].n_slope == pytest.approx(slope(recruited), abs=3e-4)
+        assert found[key].budget_slope == pytest.approx(slope(loosened), abs=3e-4)
+    assert min(site.budget_slope for site in found.values()) < -0.02
+
+
+def test_the_three_moves_have_closed_forms():
+    clients = [client(4, 0.25, name="a"), client(1, 0.5, count=3, name="b")]
+    clients.append(vt.Client(n=1, fisher=0.5, privacy=vt.Public(), name="c"))
+    b, a, c = sites(vt.Problem(clients, vt.PriorInformation(1)), times=3).sites
+    assert [a.share, b.share, c.share] == pytest.approx([1 / 4, 1.5 / 4, 0.5 / 4])
+    assert [a.leaves, a.recruits, a.loosens] == pytest.approx([1 / 3, 1 / 12, 1 / 6])
+    assert [b.leaves, b.recruits, b.loosens] == pytest.approx([1 / 3.5, 1 / 11.5, 1 / 5.5])
+    assert (c.loosens, c.budget_slope) == (None, 0)
+
+
+def test_the_only_site_that_measures_something():
+    clients = [client([1, 0], 2, name="large"), client([0, 1e4], 2, name="only")]
+    found = sites(vt.Problem([*clients, client([1, 0], 2)], vt.PriorInformation(0)))
+    assert found.sites[-1].share < 1e-3
+    assert 'if "only" leaves: to infinite' in str(found)
+
+
+def test_many_sites_take_few_solves(monkeypatch):
+    solves = []
+    monkeypatch.setattr(
+        site_values, "lower_bound", lambda *a, **k: solves.append(1) or vt.lower_bound(*a, **k)
+    )
+    study = vt.Problem([client(w, 0.5) for w in range(1, 1001)], vt.Box(1))
+    found = sites(study)
+    assert len(solves) == 16
+    assert all(site.n_slope < 0 for site in found.sites)
+    assert [site.name for site in found.sites if site.leaves][-1] == "client 996"
+    assert "Only 5 of the 1,000" in found._repr_html_()
+    assert sites(study, at="client 7").sites[0].leaves > found.bound.value
+
+
+def test_a_family_keeps_its_entries():
+    model = {"name": "functional-mean", "design": "independent", "curves": "smooth"}
+    model |= {"curve_radius": 1, "smoothness": 2, "radius": 5, "sigma": 1}
+    clients = [{"n": 500, "points": 3, "rho": 0.01}, {"n": 300, "points": 9, "rho": 0.02}]
+    found = {site.name: site for site in sites(vt.load({"model": model, "clients": clients})).sites}
+    alone = vt.lower_bound(vt.load({"model": model, "clients": clients[:1]}))
+    assert found["client 2"].leaves == pytest.approx(alone.value, rel=1e-9)
+
+
+def test_names_stay_text_in_csv_and_plots(run, run_json, write, tmp_path):
+    names = ["=1+1", "@a;=2", "[bold]", r"a_b & 5% $\oops$"]
+    clients = [{"name": name, "n": 9, "fisher": [1, 2], "rho": 0.01} for name in names]
+    study = write(json.dumps({"prior": {"box": 1}, "clients": clients}), "study.json")
+    assert all(name in run("sites", study, "--csv", tmp_path / "s.csv").stdout for name in names)
+    rows = list(csv.DictReader((tmp_path / "s.csv").read_text("utf-8").splitlines()))
+    assert [row["name"] for row in rows] == ["'=1+1", "'@a;=2", *names[2:]]
+    assert float(rows[0]["leaves"]) <= run_json("sites", study)["sites"][0]["leaves"]
+    run("bound", study, "--plot", tmp_path / "b.svg")
+    assert r"a_b &amp; 5% $\oops$" in (tmp_path / "b.svg").read_text("utf-8")
+
+
+def test_bad_questions(refusal, heart):
+    assert "above 1" in refusal("sites", heart, "--times", 1)
+    assert "at least 0" in refusal("sites", heart, "--solve", -1)
+    assert "input file" in refusal("sites", heart, "--csv", heart)
+    assert "--scalar" in refusal("bound", heart, "--scalar", "--plot", "a.png")
+    assert "two outputs" in refusal("bound", heart, "--certificate", "a.png", "--plot", "a.png")
+    frequencies = "--model frequencies --categories 3 --n 9 --rho 1 --each"
+    assert "no coefficients" in refusal("bound", *frequencies.split())
+
+
+def test_each_coefficient_is_its_own_target(run, run_json, heart):
+    study = vt.load(heart)
+    information = dense(study.prior_information, 6) + sum(
+        min(1, c.n * math.expm1(0.002)) * c.n * c.scale * c.fisher.values for c in study.clients
+    )
+    expected = dict(zip(study.parameters, np.linalg.inv(information).diagonal(), strict=True))
+    found = run_json("bound", heart, "--each")
+    assert {name: e["lower_bound"] for name, e in found["each"].items()} == pytest.approx(expected)
+    assert sum(list(expected.values())[1:]) < found["lower_bound"] / 2
+    each = lower_bound_each(study)
+    assert vt.verify(each["age"].certificate)
+    texts = run("bound", heart, "--each").stdout, run("bound", heart, "--each", "--latex").stdout
+    for text in (*texts, str(each), each.latex(), each._repr_html_()):
+        assert f"{math.floor(expected['exang'] * 1e5) / 1e5}" in text
+
+
+def test_of_many_parameters_only_those_in_the_loss_are_solved():
+    study = vt.Problem([client(1, 0.5)], vt.Box(1), vt.Contrast({3: 1, 7: -2}), 60)
+    each = lower_bound_each(study)
+    assert list(each) == ["theta[3]", "theta[7]"]
+    assert each["theta[7]"].value == pytest.approx(1 / (math.pi**2 + 0.5))
+
+
+@pytest.mark.parametrize(
+    "study",
+    [
+        *(family(name, 6, 5) for name in FAMILIES),
+        diagonal(6, 4),
+        replace(diagonal(6, 4), loss=vt.Target([1, 2, 4])),
+        replace(diagonal(6, 4), loss=vt.Contrast(range(6))),
+        replace(family("dense", 6, 5), loss=vt.Target([1, 2])),
+        changed(family("dense", 6, 5), 1, privacy=vt.Kappa(0)),
+        changed(family("dense", 6, 5), 1, privacy=vt.Public(), count=3),
+    ],
+)
+def test_the_allocation_keeps_to_the_budgets_and_attains_the_bound(study):
+    bound, total = vt.lower_bound(study), dense(study.prior_information, 6)
+    for place, (member, passed) in enumerate(zip(study.clients, bound.allocation, strict=True)):
+        information = member.n * dense(member.fisher, 6)
+        units = 1 / np.sqrt(information.diagonal() + 1e-300)
+        units = np.outer(units, units) * (information.diagonal() > 0)
+        shares = np.linalg.eigvals(
+            np.linalg.pinv(information * units, 1e-11) @ (passed * units)
+        ).real
+        budget = bound.clients[place].budget
+        assert -1e-7 < shares.min() <= shares.max() < 1 + 1e-7
+        assert bound.allocation.spent(place).sum() - 1e-6 <= shares.sum() <= budget + 1e-7
+        total = total + member.count * passed
+    loss = losses.columns(study.loss_weights, 6)
+    assert np.trace(loss.T @ np.linalg.solve(total, loss)) == pytest.approx(bound.value, rel=3e-6)
+
+
+@pytest.mark.parametrize("loss", [None, vt.LossMatrix(np.eye(3) + 1e-9)])
+def test_budgets_go_where_the_others_are_weak(loss):
+    clients = [client([1, 1, 1], 1.5), client([9, 0, 0], 1)]
+    bound = vt.lower_bound(vt.Problem(clients, vt.PriorInformation(0), loss))
+    assert bound.allocation[0] == pytest.approx(np.diag([0, 0.75, 0.75]), abs=2e-3)
+    assert bound.allocation.spent(0).sum() == pytest.approx(1.5, abs=2e-3)
+    if loss is None:
+        assert bound.allocation.spent(0) == pytest.approx([0, 0.75, 0.75], abs=2e-3)
+
+
+def test_an_infinite_bound(run, run_json, write, tmp_path):
+    study = write("[prior]\ninformation = 0\n[[clients]]\nn = 1\nrho = 1\nfisher = [1, 0]")
+    assert "was not drawn" in run("bound", study, "--plot", tmp_path / "a.png").stderr
+    assert run_json("sites", study)["sites"][0]["recruits"] == "inf"
+    assert "no marginal values" in run("sites", study).stdout
+    assert run_json("plan", study, "--rmse", 1, "--vary", "n")["factor"] == "inf"
+
+
+def test_the_nodes_of_a_quadrature_rule_are_not_sites():
+    def study(**sizes):
+        def clients(theta):
+            privacy, fisher = vt.ZCDP(1e-3), [1 + theta[0] ** 2, 2]
+            return [
+                vt.Client(n=n, fisher=fisher, privacy=privacy, name=s) for s, n in sizes.items()
+            ]
+
+        return vt.over_prior(clients, vt.Box(1), parameters=2)
+
+    def floor(**sizes):
+        return vt.lower_bound(study(**sizes)).value
+
+    both = study(a=100, b=50)
+    assert len(both.clients) > 2
+    a, b = sites(both).sites
+    assert (a.name, a.n, b.name, b.n) == ("a", 100, "b", 50)
+    assert [a.leaves, a.recruits] == pytest.approx([floor(b=50), floor(a=200, b=50)], rel=1e-5)
+    slope = math.log(floor(a=101, b=50) / floor(a=99, b=50)) / math.log(101 / 99) / 2
+    assert a.n_slope == pytest.approx(slope, rel=1e-3)
+    found = vt.plan(both, math.sqrt(floor(a=100, b=80) * 0.9999), vary="n", at="b")
+    assert "n at b (80 in all)" in " ".join(str(found).split())
+
+
+def test_no_site_is_singled_out_when_none_informs_the_target():
+    study = vt.Problem([client([1, 0], 1), client([2, 0], 1)], vt.Box(1), vt.Target([1]))
+    assert "does not depend on any one site" in str(sites(study))
+
+
+def test_no_sentence_merges_two_sites():
+    clients = [client(j, 0.5, name=f"clinic at ({j})") for j in (1, 2)]
+    problem = vt.Problem(clients, vt.Box(1), caveats=["lymph nodes, as counted, are exact."])
+    assert [site.name for site in vt.sites(problem).sites] == ["clinic at (2)", "clinic at (1)"]
+
+
+def test_a_certificate_keeps_each_clients_site(tmp_path):
+    clients = [client(j, 0.5, name=f"ward {j}", site="north" if j < 3 else None) for j in (1, 2, 9)]
+    vt.lower_bound(vt.Problem(clients, vt.Box(1))).certificate.save(path := tmp_path / "a.json")
+    found = vt.sites(vt.Certificate.load(path).problem)
+    assert [site.name for site in found.sites] == ["ward 9", "north"]

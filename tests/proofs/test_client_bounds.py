@@ -1,0 +1,208 @@
+"""One conformance suite for every kind of bound on a client, and what a new kind gains for free."""
+
+import itertools
+import json
+import math
+
+import numpy as np
+import pytest
+from flint import arb
+
+import vantrees as vt
+from tests.oracles import assert_tight, wishart
+from tests.tables.saved_tables import saved, table
+from vantrees.numerics import balls
+from vantrees.proofs import checker
+from vantrees.proofs.client_bound import ClientBound
+from vantrees.proofs.senders import senders
+from vantrees.proofs.trace import Trace
+from vantrees.proofs.witnesses import Seen, enclosed
+from vantrees.study.rules import Rules
+
+
+class Split(ClientBound):
+    """D = ((1 - t)^2 + n sinh^2(epsilon/2) t^2) Tr Y'JY for any t: a kind with a choice."""
+
+    name = "split"
+
+    def applies(self, sender):
+        privacy = sender.clients[0].privacy
+        is_plain = isinstance(privacy, vt.PureDP) and privacy == vt.PureDP(privacy.epsilon)
+        return is_plain and sender.rules.setting == "federated"
+
+    def noise(self, sender):
+        return sender.clients[0].n * (arb(sender.clients[0].privacy.epsilon) / 2).sinh() ** 2
+
+    def choose(self, sender, y):
+        return [1 / (1 + float(self.noise(sender)))]
+
+    def value(self, sender, y):
+        passed = (1 - self.choose(sender, y)[0]) * sender.times(y)
+        return float(np.vdot(y, passed)), 2 * passed
+
+    def enclosure(self, sender, seen, choices):
+        t = arb(choices[0])
+        return ((1 - t) ** 2 + self.noise(sender) * t**2) * seen.top(math.inf)
+
+
+KINDS = [*checker.KINDS, Trace(), Split()]
+every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+SETTINGS = "federated", "curator", "no-privacy", "no-data"
+RULES = [Rules(*pair) for pair in itertools.product(("published", "sharp"), SETTINGS)]
+
+
+def guarantees(epsilon):
+    """Each holds for an epsilon-DP channel."""
+    rho = epsilon**2 / 2
+    renyi = vt.Renyi([2, 4], [2 * rho, 4 * rho])
+    return vt.PureDP(epsilon), vt.ApproxDP(epsilon, 1e-6), vt.ZCDP(rho), renyi, vt.Public()
+
+
+def upper(kind, problem, sender, y, choices=None):
+    with balls.precision():
+        seen = Seen(enclosed(problem, y, False), sender.clients)
+        own = kind.choose(sender, y) if choices is None else choices
+        return balls.up(kind.enclosure(sender, seen, own))
+
+
+def geometries(rng):
+    """Information in each form, with a witness of each shape that fits it."""
+    yield {"fisher": wishart(rng, 3)}, rng.standard_normal((3, 3))
+    yield {"factor": rng.standard_normal((2, 3))}, rng.standard_normal((3, 1))
+    yield {"factor": rng.standard_normal((4, 3))}, rng.standard_normal((3, 2))
+    yield {"fisher": rng.uniform(0.5, 2, 3)}, rng.standard_normal(3)
+    yield {"fisher": 2.0}, rng.standard_normal((3, 2))
+
+
+def cases(kind):
+    rng, found = np.random.default_rng(0), []
+    for epsilon, rules in itertools.product((0.3, 1.1), RULES):
+        for privacy, (form, y) in itertools.product(guarantees(epsilon), geometries(rng)):
+            one = vt.Client(n=5, count=2, scale=0.7, privacy=privacy, **form)
+            problem = vt.Problem([one, one], vt.Box(1), parameters=3)
+            found += [(problem, s, y) for s in senders(problem, rules)[:1] if kind.applies(s)]
+    assert found, "It applies to none of these cases. Add one to `guarantees` or `geometries`."
+    return found
+
+
+@every_kind
+def test_the_enclosure_is_the_value_and_both_are_quadratic(kind):
+    for problem, sender, y in cases(kind):
+        value = kind.value(sender, y)[0]
+        assert upper(kind, problem, sender, y) == pytest.approx(value, rel=1e-6, abs=1e-12)
+        assert kind.value(sender, -3 * y)[0] == pytest.approx(9 * value, rel=1e-6, abs=1e-12)
+
+
+@every_kind
+def test_the_gradient_is_that_of_the_value(kind):
+    rng = np.random.default_rng(1)
+    for _, sender, y in cases(kind):
+        step = 1e-6 * rng.standard_normal(y.shape)
+        change = kind.value(sender, y + step)[0] - kind.value(sender, y - step)[0]
+        slope = np.vdot(kind.value(sender, y)[1], step)
+        assert 2 * slope == pytest.approx(change, rel=1e-4, abs=1e-11)
+
+
+def channels(data_sets, epsilon, rules, rng):
+    """Matrices of P(transcript | data set), each epsilon-DP in every record."""
+    if rules.setting == "no-data":
+        yield np.ones((len(data_sets), 1))
+        return
+    if rules.setting == "no-privacy":
+        yield np.eye(len(data_sets))
+    for chosen in itertools.product((0, 1), repeat=data_sets.max() + 1):
+        # Randomised response by each record, and the truncated geometric mechanism on their count.
+        bits, keep = np.array(chosen)[data_sets], 1 / (1 + math.exp(-epsilon))
+        reports = np.array(list(itertools.product((0, 1), repeat=bits.shape[1])))
+        yield np.where(bits[:, None] == reports, keep, 1 - keep).prod(axis=2)
+        counts = np.arange(bits.shape[1] + 1)
+        geometric = np.exp(-epsilon * abs(bits.sum(axis=1)[:, None] - counts))
+        geometric[:, [0, -1]] /= -math.expm1(-epsilon)
+        yield geometric / geometric.sum(axis=1, keepdims=True)
+    anything = np.exp(epsilon / 2 * rng.integers(0, 2, (len(data_sets), 6)))
+    yield anything / anything.sum(axis=1, keepdims=True)
+
+
+@every_kind
+@pytest.mark.parametrize(("values", "n"), [(2, 1), (2, 6), (4, 1), (4, 3)])
+def test_no_channel_passes_more_whatever_the_choices(kind, values, n):
+    """A curator's channel is any one for all records, so these serve in every setting."""
+    rng, nearest = np.random.default_rng(values * n), 0
+    data_sets = np.array(list(itertools.product(range(values), repeat=n)))
+    for epsilon, rules, skew in itertools.product((0.1, 2), RULES, (0, 2)):
+        law = np.exp(skew * rng.standard_normal(values))
+        law /= law.sum()
+        scores = rng.standard_normal((values, 3))
+        scores -= law @ scores
+        y = rng.standard_normal((3, rng.integers(1, 4)))
+        chances, totals = law[data_sets].prod(axis=1), scores[data_sets].sum(axis=1) @ y
+        truth = max(
+            (((channel.T * chances @ totals) ** 2).sum(axis=1) / (chances @ channel)).sum()
+            for channel in channels(data_sets, epsilon, rules, rng)
+        )
+        for privacy in guarantees(epsilon):
+            one = vt.Client(n=n, factor=np.sqrt(law)[:, None] * scores, privacy=privacy)
+            (sender,) = senders(problem := vt.Problem([one], vt.Box(1)), rules)
+            if kind.applies(sender):
+                own = np.array(kind.choose(sender, y))
+                for choices in own, -own, 0 * own, 1e9 * own, own + rng.standard_normal(len(own)):
+                    bound = upper(kind, problem, sender, y, choices.tolist())
+                    assert truth <= bound * (1 + 1e-9) + 1e-20, (privacy, rules, choices)
+                    nearest = max(nearest, truth / bound if bound else 0)
+    assert nearest > 0.3  # or these channels would show nothing
+
+
+def test_kinds_have_names_of_their_own():
+    assert len({kind.name for kind in KINDS}) == len(KINDS)
+
+
+@pytest.fixture
+def with_split():
+    checker.KINDS.append(Split())
+    yield
+    checker.KINDS.pop()
+
+
+@pytest.mark.parametrize("is_diagonal", [True, False])
+@pytest.mark.usefixtures("with_split")
+def test_a_listed_kind_is_solved_for_and_proved(is_diagonal):
+    """Privacy leaves n gamma / (1 + n gamma) of J, where top_k leaves it all."""
+    rng = np.random.default_rng(2)
+    shapes = [np.diag(rng.uniform(1, 9, 3)) if is_diagonal else wishart(rng, 3) for _ in "ab"]
+    clients = [
+        vt.Client(n=n, fisher=j, privacy=vt.PureDP(1)) for n, j in zip((4, 30), shapes, strict=True)
+    ]
+    noises = [client.n * math.sinh(0.5) ** 2 for client in clients]
+    passed = [c.n * g / (1 + g) * j for c, g, j in zip(clients, noises, shapes, strict=True)]
+    bound = vt.lower_bound(vt.Problem(clients, vt.PriorInformation(1)))
+    assert_tight(bound, np.trace(np.linalg.inv(sum(passed) + np.eye(3))))
+    assert bound.gap <= 1e-6
+    assert bound.clients[0].passed == pytest.approx(noises[0] / (1 + noises[0]))
+
+
+@pytest.mark.usefixtures("with_split")
+def test_a_certificate_keeps_the_choices_and_is_checked_by_them(tmp_path, write):
+    one = vt.Client(n=4, fisher=1, privacy=vt.PureDP(1))
+    vt.lower_bound(vt.Problem([one], vt.Box(1))).certificate.save(path := tmp_path / "proof.json")
+    assert vt.verify(path)
+    content = json.loads(path.read_text())
+    assert content["choices"] == {
+        "split": {"0": [pytest.approx(1 / (1 + 4 * math.sinh(0.5) ** 2))]}
+    }
+    assert not vt.verify(
+        write(json.dumps(content | {"choices": {"split": {"0": [0.1]}}}), "a.json")
+    )
+    with pytest.raises(vt.InputError, match="choices"):
+        vt.verify(write(json.dumps(content | {"choices": {"split": {"0": ["x"]}}}), "b.json"))
+
+
+@pytest.mark.usefixtures("with_split")
+def test_the_choices_of_a_table_are_sealed(tmp_path):
+    model = {"name": "linear-regression", "sigma": 1, "site": "site", "covariates": ["age"]}
+    model["data"] = saved(table(), tmp_path)
+    study = vt.load({"model": model, "prior": {"box": 1}, "privacy": {"epsilon": 1}})
+    certificate = vt.lower_bound(study).certificate
+    certificate.save(path := tmp_path / "proof.json")
+    assert "split" not in path.read_text()
+    assert vt.Certificate.load(path)._choices == certificate._choices != {}
+    assert vt.verify(path)

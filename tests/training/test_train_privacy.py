@@ -1,0 +1,182 @@
+"""What `train` shows of its records: its noise, and its output on neighbouring data sets."""
+
+import dataclasses
+import json
+import math
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from vantrees import InputError
+from vantrees.datasets import (
+    Dataset,
+    load_dataset,
+)
+from vantrees.protocols.releases import Channel
+from vantrees.training import (
+    compare,
+    train,
+)
+from vantrees.training.comparison_report import comparison_json
+from vantrees.training.report import training_json
+from vantrees.training.settings import DIALS
+
+X, Y = np.random.default_rng(0).normal(size=(90, 4)), np.arange(90) % 3
+DATA = Dataset(X[:60], Y[:60], X[60:], Y[60:])
+SMALL = {"epsilon": 3, "rounds": 3, "clients": 3, "clip": 1.5, "device": "cpu"}
+CUDA = pytest.param(
+    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+)
+
+
+def replaced(place, features=None, label=None):
+    x, y = DATA.train_features.copy(), DATA.train_labels.copy()
+    x[place] = x[place] if features is None else features
+    y[place] = y[place] if label is None else label
+    return Dataset(x, y, DATA.test_features, DATA.test_labels)
+
+
+@pytest.fixture
+def tap(monkeypatch):
+    """Train, and list each release with its values before the noise.
+
+    With `replay`, the run sees those releases in place of its own.
+    """
+    release = Channel.release
+
+    def tapped(data, method, replay=None, **options):
+        log = []
+
+        def listening(channel, values, sensitivity, share):
+            log.append((values.clone(), release(channel, values, sensitivity, share)))
+            return (replay or log)[len(log) - 1][1]
+
+        monkeypatch.setattr(Channel, "release", listening)
+        return train(data, method, **SMALL | options), log
+
+    return tapped
+
+
+def noise_of(log):
+    return torch.cat([(sent.values - values) / sent.std for values, sent in log]).cpu().numpy()
+
+
+def spent(log, other):
+    """The mu that tells two data sets apart, from all clients' releases together."""
+    pairs = zip(log, other, strict=True)
+    return math.hypot(*(((a - b) / sent.std).norm().item() for (a, sent), (b, _) in pairs))
+
+
+@pytest.mark.parametrize("device", ["cpu", CUDA])
+def test_the_noise_is_standard_and_never_repeats(tap, device):
+    runs = []
+    for _ in range(2):
+        torch.manual_seed(0)
+        np.random.seed(0)  # noqa: NPY002
+        runs.append(noise_of(tap(DATA, "gd", rounds=400, start="random", device=device)[1]))
+    # A row for each run, client and parity of the round. The limit is over seven deviations.
+    rows = np.reshape(runs, (2, 200, 6, 15)).transpose(0, 2, 1, 3).reshape(12, -1)
+    np.testing.assert_allclose(rows @ rows.T / 3000, np.eye(12), atol=0.2)
+
+
+def test_all_of_the_noise_is_read_from_the_system_and_none_is_kept(tap, monkeypatch):
+    def with_entropy(seed):
+        monkeypatch.setattr("os.urandom", np.random.default_rng(seed).bytes)
+        return tap(DATA, "gd")
+
+    (one, first), (_, again), (other, second) = map(with_entropy, (1, 1, 2))
+    assert (noise_of(first) == noise_of(again)).all()
+    assert (noise_of(first) != noise_of(second)).all()
+    released = dict.fromkeys(["accuracy", "loss", "diverged", "notes", "_weights"])
+    kept = [pickle.dumps(dataclasses.replace(run, **released)) for run in (one, other)]
+    assert kept[0] == kept[1]
+
+
+def forms(result, as_json):
+    title = result.plot().axes[0].get_title()
+    shown = str(result), result.latex(), result._repr_html_(), json.dumps(as_json(result))
+    return [" ".join(text.split()) for text in (*shown, repr(result), title)]
+
+
+def test_only_a_run_without_a_seed_claims_privacy():
+    assert not any("not private" in text for text in forms(train(DATA, **SMALL), training_json))
+    comparison = compare(DATA, ["gd"], candidates=1, seeds=2, **SMALL)
+    assert comparison_json(comparison)["private"] is False
+    seeded = forms(train(DATA, seed=0, **SMALL), training_json)
+    for text in *seeded, *forms(comparison, comparison_json):
+        assert "not private" in text
+        assert not any(claim in text for claim in ("guarantee", "spent", "budget"))
+
+
+def test_the_command_has_no_seed_unless_it_is_given(run_json):
+    words = "train", "--epsilon=1", "--rounds=2"
+    one, other, seeded = run_json(*words), run_json(*words), run_json(*words, "--seed=0")
+    assert (one["seed"], one["private"], seeded["seed"], seeded["private"]) == (
+        None,
+        True,
+        0,
+        False,
+    )
+    assert len({one["loss"], other["loss"], seeded["loss"]}) == 3
+
+
+@pytest.mark.parametrize("method", DIALS)
+@pytest.mark.parametrize("dirichlet", [None, 1])
+def test_given_the_releases_nothing_depends_on_a_record(tap, method, dirichlet):
+    first, log = tap(DATA, method, dirichlet=dirichlet)
+    for neighbour in replaced(0, label=1), replaced(1, label=0), replaced(2, 1e9, 0):
+        found, other = tap(neighbour, method, log, dirichlet=dirichlet)
+        assert (str(found), training_json(found)) == (str(first), training_json(first))
+        assert found.state_dict()["weight"].equal(first.state_dict()["weight"])
+        assert all(a.std.equal(b.std) for (_, a), (_, b) in zip(log, other, strict=True))
+        assert 0 < spent(log, other) <= first.mu * (1 + 1e-5)
+
+
+@pytest.mark.parametrize("method", ["gd", "scaffold", "fedfc", "fednew"])
+def test_the_guarantee_holds_when_a_label_moves_a_record(tap, method):
+    touched, options = set(), {"dirichlet": 0.5, "seed": 1}
+    for place in range(8):
+        first, log = tap(replaced(place, 100, 0), method, **options)
+        other = tap(replaced(place, -100, 1), method, log, **options)[1]
+        touched.add(int((log[0][0] != other[0][0]).any(dim=2).sum()))
+        assert spent(log, other) <= first.mu * (1 + 1e-5)
+    assert max(touched) == 2
+
+
+def test_fednews_noise_covers_a_record_that_bends_two_clients(tap):
+    """With the gradients all but clipped away, each client's sum moves by Cc^2 C2 / gamma."""
+    options = {"clip": 1e-6, "damping": 0.01, "penalty": 1, "feature_clip": 2}
+    for dirichlet, factor in (None, 1), (1, 2**0.5):
+        found, _ = tap(DATA, "fednew", projection_radius=1, dirichlet=dirichlet, **options)
+        sensitivity = found.noise_std * found.mu / found.releases**0.5
+        assert sensitivity == pytest.approx(factor * 2**2 / 1.01, rel=1e-5)
+
+
+@pytest.mark.parametrize("method", ["gd", "fedfc", "fednew", "module"])
+def test_a_client_without_records_sends_noise_like_any_other(tap, method):
+    options = {"clients": 2, "dirichlet": 1e-3, "seed": 2}
+    if method == "module":
+        method, options["model"] = "gd", torch.nn.Linear(4, 3)
+    _, usual = tap(DATA, method, **options)
+    _, log = tap(replaced(slice(None), label=0), method, **options)
+    assert (log[0][0] == 0).all(dim=2).sum() == 1
+    assert log[0][1].std.equal(usual[0][1].std)
+
+
+def test_no_training_label_sets_the_number_of_classes(tmp_path):
+    with pytest.raises(InputError, match=r"3 classes of the test set.*larger `classes`"):
+        replaced(0, label=3)
+    rare = Dataset(X[:60], Y[:60] % 2, X[60:], Y[60:])
+    assert rare.classes == 3
+    counts = set()
+    for place in range(20):
+        labels = np.where(np.arange(20) == place, 2, Y[:20] % 2)
+        np.savez(path := tmp_path / "own.npz", x=X[:20], y=labels)
+        try:
+            data = load_dataset(path)
+            counts.add((data.classes, 2 in data.test_labels))
+        except InputError as error:
+            counts.add("refused" if f"labels[{place}] is 2" in str(error) else str(error))
+    assert counts == {(3, True), "refused"}

@@ -1,0 +1,4 @@
+"""The floor of a study, and what it rests on."""
+
+from vantrees.bounds import figure as figure
+from vantrees.bounds import report as report

@@ -1,0 +1,179 @@
+"""What a proof shows beyond its number: limits, weak directions and warnings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import Literal
+
+import numpy as np
+
+from vantrees.base.checks import Array, some
+from vantrees.base.rounding import rounded_down, rounded_up
+from vantrees.numerics.matrices import Dense
+from vantrees.privacy import Renyi, Score
+from vantrees.proofs.checker import Proof
+from vantrees.solvers import Solution
+from vantrees.study import losses
+from vantrees.study.function_priors import FunctionPrior, Unseen
+from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.rules import Submodel
+
+Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
+
+
+@dataclass(frozen=True)
+class ClientResult:
+    """One entry of the problem's clients, seen along the directions that decide the bound.
+
+    `budget` is k = kappa n. Privacy lets the fraction `passed` of the client's information
+    through, and that is the fraction `share` of all information, the prior's included. At a small
+    site of a table, whatever is computed from the covariates is None.
+    """
+
+    name: str
+    n: int
+    count: int
+    budget: float | None
+    passed: float | None
+    share: float | None
+    limit: Limit | None
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A unit vector by its largest entries, and the fraction of the bound that lies along it."""
+
+    entries: dict[str, float]
+    share: float
+
+
+def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
+    results = []
+    terms = proof.budgets, proof.passed.tolist(), proof.available.tolist()
+    for index, (client, k, share, available) in enumerate(
+        zip(problem.clients, *terms, strict=True)
+    ):
+        relevant = available > 1e-15
+        passed = min(share / available, 1.0) if relevant else 0.0
+        limit: Limit = "sample size" if passed > 1 - 1e-4 else "privacy"
+        if not relevant:
+            limit = "grid" if isinstance(problem.prior, Unseen) else "irrelevant"
+        name = client.name or place_of(index, None)
+        result = ClientResult(name, client.n, client.count, k, passed, share, limit)
+        if client._is_small:
+            budget = None if _has_own_radius(client) else k
+            result = replace(result, budget=budget, passed=None, share=None, limit=None)
+        results.append(result)
+    return tuple(results)
+
+
+def _has_own_radius(client: Client) -> bool:
+    """Whether the budget rests on the radius of the client's scores."""
+    score = getattr(client.privacy, "score", None)
+    return isinstance(score, Score) and score.kind == "radius"
+
+
+def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Direction, ...]:
+    """The top eigenvectors of C'K^-1 C, which C'Y is proportional to."""
+    witness, names = solution.witness, problem.parameters
+    if _would_tell_a_row(problem, solution.blind_spot):
+        return ()
+    if solution.blind_spot is not None:
+        return (_direction(solution.blind_spot, 1.0, names),)
+    if isinstance(problem.prior, FunctionPrior):
+        return ()  # the error is spread over the frequencies, and the resolution says how far
+    if witness.ndim == 1:
+        errors = np.abs(witness) * np.sqrt(problem.loss_weights.values)
+        worst = np.argsort(-errors, kind="stable")[:most]
+        vectors = [np.arange(problem.dim) == place for place in worst]
+    else:
+        columns = losses.columns(problem.loss_weights, problem.dim)
+        cross = columns.T @ witness
+        errors, turns = np.linalg.eigh(cross + cross.T)
+        worst = np.argsort(-errors, kind="stable")[:most]
+        vectors = [columns @ turns[:, place] for place in worst]
+    if errors.max() <= 1.01 * errors.sum() / max(np.count_nonzero(errors), 1):
+        return ()  # no direction stands out
+    return tuple(
+        _direction(vector.astype(float), float(errors[place] / np.abs(errors).sum()), names)
+        for place, vector in zip(worst, vectors, strict=True)
+        if errors[place] > 0 and vector.any()
+    )
+
+
+def _would_tell_a_row(problem: Problem, blind_spot: Array | None) -> bool:
+    """A direction is one row's covariates if that row dominates it, or has a parameter in it."""
+    if any(client._is_small for client in problem.clients):
+        return True
+    if not problem._exposed:
+        return False
+    columns = losses.columns(problem.loss_weights, problem.dim)
+    used = np.abs(columns).sum(axis=1) if blind_spot is None else blind_spot
+    return not problem._exposed.isdisjoint(compress(problem.parameters, used))
+
+
+def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
+    largest = np.argsort(-np.abs(vector), kind="stable")[:6]
+    vector = vector / vector[largest[0]]
+    vector /= np.linalg.norm(vector)
+    return Direction({names[j]: float(vector[j]) for j in largest if vector[j]}, share)
+
+
+def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
+    notes = list(problem.notes) if isinstance(problem, Submodel) else []
+    notes += problem.warnings()
+    given = [("the prior", getattr(problem.prior, "matrix", None))]
+    unknown_tails, low_orders = [], []
+    for index, (client, k) in enumerate(zip(problem.clients, proof.budgets, strict=True)):
+        place, guarantee = place_of(index, client.name), client.privacy
+        given.append((place, client.fisher))
+        if guarantee.lacks_score:
+            unknown_tails.append(place)
+        if isinstance(guarantee, Renyi) and k == math.inf:
+            low_orders.append(place)
+    if raised := [place for place, m in given if isinstance(m, Dense) and m.raised]:
+        notes.append(
+            f"For {some(raised)}, the matrix has a slightly negative eigenvalue, as happens when "
+            "entries are rounded. It was raised to zero."
+        )
+    if unknown_tails:
+        notes.append(
+            f"For {some(unknown_tails)}, delta > 0 and the score's tails are unknown, so privacy "
+            'does not count. Give score = "gaussian", { radius = R } or { fourth_moment = M }; '
+            "or give mu, if the noise is Gaussian."
+        )
+    if low_orders:
+        notes.append(
+            f"For {some(low_orders)}, the Renyi curve sets no limit, so privacy does not count. "
+            "It needs an order of at least 2, or 4 under add-remove adjacency."
+        )
+    if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
+        notes.append(
+            f"The data supply only {data:.0%} of the information in the directions that decide "
+            "this bound, so the prior's range sets it. Check that the range is in the parameters' "
+            "own units, and that some client informs each of the weakest directions."
+        )
+    return notes
+
+
+def numerical_rank(proved: float) -> str:
+    return (
+        "the bound is infinite only because the information is singular to within rounding. "
+        f"What the certificate proves is {rounded_down(proved)}."
+    )
+
+
+def rounded_singular(share: float) -> str:
+    return (
+        "The rounding error in a singular matrix counts as information, and moves this bound by "
+        f"{rounded_up(share)} of its value. Give such a matrix as a factor to avoid that."
+    )
+
+
+def wide_gap(solution: Solution, gap: float) -> str:
+    cause = f"The solver {solution.trouble}" if solution.trouble else "Accuracy ran out"
+    return (
+        f"{cause} at a relative gap of {rounded_up(gap)}. The bound is valid, but the "
+        "theorem's exact value may be higher. The same may hold for any comparisons."
+    )

@@ -1,0 +1,65 @@
+"""Wording that the reports on bounds and on planning share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from vantrees.base.rounding import root_down, rounded_down
+from vantrees.bounds.results import Bound
+from vantrees.display.report import Report, Section
+from vantrees.proofs.claims import Strength
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Study
+from vantrees.study.schema import json_number
+from vantrees.tables import report as audit
+
+NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
+WITHHELD = "withheld"
+
+
+def cell(value: float | None, form: str) -> str:
+    """A small site has no value."""
+    return "" if value is None else format(value, form)
+
+
+def root(value: float | None) -> str:
+    """A bound on the mean squared error, as one on its root."""
+    return "" if value is None else rounded_down(root_down(value))
+
+
+def claim(sentence: str, strength: Strength) -> str:
+    if strength == "certified":
+        return sentence[0].upper() + sentence[1:]
+    return f"If the unproved steps below hold, {sentence}"
+
+
+def floor(bound: Bound) -> str:
+    return f"the floor on the root mean squared error is {root(bound.value)} ({bound.strength})"
+
+
+def report(
+    problem: Study,
+    lead: Sequence[str],
+    sections: Sequence[Section],
+    assumptions: Sequence[str],
+    notes: Sequence[str],
+) -> Report:
+    """With the audit of the site table, if there is one, and what the answer rests on."""
+    closing = Section("Assumptions", assumptions)
+    if not isinstance(problem, Problem):
+        return Report(lead, [*sections, closing], notes)
+    sections = [*sections, *audit.sections(problem), closing]
+    return Report([*lead, *audit.lead(problem)], sections, notes)
+
+
+def audit_json(problem: Study) -> dict[str, Any]:
+    return audit.as_json(problem) if isinstance(problem, Problem) else {}
+
+
+def floor_json(bound: Bound) -> dict[str, Any]:
+    return {"lower_bound": json_number(bound.value), "rmse": json_number(bound.rmse)}
+
+
+def closing_json(
+    problem: Study, assumptions: Sequence[str], notes: Sequence[str]
+) -> dict[str, Any]:
+    return audit_json(problem) | {"assumptions": assumptions, "notes": notes}

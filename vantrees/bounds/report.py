@@ -1,0 +1,123 @@
+"""What a report on a bound says."""
+
+import math
+
+from vantrees.base.rounding import rounded_down, rounded_up
+from vantrees.bounds import phrases
+from vantrees.bounds.findings import Direction
+from vantrees.bounds.results import Bound
+from vantrees.display.json import json_keys
+from vantrees.display.report import Report, Section, Table
+from vantrees.display.shown import report_of
+from vantrees.study.function_priors import Unseen
+
+SHOWN_CLIENTS = 12
+COMPARISONS = {
+    "sharp": "with sharp constants",
+    "curator": "with one trusted curator",
+    "no_privacy": "with no privacy",
+    "no_data": "with no data",
+}
+
+
+json_keys(
+    Bound,
+    omit="certificate scalar",
+    merge=[lambda bound: phrases.audit_json(bound.problem)],
+    lower_bound="value",
+    rmse="rmse",
+    relative_gap="gap",
+    resolution="resolution",
+    constants="certificate.constants",
+)
+
+
+@report_of.register
+def of_bound(bound: Bound, comparisons: bool = True) -> Report:
+    sections = [
+        *([_comparisons(bound)] if comparisons and bound.value < math.inf else []),
+        *([_clients(bound)] if bound.value < math.inf else []),
+        Section("Weakest directions", _directions(bound)),
+    ]
+    return phrases.report(bound.problem, _lead(bound), sections, bound.assumptions, bound.notes)
+
+
+def _lead(bound: Bound) -> list[str]:
+    if bound.value == math.inf:
+        along = f"along {_combination(bound.directions[0])}" if bound.directions else "on the loss"
+        claim = (
+            "no protocol can have a finite error: neither the clients nor the prior give any "
+            f"information {along}."
+        )
+    else:
+        claim = f"no protocol can have a root mean squared error below {rounded_down(bound.rmse)}."
+    method = "trace bound" if bound.scalar else f"relative gap {rounded_up(bound.gap)}"
+    return [
+        phrases.claim(claim, bound.strength),
+        f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
+        f"({bound.strength}; {method}).",
+        *_resolution(bound),
+    ]
+
+
+def _resolution(bound: Bound) -> list[str]:
+    if bound.resolution is None:
+        return []
+    line = f"The best resolution is {bound.resolution:,}: "
+    if isinstance(bound.problem.prior, Unseen):
+        return [
+            f"{line}that many basis functions span a function that is zero at every grid point. "
+            "The grid sets this bound, and more curves or less privacy cannot lower it."
+        ]
+    return [f"{line}the number of basis functions in the hardest submodel."]
+
+
+def _comparisons(bound: Bound) -> Section:
+    values = {"as stated": bound.value} | {
+        title: bound.comparisons[name]
+        for name, title in COMPARISONS.items()
+        if name != bound.certificate.constants
+    }
+    rows = [(title, rounded_down(v), phrases.root(v)) for title, v in values.items()]
+    return Section("Lower bounds compared", Table(("", "mean squared", "root"), rows, "lrr"))
+
+
+def _clients(bound: Bound) -> Section:
+    clients, title = list(bound.clients), "Clients"
+    if len(clients) > SHOWN_CLIENTS:
+        limited = sum(client.limit == "privacy" for client in clients)
+        title += (
+            f": the {SHOWN_CLIENTS} of {len(clients):,} that supply most "
+            f"(privacy is the limit for {limited:,})"
+        )
+        clients = sorted(clients, key=lambda client: -(client.share or 0))[:SHOWN_CLIENTS]
+    rows = [
+        (
+            client.name,
+            f"{client.n:,}",
+            f"{client.count:,}",
+            "no limit" if client.budget == math.inf else phrases.cell(client.budget, ".3g"),
+            phrases.cell(client.passed, ".1%"),
+            phrases.cell(client.share, ".1%"),
+            client.limit or phrases.WITHHELD,
+        )
+        for client in clients
+    ]
+    header = ("name", "n", "count", "budget k", "passed", "share", "limit")
+    return Section(title, Table(header, rows, "lrrrrrl"))
+
+
+def _directions(bound: Bound) -> list[str]:
+    if bound.value == math.inf:
+        return []
+    return [f"{d.share:.0%} of the bound: {_combination(d)}" for d in bound.directions]
+
+
+def _combination(direction: Direction) -> str:
+    # In raw units a small entry can be what makes a direction blind, so those keep all theirs.
+    least = 0.05 if direction.share < 1 else 0
+    (name, first), *others = direction.entries.items()
+    rest = [(other, x) for other, x in others if abs(x) > least]
+    terms = "".join(f" {'-' if x < 0 else '+'} {abs(x):.2g} {other}" for other, x in rest)
+    unlisted = 1 - sum(x * x for x in direction.entries.values()) > 0.01
+    return f"{first:.2g} {name}{terms}{' + ...' * unlisted}" if rest or unlisted else name

@@ -1,0 +1,194 @@
+"""The main verb: solve, check, and say what the number rests on."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from vantrees import solvers
+from vantrees.base import checks, limits, storage
+from vantrees.base.errors import InputError
+from vantrees.base.rounding import root_down
+from vantrees.bounds import findings
+from vantrees.bounds.findings import ClientResult, Direction
+from vantrees.bounds.proving import TOL, Request, Seconds, prove
+from vantrees.certificates.certificate import Certificate
+from vantrees.display import shown
+from vantrees.display.shown import Shown
+from vantrees.privacy import CONSTANTS, Constants
+from vantrees.proofs.assumptions import assumptions
+from vantrees.proofs.claims import Strength
+from vantrees.solvers.allocation import Allocation, allocate
+from vantrees.study.function_priors import FunctionPrior
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules, Study
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bound(Shown):
+    """No protocol has a mean squared error below `value`.
+
+    `gap` estimates the share by which the theorem's exact value may exceed it. It measures the
+    optimisation, not whether a protocol attains the bound. `strength` is "certified" if every
+    step is proved, and "numerical" if the first of the `assumptions` names one that is not.
+    """
+
+    value: float
+    gap: float
+    strength: Strength
+    solver: str
+    clients: tuple[ClientResult, ...]
+    directions: tuple[Direction, ...]
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+    seconds: Seconds
+    certificate: Certificate
+    scalar: bool
+    _request: Request = field(kw_only=True)
+    _shares: Sequence[float] = field(kw_only=True)  # of small sites too, so never shown
+
+    @property
+    def problem(self) -> Problem:
+        return self.certificate.problem
+
+    @property
+    def rmse(self) -> float:
+        """The bound on the root mean squared error, rounded down."""
+        return root_down(self.value)
+
+    @property
+    def resolution(self) -> int | None:
+        """For a function class, the number of basis functions in the hardest submodel."""
+        prior = self.problem.prior
+        return prior.resolution(self.problem.dim) if isinstance(prior, FunctionPrior) else None
+
+    @cached_property
+    def comparisons(self) -> dict[str, float]:
+        """Proved bounds with "no_privacy", "no_data", one trusted "curator" and "sharp" constants.
+
+        Each is solved on first use. They share one more `time_limit`, which may leave them low.
+        """
+        request, rules = self._request, self._request.rules
+        others = {
+            "no_privacy": replace(rules, setting="no-privacy"),
+            "curator": replace(rules, setting="curator"),
+            "sharp": replace(rules, constants="sharp"),
+            "no_data": replace(rules, setting="no-data"),
+        }
+        deadline = time.monotonic() + request.time_limit
+        request = replace(request, solver="auto")
+        values = {
+            name: self.certificate.lower_bound
+            if other == rules
+            else prove(replace(request, rules=other), deadline).value
+            for name, other in others.items()
+        }
+        # A bound holds for sharper constants too, and one without privacy holds for a curator.
+        return values | {
+            "sharp": max(values["sharp"], self.certificate.lower_bound),
+            "curator": max(values["curator"], values["no_privacy"]),
+        }
+
+    @cached_property
+    def allocation(self) -> Allocation:
+        """The information A_l that each client passes on at the optimum. Solved on first use."""
+        if self.scalar or self.value == math.inf:
+            raise InputError("only a finite matrix bound has an allocation.")
+        request = self._request
+        stop = solvers.Stop(request.tol, time.monotonic() + request.time_limit)
+        return allocate(self.problem, request.rules, stop)
+
+    def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
+        """Draw where each client's budget goes."""
+        return shown.plot(self, path)
+
+    def __repr__(self) -> str:
+        return f"Bound(value={self.value!r}, gap={self.gap:.1e}, strength={self.strength!r})"
+
+    def _repr_html_(self, **options: Any) -> str:
+        return super()._repr_html_(comparisons=self.seconds.check < 1)
+
+
+def lower_bound(
+    problem: Study,
+    *,
+    constants: Constants = "published",
+    solver: solvers.Method = "auto",
+    scalar: bool = False,
+    tol: float = TOL,
+    time_limit: float | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Bound:
+    """The matrix federated van Trees bound (Theorem 3.5), proved in ball arithmetic.
+
+        inf Tr C'(J_pi + sum_l J_l^1/2 B_l J_l^1/2)^-1 C  over 0 <= B_l <= I, Tr B_l <= kappa_l n_l
+
+    `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a relative gap of
+    `tol` or after `time_limit` seconds; the bound is valid either way. `progress` receives a
+    line of text now and then.
+    """
+    check_study(problem)
+    request = Request(
+        problem,
+        Rules(checks.choice("constants", constants, CONSTANTS)),
+        checks.choice("solver", solver, solvers.METHODS),
+        checks.flag("scalar", scalar),
+        checks.number("tol", tol, limits.LEAST_TOL, 1),
+        math.inf if time_limit is None else checks.number("time_limit", time_limit),
+        progress,
+    )
+    return _bound(request)
+
+
+def check_study(study: object) -> None:
+    if not isinstance(study, Study):
+        raise InputError(
+            f"problem must be a Problem; found {checks.shown(study)}. Read a file with load()."
+        )
+
+
+class Series:
+    """Bounds on studies that differ little. Each solve starts from where the last one ended."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules, self.memory = rules, solvers.Memory()
+
+    def lower_bound(self, study: Study) -> Bound:
+        return _bound(Request(study, self.rules), self.memory)
+
+    def proved(self, study: Study) -> float:
+        """The value alone, as in `Bound.comparisons`."""
+        return prove(Request(study, self.rules), math.inf, self.memory).value
+
+
+def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
+    outcome = prove(request, time.monotonic() + request.time_limit, memory)
+    certificate, solution, proof = outcome.certificate, outcome.solution, outcome.proof
+    chosen, value, scalar = certificate.problem, outcome.value, request.scalar
+    unproved = list(chosen.caveats)
+    if solution.blind_spot is not None and value < math.inf:
+        unproved.append(findings.numerical_rank(value))
+        value = math.inf
+    gap = 0.0 if scalar or value == solution.upper else outcome.gap
+    notes = findings.warnings(chosen, proof, own_prior=chosen is request.study)
+    if outcome.from_rounding > request.tol:
+        notes.append(findings.rounded_singular(outcome.from_rounding))
+    if gap > request.tol:
+        notes.append(findings.wide_gap(solution, gap))
+    return Bound(
+        value,
+        gap,
+        "numerical" if unproved else "certified",
+        solution.solver,
+        findings.clients(chosen, proof),
+        () if scalar else findings.directions(chosen, solution),
+        assumptions(chosen, request.rules.constants, unproved, scalar),
+        tuple(notes),
+        outcome.seconds,
+        certificate,
+        scalar,
+        _request=request,
+        _shares=proof.passed.tolist(),
+    )

@@ -1,0 +1,108 @@
+"""What a report on a certificate says."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from vantrees.base.checks import some
+from vantrees.base.rounding import rounded_down
+from vantrees.display.json import json_keys
+from vantrees.display.report import Report, Section, Table
+from vantrees.display.shown import report_of
+from vantrees.proofs.claims import Verification
+from vantrees.study import schema
+from vantrees.study.problem import Client, Problem, place_of
+
+SHOWN = 20  # clients, or entries of a list
+CHECKED = {
+    "certificate": "The clients' information and the caveats are the certificate's own word. To "
+    "check that they are those of a study, give the study too.",
+    "table": "The sites' information was recomputed from the table, which has not changed.",
+    "study": "The proof is about this study, and was checked on the study's own numbers.",
+}
+USUAL = {"adjacency": "replace", "unit": "record"}
+
+json_keys(Verification, problem=lambda result: result.problem and _tables(result.problem))
+
+
+@report_of.register
+def of_verification(result: Verification) -> Report:
+    if result.problem is None:
+        return Report(
+            [f"Rejected. The proof is not about this {result.checked}: {result.mismatch}"]
+        )
+    proved, statement = rounded_down(result.lower_bound), _statement(result.problem)
+    if not result:
+        lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
+        return Report([lead], statement)
+    lead = (
+        f"Verified. Lower bound on the mean squared error: {proved} "
+        f"({result.strength}; {result.constants} constants)."
+    )
+    return Report(
+        [lead, CHECKED[result.checked]], [*statement, Section("Assumptions", result.assumptions)]
+    )
+
+
+def _tables(problem: Problem) -> dict[str, Any]:
+    frame = schema.frame_table(problem)
+    clients = [
+        {
+            "name": c.name or place_of(place, None),
+            "n": c.n,
+            "count": c.count,
+            "guarantee": _guarantee(c),
+        }
+        for place, c in enumerate(problem.clients)
+    ]
+    return {key: frame[key] for key in ("parameters", "prior", "loss")} | {"clients": clients}
+
+
+def _guarantee(client: Client) -> dict[str, Any]:
+    table = schema.guarantee_table(client.privacy)
+    return table | {"score": None} if client._is_small and "score" in table else table
+
+
+def _statement(problem: Problem) -> list[Section]:
+    tables, names = _tables(problem), problem.parameters
+    rows = [
+        (c["name"], f"{c['n']:,}", f"{c['count']:,}", _words(c["guarantee"], ()))
+        for c in tables["clients"][:SHOWN]
+    ]
+    title = f"Clients: the first {SHOWN} of {len(problem.clients):,} (JSON has all)"
+    loss = _words(tables["loss"], names) or "the summed squared error of all parameters"
+    lines = [
+        f"Parameters ({problem.dim:,}): {some(names, SHOWN)}.",
+        f"Prior: {_words(tables['prior'], names)}.",
+        f"Loss: {loss}.",
+    ]
+    return [
+        Section(
+            title if problem.clients[SHOWN:] else "Clients",
+            Table(("name", "n", "count", "guarantee"), rows, "lrrl"),
+        ),
+        Section("Prior and loss", lines),
+    ]
+
+
+def _words(table: Mapping[str, Any], names: tuple[str, ...]) -> str:
+    """As a problem file would have it, with a list's numbers by parameter."""
+    return "; ".join(
+        key if value is True else f"{key} = {_value(value, names)}"
+        for key, value in table.items()
+        if value is not None and value != USUAL.get(key)
+    )
+
+
+def _value(value: Any, names: tuple[str, ...]) -> str:
+    if isinstance(value, Mapping):
+        return f"({_words(value, ())})"
+    if not isinstance(value, list):
+        return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    if isinstance(value[0], list):
+        return "a matrix of {} by {}".format(*np.shape(value))
+    entries = [_value(entry, ()) for entry in value]
+    if names and not isinstance(value[0], str):
+        entries = [f"{entry} for {name}" for entry, name in zip(entries, names, strict=True)]
+    return some(entries, SHOWN)

@@ -1,0 +1,154 @@
+"""A certificate as a JSON file."""
+
+import base64
+import hashlib
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vantrees.base import checks, limits, storage
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, inside
+from vantrees.certificates import references
+from vantrees.privacy import CONSTANTS, Constants
+from vantrees.proofs.claims import Claim, checked_claim, well_formed
+from vantrees.study import schema
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Study
+from vantrees.study.schema.reading import REMARKS, check_format
+
+FORMAT = 2
+REQUIRED = ("format", "lower_bound", "constants", "problem", "witness")
+KEYS = (*REQUIRED, "remarks_digest", "table", "choices")
+EDITED = (
+    "that the certificate's caveats are complete. They or its assumptions were edited after it "
+    "was saved. Verify it against its study."
+)
+
+
+def save(certificate: Claim, path: storage.FilePath, embed_rows: bool) -> None:
+    problem, witness = certificate.problem, certificate.witness
+    refers = references.holds_rows(problem) and not embed_rows
+    numbers = witness.size + sum(c.fisher.values.size for c in problem.clients if not refers)
+    if numbers > limits.JSON_VALUES or not storage.is_readable_json(
+        text := _json(certificate, path, refers)
+    ):
+        raise InputError(
+            f"cannot write {path}: a certificate has at most {limits.JSON_VALUES:,} values "
+            "and 1 GiB. In Python, verify(bound.certificate) needs no file."
+        )
+    with storage.replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def _json(certificate: Claim, path: storage.FilePath, refers: bool) -> str:
+    problem, witness = certificate.problem, certificate.witness
+    content: dict[str, Any] = {
+        "format": FORMAT,
+        "lower_bound": schema.json_number(certificate.lower_bound),
+        "constants": certificate.constants,
+    }
+    choices: object = certificate._choices
+    if refers:
+        content |= references.written(problem, path)
+        sealed = _sealed(witness.astype("<f8").tobytes(), problem)
+        content["witness"] = {"shape": witness.shape, "sealed": sealed}
+        choices = choices and _sealed(json.dumps(choices).encode(), problem)
+    else:
+        content |= {"problem": schema.problem_table(problem), "witness": witness.tolist()}
+    content |= {"choices": choices} if choices else {}
+    content["remarks_digest"] = _digest(content["problem"])
+    return json.dumps(content, allow_nan=False) + "\n"
+
+
+class Stored(NamedTuple):
+    """A certificate's file, before any table is read."""
+
+    path: Path
+    claim: float
+    constants: Constants
+    entries: Mapping[str, Any]
+
+    @classmethod
+    def read(cls, path: storage.FilePath) -> "Stored":
+        with inside(path):
+            is_toml = Path(path).suffix.lower() == ".toml"
+            content = None if is_toml else storage.read_document(Path(path), "JSON")
+            if not isinstance(content, dict) or "format" not in content or "clients" in content:
+                raise InputError("not a certificate. Make one with `vantrees bound --certificate`.")
+            check_format(content["format"], FORMAT)
+            entries = checks.table(content, KEYS, required=REQUIRED)
+            claim = math.inf if entries["lower_bound"] == "inf" else entries["lower_bound"]
+            constants = checks.choice("constants", entries["constants"], CONSTANTS)
+            return cls(Path(path), checked_claim(claim), constants, entries)
+
+    @property
+    def has_table(self) -> bool:
+        return "table" in self.entries
+
+    def opened(self, study: Study | None = None) -> Claim:
+        """A table's problem is recomputed: from the table of `study`, if that is given."""
+        entries, choices = self.entries, self.entries.get("choices", {})
+        with inside(self.path):
+            if self.has_table:
+                problem: Problem = references.read(entries, self.path, study)
+                witness, choices = _unsealed(entries["witness"], choices, problem)
+            else:
+                problem, witness = _stated(entries["problem"]), entries["witness"]
+            if self._is_edited():
+                problem = replace(problem, caveats=[EDITED, *problem.caveats])
+            return well_formed(problem, witness, self.claim, self.constants, choices)
+
+    def _is_edited(self) -> bool:
+        """Format 1 has no digest, but was always written with both lists."""
+        tables = self.entries["problem"]
+        if self.entries["format"] == 1 and "remarks_digest" not in self.entries:
+            return not all(key in tables for key in REMARKS)
+        return self.entries.get("remarks_digest") != _digest(tables)
+
+
+def _stated(tables: object) -> Problem:
+    with inside("problem"):
+        document = schema.Document(tables)
+        if "model" in document.tables:
+            raise InputError("a certificate states each client's information, not a model.")
+        return document.explicit_problem()
+
+
+def _digest(tables: Mapping[str, Any]) -> str:
+    """No check can recompute the sentences, so this shows whether they are still those written."""
+    return hashlib.sha256(json.dumps([tables.get(key) for key in REMARKS]).encode()).hexdigest()
+
+
+def _cipher(problem: Problem) -> Any:
+    """AES-SIV, keyed by the table's rows. The witness's row for a parameter that one person alone
+    informs, such as their site's intercept or a rare level, is linear in their covariates."""
+    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+
+    source = references.source_of(problem)
+    assert source
+    return AESSIV(source.secret)
+
+
+def _sealed(content: bytes, problem: Problem) -> str:
+    return base64.b64encode(_cipher(problem).encrypt(content, None)).decode()
+
+
+def _unsealed(witness: object, choices: Any, problem: Problem) -> tuple[Array, object]:
+    from cryptography.exceptions import InvalidTag
+
+    def opened(text: str) -> bytes:
+        return bytes(_cipher(problem).decrypt(base64.b64decode(text), None))
+
+    with inside("witness"):
+        entries = checks.table(witness, ("shape", "sealed"), required=("shape", "sealed"))
+        try:
+            numbers = np.frombuffer(opened(entries["sealed"]), "<f8").reshape(entries["shape"])
+            return numbers, json.loads(opened(choices)) if choices else {}
+        except (InvalidTag, TypeError, ValueError):
+            raise InputError("it is damaged. Save the certificate again.") from None

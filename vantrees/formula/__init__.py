@@ -1,6 +1,0 @@
-"""Formulas as data: text becomes SymPy without being evaluated, and SymPy runs under a limit."""
-
-from vantrees.formula.parser import canonical, parse, parse_relation
-from vantrees.formula.timing import TimeLimitError, limited
-
-__all__ = ["TimeLimitError", "canonical", "limited", "parse", "parse_relation"]

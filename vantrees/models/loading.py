@@ -1,0 +1,87 @@
+"""Problem files, and the matrix files and site tables beside them."""
+
+import os
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from vantrees import models
+from vantrees.base import checks, storage
+from vantrees.base.errors import InputError, inside
+from vantrees.study.problem import parameter_names
+from vantrees.study.rules import Study
+from vantrees.study.schema import Document
+from vantrees.tables.formats import is_table
+from vantrees.tables.matrix_files import read_matrix
+
+Source = storage.FilePath | Mapping[str, Any]
+
+# A key that marks another of this package's JSON files, and what to do with such a file.
+_OTHER_FILES = {
+    "witness": "a certificate, not a problem file. `vantrees verify` rechecks it",
+    "scenario": "a saved scenario, not a problem file. `vantrees simulate` runs it",
+}
+
+
+def load(source: Source) -> Study:
+    """Read a problem file, as docs/problem-file.md describes it.
+
+    `source` is the path of a JSON file if it ends in .json, and otherwise of a TOML file. Or it is
+    a mapping of the same shape, in which matrices may be arrays and the model's `data` may be a
+    pandas DataFrame. Paths are relative to the file, or for a mapping to the working directory.
+
+    Returns a study for `lower_bound`, `plan` and the like. That is a `Problem`, except for
+    frequencies and function classes, whose hardest submodel is chosen when the bound is solved.
+
+    Raises `InputError` if a file cannot be read, is over a limit or has a mistake. The message
+    names the file, the table and the key.
+    """
+    return read(source, {})
+
+
+def read(source: Source, changes: Mapping[str, Any]) -> Study:
+    """The study with some of its tables replaced."""
+    if isinstance(source, Mapping):
+        return models.study_of(_Folder(source, changes, Path()))
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"load takes a path or a mapping; found {checks.shown(source)}.")
+    path = Path(source)
+    with inside(path):
+        if is_table(path):
+            raise InputError(
+                "this is a table, not a problem file. `vantrees init --data TABLE` starts one."
+            )
+        tables = storage.read_document(path, "JSON" if path.suffix.lower() == ".json" else "TOML")
+        for key, what in _OTHER_FILES.items():
+            if isinstance(tables, dict) and key in tables and "clients" not in tables:
+                raise InputError(f"this is {what}.")
+        storage.protect(path)
+        return models.study_of(_Folder(tables, changes, path.parent))
+
+
+class _Folder(Document):
+    """A document in which text, where a matrix or data is expected, is the path of a file."""
+
+    def __init__(self, tables: object, changes: Mapping[str, Any], folder: Path) -> None:
+        super().__init__(tables)
+        self.tables |= changes
+        self.folder = folder
+        self.labels: list[str] = []
+        given = self.tables.get("parameters")
+        self.names = parameter_names(given) if isinstance(given, list | tuple) else ()
+
+    def table(
+        self, value: object, known: Collection[str], required: Collection[str] = ()
+    ) -> dict[str, Any]:
+        entries = super().table(value, known, required)
+        if isinstance(entries.get("data"), str | os.PathLike):
+            entries["data"] = self.folder / entries["data"]
+            storage.protect(entries["data"])
+        return entries
+
+    def matrix(self, key: str, value: object) -> object:
+        if not isinstance(value, str | os.PathLike):
+            return value
+        with inside(f"{key} = {checks.shown(os.fspath(value))}"):
+            square = key not in ("factor", "subspace")
+            return read_matrix(self.folder / value, self.names, square, self.labels)

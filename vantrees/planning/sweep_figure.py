@@ -1,0 +1,102 @@
+"""A sweep as curves, or as maps where the second quantity has too many values for curves.
+
+Between two points, what is proved is the floor at the larger value, since more budget or more data
+cannot raise the least error. So floors are drawn as steps: a chord could lie above the truth.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from vantrees.display import figures
+from vantrees.display.figures import Cells, Curve, Figure, Legend, Look, Panel, Rule, Scale
+from vantrees.display.shown import figure_of
+from vantrees.planning.axes import Axis
+from vantrees.planning.sweep_report import FLOORS, label, root_risk
+from vantrees.planning.sweeps import Sweep
+
+COLOURS = "C0", "C1", "C3", "C4", "C5", "C2"  # the style's, without its palest
+MARKED_POINTS = 30
+ACHIEVED = "best protocol"
+SYMBOLS = {"rho": "\N{GREEK SMALL LETTER RHO}", "epsilon": "ε", "mu": "μ"}
+LINES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
+
+
+@figure_of.register
+def of_sweep(sweep: Sweep) -> Figure:
+    axes = list(sweep._axes)
+    roots: dict[str, Any] = {key: np.sqrt([row[key] for row in sweep.rows]) for key in FLOORS}
+    if sweep.is_simulated:
+        roots["risk"], roots["error"] = np.array([root_risk(row) for row in sweep.rows]).T
+    # A logarithmic scale has no place for 0 or infinity.
+    roots = {
+        key: np.ma.masked_invalid(np.where(x > 0, x, np.nan)).reshape(-1, len(axes[0].values))
+        for key, x in roots.items()
+    }
+    if len(axes) == 2 and len(axes[0].values) < min(len(axes[1].values), len(COLOURS) + 1):
+        axes, roots = axes[::-1], {key: values.T for key, values in roots.items()}
+    title = ("Root" if sweep.is_simulated else "Floor on the root") + " mean squared error"
+    if sweep.strength != "certified":
+        title += " (numerical floor)" if sweep.is_simulated else " (numerical)"
+    as_maps = len(roots["lower_bound"]) > len(COLOURS) and roots["lower_bound"].count()
+    figure = (_maps if as_maps else _curves)(sweep, axes, roots, title)
+    has_gaps = any(row["lower_bound"] == np.inf for row in sweep.rows)
+    return figure._replace(title="Where nothing is drawn, the floor is infinite." * has_gaps)
+
+
+def _curves(sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str) -> Figure:
+    along, *across = axes
+    x, marker = along.values, "o" * (len(along.values) <= MARKED_POINTS)
+    marks: list[Curve | Rule] = []
+    keys = []
+    for place, (key, name) in enumerate(FLOORS.items()):
+        look = Look("k" if across else COLOURS[place], LINES[key], width=1.3 if place else 2)
+        keys.append((_name(sweep, name), look))
+        for y, colour in zip(roots[key], COLOURS if across else [look.colour], strict=False):
+            marks.append(Curve(x, y, look._replace(colour=colour, marker=marker), step="steps-pre"))
+    if sweep.is_simulated:
+        look = Look("k", "", "D", size=4, hollow=True)
+        keys.insert(0, (f"{ACHIEVED}, ±2 s.e.", look))
+        measured = roots["risk"], 2 * roots["error"].filled(0), COLOURS if across else "k"
+        for y, errors, colour in zip(*measured, strict=False):
+            marks.append(Curve(x, y, look._replace(colour=colour), errors=errors))
+    if (today := along.today(sweep._study)) and x[0] <= today <= x[-1]:
+        marks.append(rule := Rule("x", today))
+        keys.append(("today", rule.look))
+    legends = [Legend("below", keys)]
+    for axis in across:
+        levels = [(f"{v:g}", Look(c)) for v, c in zip(axis.values, COLOURS, strict=False)]
+        legends.append(Legend("right", levels, _axis(sweep, axis).label))
+    up = figures.Axis(title, log=any(values.count() for values in roots.values()))
+    return Figure([[Panel(marks, _axis(sweep, along), up)]], (6.4, 4), legends)
+
+
+def _maps(sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str) -> Figure:
+    names = {"risk": ACHIEVED} if sweep.is_simulated else {}
+    names |= {key: _name(sweep, name) for key, name in FLOORS.items()}
+    everything = np.concatenate([roots[key].compressed() for key in names])
+    ends = everything.min() / 1.001, everything.max() * 1.001
+    scale = Scale("viridis", *ends, title.replace("root mean", "root\nmean"), log=True)
+    x, y = (_axis(sweep, axis) for axis in axes)
+    edges = _edges(axes[0]), _edges(axes[1])
+    panels = [
+        Panel([Cells(roots[key], scale, edges)], x, y._replace(label=y.label * (not at)), name)
+        for at, (key, name) in enumerate(names.items())
+    ]
+    return Figure([panels], (2.5 + 2 * len(names), 3.2), legends=())
+
+
+def _name(sweep: Sweep, floor: str) -> str:
+    return f"floor: {floor}" if sweep.is_simulated else floor
+
+
+def _edges(axis: Axis) -> list[float]:
+    """Each value's cell reaches back to the value before it. The first is as wide as the second."""
+    first, second = axis.values[:2]
+    return [first * first / second, *axis.values]
+
+
+def _axis(sweep: Sweep, axis: Axis) -> figures.Axis:
+    name = axis.dial.quantity
+    text = SYMBOLS.get(name, name) + label(sweep, axis).removeprefix(name)
+    return figures.Axis(text, log=axis.values[0] > 0)

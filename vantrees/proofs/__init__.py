@@ -1,0 +1,1 @@
+"""All that must be trusted, beside `numerics`, `privacy` and `study`."""

@@ -1,0 +1,59 @@
+"""What a bound rests on, in words."""
+
+from collections.abc import Sequence
+
+from vantrees.privacy import Constants, Kappa, Public
+from vantrees.study.function_priors import FunctionPrior
+from vantrees.study.priors import Ball, Box, Gaussian
+from vantrees.study.problem import Problem
+
+
+def assumptions(
+    problem: Problem, constants: Constants, unproved: Sequence[str], scalar: bool = False
+) -> tuple[str, ...]:
+    guarantees = [client.privacy for client in problem.clients]
+    lines = [
+        *(f"Not proved: {step}" for step in unproved),
+        "The server is not trusted, and each guarantee covers all that its client ever sends. "
+        "Secure aggregation and shuffling are outside the bound.",
+        "Observations are independent."
+        if isinstance(problem.prior, FunctionPrior)
+        else "Observations are independent, and their Fisher information is at most the stated "
+        "one throughout the prior's range.",
+        _meaning_of_prior(problem),
+        *problem.assumptions,
+    ]
+    if scalar:
+        lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
+    if any(g.is_approximate for g in guarantees):
+        lines.append(
+            "With delta > 0 the constant is this project's own, under either choice of constants. "
+            "It rests on the tails of the score, and is not peer reviewed."
+        )
+    if constants == "sharp":
+        lines.append("The sharp constants are this project's own, and are not peer reviewed.")
+    if any(isinstance(g, Kappa) for g in guarantees):
+        lines.append("A client's own kappa is taken on trust.")
+    if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):
+        lines.append("Add-remove guarantees are converted to replacement; sizes are public.")
+    if any(g.unit == "client" for g in guarantees):
+        lines.append("A client-level guarantee covers all of that client's records at once.")
+    return tuple(lines)
+
+
+def _meaning_of_prior(problem: Problem) -> str:
+    match problem.prior:
+        case Box():
+            return "The error is the worst case over the prior's box."
+        case Ball():
+            return "The error is the worst case over the prior's ball."
+        case Gaussian():
+            return "The error is the average under the Gaussian prior."
+        case FunctionPrior(smoothness, radius, dim):
+            return (
+                f"The error is the worst case over the periodic Sobolev class on [0, 1]"
+                f"{f'^{dim}' * (dim > 1)} with smoothness {smoothness:g} and radius {radius:g}."
+            )
+    if problem.prior_information.values.any():
+        return "The error is the average under any prior with at most the stated information."
+    return "The prior adds no information: this is the limit of a wide range of the parameters."

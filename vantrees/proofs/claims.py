@@ -1,0 +1,115 @@
+"""A claim of a lower bound, and the verdict on it."""
+
+import math
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from vantrees.base import checks
+from vantrees.base.checks import Array
+from vantrees.base.errors import InputError, inside
+from vantrees.display.shown import Shown
+from vantrees.numerics.matrices import Factor
+from vantrees.privacy import CONSTANTS, Constants
+from vantrees.proofs.assumptions import assumptions
+from vantrees.proofs.checker import Choices, check
+from vantrees.proofs.differences import differences
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules, Study, problem_of
+
+Strength = Literal["certified", "numerical"]
+Origin = Literal["certificate", "table", "study"]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """That `witness` proves `lower_bound` for `problem`."""
+
+    problem: Problem
+    witness: Array = field(repr=False)
+    lower_bound: float
+    constants: Constants
+    _choices: Choices = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Shown):
+    """`lower_bound` is the claim if that is verified, and otherwise what the witness does prove.
+
+    `problem` is what it was checked on, with information that came from the "certificate", from its
+    "table" or from the "study": `checked` says which. If the proof is about another table or study,
+    `mismatch` says how, `problem` is None and `lower_bound` is 0.
+    """
+
+    verified: bool
+    lower_bound: float
+    claimed: float
+    strength: Strength
+    constants: Constants
+    assumptions: tuple[str, ...]
+    checked: Origin
+    problem: Problem | None
+    mismatch: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.verified
+
+    def __repr__(self) -> str:
+        return f"Verification(verified={self.verified}, lower_bound={self.lower_bound!r})"
+
+
+def judge(claim: Claim, study: Study | None, origin: Origin) -> Verification:
+    """With a `study`, the check runs on that study's own numbers."""
+    claim = well_formed(*vars(claim).values())
+    problem, claimed, rules = claim.problem, claim.lower_bound, Rules(claim.constants)
+    if study is not None:
+        problem, origin = problem_of(study, rules), "study"
+        if difference := next(differences(claim.problem, problem), None):
+            return mismatch(claimed, rules.constants, origin, difference)
+    with inside("witness"):
+        proved = check(problem, claim.witness, rules, claim._choices).value
+    return Verification(
+        claimed <= proved,
+        min(proved, claimed),
+        claimed,
+        "numerical" if problem.caveats else "certified",
+        rules.constants,
+        assumptions(problem, rules.constants, problem.caveats),
+        origin,
+        problem,
+    )
+
+
+def mismatch(claimed: float, constants: Constants, origin: Origin, how: str) -> Verification:
+    return Verification(False, 0.0, claimed, "numerical", constants, (), origin, None, how)
+
+
+def checked_claim(claim: object) -> float:
+    is_infinite = isinstance(claim, float) and claim == math.inf
+    return math.inf if is_infinite else checks.number("lower_bound", claim, most=sys.float_info.max)
+
+
+def well_formed(
+    problem: Problem, witness: Any, claim: object, constants: object, choices: object
+) -> Claim:
+    if not isinstance(problem, Problem):
+        raise InputError(f"problem must be a Problem; found {checks.shown(problem)}.")
+    witness, loss = checks.array("witness", witness), problem.loss_weights
+    # The checker starts on matrices as wide as the witness, which a short file could make huge.
+    terms = len(loss.values) if isinstance(loss, Factor) else problem.dim
+    if witness.ndim == 2 and witness.shape[1] > terms:
+        raise InputError(
+            f"witness: it has {witness.shape[1]} columns, but the loss has at most {terms} terms."
+        )
+    chosen = checks.choice("constants", constants, CONSTANTS)
+    return Claim(problem, witness, checked_claim(claim), chosen, _checked_choices(choices))
+
+
+def _checked_choices(given: object) -> Choices:
+    if not (isinstance(given, Mapping) and all(isinstance(x, Mapping) for x in given.values())):
+        raise InputError("choices must be a table of tables. Save the certificate again.")
+    return {
+        kind: {place: checks.array("choices", x).ravel().tolist() for place, x in own.items()}
+        for kind, own in given.items()
+    }

@@ -1,0 +1,94 @@
+"""Whether two problems are the same one, to within another machine's rounding."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from vantrees.base import checks
+from vantrees.base.checks import Array
+from vantrees.numerics.matrices import Dense, Diagonal, Factor, Inverse, Matrix, reciprocal
+from vantrees.study import schema
+from vantrees.study.problem import Client, Problem, place_of
+
+CLOSE = 1e-8
+
+
+def differences(proved: Problem, study: Problem) -> Iterator[str]:
+    """Where the study departs from the problem that was proved. The clients' order is free."""
+    dim = proved.dim
+    if study.parameters != proved.parameters:
+        yield "the parameters differ."
+        return
+    if len(study.clients) != len(proved.clients):
+        yield f"it lists {len(proved.clients):,} clients, and the study {len(study.clients):,}."
+        return
+    for (place, theirs), (_, ours) in zip(_in_order(study), _in_order(proved), strict=True):
+        for key in _of_client(ours, theirs, dim):
+            yield f"{place_of(place, theirs.name)} has another {key}."
+    if not (
+        type(study.prior) is type(proved.prior)
+        and _is_close(proved.prior_information, study.prior_information, dim)
+        and np.array_equal(_centre(proved), _centre(study))
+    ):
+        yield "the prior differs."
+    if not _is_close(proved.loss_weights, study.loss_weights, dim):
+        yield "the loss differs."
+
+
+def _in_order(problem: Problem) -> list[tuple[int, Client]]:
+    def key(pair: tuple[int, Client]) -> tuple[str, int, int, str, float]:
+        c = pair[1]
+        size = c.scale * float(_diagonal(c.fisher, problem.dim).sum())
+        return c.name or "", c.n, c.count, repr(c.privacy), float(f"{size:.6g}")
+
+    return sorted(enumerate(problem.clients), key=key)
+
+
+def _of_client(ours: Client, theirs: Client, dim: int) -> Iterator[str]:
+    yield from (key for key in ("name", "n", "count") if getattr(ours, key) != getattr(theirs, key))
+    if not _is_same(schema.guarantee_table(ours.privacy), schema.guarantee_table(theirs.privacy)):
+        yield "guarantee"
+    if not _is_close(ours.fisher, theirs.fisher, dim, theirs.scale / ours.scale):
+        yield "information matrix"
+
+
+def _is_same(one: object, other: object, tolerance: float = 0.0) -> bool:
+    """Of a guarantee's numbers, only the score's size may have been computed."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(
+            _is_same(one[key], other[key], CLOSE if key == "score" else tolerance) for key in one
+        )
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=tolerance)
+    return one == other
+
+
+def _centre(problem: Problem) -> Array:
+    given = problem.prior.centre
+    return checks.per_parameter(
+        "centre", np.zeros(problem.dim) if given is None else given, problem.parameters, absent=0.0
+    )
+
+
+def _is_close(one: Matrix, other: Matrix, dim: int, ratio: float = 1.0) -> bool:
+    """Whether one = ratio other. A factor is not unique, so they are compared on a fixed vector."""
+    if isinstance(one, Inverse) != isinstance(other, Inverse):
+        return False
+    if isinstance(one, Inverse):
+        one, other = Dense(one.values), Dense(other.values)
+    with np.errstate(all="ignore"):
+        sizes = _diagonal(one, dim)
+        if not np.allclose(sizes, ratio * _diagonal(other, dim), rtol=CLOSE, atol=0):
+            return False
+        units = reciprocal(np.sqrt(sizes))
+        probe = units * np.cos(np.arange(dim) ** 2)
+        apart = units * (one.times(probe) - ratio * other.times(probe))
+    return bool(np.abs(apart).max() <= CLOSE * math.sqrt(dim))
+
+
+def _diagonal(matrix: Matrix, dim: int) -> Array:
+    if isinstance(matrix, Diagonal):
+        return matrix.diagonal(dim)
+    values = matrix.values
+    return np.asarray((values**2).sum(axis=0) if isinstance(matrix, Factor) else values.diagonal())

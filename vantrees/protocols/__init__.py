@@ -1,0 +1,1 @@
+"""What a site sends, and what the server does with it."""

@@ -1,0 +1,62 @@
+"""What a report on a simulation says. Like the simulation itself, it needs no python-flint."""
+
+import math
+from typing import Any
+
+from vantrees.base.rounding import root_down, rounded_down
+from vantrees.display.report import Report, Section, Table
+from vantrees.simulation.results import Simulation
+
+PROTECTS = {"records": "whole records", "responses": "responses only"}
+
+
+def of_simulation(simulation: Simulation, notes: bool = True) -> Report:
+    best, floor = simulation.best, simulation.lower_bound
+    name = best.name
+    if best.rounds and sum(one.name == name for one in simulation.protocols) > 1:
+        name += f" with {best.method}" * bool(best.method)
+        name += f" in {best.rounds} round{'s' * (best.rounds != 1)}"
+    lead = [
+        f"The best protocol, {name}, has a mean squared error of {best.risk:.4g} (standard "
+        f"error {best.standard_error:.2g}): {_ratio(best.ratio)} times the floor.",
+        f"The floor is {rounded_down(floor)} ({simulation.strength}, {simulation.constants} "
+        f"constants). As root mean squared errors, that is {math.sqrt(best.risk):.4g} against "
+        f"{rounded_down(root_down(floor), 4)}.",
+    ]
+    header = "protocol", "rule", "rounds", "protects", "risk", "standard error", "times the floor"
+    rows = [
+        (
+            one.name,
+            one.method or "",
+            "" if one.rounds is None else str(one.rounds),
+            PROTECTS[one.protects],
+            f"{one.risk:.4g}",
+            f"{one.standard_error:.2g}",
+            _ratio(one.ratio),
+        )
+        for one in simulation.protocols
+    ]
+    title = f"{simulation.trials:,} trials on {simulation.device}, seed {simulation.seed}"
+    return Report(
+        lead,
+        [
+            Section(title, Table(header, rows, "llrlrrr")),
+            Section("Assumptions", simulation.assumptions),
+            Section("Notes", simulation.notes * notes),
+        ],
+    )
+
+
+def _ratio(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:#.3g}"
+
+
+def simulation_json(simulation: Simulation) -> dict[str, Any]:
+    best = simulation.best
+    return {
+        "risk": best.risk,
+        "standard_error": best.standard_error,
+        "ratio": best.ratio,
+        **vars(simulation),
+        "protocols": [one._asdict() for one in simulation.protocols],
+    }

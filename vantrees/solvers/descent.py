@@ -1,0 +1,84 @@
+"""Any bounds on the clients, by their values and gradients alone: L-BFGS on the witness.
+
+The floor is the maximum of 2 <Y, C> - Tr(Y' J_pi Y) - sum_l D_l(Y). The other solvers know only
+top_k. This one starts from their witness where another kind of bound applies.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from vantrees.base.checks import Array
+from vantrees.numerics import matrices
+from vantrees.proofs.checker import KINDS
+from vantrees.proofs.senders import Sender, senders
+from vantrees.proofs.top_k import TopK
+from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
+
+
+def applies(problem: Problem, rules: Rules) -> bool:
+    others = [kind for kind in KINDS if not isinstance(kind, TopK)]
+    return any(kind.applies(sender) for kind in others for sender in senders(problem, rules))
+
+
+def solve(problem: Problem, rules: Rules, start: Array, loss: Array, stop: Stop) -> Proposal:
+    """`upper` is an estimate here: the value, plus what a quadratic model says is left to gain."""
+    from scipy.optimize import minimize
+
+    everyone = senders(problem, rules)
+
+    def denominator(y: Array) -> tuple[float, Array]:
+        gradient = 2 * problem.prior_information.times(y)
+        value = float(np.vdot(y, gradient)) / 2
+        for term, slope in (_least(sender, y) for sender in everyone):
+            value, gradient = value + term, gradient + slope
+        return value, gradient
+
+    start = start * float(np.vdot(start, loss) / denominator(start)[0])
+    size = float(np.vdot(start, loss))
+    units = _whitening(problem, everyone, start) * size**0.5
+    shape = start.shape if start.ndim == 1 else (units.shape[1], start.shape[1])
+
+    def witness(step: Array) -> Array:
+        return np.asarray(
+            start + (units * step if start.ndim == 1 else units @ step.reshape(shape))
+        )
+
+    def objective(step: Array) -> tuple[float, Array]:
+        value, gradient = denominator(y := witness(step))
+        gradient = gradient - 2 * loss
+        slope = units * gradient if y.ndim == 1 else units.T @ gradient
+        return (value - 2 * float(np.vdot(y, loss))) / size, slope.ravel() / size
+
+    def watch(_: Array) -> None:
+        if stop.seconds_left <= 0:
+            raise StopIteration
+
+    options = {"ftol": stop.tol * 1e-3, "gtol": stop.tol}
+    found = minimize(  # type: ignore[call-overload]
+        objective,
+        np.zeros(shape).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        callback=watch,
+        options=options,
+    )
+    upper = size * (found.jac @ found.jac / 4 - found.fun)
+    return Proposal(witness(found.x), upper, TIME_LIMIT if stop.seconds_left <= 0 else None)
+
+
+def _least(sender: Sender, y: Array) -> tuple[float, Array]:
+    terms = (kind.value(sender, y) for kind in KINDS if kind.applies(sender))
+    return min(terms, key=lambda term: term[0])
+
+
+def _whitening(problem: Problem, everyone: Sequence[Sender], y: Array) -> Array:
+    """Of the information that passes at Y, if each sender passes an equal share of all of its."""
+    identity = np.ones(len(y)) if y.ndim == 1 else np.eye(len(y))
+    total = problem.prior_information.times(identity)
+    for sender in everyone:
+        if available := np.vdot(y, sender.times(y)):
+            total = total + _least(sender, y)[0] / available * sender.times(identity)
+    return matrices.reciprocal(np.sqrt(total)) if y.ndim == 1 else matrices.whitening(total)

@@ -1,0 +1,71 @@
+"""The class of protocols that a bound is about."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+from vantrees.privacy import Constants
+from vantrees.privacy.budgets import budget
+from vantrees.study.problem import Client, Problem
+
+Setting = Literal["federated", "curator", "no-privacy", "no-data"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The theorem is about the "federated" setting. The others are there to compare it with."""
+
+    constants: Constants = "published"
+    setting: Setting = "federated"
+
+    def budgets(self, clients: Sequence[Client], dim: int) -> list[float]:
+        """Each client's k, rounded up. A curator pools the clients and adds their budgets."""
+        if self.setting == "no-data":
+            return [0.0] * len(clients)
+        # The proof for delta > 0 whitens client by client, so it does not survive pooling.
+        if self.setting == "no-privacy" or (
+            self.setting == "curator" and any(c.privacy.is_approximate for c in clients)
+        ):
+            return [math.inf] * len(clients)
+        return [budget(c.privacy, c.n, dim, self.constants) for c in clients]
+
+    def effective_samples(self, clients: Sequence[Client], dim: int) -> float:
+        """sum n_l min(1, k_l / p): the worth of clients with the same isotropic information."""
+        pairs = list(zip(clients, self.budgets(clients, dim), strict=True))
+        if self.setting == "curator":
+            pooled = sum(client.count * k for client, k in pairs)
+            pairs = [(client, pooled) for client in clients]
+        return sum(client.count * client.n * min(1, k / dim) for client, k in pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Family(ABC):
+    """A model with many submodels, each of which bounds its risk from below.
+
+    Which of them gives the most depends on the budgets, so the choice waits for the rules.
+    """
+
+    clients: Sequence[Client]
+    _: KW_ONLY
+    assumptions: Sequence[str] = ()
+    caveats: Sequence[str] = ()
+
+    @abstractmethod
+    def hardest(self, rules: Rules) -> Problem:
+        """The submodel with the highest bound."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Submodel(Problem):
+    """A family's choice, with `notes` on the search that go into the report."""
+
+    notes: Sequence[str] = ()
+
+
+Study = Problem | Family
+
+
+def problem_of(study: Study, rules: Rules) -> Problem:
+    return study.hardest(rules) if isinstance(study, Family) else study

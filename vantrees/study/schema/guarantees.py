@@ -1,0 +1,72 @@
+"""The keys that state a guarantee, and how a client inherits them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from vantrees.base import checks
+from vantrees.base.errors import InputError, inside
+from vantrees.privacy import (
+    ZCDP,
+    ApproxDP,
+    GaussianDP,
+    Guarantee,
+    Kappa,
+    Public,
+    PureDP,
+    Renyi,
+    Score,
+)
+
+KINDS = ("rho", "epsilon", "mu", "renyi", "kappa", "public")
+QUALIFIERS = ("adjacency", "unit", "score")
+KEYS = (*KINDS, "delta", *QUALIFIERS)
+
+
+def read_default(value: object) -> dict[str, Any]:
+    """The [privacy] table, checked even where no client uses it."""
+    entries = checks.table(value, KEYS)
+    _guarantee(_level(entries) or {"public": True}, entries)
+    return entries
+
+
+def read(own: Mapping[str, Any], default: Mapping[str, Any]) -> Guarantee:
+    """A client's own level replaces the default one. Qualifiers are inherited one by one."""
+    level = _level(own) or _level(default)
+    if not level or ("public" in level and own.get("public") is False):
+        raise InputError(
+            "it has no privacy guarantee. Give rho, epsilon, mu, renyi or kappa, here or under "
+            "[privacy]; or write public = true."
+        )
+    return _guarantee(level, {**default, **own})
+
+
+def _level(entries: Mapping[str, Any]) -> dict[str, Any]:
+    level = {key: entries[key] for key in (*KINDS, "delta") if key in entries}
+    if not checks.flag("public", level.get("public", True)):
+        del level["public"]
+    if "delta" in level and "epsilon" not in level:
+        raise InputError("delta needs an epsilon beside it, in the same table.")
+    if len(kinds := [key for key in KINDS if key in level]) > 1:
+        raise InputError(f"{' and '.join(kinds)} are separate guarantees; keep one.")
+    return level
+
+
+def _guarantee(level: Mapping[str, Any], qualifiers: Mapping[str, Any]) -> Guarantee:
+    shared = {key: qualifiers[key] for key in ("adjacency", "unit") if key in qualifiers}
+    score = None if qualifiers.get("score") is None else Score.read(qualifiers["score"])
+    match level:
+        case {"rho": rho}:
+            return ZCDP(rho, **shared)
+        case {"epsilon": epsilon, "delta": delta}:
+            return ApproxDP(epsilon, delta, score, **shared)
+        case {"epsilon": epsilon}:
+            return PureDP(epsilon, **shared)
+        case {"mu": mu}:
+            return GaussianDP(mu, **shared)
+        case {"kappa": kappa}:
+            return Kappa(kappa, **shared)
+        case {"renyi": curve}:
+            with inside("renyi"):
+                keys = ("orders", "epsilons")
+                return Renyi(**checks.table(curve, keys, required=keys), **shared)
+    return Public(**shared)

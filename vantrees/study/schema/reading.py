@@ -1,0 +1,155 @@
+"""From plain tables to the parts of a problem."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, inside
+from vantrees.numerics import matrices
+from vantrees.study.function_priors import Sobolev, Unseen
+from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
+from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
+from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.schema import guarantees
+
+FORMAT = 2
+REMARKS = ("assumptions", "caveats")
+KEYS = ("parameters", "model", "prior", "loss", "privacy", "clients", "format", *REMARKS)
+CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)
+
+
+def _from_table(prior: type[Prior], *keys: str) -> Callable[..., Prior]:
+    """A prior whose value is a table of these keys, and perhaps of dim."""
+    return lambda table, centre: prior(**checks.table(table, (*keys, "dim"), keys), centre=centre)
+
+
+def _loss_factor(rows: object) -> LossMatrix:
+    """The proof works on square matrices with a row for each of these."""
+    factor = matrices.factor("factor", rows)
+    if len(factor.values) > limits.DENSE_PARAMETERS:
+        raise InputError(
+            f"factor has {len(factor.values):,} rows; the limit is {limits.DENSE_PARAMETERS:,}. "
+            "Give the R of its QR decomposition, or Z'Z as matrix."
+        )
+    return LossMatrix(factor)
+
+
+PRIORS: dict[str, Callable[..., Prior]] = {
+    "box": Box,
+    "ball": Ball,
+    "gaussian": Gaussian,
+    "information": PriorInformation,
+    "sobolev": _from_table(Sobolev, "smoothness", "radius"),
+    "unseen": _from_table(Unseen, "smoothness", "radius", "points"),
+}
+LOSSES: dict[str, Callable[[Any], Loss]] = {
+    "target": Target,
+    "contrast": Contrast,
+    "matrix": LossMatrix,
+    "factor": _loss_factor,
+}
+MATRIX_KEYS = ("fisher", "factor", "covariance", "gaussian", "information", "matrix")
+
+
+def check_format(found: object, newest: int) -> None:
+    if checks.whole("format", found) > newest:
+        raise InputError(f"format {found} is newer than this release reads. Upgrade vantrees.")
+
+
+class Document:
+    """The tables of a problem, read part by part so that a model can supply some of the parts."""
+
+    def __init__(self, tables: object) -> None:
+        self.tables = checks.table(tables, KEYS)
+        self._numbers = 0
+        self.names: Sequence[str] = ()  # the parameters, for the labels in matrix files
+        check_format(self.tables.get("format", FORMAT), FORMAT)
+        with inside("privacy"):
+            self.default_privacy = guarantees.read_default(self.tables.get("privacy", {}))
+
+    def matrix(self, key: str, value: object) -> object:
+        """Where a matrix may stand. A document with files beside it also follows paths."""
+        return value
+
+    def explicit_problem(self) -> Problem:
+        """The problem of a document whose clients state their own information."""
+        clients = []
+        for index in self.client_indices():
+            with self.client_table(index, ("fisher", "factor", "scale", "site")) as entries:
+                information = {k: v for k, v in entries.items() if k not in CLIENT_KEYS}
+                clients.append(self.client(entries, **information))
+        return self.problem(clients)
+
+    def problem(
+        self,
+        clients: Sequence[Client],
+        parameters: object = None,
+        assumptions: Collection[str] = (),
+    ) -> Problem:
+        names = parameters or self.tables.get("parameters")
+        return Problem(clients, self.prior(), self.loss(), names, **self.remarks(assumptions))
+
+    def remarks(self, assumptions: Collection[str] = ()) -> dict[str, Any]:
+        """The document's own assumptions, after those of the model, and its caveats."""
+        own = {key: checks.listed(key, self.tables.get(key, ())) for key in REMARKS}
+        return own | {"assumptions": [*assumptions, *own["assumptions"]]}
+
+    def prior(self) -> Prior:
+        if "prior" not in self.tables:
+            raise InputError(
+                "[prior] is missing. Say how large the parameters may be, in their own units: "
+                "for example box = 10, or information = 0 for no limit."
+            )
+        with inside("prior"):
+            entries = self.table(self.tables["prior"], (*PRIORS, "centre"))
+            kind = checks.one_of(entries, PRIORS)
+            return PRIORS[kind](entries[kind], centre=entries.get("centre"))
+
+    def loss(self) -> Loss | None:
+        with inside("loss"):
+            if not (entries := self.table(self.tables.get("loss", {}), LOSSES)):
+                return None
+            kind = checks.one_of(entries, LOSSES)
+            return LOSSES[kind](entries[kind])
+
+    def client_indices(self) -> range:
+        listed = self.tables.get("clients")
+        if not isinstance(listed, list | tuple) or not listed:
+            raise InputError(
+                "clients must be a list of tables. Start each with [[clients]], in double brackets."
+            )
+        return range(
+            checks.whole("the number of entries in clients", len(listed), 1, limits.CLIENTS)
+        )
+
+    @contextmanager
+    def client_table(self, index: int, extra_keys: Collection[str]) -> Iterator[dict[str, Any]]:
+        """One entry of [[clients]]. Errors from the block name that client."""
+        given = self.tables["clients"][index]
+        with inside(place_of(index, given.get("name") if isinstance(given, Mapping) else None)):
+            yield self.table(given, (*CLIENT_KEYS, *extra_keys))
+
+    def client(self, entries: Mapping[str, Any], **information: Any) -> Client:
+        if "n" not in entries:
+            raise InputError("n is missing. Give the number of observations.")
+        client = Client(
+            privacy=guarantees.read(entries, self.default_privacy),
+            **{key: entries[key] for key in ("name", "n", "count") if key in entries},
+            **information,
+        )
+        # A short file can name a large matrix many times, so count before memory runs out.
+        self._numbers += client.fisher.values.size
+        if self._numbers > limits.INFORMATION_NUMBERS:
+            raise InputError(
+                f"the clients' information is over the limit of {limits.INFORMATION_NUMBERS:.0e} "
+                "numbers. List identical clients once, with a count."
+            )
+        return client
+
+    def table(
+        self, value: object, known: Collection[str], required: Collection[str] = ()
+    ) -> dict[str, Any]:
+        """A table with its keys checked and its matrices fetched."""
+        entries = checks.table(value, known, required)
+        return {k: self.matrix(k, v) if k in MATRIX_KEYS else v for k, v in entries.items()}

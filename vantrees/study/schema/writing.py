@@ -1,0 +1,94 @@
+"""From a problem to plain tables that read back as exactly the same problem."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from vantrees.base import checks
+from vantrees.numerics.matrices import Factor
+from vantrees.privacy import Guarantee, Public, Renyi, Score
+from vantrees.study.function_priors import Sobolev, Unseen
+from vantrees.study.losses import Contrast, Target
+from vantrees.study.priors import Ball, Box, Gaussian
+from vantrees.study.problem import Client, Problem, parameter_names
+
+
+def json_number(value: float | None) -> float | str | None:
+    """Strict JSON has no infinity."""
+    return "inf" if value == math.inf else value
+
+
+def problem_table(problem: Problem) -> dict[str, Any]:
+    return frame_table(problem) | {"clients": list(map(_client_table, problem.clients))}
+
+
+def frame_table(problem: Problem) -> dict[str, Any]:
+    """All but the clients."""
+    unnamed = problem.parameters == parameter_names(problem.dim)
+    return {
+        "parameters": problem.dim if unnamed else list(problem.parameters),
+        "prior": _prior_table(problem),
+        "loss": _loss_table(problem),
+        "assumptions": list(problem.assumptions),
+        "caveats": list(problem.caveats),
+    }
+
+
+def guarantee_table(guarantee: Guarantee) -> dict[str, Any]:
+    table = {key: value for key, value in vars(guarantee).items() if value is not None}
+    if isinstance(guarantee, Renyi):
+        table["renyi"] = {key: list(table.pop(key)) for key in ("orders", "epsilons")}
+    if isinstance(guarantee, Public):
+        table["public"] = True
+    if isinstance(score := table.get("score"), Score):
+        table["score"] = score.kind if score.size is None else {score.kind: score.size}
+    return table
+
+
+def _client_table(client: Client) -> dict[str, Any]:
+    return {
+        **{key: text for key in ("name", "site") if (text := getattr(client, key))},
+        "n": client.n,
+        "count": client.count,
+        **guarantee_table(client.privacy),
+        "scale": client.scale,
+        "factor" if isinstance(client.fisher, Factor) else "fisher": client.fisher.values.tolist(),
+    }
+
+
+def _prior_table(problem: Problem) -> dict[str, Any]:
+    match problem.prior:
+        case Box(widths):
+            table = {"box": _vector(widths, problem)}
+        case Ball(radius):
+            table = {"ball": radius}
+        case Gaussian(covariance):
+            table = {"gaussian": covariance.values.tolist()}
+        case Sobolev(smoothness, radius, dim):
+            table = {"sobolev": {"smoothness": smoothness, "radius": radius, "dim": dim}}
+        case Unseen(smoothness, radius, points=points):
+            table = {"unseen": {"smoothness": smoothness, "radius": radius, "points": points}}
+        case _:
+            table = {"information": problem.prior_information.values.tolist()}
+    if problem.prior.centre is not None:
+        table["centre"] = _vector(problem.prior.centre, problem)
+    return table
+
+
+def _loss_table(problem: Problem) -> dict[str, Any]:
+    weights = problem.loss_weights
+    match problem.loss:
+        case None:
+            return {}
+        case Target():
+            return {"target": [problem.parameters[j] for j in np.flatnonzero(weights.values)]}
+        case Contrast():
+            return {"contrast": weights.values[0].tolist()}
+    return {"factor" if isinstance(weights, Factor) else "matrix": weights.values.tolist()}
+
+
+def _vector(value: Any, problem: Problem) -> Any:
+    if isinstance(value, dict):
+        value = checks.per_parameter("prior", value, problem.parameters, absent=0.0)
+    return value.tolist()

@@ -1,0 +1,1 @@
+"""Formulas, and what is derived from them: rates, closed forms and information."""

@@ -1,0 +1,134 @@
+"""What a formula can do. SymPy computes as it builds, so sizes are judged beforehand."""
+
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from itertools import accumulate
+
+import sympy
+
+from vantrees.base import limits
+from vantrees.base.errors import InputError
+
+_TOO_LARGE = (
+    f"this is too large. Exponents go up to {limits.EXPONENT}, "
+    f"and numbers to {limits.DIGITS} digits."
+)
+
+
+def number(text: str) -> sympy.Rational:
+    """A decimal as an exact fraction."""
+    if abs(int(text.lower().partition("e")[2] or 0)) > limits.DIGITS:
+        raise InputError(_TOO_LARGE)
+    return sympy.Rational(*Fraction(text).as_integer_ratio())
+
+
+def checked(value: sympy.Expr) -> sympy.Expr:
+    if value.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo):
+        raise InputError("this is infinite or undefined, as 1/0 and log(0) are.")
+    fractions = value.atoms(sympy.Rational)
+    if any(math.log10(max(abs(r.p), r.q)) > limits.DIGITS for r in fractions):
+        raise InputError(_TOO_LARGE)
+    if value.has(sympy.I) or (value.is_number and value.is_extended_real is False):
+        raise InputError("this is not a real number.")
+    return value
+
+
+def total(*terms: sympy.Expr) -> sympy.Expr:
+    """Stops at the first partial result that is too large, before the rest makes it huge."""
+    sums: dict[sympy.Expr, sympy.Expr] = {}
+    for coefficient, rest in (term.as_coeff_Mul() for term in terms):
+        sums[rest] = checked(sums.get(rest, 0) + coefficient)
+    return sympy.Add(*terms)
+
+
+def product(*factors: sympy.Expr) -> sympy.Expr:
+    """Stops early, like `total`."""
+    for partial in accumulate((factor.as_coeff_Mul()[0] for factor in factors), operator.mul):
+        checked(partial)
+    return sympy.Mul(*factors)
+
+
+def power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    if base is sympy.E:
+        return _exp(exponent)
+    times = _reach(exponent) * max(_reach(base.as_base_exp()[1]), 1)
+    if times > limits.EXPONENT or _digits(base) * _reach(exponent) > limits.DIGITS:
+        raise InputError(_TOO_LARGE)
+    return base**exponent
+
+
+def _reach(value: sympy.Expr) -> float:
+    """Roughly how large the value is, with every symbol at 1 and nothing cancelling."""
+    if value.is_number:
+        return float(abs(value.evalf(5)))
+    if value.is_Add or value.is_Mul:
+        parts = [_reach(part) for part in value.args]
+        return sum(parts) if value.is_Add else math.prod(parts)
+    if value.is_Pow and not value.exp.is_negative:
+        return float(sympy.Float(_reach(value.base)) ** min(_reach(value.exp), 1e6))
+    return 1.0 if value.is_Pow else max(map(_reach, value.args), default=1.0)
+
+
+def _digits(value: sympy.Expr) -> float:
+    """Roughly how many digits the numbers in the value come to, once multiplied out."""
+    if value.is_Rational:
+        return math.log10(max(abs(value.p), value.q))
+    if value.is_Pow:
+        return _digits(value.base) * _reach(value.exp)
+    if value.is_number:
+        return math.log10(max(_reach(value), 1))
+    parts = [_digits(part) for part in value.args]
+    return sum(parts) if value.is_Mul else max(parts, default=0.0)
+
+
+def _exp(value: sympy.Expr) -> sympy.Expr:
+    for term in sympy.Add.make_args(value):
+        # SymPy turns exp(a log(b)) into the power b^a.
+        if (term.is_number or term.has(sympy.log)) and _reach(term) > limits.EXPONENT:
+            raise InputError(_TOO_LARGE)
+    return sympy.exp(value)
+
+
+def _fast_growing(function: Callable[..., sympy.Expr]) -> Callable[..., sympy.Expr]:
+    def guarded(*values: sympy.Expr) -> sympy.Expr:
+        if any(value.is_number and _reach(value) > limits.EXPONENT for value in values):
+            raise InputError(_TOO_LARGE)
+        return function(*values)
+
+    return guarded
+
+
+_gamma, _factorial = _fast_growing(sympy.gamma), _fast_growing(sympy.factorial)
+
+# Each name's number of arguments (None for two or more), and what it builds.
+FUNCTIONS: dict[str, tuple[int | None, Callable[..., sympy.Expr]]] = {
+    "min": (None, lambda *values: sympy.Min(*values, evaluate=False)),
+    "max": (None, lambda *values: sympy.Max(*values, evaluate=False)),
+    "exp": (1, _exp),
+    "log": (1, sympy.log),
+    "ln": (1, sympy.log),
+    "log2": (1, lambda value: sympy.log(value, 2)),
+    "log10": (1, lambda value: sympy.log(value, 10)),
+    "log1p": (1, lambda value: sympy.log(1 + value)),
+    "sqrt": (1, sympy.sqrt),
+    "abs": (1, sympy.Abs),
+    "sin": (1, sympy.sin),
+    "cos": (1, sympy.cos),
+    "tan": (1, sympy.tan),
+    "atan": (1, sympy.atan),
+    "arctan": (1, sympy.atan),
+    "sinh": (1, _fast_growing(sympy.sinh)),
+    "cosh": (1, _fast_growing(sympy.cosh)),
+    "tanh": (1, _fast_growing(sympy.tanh)),
+    "erf": (1, _fast_growing(sympy.erf)),
+    "erfc": (1, _fast_growing(sympy.erfc)),
+    "factorial": (1, _factorial),
+    "binomial": (2, lambda n, k: _factorial(n) / (_factorial(k) * _factorial(n - k))),
+    "Gamma": (1, _gamma),
+    "lgamma": (1, lambda value: sympy.log(_gamma(value))),
+    "loggamma": (1, lambda value: sympy.log(_gamma(value))),
+    "Beta": (2, lambda a, b: _gamma(a) * _gamma(b) / _gamma(a + b)),
+}
+FUNCTIONS |= {name.capitalize(): FUNCTIONS[name] for name in ("min", "max", "abs")}  # as printed

@@ -1,0 +1,112 @@
+"""The value of an expression, in floats or in balls. No code is generated from it."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, reduce
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import arb
+from scipy import special
+
+from vantrees.base.errors import InputError
+
+
+class UndefinedError(InputError):
+    """A logarithm or a root of a negative number."""
+
+
+def _real(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Overflow gives nan too, far out in a tail. This tells a true lack of value from that."""
+
+    def guarded(value: Any, *others: Any) -> Any:
+        result = function(value, *others)
+        if np.any((value < 0) & np.isnan(result) & np.isfinite(sum(others))):
+            raise UndefinedError("the log-density takes a logarithm or root of a negative number")
+        return result
+
+    return guarded
+
+
+def _ball_power(base: arb, exponent: arb) -> arb:
+    """Arb's own power is undefined on a ball around zero, even for a whole exponent."""
+    if not (exponent.is_integer() and 0 < exponent <= 1000):
+        return base**exponent
+    return math.prod([base] * (int(float(exponent)) - 1), start=base)
+
+
+def _ball_polygamma(order: arb, value: arb) -> arb:
+    if order.is_zero():
+        return value.digamma()
+    return -(order.cos_pi()) * (order + 1).gamma() * (order + 1).zeta(value)
+
+
+def _log_sum(*parts: Any) -> Any:
+    top = reduce(np.maximum, parts[1::2])
+    terms = zip(parts[::2], parts[1::2], strict=True)
+    return top + _real(np.log)(sum(weight * np.exp(power - top) for weight, power in terms))
+
+
+def _folded(join: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    return lambda *parts: reduce(join, parts)
+
+
+_PLAIN = ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+_SHARED = {"Add": _folded(operator.add), "Mul": _folded(operator.mul), "Abs": abs}
+# By the names of SymPy's classes.
+FLOATS: dict[str, Callable[..., Any]] = {
+    **_SHARED,
+    **{name: getattr(np, name) for name in (*_PLAIN, "sign")},
+    **{name: getattr(special, name) for name in ("erf", "erfc", "gamma", "polygamma")},
+    "Rational": lambda p, q: np.float64(sympy.Rational(p, q)),
+    "Pi": lambda: np.float64(np.pi),
+    "Exp1": lambda: np.float64(np.e),
+    "EulerGamma": lambda: np.float64(np.euler_gamma),
+    "Infinity": lambda: np.inf,
+    "NegativeInfinity": lambda: -np.inf,
+    "Pow": _real(np.power),
+    "log": _real(np.log),
+    "LogSum": _log_sum,
+    "loggamma": _real(special.loggamma),
+    "sech": lambda value: 1 / np.cosh(value),
+    "atan": np.arctan,
+    "Min": _folded(np.minimum),
+    "Max": _folded(np.maximum),
+    "Heaviside": np.heaviside,
+}
+BALLS: dict[str, Callable[..., Any]] = {
+    **_SHARED,
+    **{name: getattr(arb, name) for name in (*_PLAIN, "log", "atan", "erf", "erfc", "gamma")},
+    "Rational": lambda p, q: arb(p) / q,
+    "Pi": arb.pi,
+    "Exp1": arb.const_e,
+    "EulerGamma": arb.const_euler,
+    "Pow": _ball_power,
+    "loggamma": arb.lgamma,
+    "polygamma": _ball_polygamma,
+    "sech": lambda value: value.abs_lower().sech().union(value.abs_upper().sech()),
+    "sign": arb.sgn,
+    "Min": _folded(arb.min),
+    "Max": _folded(arb.max),
+}
+
+
+def evaluate(
+    expressions: Iterable[sympy.Expr],
+    symbols: Mapping[sympy.Symbol, Any],
+    table: Mapping[str, Callable[..., Any]] = FLOATS,
+) -> list[Any]:
+    @cache
+    def value(node: sympy.Expr) -> Any:
+        if node.is_Symbol or node in symbols:
+            return symbols[node]
+        if node.is_Rational:
+            return table["Rational"](node.p, node.q)
+        if type(node).__name__ not in table:
+            raise InputError(f"{type(node).__name__} has no numerical value here")
+        return table[type(node).__name__](*map(value, node.args))
+
+    with np.errstate(all="ignore"):
+        return [value(expression) for expression in expressions]

@@ -1,0 +1,168 @@
+"""`fisher`: the score and the information of one observation."""
+
+import random
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sympy
+
+from vantrees.base import checks, limits
+from vantrees.base.errors import InputError, inside
+from vantrees.symbolic import formula
+from vantrees.symbolic.likelihoods import density as densities
+from vantrees.symbolic.likelihoods.density import Density, Point
+from vantrees.symbolic.likelihoods.evaluation import UndefinedError
+from vantrees.symbolic.likelihoods.numerical import Law
+from vantrees.symbolic.likelihoods.symbolic import closed_form
+
+SECONDS = 10.0
+_DIGITS = 7
+_RANGES = ((0.1, 0.3), (0.5, 0.9), (1.2, 3.0), (4.0, 9.0))
+
+
+@dataclass(frozen=True, repr=False)
+class Fisher:
+    """`score` and `information` are SymPy expressions for one parameter, and matrices for more.
+
+    If the `method` is "symbolic", the information holds where the formula is a density and the
+    `conditions` are met. A "numerical" one is an estimate. Both have the `values` put in.
+    `log_density`, `variable`, `support` and `parameters` are the question as it was read.
+    """
+
+    log_density: sympy.Expr
+    variable: str
+    support: str
+    parameters: tuple[str, ...]
+    score: Any
+    information: Any
+    method: Literal["symbolic", "numerical"]
+    conditions: tuple[str, ...]
+    values: dict[str, sympy.Expr]
+
+    def latex(self) -> str:
+        """The information as an equation for math mode. It needs no package."""
+        from vantrees.symbolic.likelihoods.report import fisher_latex
+
+        return fisher_latex(self)
+
+    def __repr__(self) -> str:
+        return f"Fisher(information={self.information}, method={self.method!r})"
+
+    def __str__(self) -> str:
+        from vantrees.symbolic.likelihoods.report import fisher_text
+
+        return fisher_text(self)
+
+    def _repr_latex_(self) -> str:
+        return f"${self.latex()}$"
+
+
+def fisher(
+    log_density: str,
+    parameters: Any = None,
+    *,
+    variable: str = "x",
+    support: Any = "real",
+    values: str | Mapping[str, Any] | None = None,
+    time_limit: float = SECONDS,
+) -> Fisher:
+    """The score s = d log p / d theta and the information E[s s'] of one observation.
+
+    `log_density` is a formula in the scalar `variable`, whose `support` is text such as "real",
+    "positive", "[0, 1]", "counts" or "binary". `parameters` are the unknowns: by default theta if
+    the formula has it, and otherwise every other symbol. `values` sets symbols, as {"b": 2} or
+    "b = 2". If SymPy finds no closed form in `time_limit` seconds, the information is integrated
+    numerically, at `values`.
+    """
+    seconds = checks.number("time_limit", time_limit, most=3600)
+    with inside("values"):
+        stated = _values(values)
+    density = densities.read(log_density, parameters, variable, support, stated)
+    given = {s: stated[s.name] for s in density.parameters if s.name in stated}
+    laws, signs = formula.limited(_probe, density, {s: float(v) for s, v in given.items()})
+    matrix = closed_form(density, signs, laws, seconds)
+    conditions = [f"{s} {'<>'[sign > 0]} 0" for s, sign in signs.items() if sign and s not in given]
+    method: Literal["symbolic", "numerical"] = "numerical" if matrix is None else "symbolic"
+    if matrix is None:
+        free = [symbol for symbol in signs if symbol not in given]
+        if needed := [s.name for s in free if not formula.limited(density.is_location, s)]:
+            raise InputError(
+                f"no closed form was found within {seconds:g} s. For a numerical answer, set "
+                f'values of {", ".join(needed)}, as in "{needed[0]} = 1".'
+            )
+        matrix, conditions = _rounded(laws[0].information), []
+    written, score, information = formula.limited(_plain, density, matrix, given)
+    return Fisher(
+        written,
+        density.variable.name,
+        str(density.support),
+        tuple(symbol.name for symbol in density.parameters),
+        score,
+        information,
+        method,
+        tuple(conditions),
+        stated,
+    )
+
+
+def _values(at: str | Mapping[str, Any] | None) -> dict[str, sympy.Expr]:
+    if isinstance(at, Mapping):
+        pairs = [(formula.canonical(k), formula.parse(str(v))) for k, v in at.items()]
+    else:
+        relations = [] if at is None else formula.parse_relation(at)
+        if not all(relation.is_Equality and relation.lhs.is_Symbol for relation in relations):
+            raise InputError('write it as "mu = 0, sigma = 2".')
+        pairs = [(relation.lhs.name, relation.rhs) for relation in relations]
+    for name, value in pairs:
+        checks.number(name, float(value) if value.is_number else value, -limits.NUMBER)
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("it gives a symbol two values; keep one.")
+    return dict(pairs)
+
+
+def _probe(density: Density, given: Point) -> tuple[list[Law], dict[sympy.Symbol, int]]:
+    """A few points where the formula is a regular density, and the signs that symbols need."""
+    free = [s for s in (*density.parameters, *density.constants) if s not in given]
+    whole = density.support.free_symbols if density.support.discrete else set()
+    draws = random.Random(0)
+    laws: list[Law] = []
+    errors = []
+    for attempt in range(60 if free else 1):
+        point = dict(given)
+        for symbol in free:  # one range for all at first, then mixed, then with either sign
+            ends = _RANGES[attempt % 4] if attempt < 8 else draws.choice(_RANGES)
+            value = round(draws.uniform(*ends), 2) * (1 if attempt < 30 else draws.choice((1, -1)))
+            point[symbol] = draws.randint(2, 12) if symbol in whole else value
+        try:
+            (law := Law(density, point)).check_regular()
+            laws.append(law)
+        except InputError as error:
+            errors.append(error)
+        if len(laws) == 3:
+            break
+    if not laws:
+        raise min(errors, key=lambda error: isinstance(error, UndefinedError))
+    signs = {symbol: int(sympy.sign(value)) for symbol, value in laws[0].point.items()}
+    for symbol in free:
+        with suppress(InputError):
+            (law := Law(density, {**laws[0].point, symbol: -laws[0].point[symbol]})).check_regular()
+            laws.append(law)
+            signs[symbol] = 0
+    return laws, signs
+
+
+def _rounded(matrix: checks.Array) -> sympy.Matrix:
+    """To the digits that can be trusted. An entry far below its row and column is noise."""
+    units = matrix.diagonal() ** 0.5
+    cleaned = matrix * (abs(matrix) > 1e-9 * units[:, None] * units)
+    return sympy.Matrix(cleaned).applyfunc(lambda entry: sympy.Float(entry, _DIGITS) or 0)
+
+
+def _plain(density: Density, matrix: sympy.Matrix, given: Mapping[sympy.Symbol, Any]) -> list[Any]:
+    """The results with the values put in, and in symbols that carry no assumptions."""
+    score = sympy.Matrix([sympy.factor_terms(entry) for entry in density.score])
+    results = [score.xreplace(given), matrix.xreplace(given)]
+    results = [density.written, *(r[0] if len(r) == 1 else r for r in results)]
+    return [r.xreplace({s: sympy.Symbol(s.name) for s in r.free_symbols}) for r in results]

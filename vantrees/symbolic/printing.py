@@ -1,0 +1,91 @@
+"""A formula three ways: for people, for SymPy to read back, and as LaTeX that needs no package."""
+
+import builtins
+import keyword
+import re
+from typing import Any
+
+import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
+
+from vantrees.symbolic.formula.tokens import GREEK
+
+_DIGITS = 4
+
+
+def readable(expr: sympy.Basic) -> str:
+    """In the syntax that `balance` takes."""
+    return str(_Readable().doprint(expr)).replace("**", "^")
+
+
+def source(expr: sympy.Basic) -> str:
+    return str(_Source().doprint(expr))
+
+
+def latex(expr: sympy.Basic) -> str:
+    return str(_Latex().doprint(expr)).replace(r"\operatorname", r"\mathrm")
+
+
+def _short(number: sympy.Float) -> str:
+    return re.sub(r"\.0(?=e|$)|\+", "", str(sympy.sstr(number.evalf(_DIGITS), full_prec=False)))
+
+
+def _joined(printer: Any, expr: sympy.Basic, word: str) -> str:
+    parts = [(printer._print(part), isinstance(part, sympy.And | sympy.Or)) for part in expr.args]
+    return word.join(f"({text})" if compound else text for text, compound in parts)
+
+
+class _Source(StrPrinter):  # type: ignore[misc]
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        """SymPy would read a bare beta or N as one of its functions."""
+        name = str(symbol.name)
+        taken = name in sympy.__all__ or name in vars(builtins) or keyword.iskeyword(name)
+        return f"Symbol({name!r})" if taken else name
+
+
+class _Readable(StrPrinter):  # type: ignore[misc]
+    def _print_Float(self, number: sympy.Float) -> str:
+        return _short(number)
+
+    def _print_Infinity(self, _: sympy.Expr) -> str:
+        return "infinity"
+
+    def _print_LatticeOp(self, expr: sympy.Expr) -> str:
+        return f"{type(expr).__name__.lower()}({self.stringify(expr.args, ', ')})"
+
+    def _print_Equality(self, equation: sympy.Eq) -> str:
+        return str(self.stringify(equation.args, " = "))
+
+    def _print_And(self, expr: sympy.And) -> str:
+        return _joined(self, expr, " and ")
+
+    def _print_Or(self, expr: sympy.Or) -> str:
+        return _joined(self, expr, " or ")
+
+
+class _Latex(LatexPrinter):  # type: ignore[misc]
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
+        """SymPy would find accents and fonts in names such as "mbold", and some need a package."""
+        stem, *indices = re.findall("[A-Za-z]+|[0-9]+", symbol.name)
+        if stem in GREEK.values():
+            stem = sympy.latex(sympy.Symbol(stem))
+        elif len(stem) > 1:
+            stem = rf"\mathit{{{stem}}}"
+        return f"{stem}_{{{','.join(indices)}}}" if indices else str(stem)
+
+    def _print_Float(self, number: sympy.Float) -> str:
+        digits, _, power = _short(number).partition("e")
+        scale = rf"10^{{{power}}}" if digits == "1" else rf"{digits} \cdot 10^{{{power}}}"
+        return scale if power else digits
+
+    def _print_Pow(self, expr: sympy.Pow) -> str:
+        if expr.base.is_Float and "e" in _short(expr.base) and expr.exp != -1:
+            return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
+        return str(super()._print_Pow(expr))
+
+    def _print_And(self, expr: sympy.And) -> str:
+        return _joined(self, expr, r"\mbox{ and }")
+
+    def _print_Or(self, expr: sympy.Or) -> str:
+        return _joined(self, expr, r"\mbox{ or }")

@@ -1,0 +1,170 @@
+"""What follows from the assumptions, by Fourier-Motzkin elimination.
+
+Where an answer cannot be proved, it is the one that leaves a formula as it stands.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import pairwise, product
+from typing import Any, NamedTuple
+
+import sympy
+
+from vantrees.base.errors import InputError
+from vantrees.symbolic.rates.monomials import Atom, Exponent, Monomial
+
+MOST_ROWS = 400
+EFFORT = 250_000  # rows looked at in one derivation, a few seconds' work
+
+
+class AtMostOne(NamedTuple):
+    """monomial <= 1, or < 1 if `strict`."""
+
+    monomial: Monomial
+    strict: bool = False
+
+    def negated(self) -> "AtMostOne":
+        return AtMostOne(self.monomial**-1, not self.strict)
+
+
+class UnknownSignError(InputError):
+    """The answer depends on the sign of an exponent, which the assumptions leave open."""
+
+
+class _System:
+    """A test of whether inequalities can hold together."""
+
+    def __init__(self, sign: Callable[[Exponent], int | None]) -> None:
+        self.sign, self.effort = sign, EFFORT
+
+    def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
+        """False only if they are proved to contradict each other."""
+        rows = {row: frozenset([place]) for place, row in enumerate(inequalities)}
+        eliminated = 0
+        while not any(row.strict and not row.monomial.powers for row in rows):
+            self.effort -= len(rows)
+            columns: dict[Atom, dict[int | None, list[AtMostOne]]] = {}
+            for row in rows:
+                for atom, exponent in row.monomial.powers.items():
+                    column = columns.setdefault(atom, {1: [], -1: [], None: []})
+                    column[self.sign(exponent)].append(row)
+            if not columns or self.effort < 0 or len(rows) > MOST_ROWS:
+                return True
+            atom = min(columns, key=lambda atom: _cost(columns[atom]))
+            eliminated += 1
+            # A row whose exponent has no known sign is left out, which only admits more points.
+            kept = {
+                row: parents for row, parents in rows.items() if atom not in row.monomial.powers
+            }
+            for up, down in product(columns[atom][1], columns[atom][-1]):
+                if len(parents := rows[up] | rows[down]) <= eliminated + 1:  # Chernikov's rule
+                    joined = _joined(up.monomial, down.monomial, atom)
+                    kept.setdefault(AtMostOne(joined, up.strict or down.strict), parents)
+            rows = kept
+        return False
+
+
+@lru_cache(2**16)
+def _joined(up: Monomial, down: Monomial, atom: Atom) -> Monomial:
+    """The atom's lower end over its upper end. Most tests share most of their rows."""
+    return down.solved(atom) / up.solved(atom)
+
+
+def _cost(column: dict[int | None, list[AtMostOne]]) -> tuple[int, int]:
+    up, down = len(column[1]), len(column[-1])
+    return len(column[None]), up * down - up - down
+
+
+class Signs:
+    """Signs of exponents, where every symbol is positive and each of `facts` is at least 0.
+
+    A fact is an exponent and whether it is strictly positive.
+    """
+
+    def __init__(self, field: Any, facts: Iterable[tuple[Exponent, bool]]) -> None:
+        self.field = field
+        self.facts = [
+            (fact.numer * (_plain_sign(fact.denom) or fact.denom), strict) for fact, strict in facts
+        ]
+        self._system = _System(lambda number: _plain_sign(number.numer))
+        self.of = cache(self._of)
+        if not self._possible(self.facts):
+            raise InputError(
+                "the assumptions contradict each other, since every symbol is positive."
+            )
+
+    def _of(self, exponent: Exponent) -> int | None:
+        above, below = self._of_polynomial(exponent.numer), self._of_polynomial(exponent.denom)
+        return above * below if above and below else None
+
+    def needed(self, exponent: Exponent, of: sympy.Expr) -> int:
+        """The sign of the exponent `of` something, or an error that names what to assume."""
+        if sign := self.of(exponent):
+            return sign
+        factors = [f for part in (exponent.numer, exponent.denom) for f, _ in part.factor_list()[1]]
+        unknown = next(factor for factor in factors if not self._of_polynomial(factor))
+        left = unknown.ring({term: c for term, c in unknown.terms() if c > 0})
+        scale = int(left.LC) if len(left) == 1 else 1
+        a, b = left.as_expr() / scale, (left - unknown).as_expr() / scale
+        raise UnknownSignError(
+            f"the answer depends on the sign of {exponent.as_expr()}, an exponent of {of}. "
+            f'Assume one of "{a} > {b}" and "{a} < {b}", or give values with {a} = {b}.'
+        )
+
+    def _of_polynomial(self, polynomial: Any) -> int | None:
+        if sign := _plain_sign(polynomial) or self._implied(polynomial):
+            return sign
+        content, factors = polynomial.factor_list()
+        sign = 1 if content > 0 else -1
+        for factor, times in factors:
+            sign *= (_plain_sign(factor) or self._implied(factor) or 0) ** times
+        return sign or None
+
+    def _implied(self, polynomial: Any) -> int | None:
+        if (value := polynomial.as_expr()).is_number:  # such as sqrt(2) - 1
+            return 1 if value.is_positive else -1 if value.is_negative else None
+        # Taking each product of symbols as an unknown of its own makes the question linear.
+        ring = polynomial.ring
+        lower = {term: 1 for own in polynomial for term in product(*(range(e + 1) for e in own))}
+        multipliers = [ring({term: 1}) for term in lower if sum(term) < max(map(sum, polynomial))]
+        facts = [(fact * other, strict) for fact, strict in self.facts for other in multipliers]
+        return next(
+            (sign for sign in (1, -1) if not self._possible([*facts, (-sign * polynomial, False)])),
+            None,
+        )
+
+    def _possible(self, facts: Sequence[tuple[Any, bool]]) -> bool:
+        rows = [
+            AtMostOne(Monomial({term: self.field(-c) for term, c in fact.terms()}), strict)
+            for fact, strict in facts
+        ]
+        terms = dict.fromkeys(term for row in rows for term in row.monomial.powers)
+        positive = [AtMostOne(Monomial({term: self.field(-1)}), True) for term in terms]
+        return self._system.possible(rows + positive)
+
+
+def _plain_sign(polynomial: Any) -> int | None:
+    signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.values()}
+    return signs.pop() if len(signs) == 1 else None
+
+
+class Facts:
+    """What is known of the sizes, such as n >= 1."""
+
+    def __init__(self, signs: Signs) -> None:
+        self.signs, self._system = signs, _System(signs.of)
+        self.known: list[AtMostOne] = []
+
+    @property
+    def exhausted(self) -> bool:
+        return self._system.effort < 0
+
+    def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
+        rows = [*self.known, *inequalities]
+        numbers = sorted({atom for row in rows for atom in row.monomial.powers if atom.is_number})
+        one = self.signs.field.one
+        ladder = [Monomial({}), *(Monomial({number: one}) for number in numbers)]
+        return self._system.possible(rows + [AtMostOne(a / b, True) for a, b in pairwise(ladder)])
+
+    def imply(self, claim: AtMostOne, given: Iterable[AtMostOne] = ()) -> bool:
+        return not self.possible([*given, claim.negated()])

@@ -1,0 +1,149 @@
+"""What the engine returns. All of it holds up to constants, so none of it is a `Bound`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import sympy
+
+from vantrees.base import checks
+from vantrees.base.storage import FilePath
+from vantrees.display import shown
+
+Part = Literal["value", "terms", "report", "steps"]
+PARTS: tuple[Part, ...] = ("value", "terms", "report", "steps")
+
+
+class Sentence(NamedTuple):
+    """Words, with a {} for each of the `formulas`."""
+
+    words: str
+    formulas: tuple[sympy.Basic, ...] = ()
+
+    @classmethod
+    def listing(cls, opening: str, formulas: Sequence[sympy.Basic]) -> list["Sentence"]:
+        """One sentence that lists the formulas, if there are any."""
+        return [cls(f"{opening} {slots(formulas)}.", tuple(formulas))] if formulas else []
+
+    def __str__(self) -> str:
+        from vantrees.symbolic.rates import report as rate
+
+        return rate.plain(self)
+
+
+def slots(formulas: Sequence[object]) -> str:
+    return "{}, " * (len(formulas) - 2) + "{} and " * (len(formulas) > 1) + "{}"
+
+
+class Regime(NamedTuple):
+    """The result is of order `value` where `when` holds, and `at` has the best resolutions there.
+
+    Of a rate, `limit` says what holds the error up, and `beyond` is the condition under which the
+    regime starts only above rho = 1, where the rate is no longer proved.
+    """
+
+    value: sympy.Expr
+    when: sympy.Basic
+    at: Mapping[str, sympy.Expr]
+    limit: str = ""
+    beyond: sympy.Basic = sympy.false
+
+
+class Need(NamedTuple):
+    """One way not to be ruled out: a sample size of order `size` or more, while `when` holds."""
+
+    size: sympy.Expr
+    when: sympy.Basic
+
+
+class SampleSize(NamedTuple):
+    """A mean squared error of order `mse` takes one of the `needs` of the symbol `vary`."""
+
+    mse: sympy.Expr
+    vary: sympy.Symbol
+    needs: tuple[Need, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Derived:
+    """What a rate and a balance share. They print and display like the other results."""
+
+    formula: sympy.Expr
+    value: sympy.Expr
+    terms: sympy.Expr
+    regimes: tuple[Regime, ...]
+    _assumptions: tuple[Sentence, ...]
+    _notes: tuple[Sentence, ...]
+    _steps: tuple[Sentence, ...]
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(map(str, self._assumptions))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(map(str, self._notes))
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        """The derivation, in sentences."""
+        return tuple(map(str, self._steps))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(value={self.value})"
+
+    def __str__(self) -> str:
+        from vantrees.symbolic.rates import report as rate
+
+        return rate.text(self)
+
+    def latex(self, part: Part = "value") -> str:
+        """The `part` "value" or "terms" for math mode; or the "report", or the report with "steps".
+
+        None needs a package.
+        """
+        from vantrees.symbolic.rates import report as rate
+
+        return rate.latex(self, checks.choice("part", part, PARTS))
+
+    def _repr_latex_(self) -> str:
+        from vantrees.symbolic.rates import report as rate
+
+        return rate.in_notebook(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Balance(Derived):
+    """The minimum of `formula` is of order `value`. `at` maps each resolution to a minimiser.
+
+    Both hold in all `regimes`. `terms` is the familiar sum, which holds while the best resolutions
+    are inside their ranges. All are SymPy expressions.
+    """
+
+    at: Mapping[str, sympy.Expr]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rate(Derived):
+    """No protocol has a mean squared error of smaller order than `value`, under the `assumptions`.
+
+    `value` holds in all `regimes`. `terms` is the familiar sum, for all but the prior's. `formula`
+    is the order of the lower bound in dimension p, before the supremum over p. All are SymPy
+    expressions. `sample_size` is None unless a target error was given.
+    """
+
+    sample_size: SampleSize | None
+    _conditions: tuple[sympy.Rel, ...]
+    _budgets: tuple[sympy.Symbol, ...]
+    _settings: tuple[sympy.Eq, ...]
+
+    def plot(
+        self, path: FilePath | None = None, x: str | None = None, y: str | None = None
+    ) -> shown.Drawing:
+        """Draw a phase diagram. `x` and `y` are symbols, or ranges such as "1 <= n <= 1e6".
+
+        By default n goes across and rho up. Any other symbol without a value is taken as 1.
+        """
+        from vantrees.symbolic.rates import phases  # noqa: F401  # TRANSITION
+
+        return shown.plot(self, path, x=x, y=y)

@@ -1,0 +1,59 @@
+"""The sample size below which a rate rules out a target error."""
+
+import sympy
+
+from vantrees.base import checks
+from vantrees.base.errors import InputError
+from vantrees.symbolic.rates import orders
+from vantrees.symbolic.rates.givens import Givens
+from vantrees.symbolic.rates.model import Model
+from vantrees.symbolic.rates.monomials import Monomial
+from vantrees.symbolic.rates.orders import Form
+from vantrees.symbolic.rates.reading import is_positive, substituted
+from vantrees.symbolic.rates.results import Need, SampleSize
+
+_TARGET = sympy.Dummy("mse")
+
+
+def of(
+    rate: Form,
+    mse: sympy.Expr,
+    vary: sympy.Symbol | None,
+    model: Model,
+    givens: Givens,
+) -> SampleSize:
+    """A min of maxima is below the target if every term of one maximum is.
+
+    A term that falls with the size sets a least size, and any other term is a condition.
+    """
+    order = orders.pruned(rate.flipped().order, givens.facts) if rate.inverted else rate.order
+    atoms = {atom for branch in order for term in branch for atom in term.powers}
+    free = set().union(*(atom.free_symbols for atom in atoms)) - givens.numbers.keys()
+    if vary is None:
+        vary = next((size for size in model.sizes if size in free), model.sizes[0])
+    if vary not in free:
+        hint = checks.suggestion(vary.name, sorted(map(str, free))) if free else "Leave it unset."
+        raise InputError(f"{vary} cannot vary: it has a value, or the rate lacks it. {hint}")
+    mse = givens.late(givens.early(mse))
+    if vary in givens.in_exponents or any(a != vary and a.has(vary) for a in atoms):
+        raise InputError(f"{vary} cannot vary, since the rate is not made of its powers alone.")
+    if mse.has(vary) or is_positive(mse) is False:
+        raise InputError(
+            f"mse must be positive and free of {vary}; found {checks.shown(str(mse))}."
+        )
+    mse = mse.evalf() if mse.is_number and mse != 1 else mse
+    signs, target = givens.facts.signs, Monomial({_TARGET: givens.facts.signs.field.one})
+    needs = []
+    for branch in order:
+        falling = [t for t in branch if vary in t.powers and signs.needed(t.powers[vary], vary) < 0]
+        size = orders.maximum(*((term / target).solved(vary).expr() for term in falling))
+        others = [givens.late(term.expr()) for term in branch if term not in falling]
+        when = sympy.And(
+            *(sympy.Le(t, mse, evaluate=t.is_number and mse.is_number) for t in others)
+        )
+        if when is not sympy.false:
+            size = substituted(givens.late(size), {_TARGET: mse})
+            if vary in model.budgets and not (size.is_number and size <= 1):
+                size = sympy.log(1 + size)  # beyond 1, kappa grows exponentially with the budget
+            needs.append(Need(size, when))
+    return SampleSize(mse, vary, tuple(sorted(needs, key=lambda need: need.size == 0)))

@@ -1,0 +1,1 @@
+"""Where PyTorch computes, at what precision and with which noise."""

@@ -1,0 +1,53 @@
+"""The private side of a run: the records, and the channel that is their only way out."""
+
+from collections.abc import Sequence
+
+from vantrees.base.errors import needs_extra
+from vantrees.protocols.releases import Channel, Release
+from vantrees.tensors.devices import Random
+from vantrees.training.models import Model
+from vantrees.training.tiles import Tile
+
+with needs_extra("train"):
+    import torch
+
+
+class SharedDraws(Random):
+    """All settings of a stack meet the same draws, so each runs just as it would alone."""
+
+    def normal(self, shape: Sequence[int]) -> torch.Tensor:
+        return super().normal((1, *shape[1:]))
+
+
+class Clients:
+    """All clients at once. Each takes part in every round, and its size is public.
+
+    If they are split `by_label`, a replaced record may leave one client and join another. Each of
+    the two sums then moves by at most C, and both together by sqrt(2) C, which 2 C covers.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        tiles: Sequence[Tile],
+        sizes: Sequence[int],
+        by_label: bool,
+        clip: float,
+        rounds: int,
+        channel: Channel,
+    ) -> None:
+        self.model, self.tiles, self.clip, self.rounds = model, tiles, clip, rounds
+        self.channel, self.count, self.by_label = channel, len(sizes), by_label
+        self.sizes = channel.random.tensor(sizes)[:, None]
+
+    def clipped_sums(self, weights: torch.Tensor) -> torch.Tensor:
+        """Not yet private: replacing a record moves one client's sum by up to 2 C."""
+        return self.model.clipped_sums(weights.float(), self.tiles, self.count, self.clip)
+
+    def gradients(self, weights: torch.Tensor, share: float) -> Release:
+        """Each client's noisy mean of clipped gradients, for this share of its budget."""
+        return self.means(self.clipped_sums(weights), 2 * self.clip, share)
+
+    def means(self, sums: torch.Tensor, sensitivity: float | torch.Tensor, share: float) -> Release:
+        """Release sums of this sensitivity, divided in place by the clients' sizes."""
+        return self.channel.release(sums.div_(self.sizes), sensitivity / self.sizes, share)
