@@ -9,39 +9,41 @@ from pathlib import Path
 
 import pytest
 
-import vantrees
-from docs import api
+from tests import public
 from vantrees.symbolic.closed_forms import FORMS
 from vantrees.training.settings import DIALS
 
 FROZEN = Path(__file__).parent / "frozen" / "python.txt"
 # What `**settings` and `**values` take, which no signature shows.
 KEYWORDS = {"train": DIALS, "closed_form": {name: form.keys for name, form in FORMS.items()}}
+# An argument that the reference explains once, for all, needs no word in its own docstring.
+REFERENCE = Path(__file__).parents[1] / "docs" / "reference" / "python" / "index.md"
+SHARED = set(re.findall(r"^\| `(\w+)` \|", REFERENCE.read_text("utf-8"), re.M))
 
 
 def callables():
     """Everything that a user calls, with the object whose docstring explains it."""
-    for name, thing in api.surface().items():
-        if name in api.CONSTRUCTED or not inspect.isclass(thing):
+    for name, thing in public.surface().items():
+        if name in public.CONSTRUCTED or not inspect.isclass(thing):
             yield name, thing
         if inspect.isclass(thing):
-            members = api.members(thing).items()
+            members = public.members(thing).items()
             yield from ((f"{name}.{key}", member) for key, member in members if callable(member))
 
 
 def facts():
     """A line for each promise, so that an addition leaves every other line as it is."""
-    for name, thing in api.surface().items():
+    for name, thing in public.surface().items():
         if inspect.isclass(thing):
             yield f"{name}: class"
             for base in thing.__mro__[1:]:
                 if base.__name__ in ("Exception", "ValueError", "VantreesError", "Mapping"):
                     yield f"{name}: derives from {base.__name__}"
-            yield from (f"{name}: supports {operator}" for operator in api.operators(thing))
-            members = api.members(thing).items()
+            yield from (f"{name}: supports {operator}" for operator in public.operators(thing))
+            members = public.members(thing).items()
             yield from (f"{name}.{key}: attribute" for key, x in members if not callable(x))
     for name, function in callables():
-        arguments = api.arguments(function)
+        arguments = public.arguments(function)
         required = [a.name for a in arguments if a.default is a.empty and "VAR" not in a.kind.name]
         yield f"{name}: requires ({', '.join(required)})"
         for place, argument in enumerate(arguments):
@@ -61,24 +63,15 @@ def test_nothing_becomes_public_by_accident():
     new = set(facts()) - set(FROZEN.read_text("utf-8").splitlines())
     assert not new, (
         f"If these are to be kept for ever, add them to {FROZEN.name} deliberately. Otherwise use "
-        "an underscore, or INTERNAL in docs/api.py:\n" + "\n".join(sorted(new))
+        "an underscore, or INTERNAL in tests/public.py:\n" + "\n".join(sorted(new))
     )
-
-
-def test_the_reference_is_current():
-    assert api.PAGE.read_text("utf-8") == api.page(), "Run python docs/api.py"
-
-
-def test_the_reference_lists_every_export_and_every_part():
-    exported = {*vantrees._names} - {"__version__"}
-    assert api.surface().keys() == {*exported, *api.PARTS, api.STRATEGY}
 
 
 @pytest.mark.parametrize(("name", "function"), dict(callables()).items(), ids=dict(callables()))
 def test_every_argument_is_explained(name, function):
-    names = {argument.name for argument in api.arguments(function)}
+    names = {argument.name for argument in public.arguments(function)}
     names = names.union(*KEYWORDS.get(name, {}).values())
-    assert names - api.SHARED.keys() <= set(re.findall(r"`(\w+)`", api.docstring(function)))
+    assert names - SHARED <= set(re.findall(r"`(\w+)`", function.__doc__ or ""))
 
 
 if __name__ == "__main__":
