@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 import vantrees as vt
 from benchmarks.families import family
-from vantrees.base import executors
+from vantrees.base import pools
 from vantrees.numerics import balls, threads
 from vantrees.solvers import child, sdp
 from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Proposal, Stop
@@ -61,13 +61,13 @@ def test_one_thread_does_not_wait_for_the_solve_of_another():
 
 
 def test_a_worker_limits_the_blas_that_it_loads_later(monkeypatch):
-    for name in executors.THREAD_LIMITS:
+    for name in pools.THREAD_LIMITS:
         monkeypatch.setenv(name, "2")
-    with executors.chosen(2, None) as pool:
+    with pools.processes(2) as pool:
         code = "__import__('scipy.linalg') and __import__('threadpoolctl').threadpool_info()"
-        pools = pool.submit(eval, code).result()
-    assert len(pools) >= 2
-    assert {pool["num_threads"] for pool in pools} == {1}
+        loaded = pool.submit(eval, code).result()
+    assert len(loaded) >= 2
+    assert {pool["num_threads"] for pool in loaded} == {1}
 
 
 INTERRUPTED = """

@@ -262,7 +262,7 @@ def test_damaged_lines_are_solved_again(study, tmp_path):
 
 def test_rows_of_another_version_are_computed_again(study, tmp_path, monkeypatch):
     sweep(study, RHO, journal=tmp_path / "j")
-    monkeypatch.setattr("vantrees.base.executors.__version__", "99")
+    monkeypatch.setattr("vantrees.base.journals.__version__", "99")
     assert sweep(study, RHO, journal=tmp_path / "j").resumed == 0
 
 

@@ -63,7 +63,7 @@ def compare(
 
 def _here(data: "Dataset", question: dict[str, Any]) -> Path | None:
     """A name in this folder for this comparison alone, so that others can run beside it."""
-    from vantrees.base.executors import fingerprint
+    from vantrees.base.journals import fingerprint
 
     name = f"vantrees-compare-{fingerprint(data, sorted(question.items()))[:8]}"
     return Path(name) if os.access(".", os.W_OK) else None

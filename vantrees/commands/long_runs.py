@@ -1,10 +1,11 @@
 """Where the many tasks of sweep and compare run, and how they resume."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vantrees.base.errors import InputError
 from vantrees.commands import interrupts, output
 from vantrees.commands.declaring import Decorator, option, together
 from vantrees.commands.kinds import PATH, WHOLE, Kind
@@ -28,9 +29,17 @@ def options(usual_journal: str) -> Decorator:
 
 @contextmanager
 def executor(jobs: int | None, scheduler: str | None) -> Iterator["Executor | None"]:
-    from vantrees.base import executors
+    """The one that --jobs or --scheduler asks for. None stands for this process."""
+    from vantrees.base import checks, limits, pools
 
-    with executors.chosen(jobs, scheduler) as chosen:
+    if jobs is not None and scheduler is not None:
+        raise InputError("--jobs and --scheduler are two places to run; keep one.")
+    place: AbstractContextManager[Executor | None] = nullcontext()
+    if scheduler is not None:
+        place = pools.cluster(checks.label("--scheduler", scheduler))
+    elif jobs is not None and checks.whole("--jobs", jobs, most=limits.JOBS) > 1:
+        place = pools.processes(jobs)
+    with place as chosen:
         interrupts.block()
         yield chosen
 

@@ -7,7 +7,7 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING, Any
 
-from vantrees.base import checks, executors, limits, storage
+from vantrees.base import checks, executors, journals, limits, storage
 from vantrees.base.errors import InputError, inside
 from vantrees.bounds.results import Series, check_study
 from vantrees.display import shown
@@ -112,7 +112,7 @@ def sweep(
         partial(_solved, sent, axes, constants, simulate),
         points,
         executor=executor,
-        journal=None if journal is None else executors.Journal(journal, context),
+        journal=None if journal is None else journals.Journal(journal, context),
         progress=progress,
     )
     keys = [axis.key for axis in axes]

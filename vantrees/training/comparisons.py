@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from vantrees.base import checks, executors, limits, storage
+from vantrees.base import checks, executors, journals, limits, storage
 from vantrees.base.errors import InputError, inside, needs_extra
 from vantrees.datasets import Dataset
 from vantrees.display import shown
@@ -117,7 +117,7 @@ def compare(
         scales = part.scales(seed)
     searches = {name: Search(name, candidates, scales, whole.clients, seed) for name in names}
     tuning = {name: search.tasks for name, search in searches.items()}
-    kept = None if journal is None else executors.Journal(journal, whole.content())
+    kept = None if journal is None else journals.Journal(journal, whole.content())
     stages = _Stages(executor, kept, progress, sum(map(len, tuning.values())) + len(names) * seeds)
 
     tried, held_out = stages.run(part, tuning), len(part.data.test_labels)
@@ -141,7 +141,7 @@ class _Stages:
     """Lists of tasks that run one after another, under one count of progress."""
 
     executor: Executor | None
-    journal: executors.Journal | None
+    journal: journals.Journal | None
     progress: Callable[[int, int], None] | None
     total: int
     done: int = 0
