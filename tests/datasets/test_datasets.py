@@ -221,21 +221,39 @@ def test_more_records_add_to_the_end_and_keep_their_labels():
     assert set(few.train_labels) == {0, 1}
 
 
-def test_dim_is_fitted_on_the_public_records_alone():
-    before, public = load_dataset(Dataset(**OWN), dim=3), []
-    for record in range(100):
-        after = load_dataset(Dataset(**OWN | {"train_features": changed(X, record, 9.0)}), dim=3)
-        moved = (after.train_features != before.train_features).any(axis=1).sum()
-        if (after.test_features != before.test_features).any():
-            public.append(record)
-        else:
-            assert moved == 1
-    assert (len(public), len(before.train_labels)) == (10, 90)
-    assert "10 records are treated as public" in before.notes[0]
+def components(public, rows, dim):
+    values, vectors = np.linalg.eigh(np.cov(public.T, bias=True))
+    top = vectors[:, ::-1][:, :dim]
+    return abs((rows - public.mean(axis=0)) @ top * 10 / values[-dim:].sum() ** 0.5)
 
-    values, vectors = np.linalg.eigh(np.cov(X[public].T, bias=True))
-    expected = (-X[:9] - X[public].mean(axis=0)) @ vectors[:, :2:-1] * 10 / values[3:].sum() ** 0.5
-    assert abs(before.test_features) == pytest.approx(abs(expected), abs=1e-4)
+
+def test_dim_is_fitted_on_the_declared_test_set():
+    data = load_dataset(Dataset(**OWN), dim=3)
+    assert abs(data.train_features) == pytest.approx(components(-X[:9], X, 3), abs=1e-3)
+    assert "9 records of the test set" in data.notes[0]
+
+
+def test_a_named_data_set_fits_dim_on_records_that_it_leaves_out():
+    whole = sources.read_source("digits")[1]
+    rows = whole.train.inputs.reshape(-1, 64)[np.random.RandomState(0).permutation(1438)]
+    data = load_dataset("digits", dim=3)
+    assert abs(data.train_features) == pytest.approx(
+        components(rows[-143:], rows[:-143], 3), abs=1e-4
+    )
+    with pytest.raises(InputError, match="only 1,295 once dim has set 143 aside"):
+        load_dataset("digits", dim=2, records=1296)
+
+
+@pytest.mark.parametrize("tests", [9, 3, None])
+def test_under_dim_a_private_record_moves_no_other(tests, npz):
+    def rows(features):
+        declared = {"x_test": -X[:tests], "y_test": Y[:tests]} if tests else {}
+        data = load_dataset(npz({"x": features, "y": Y[:20]} | declared), dim=3)
+        return np.vstack([data.train_features, data.test_features])
+
+    before = rows(X[:20])
+    for record in range(20):
+        assert (rows(changed(X[:20], record, 9.0)) != before).any(axis=1).sum() == 1
 
 
 @pytest.mark.parametrize(
@@ -244,7 +262,6 @@ def test_dim_is_fitted_on_the_public_records_alone():
         ({"dim": 0}, "at least 1"),
         ({"dim": 7}, "only 6 features"),
         ({"records": 101}, "only 100"),
-        ({"records": 91, "dim": 2}, "only 90 once dim has set 10 aside"),
         ({"records": 1.5}, "whole number"),
         ({"features": "resnet"}, "Did you mean 'resnet18'"),
         ({"features": "resnet18"}, "not images"),
@@ -255,11 +272,11 @@ def test_bad_options_are_refused(given, message):
         load_dataset(Dataset(**OWN), **given)
 
 
-def test_dim_needs_enough_public_records_that_differ():
-    with pytest.raises(InputError, match="below 3"):
-        load_dataset(Dataset(X[:30], Y[:30], X, Y), dim=3)
-    with pytest.raises(InputError, match="all alike"):
-        load_dataset(Dataset(X * 0 + 0.1, Y, X, Y), dim=3)
+@pytest.mark.parametrize("test", [X[:3], X[:9] * 0 + 0.1], ids=["few", "alike"])
+def test_without_enough_public_records_the_axes_are_orthogonal_and_keep_lengths(test):
+    data = load_dataset(Dataset(np.eye(6), Y[:6], test, Y[: len(test)]), dim=3)
+    assert data.train_features.T @ data.train_features == pytest.approx(2 * np.eye(3), abs=1e-6)
+    assert "axes are random" in data.notes[0]
 
 
 def test_a_command_gets_its_data_and_keeps_its_own_options(npz):

@@ -170,13 +170,79 @@ def test_no_training_label_sets_the_number_of_classes(tmp_path):
         replaced(0, label=3)
     rare = Dataset(X[:60], Y[:60] % 2, X[60:], Y[60:])
     assert rare.classes == 3
-    counts = set()
+
+    def classes(labels, **given):
+        np.savez(path := tmp_path / "own.npz", x=X[:20], y=labels, **given)
+        return load_dataset(path).classes
+
     for place in range(20):
         labels = np.where(np.arange(20) == place, 2, Y[:20] % 2)
-        np.savez(path := tmp_path / "own.npz", x=X[:20], y=labels)
-        try:
-            data = load_dataset(path)
-            counts.add((data.classes, 2 in data.test_labels))
-        except InputError as error:
-            counts.add("refused" if f"labels[{place}] is 2" in str(error) else str(error))
-    assert counts == {(3, True), "refused"}
+        with pytest.raises(InputError, match=rf"labels\[{place}\] is 2.*give `classes`"):
+            classes(labels)
+        assert classes(labels, classes=3) == classes(np.maximum(labels, np.roll(labels, 1))) == 3
+
+
+@pytest.fixture
+def undivided(tmp_path):
+    """A file of 30 records and no test set, with one record replaced."""
+
+    def save(place=0, features=X[0], label=Y[0]):
+        x, y = X[:30].copy(), Y[:30].copy()
+        x[place], y[place] = features, label
+        np.savez(path := tmp_path / "own.npz", x=x, y=y)
+        return path
+
+    return save
+
+
+class Mixing(torch.nn.Linear):
+    def forward(self, x):
+        return super().forward(x + x.mean(dim=0))
+
+
+@pytest.mark.parametrize(
+    ("method", "loading", "options"),
+    [
+        ("sofim", [], {"dirichlet": 1}),
+        ("fednew", [{"dim": 2}], {"rounds": 1}),
+        ("gd", [{}, {"dim": 3, "records": 24}], {"learning_rate": 1e6}),
+        ("gd", [], {"model": Mixing(4, 3), "rounds": 1, "epsilon": 100}),
+    ],
+)
+def test_without_a_test_set_every_record_is_private(tap, undivided, method, loading, options):
+    def shown(data, replay=None):
+        for given in loading:
+            data = load_dataset(data, **given)
+        found, log = tap(data, method, replay, **options)
+        weights = found.state_dict()["weight"].tolist()
+        return (found.mu, str(found), training_json(found), weights), log
+
+    first, log = shown(undivided())
+    held_out = np.random.RandomState(0).permutation(30)[:6]
+    for place in 0, 1, *held_out:
+        found, other = shown(undivided(place, 1e9, (Y[place] + 1) % 3), log)
+        assert found == first
+        assert all(a.std.equal(b.std) for (_, a), (_, b) in zip(log, other, strict=True))
+        assert spent(log, other) <= first[0] * (1 + 1e-5)
+
+
+def test_a_held_out_record_can_spend_the_whole_budget_and_no_more(tap, undivided):
+    place, options = np.random.RandomState(0).permutation(30)[0], {"epsilon": 1e4, "seed": 0}
+    runs = [tap(undivided(place, 1e9, label), "gd", **options) for label in range(3)]
+    most = max(spent(one, other) for _, one in runs for _, other in runs)
+    assert most == pytest.approx(runs[0][0].mu, rel=1e-5)
+
+
+def test_the_noise_on_held_out_scores_is_as_stated(tmp_path):
+    x = np.random.default_rng(0).normal(size=(5000, 2))
+    np.savez(path := tmp_path / "own.npz", x=x, y=x[:, 0] > 0)
+    options = SMALL | {"rounds": 400, "seed": 0, "learning_rate": 1e-40}  # the weights stay
+    found = train(data := load_dataset(path), start="random", **options)
+    exact = train(Dataset(*dataclasses.astuple(data)[:4]), start="random", **options)
+    gaps = np.subtract(found.accuracy, exact.accuracy) / found.accuracy_std
+    assert (gaps.mean(), gaps.std()) == pytest.approx((0, 1), abs=0.15)
+    assert f"{100 * found.accuracy_std[-1]:.1f} points" in " ".join(str(found).split())
+    assert (found.diverged, exact.accuracy_std) == (False, None)
+    assert found.loss == pytest.approx(exact.loss, abs=0.2)
+    assert train(data, **SMALL).accuracy[-1] > 0.9
+    assert train(data, learning_rate=1e50, **SMALL).diverged

@@ -53,8 +53,8 @@ def takes_data(command: Function) -> Function:
         option(
             "--dim",
             WHOLE,
-            "The dimension of the features: keep N principal components, fitted on records set "
-            "aside as public.  [default: all]",
+            "The dimension of the features: keep N principal components of public records, or "
+            "else N random axes.  [default: all]",
             HEADING,
         ),
         option("--records", WHOLE, "Train on N of the records.  [default: all]", HEADING),

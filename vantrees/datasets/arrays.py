@@ -84,6 +84,22 @@ def classes(given: object, train_labels: Labels, test_labels: Labels) -> int:
     return count
 
 
+def private_classes(labels: Labels) -> int:
+    """The number of classes where no label is public.
+
+    It takes two records to have the last class, so two data sets that differ in one record get
+    the same number, unless one of them is refused.
+    """
+    count = max(int(labels.max()) + 1, 2)
+    if count > 2 and (labels == count - 1).sum() == 1:
+        raise InputError(
+            f"train_labels[{labels.argmax()}] is {count - 1}, as no other label is, so the number "
+            "of classes would give that record away. Mend the label, or give `classes`."
+        )
+    _check_gaps(labels, count)
+    return count
+
+
 def _check_gaps(train_labels: Labels, count: int) -> None:
     """A gap is refused: it may be a code for a missing label, or a count that starts from 1."""
     counts = np.bincount(train_labels, minlength=count)

@@ -47,3 +47,13 @@ class Dataset:
             name=checks.label("name", self.name),
             notes=tuple(checks.label("a note", note, longest=1000) for note in notes),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut(Dataset):
+    """A data set whose test records were held out of a user's own, and are as private as the rest.
+
+    Defaults rest on `length`, the root mean square length that the features are assumed to have.
+    """
+
+    length: float = field(kw_only=True)

@@ -9,6 +9,13 @@ from vantrees.base.errors import InputError
 from vantrees.datasets import arrays
 from vantrees.datasets.arrays import Labels
 
+LENGTH = 10.0  # of the features that are made from images or by dim: the usual clip norm
+
+
+def shuffle(count: int) -> NDArray[Any]:
+    """An order that depends on nothing but the number of records, in every NumPy."""
+    return np.random.RandomState(0).permutation(count)
+
 
 class Records(NamedTuple):
     inputs: NDArray[Any]  # images, or rows of features
@@ -21,17 +28,25 @@ class Records(NamedTuple):
     def at(self, places: NDArray[Any]) -> "Records":
         return Records(self.inputs[places], self.labels[places])
 
-    def divided(self, count: int) -> tuple["Records", "Records"]:
-        """`count` records, and the rest. The draw depends on nothing but their number."""
-        order = np.random.RandomState(0).permutation(len(self.labels))  # fixed in every NumPy
-        return self.at(order[:count]), self.at(order[count:])
+    def divided(self) -> tuple["Records", "Records"]:
+        """Four fifths to train on, and a fifth to test with."""
+        if (count := len(self.labels)) < 5:
+            raise InputError("there are too few records to keep a fifth of them for testing.")
+        test, train = np.split(shuffle(count), [count // 5])
+        return self.at(train), self.at(test)
 
 
 class Source(NamedTuple):
+    """All records are public if it `is_public`, none if it has an `assumed_length` of features in
+    place of a measured one, and otherwise those of the `test`.
+    """
+
     train: Records
     test: Records
     classes: int
-    notes: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+    is_public: bool = False
+    assumed_length: float | None = None
 
 
 def records_of(keys: tuple[str, str], inputs: NDArray[Any], labels: NDArray[Any]) -> Records:
@@ -41,17 +56,17 @@ def records_of(keys: tuple[str, str], inputs: NDArray[Any], labels: NDArray[Any]
 
 
 def source_of(train: Records, test: Records | None, classes: object = None) -> Source:
-    """Without `test`, a fifth of the records take its place."""
-    notes: tuple[str, ...] = ()
-    labels = train.labels  # in the file's order, so that a refusal names the right record
+    """Without `test`, a fifth of the records take its place, and stay private."""
     if test is None:
-        if len(train.labels) < 5:
-            raise InputError("there are too few records to keep a fifth of them for testing.")
-        test, train = train.divided(len(train.labels) // 5)
-        notes = ("A fixed fifth of the records is the test set, and is treated as public.",)
+        given = arrays.private_classes(train.labels) if classes is None else classes
+        count = arrays.classes(given, train.labels, train.labels)
+        note = "There is no test set, so a fixed fifth of the records is held out for the test."
+        # Columns are taken to be standardised.
+        length = LENGTH if train.are_images else train.inputs.shape[1] ** 0.5
+        return Source(*train.divided(), count, (note,), assumed_length=length)
     if train.inputs.shape[1:] != test.inputs.shape[1:]:
         raise InputError(
             f"a training record has the shape {train.inputs.shape[1:]}, but a test record has "
             f"{test.inputs.shape[1:]}. Prepare both alike."
         )
-    return Source(train, test, arrays.classes(classes, labels, test.labels), notes)
+    return Source(train, test, arrays.classes(classes, train.labels, test.labels))

@@ -8,18 +8,24 @@ import numpy as np
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside, needs_extra
 from vantrees.datasets.archives import read_npz
+from vantrees.datasets.dataset import Dataset, HeldOut
 from vantrees.datasets.folders import read_folder
-from vantrees.datasets.records import Source, records_of, source_of
+from vantrees.datasets.records import Records, Source, records_of, source_of
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 
 def read_source(source: object) -> tuple[str, Source]:
     """Its name, and its records. A known name wins over a file of that name; ./digits is a path."""
+    if isinstance(source, Dataset):
+        train = Records(source.train_features, source.train_labels)
+        test = Records(source.test_features, source.test_labels)
+        length = source.length if isinstance(source, HeldOut) else None
+        return source.name, Source(train, test, source.classes, source.notes, assumed_length=length)
     if not isinstance(source, str | os.PathLike) or source == "":
         raise InputError(f"data must be a name, a path or a Dataset; found {checks.shown(source)}.")
     if isinstance(source, str) and (name := checks.folded(source).replace("_", "-")) in NAMED:
-        return name, NAMED[name]()
+        return name, NAMED[name]()._replace(is_public=True)
     path = Path(os.path.expanduser(source))  # noqa: PTH111  # Path's own raises for ~nobody
     if not os.path.exists(path):  # noqa: PTH110  # and this one for a name that is too long
         raise InputError(
@@ -56,7 +62,7 @@ def _digits() -> Source:
     digits = load_digits()
     images = (digits.images * 15).astype(np.uint8)  # its grey levels are 0 to 16
     records = records_of(("images", "labels"), images, digits.target)
-    return source_of(records, None)._replace(notes=())
+    return source_of(*records.divided())
 
 
 def _fashion_mnist() -> Source:

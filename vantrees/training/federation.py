@@ -8,6 +8,7 @@ import numpy as np
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, needs_extra
 from vantrees.datasets import Dataset, load_dataset
+from vantrees.datasets.dataset import HeldOut
 from vantrees.privacy import accountant
 from vantrees.tensors import devices
 from vantrees.tensors.precision import full_precision
@@ -94,8 +95,9 @@ class Federation:
 
     def split(self, seed: int | None) -> Split:
         data, rng = self.data, np.random.default_rng(Seeds.of(seed).split)
-        # One more of each, since a small test set may lack a class.
-        counts = np.bincount(data.test_labels, minlength=data.classes) + 1.0
+        counts = np.ones(data.classes)  # one more of each, since a small test set may lack a class
+        if not isinstance(data, HeldOut):
+            counts += np.bincount(data.test_labels, minlength=data.classes)
         return split(data.train_labels, counts / counts.sum(), self.clients, self.dirichlet, rng)
 
     def checked_method(self, name: object) -> str:
@@ -116,13 +118,18 @@ class Federation:
         return method
 
     def scales(self, seed: int | None) -> settings.Scales:
-        """They rest on the sizes, the budget and the test features, which are all public."""
+        """They rest on the sizes, the budget and the features' length, which are all public."""
         sizes = np.array(self.split(seed).sizes, dtype=float)
         test, size = self.data.test_features, self.model().size
-        length = float(np.einsum("ij,ij->", test, test, dtype=float) / len(test) + 1) ** 0.5
+        if isinstance(self.data, HeldOut):
+            square = self.data.length**2
+        else:
+            square = float(np.einsum("ij,ij->", test, test, dtype=float) / len(test))
         variance = self.rounds * (2 * self.clip / self.mu) ** 2
         noise = size * variance * float(np.mean(sizes**-2)) / self.clients
-        return settings.Scales(length, self.dim + 1, self.clip, self.rounds, size, noise)
+        return settings.Scales(
+            (square + 1) ** 0.5, self.dim + 1, self.clip, self.rounds, size, noise
+        )
 
     def for_tuning(self, seed: int) -> "Federation":
         """A part of the training records takes the place of the test set."""

@@ -21,7 +21,8 @@ LEAST_SIZE = 2048  # a small module's activations outweigh its gradient
 class ModuleModel:
     """A copy of the module, in float32 and in evaluation mode. Frozen parameters stay frozen.
 
-    Each record goes through it alone, so no layer can let one record move another's gradient.
+    Each record goes through it alone, so no layer can let one record move another's gradient or
+    score.
     """
 
     def __init__(self, module: torch.nn.Module, device: torch.device) -> None:
@@ -39,9 +40,8 @@ class ModuleModel:
         return batch * max(self.size, LEAST_SIZE) // ROOMIER
 
     def logits(self, weights: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
-        parts = torch.split(inputs, SCORED_AT_ONCE)
-        each = [torch.cat([self._forward(self.named(w), part) for part in parts]) for w in weights]
-        return torch.stack(each).mT
+        of_records = torch.vmap(self._forward, (None, 0), chunk_size=SCORED_AT_ONCE)
+        return torch.stack([of_records(self.named(w), inputs[:, None])[:, 0] for w in weights]).mT
 
     def clipped_sums(
         self, weights: torch.Tensor, tiles: Sequence[Tile], clients: int, clip: float

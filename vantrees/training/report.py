@@ -13,9 +13,9 @@ SHOWN_ROUNDS = 10
 STARTS = {"zero": "zero", "random": "random values", "given": "the model's own"}
 VARIANT = "fednew is this project's variant of DP-FedNew, with its own bound on the sensitivity."
 GUARANTEE = (
-    "The guarantee is for all the clients' messages and all that is shown here, when one training "
-    "record is replaced. The number of records, the test set and any records set aside to fit dim "
-    "are public.",
+    "The guarantee is for all the clients' messages and all that is shown here, when one "
+    "record is replaced. The number of records, the number of classes and a test set that you "
+    "gave are public.",
     "Another run on the same records spends the budget again.",
 )
 SEEDED = (
@@ -60,6 +60,13 @@ def of_training(training: Training, notes: bool = True) -> Report:
         f"of {t.noise_std:.6g}.",
     ]
     stride = math.ceil(rounds / SHOWN_ROUNDS)
+    if t.accuracy_std:
+        lead.append(
+            "The held-out records have the same budget, so the scores have noise too. Its standard "
+            f"deviation is {100 * t.accuracy_std[-1]:.1f} points on the last accuracy"
+            + f", and {100 * t.accuracy_std[0]:.1f} on each before it" * (rounds > 1)
+            + "."
+        )
     shown = sorted({1, *range(stride, rounds, stride), rounds})
     rows = [(f"{done:,}", f"{t.accuracy[done - 1]:.1%}") for done in shown]
     costs = f"A client holds {t.client_bytes:,.0f} bytes, and sends {t.sent_bytes:,.0f} a round."
@@ -85,6 +92,7 @@ def training_json(training: Training) -> dict[str, Any]:
     privacy = GUARANTEE if training.conditions.private else [SEEDED]
     return {
         **{key: getattr(training, key) for key in (*keys, "client_bytes", "sent_bytes", "loss")},
+        "accuracy_std": training.accuracy_std,
         **conditions_json(training.conditions),
         "assumptions": [*privacy, *variants([training.method])],
         "notes": training.notes,

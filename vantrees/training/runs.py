@@ -29,7 +29,7 @@ class Scores(NamedTuple):
 
     hits: torch.Tensor  # by round, the number of records classified rightly
     correct: torch.Tensor  # by record, after the last round
-    loss: torch.Tensor  # the mean cross-entropy after the last round
+    losses: torch.Tensor  # by record, the cross-entropy after the last round
     diverged: torch.Tensor
 
 
@@ -92,7 +92,7 @@ class Run:
 
     def _scores(self, progress: Callable[[int, int], None] | None) -> Scores:
         rounds, guess = self.federation.rounds, math.log(self.federation.data.classes)
-        limit = DIVERGED * self._loss(self._logits()).clamp(min=guess)
+        limit = DIVERGED * self._losses(self._logits()).mean(dim=1).clamp(min=guess)
         # Allocated once: a small tensor kept from each round would pin freed memory in the heap.
         hits = self.test_labels.new_empty(len(self.weights), rounds, dtype=torch.int64)
         for done in range(1, rounds + 1):
@@ -103,8 +103,8 @@ class Run:
             hits[:, done - 1] = correct.sum(dim=1)
             if progress:
                 progress(done, rounds)
-        loss = self._loss(logits)
-        return Scores(hits, correct, loss, ~(loss.isfinite() & (loss <= limit)))
+        loss = (losses := self._losses(logits)).mean(dim=1)
+        return Scores(hits, correct, losses, ~(loss.isfinite() & (loss <= limit)))
 
     def noise_std(self) -> float:
         """On a client's clipped sum, for a run of one setting."""
@@ -120,10 +120,9 @@ class Run:
     def _logits(self) -> torch.Tensor:
         return self.model.logits(self.weights.float(), self.test_inputs)
 
-    def _loss(self, logits: torch.Tensor) -> torch.Tensor:
+    def _losses(self, logits: torch.Tensor) -> torch.Tensor:
         labels = self.test_labels.expand(len(logits), -1)
-        losses = torch.nn.functional.cross_entropy(logits, labels, reduction="none")
-        return losses.double().mean(dim=1)
+        return torch.nn.functional.cross_entropy(logits, labels, reduction="none").double()
 
     def _clock(self) -> float:
         if self.federation.device.type == "cuda":

@@ -1,6 +1,5 @@
 """Training with one method."""
 
-import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from vantrees.training.conditions import Conditions
 from vantrees.training.federation import Federation
 from vantrees.training.remarks import divergence, no_gain, uphill
 from vantrees.training.runs import Run
+from vantrees.training.scoring import told
 from vantrees.training.settings import Setting, checked, completed
 
 with needs_extra("train"):
@@ -33,10 +33,15 @@ class Training(Shown):
     of the noise on a client's clipped sum. `mu` is the Gaussian DP that each client spent on its
     `releases`. `sent_bytes` are a client's in a mean round, and `client_bytes` what it holds
     besides its records.
+
+    If the test records were held out of a file with no test set, they are private too. Then
+    `accuracy` has noise of the deviation `accuracy_std`, which is otherwise None. `loss` has noise
+    as well, and counts a record for at most twenty times the loss of a guess.
     """
 
     method: str
     accuracy: tuple[float, ...]
+    accuracy_std: tuple[float, ...] | None
     loss: float
     diverged: bool
     noise_std: float
@@ -145,14 +150,14 @@ def train(
             warnings.warn(line, stacklevel=2)
     run = Run(federation, method, [setting], seed)
     scores, spent = run.finish(progress), run.clients.channel.accountant
-    tests = federation.data.test_labels
-    accuracy = tuple(hits / len(tests) for hits in scores.hits[0].tolist())
-    loss = value if math.isfinite(value := scores.loss.item()) else math.inf
-    diverged = bool(scores.diverged)
-    found = divergence(loss) if diverged else no_gain("The run", accuracy[-1], federation.data)
+    accuracy, accuracy_std, loss, diverged = told(run, scores)
+    found = divergence(loss) if diverged else []
+    if not (diverged or accuracy_std):
+        found = no_gain("The run", accuracy[-1], federation.data)
     return Training(
         method,
         accuracy,
+        accuracy_std,
         loss,
         diverged,
         run.noise_std(),
