@@ -64,7 +64,7 @@ def test_the_choices_are_the_librarys():
     assert choices("--unit") == set(get_args(Unit))
     assert choices("--design") == set(functional_mean.DESIGNS)
     assert choices("--curves") == set(functional_mean.CURVES)
-    assert set(study_flags.MODELS.split(", ")) == set(MODELS)
+    assert all(name in study_flags.FLAGS["model"].text for name in MODELS)
     assert set(options.SERVER_RULES.split(", ")) == set(RULES)
     assert options.QUANTITIES == QUANTITIES
 

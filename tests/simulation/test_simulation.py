@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 import vantrees as vt
 from tests.simulation.simulated_studies import SKEW, STUDIES, TABLE, mean, study, table
+from vantrees.models.function_class import fourier_basis
 from vantrees.protocols.server_rules import RULES
 from vantrees.simulation import (
     catalogue,
@@ -19,7 +20,6 @@ from vantrees.simulation import (
     running,
     trials,
 )
-from vantrees.simulation.designs import fourier_basis
 from vantrees.simulation.preparing import scenario_of
 from vantrees.simulation.results import simulate
 from vantrees.study.function_priors import squared_frequencies

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from vantrees import models
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError, inside
-from vantrees.models.sampling import Sampled
+from vantrees.models.model import study_of
+from vantrees.models.table_design import TableClient
 from vantrees.privacy import Score
 from vantrees.study import schema
 from vantrees.study.problem import Client, Problem
@@ -36,7 +36,7 @@ def source_of(study: Study) -> Source | None:
 
 
 def holds_rows(study: Study) -> bool:
-    return any(isinstance(c, Sampled) and c.model == "site-table" for c in study.clients)
+    return any(isinstance(c, TableClient) for c in study.clients)
 
 
 def written(problem: Study, path: storage.FilePath) -> dict[str, Any]:
@@ -67,7 +67,7 @@ def read(content: Mapping[str, Any], path: Path, study: Study | None = None) -> 
         if not isinstance(model := document.tables.get("model"), Mapping):
             raise InputError("model is missing. It says how the table was read.")
         document.tables["model"] = {**model, "data": data}
-        problem = models.study_of(document)
+        problem = study_of(document)
     assert isinstance(problem, TableProblem)  # no other model takes data
     _matching(problem._source, table["fingerprint"], f"the table {table['path']}")
     return problem
@@ -116,7 +116,7 @@ def _is_as_read(problem: Problem, source: Source) -> bool:
 
 def _is_site(now: Client, then: Client) -> bool:
     """A score is recomputed too, so it must be the table's, or none."""
-    is_linear = isinstance(then, Sampled) and not then.is_binary
+    is_linear = isinstance(then, TableClient) and then.is_linear
     own = Score("fixed-design") if is_linear else getattr(then.privacy, "score", None)
     return (now.fisher, now.scale, now.name) == (then.fisher, then.scale, then.name) and (
         not now.privacy.is_approximate or vars(now.privacy)["score"] in (None, own)

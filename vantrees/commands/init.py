@@ -1,5 +1,6 @@
 """vantrees init"""
 
+from inspect import cleandoc
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,15 @@ from vantrees.commands import output, study_flags
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NAME, Choice
 from vantrees.commands.study_advice import for_flags
-from vantrees.commands.study_flags import TEMPLATES
+from vantrees.models import MODELS, named
 
+TEMPLATES = Path(__file__).with_name("templates")
+NAMES = sorted(["custom", *MODELS])
 TABLE_MODELS = ("linear-regression", "logistic-regression")
 
 
 @command("Print a commented problem file to start from.")
-@click.argument("model", required=False, type=Choice(*TEMPLATES), metavar="[MODEL]")
+@click.argument("model", required=False, type=Choice(*NAMES), metavar="[MODEL]")
 @study_flags.option(
     "data", "Start from this site table. The model is then linear-regression by default."
 )
@@ -37,9 +40,7 @@ def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) ->
     MODEL is custom by default, where each client states its own information. The others are:
 
     \b
-      gaussian-mean        linear-regression      nonparametric-regression
-      frequencies          logistic-regression    functional-mean
-      likelihood           target-prediction
+      {models}
 
     \b
     Examples:
@@ -53,13 +54,25 @@ def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) ->
     elif flags := given(*columns):
         raise InputError(f"{flags[0]} names columns of a table. Give the table as --data.")
     else:
-        text = TEMPLATES[model].read_text(encoding="utf-8")
+        text = _template(model)
     if as_json:
         output.print_json({"model": model, "toml": text})
     else:
         click.echo(text.encode(errors="replace"), nl=False)  # TOML is UTF-8 in every locale
     if data:
         output.print_notes(["Check the covariates, and each line marked GUESS."])
+
+
+init.help = str(init.help).replace("{models}", "\n      ".join(MODELS))
+
+
+def _template(model: str) -> str:
+    """A file spares loading the model."""
+    if (path := TEMPLATES / f"{model}.toml").exists():
+        return path.read_text(encoding="utf-8")
+    if (text := named(model).template) is None:
+        raise InputError(f"{model} has no template. `vantrees init` shows the parts of a file.")
+    return cleandoc(text) + "\n"
 
 
 def _from_table(model: str, data: Path, columns: dict[str, Any]) -> str:

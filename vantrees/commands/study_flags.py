@@ -1,6 +1,5 @@
 """The flags that describe a study in place of a FILE. Each is a key of the problem file."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from vantrees.commands import declaring
@@ -17,14 +16,15 @@ from vantrees.commands.kinds import (
     Choice,
     Kind,
 )
-
-TEMPLATES = {path.stem: path for path in sorted(Path(__file__).parent.glob("templates/*.toml"))}
-MODELS = ", ".join(name for name in TEMPLATES if name != "custom")
+from vantrees.models import MODELS
 
 Rows = dict[str, tuple[Kind | Choice | None, str]]
 
 _MODEL: Rows = {
-    "model": (NAME, f"One of {MODELS}. `vantrees init NAME` shows what it needs."),
+    "model": (
+        NAME,
+        f"One of {', '.join(sorted(MODELS))}. `vantrees init NAME` shows what it needs.",
+    ),
     "parameters": (NAMES, "The parameters' names."),
     "dim": (WHOLE, "The dimension of a Gaussian mean, or of a function's argument."),
     "sigma": (NUMBER, "The standard deviation of the noise."),

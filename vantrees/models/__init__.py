@@ -1,35 +1,36 @@
-"""Named models: each turns a document with a [model] table into a study."""
+"""Named models. Each is a `model.Model` in a file of its own, with a line in the list here.
 
-from collections.abc import Callable, Mapping
+This file loads nothing heavy, since `--help` reads the list.
+"""
+
 from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-from vantrees.base import checks
-from vantrees.base.errors import InputError, inside
-from vantrees.study.rules import Study
-from vantrees.study.schema import Document
 
-# The module and function that read each. They load on use, since some need SymPy or pandas.
+class Listed(NamedTuple):
+    """The `model` as "file:Class". If it inherits its `law` from laws.py, naming that here lets a
+    saved scenario run where python-flint is not installed."""
+
+    model: str
+    law: str | None = None
+
+
 MODELS = {
-    "gaussian-mean": "gaussian_mean:read",
-    "frequencies": "frequencies:read",
-    "linear-regression": "regression:read_linear",
-    "logistic-regression": "regression:read_logistic",
-    "target-prediction": "target_prediction:read",
-    "nonparametric-regression": "nonparametric:read",
-    "functional-mean": "functional_mean:read",
-    "likelihood": "likelihood:read",
+    "gaussian-mean": Listed("gaussian_mean:GaussianMean", "laws:Shift"),
+    "frequencies": Listed("frequencies:Frequencies", "laws:Categorical"),
+    "linear-regression": Listed("regression:LinearRegression", "laws:Linear"),
+    "logistic-regression": Listed("regression:LogisticRegression", "laws:Logistic"),
+    "target-prediction": Listed("target_prediction:TargetPrediction"),
+    "nonparametric-regression": Listed("nonparametric:NonparametricRegression", "laws:Function"),
+    "functional-mean": Listed("functional_mean:FunctionalMean", "laws:Curves"),
+    "likelihood": Listed("likelihood:Likelihood"),
 }
 
 
-def study_of(document: Document) -> Study:
-    if "model" not in document.tables:
-        return document.explicit_problem()
-    with inside("model"):
-        table = document.tables["model"]
-        entries = table.items() if isinstance(table, Mapping) else ()
-        names = [value for key, value in entries if checks.folded(str(key)) == "name"]
-        if not names:
-            raise InputError(f"it must be a table with a name: one of {', '.join(MODELS)}.")
-        reader = MODELS[checks.choice("name", names[0], MODELS)]
-    read: Callable[[Document], Study] = resolve_name(f"{__name__}.{reader}")
-    return read(document)
+def named(name: str) -> Any:
+    return resolve_name(f"{__name__}.{MODELS[name].model}")(name)
+
+
+def law_of(name: str) -> Any:
+    """The part of a model that draws records and scores them."""
+    return resolve_name(f"{__name__}.{MODELS[name].law or MODELS[name].model}")(name)

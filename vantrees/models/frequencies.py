@@ -4,12 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from flint import arb
+from scipy.linalg import helmert
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import inside
 from vantrees.models import common
-from vantrees.models.sampling import sampled
+from vantrees.models.laws import Categorical
+from vantrees.models.model import Model, Truth, stated_score
+from vantrees.models.records import Design
 from vantrees.numerics import balls, grids
 from vantrees.privacy import Score
 from vantrees.study.priors import Ball, PriorInformation, eigenvalue_of_ball
@@ -23,7 +27,7 @@ LOSS = "The loss adds the squared errors of all {} probabilities."
 
 
 @dataclass(frozen=True, eq=False)
-class Frequencies(Family):
+class AroundUniform(Family):
     """Balls of radius R around the uniform law.
 
     Within one, every probability is at least q = 1/K - R sqrt(1 - 1/K). So the information is at
@@ -79,19 +83,41 @@ class Frequencies(Family):
         return envelope, [client.with_score(score) for client in self.clients]
 
 
-def read(document: Document) -> Study:
-    model = common.settings(document, ("categories", "local"), required=["categories"])
-    common.refuse(
-        document,
-        ("prior", "loss", "parameters"),
-        "the frequencies model brings its own prior, and its loss counts all the probabilities",
-    )
-    with inside("model"):
-        categories = checks.whole("categories", model["categories"], 2, limits.PARAMETERS)
-        local = checks.flag("local", model.get("local", False))
-    clients = []
-    for index in document.client_indices():
-        with document.client_table(index, ()) as entries:
-            clients.append(sampled(document.client(entries, fisher=1), "frequencies"))
-    family = Frequencies(clients, categories, **document.remarks())
-    return family.at_uniform_law() if local else family
+class Frequencies(Model, Categorical):
+    """A simulation has all K probabilities as its parameters."""
+
+    def study(self, document: Document) -> Study:
+        model = common.settings(document, ("categories", "local"), required=["categories"])
+        common.refuse(
+            document,
+            ("prior", "loss", "parameters"),
+            "the frequencies model brings its own prior, and its loss counts all the probabilities",
+        )
+        with inside("model"):
+            categories = checks.whole("categories", model["categories"], 2, limits.PARAMETERS)
+            local = checks.flag("local", model.get("local", False))
+        clients = []
+        for index in document.client_indices():
+            with document.client_table(index, ()) as entries:
+                clients.append(self.client(document, entries, fisher=1))
+        family = AroundUniform(clients, categories, **document.remarks())
+        return family.at_uniform_law() if local else family
+
+    def design(self, study: Study, problem: Problem, place: int) -> Design:
+        client, categories = problem.clients[place], problem.dim + 1
+        if score := stated_score(client):
+            self.check_score(score, client, categories)
+        return Design(design="identity", factor=np.eye(categories), points=categories)
+
+    def check_score(self, score: Score, client: Client, rank: int) -> None:
+        """The client's scale is 1 / q."""
+        square = (1 - 1 / rank) * client.scale
+        if score.kind != "radius" or (score.size or 0) ** 2 < square * (1 - 1e-12):
+            super().check_score(score, client, rank)
+
+    def truth(self, study: Study, problem: Problem) -> Truth:
+        categories = problem.dim + 1
+        uniform, plane = np.full(categories, 1 / categories), helmert(categories).T
+        if isinstance(problem.prior, Ball):
+            return Truth("ball", uniform, problem.prior.radius * plane, np.eye(categories))
+        return Truth("point", uniform, plane, np.eye(categories))

@@ -1,9 +1,11 @@
-"""What the models of an unknown function share. The proofs are in docs/function-classes.md."""
+"""What the models of an unknown function share."""
 
+import heapq
 import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,13 +15,14 @@ from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common, resolution
-from vantrees.models.sampling import sampled
+from vantrees.models.model import Model, Truth
+from vantrees.models.records import Design
 from vantrees.numerics import balls
 from vantrees.privacy import Score
 from vantrees.solvers import water_filling
 from vantrees.study.function_priors import Sobolev
 from vantrees.study.problem import Client, Problem
-from vantrees.study.rules import Family, Rules, Submodel
+from vantrees.study.rules import Family, Rules, Study, Submodel
 from vantrees.study.schema import Document
 
 LOSS = "The error is that of the whole function: its square, integrated over the domain."
@@ -34,6 +37,11 @@ class FunctionClass(Family):
     """Submodels spanned by the first p basis functions, where a sample has information <= i I."""
 
     space: Sobolev
+    density_bound: float
+
+    @abstractmethod
+    def design(self, place: int, precision: float, basis: Array) -> Design:
+        """For a client whose measurements have this `precision`, points / sigma^2."""
 
     @abstractmethod
     def envelopes(self, p: int) -> list[float]:
@@ -97,20 +105,55 @@ def settings(
         return model, Sobolev(model["smoothness"], model["radius"], model.get("dim", 1))
 
 
-def client(
-    document: Document, entries: Mapping[str, Any], model: Mapping[str, Any], points: int = 1
-) -> Client:
-    """A client whose scale is c_1 points / sigma^2: what a sample's measurements can tell."""
-    with balls.precision():
-        scale = balls.up(
-            arb(common.noise_precision(entries, model)) * model["density_bound"] * points
-        )
-    if scale > limits.NUMBER:
-        raise InputError(f"one sample has information above {limits.NUMBER:g}. Raise sigma.")
-    member = document.client(entries, fisher=1, scale=scale)
-    if getattr(member.privacy, "score", None) is not None:
-        raise InputError(
-            "score does not apply: the tails change with the resolution, and the model supplies "
-            "them. Remove it."
-        )
-    return sampled(member, "function", density_bound=model["density_bound"])
+class FunctionModel(Model):
+    """Its study is a FunctionClass. A simulation draws the measurement points uniformly."""
+
+    def measuring(
+        self,
+        document: Document,
+        entries: Mapping[str, Any],
+        model: Mapping[str, Any],
+        points: int = 1,
+    ) -> Client:
+        """A client whose scale is c_1 points / sigma^2: what a sample's measurements can tell."""
+        with balls.precision():
+            precision = arb(common.noise_precision(entries, model))
+            scale = balls.up(precision * model["density_bound"] * points)
+        if scale > limits.NUMBER:
+            raise InputError(f"one sample has information above {limits.NUMBER:g}. Raise sigma.")
+        client = self.client(document, entries, fisher=1, scale=scale)
+        if getattr(client.privacy, "score", None) is not None:
+            raise InputError(
+                "score does not apply: the tails change with the resolution, and the model "
+                "supplies them. Remove it."
+            )
+        return client
+
+    def design(self, study: Study, problem: Problem, place: int) -> Design:
+        assert isinstance(study, FunctionClass)
+        if not isinstance(problem.prior, Sobolev):  # no grid sees this submodel
+            return Design(design="identity", factor=np.zeros((0, 1)), points=0)
+        precision = study.clients[place].scale / study.density_bound
+        return study.design(place, precision, fourier_basis(problem.prior.dim, problem.dim))
+
+    def truth(self, study: Study, problem: Problem) -> Truth:
+        if not isinstance(study, FunctionClass):
+            raise InputError("this is the submodel of a function class. Simulate the study itself.")
+        return super().truth(study, problem)
+
+
+@lru_cache(maxsize=1)
+def fourier_basis(domain: int, count: int) -> Array:
+    """The first rows (nu, phase) by |nu|: the constant, then each cosine next to its sine."""
+    origin = (0,) * domain
+    waiting, met, rows = [(0, origin)], {origin}, list[tuple[float, ...]]()
+    while len(rows) < count:
+        square, nu = heapq.heappop(waiting)
+        rows += [(*nu, 0.0), (*nu, 0.25)] if square else [(*nu, 0.0)]
+        for axis in range(domain):
+            for step in -1, 1:
+                other = (*nu[:axis], nu[axis] + step, *nu[axis + 1 :])
+                if other > origin and other not in met:  # one of nu and -nu
+                    met.add(other)
+                    heapq.heappush(waiting, (square + 2 * step * nu[axis] + 1, other))
+    return np.array(rows[:count])

@@ -13,7 +13,9 @@ from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common, function_class, resolution
-from vantrees.models.function_class import FunctionClass
+from vantrees.models.function_class import FunctionClass, FunctionModel
+from vantrees.models.laws import Curves
+from vantrees.models.records import Design
 from vantrees.numerics import balls
 from vantrees.privacy import Score
 from vantrees.study.function_priors import Unseen, sobolev_weights
@@ -29,7 +31,7 @@ CURVES = {"smooth": "Sobolev", "rough": "L2"}
 
 
 @dataclass(frozen=True, eq=False)
-class FunctionalMean(FunctionClass):
+class MeanCurves(FunctionClass):
     """A curve is the mean plus N(0, tau^2) times each of the p basis functions.
 
     If its measurements alone have information at most s I, the curve has 1 / (tau^2 + 1 / s).
@@ -82,6 +84,24 @@ class FunctionalMean(FunctionClass):
         blind = [replace(client, fisher=0) for client in self._scored(self.clients, 1)]
         return Problem(blind, unseen, assumptions=self.assumptions, caveats=self.caveats)
 
+    def design(self, place: int, precision: float, basis: Array) -> Design:
+        dim, points = len(basis), self.points[place]
+        weights = (1 + (2 * math.pi * basis[:, 0]) ** 2) ** (self.space.smoothness * self.smooth)
+        variance = self.curve_radius**2 / weights.sum()
+        if not self.common_grid:
+            factor, spread = math.sqrt(precision) * np.eye(dim), math.sqrt(precision * variance)
+            return Design(design="basis", factor=factor, points=points, spread=spread, basis=basis)
+        # A curve's projection on the basis is sufficient. A fine grid keeps the basis orthonormal.
+        grid = np.linspace(0, 1, min(points, dim + 1) + 1)[1:, None]
+        values = np.cos(2 * math.pi * (grid * basis[:, 0] - basis[:, 1]))
+        values[:, 1:] *= math.sqrt(2)
+        gains, directions = np.linalg.eigh(values.T @ values / len(grid))
+        seen = gains > 1e-9
+        if np.allclose(gains, 1):
+            directions = np.eye(dim)
+        factor = (directions[:, seen] / np.sqrt(variance + 1 / (precision * gains[seen]))).T
+        return Design(design="identity", factor=factor, points=len(factor))
+
     @cached_property
     def _grids(self) -> NDArray[np.int64]:
         return np.array(self.points)
@@ -91,38 +111,40 @@ class FunctionalMean(FunctionClass):
         return -(-(p // 2 * 2 + 1 if self.common_grid else 1) // self._grids)
 
 
-def read(document: Document) -> FunctionalMean:
-    required = ("design", "curves", "curve_radius")
-    model, space = function_class.settings(document, required, optional=["points"])
-    with inside("model"):
-        design = checks.choice("design", model["design"], DESIGNS)
-        curves = checks.choice("curves", model["curves"], CURVES)
-        spread = checks.number("curve_radius", model["curve_radius"], most=limits.SCALE)
-        _points(model.get("points", 1))
-        if design == "common" and model["density_bound"] != 1:
-            raise InputError("density_bound does not apply: a common grid is fixed. Remove it.")
-    clients, points = [], []
-    for index in document.client_indices():
-        with document.client_table(index, ("sigma", "points")) as entries:
-            points.append(_points(common.inherited("points", entries, model)))
-            clients.append(function_class.client(document, entries, model, points[-1]))
-    assumptions = [
-        function_class.LOSS,
-        "One observation, and one record, is a whole curve. Its measurements have independent "
-        "Gaussian noise of the stated sigma.",
-        DESIGNS[design].format(model["density_bound"]),
-        f"The worst case is also over the curves' law: their {CURVES[curves]} distance from the "
-        f"mean has a root mean square of at most {spread:g}.",
-    ]
-    return FunctionalMean(
-        clients,
-        space,
-        tuple(points),
-        common_grid=design == "common",
-        smooth=curves == "smooth",
-        curve_radius=spread,
-        **document.remarks(assumptions),
-    )
+class FunctionalMean(FunctionModel, Curves):
+    def study(self, document: Document) -> MeanCurves:
+        required = ("design", "curves", "curve_radius")
+        model, space = function_class.settings(document, required, optional=["points"])
+        with inside("model"):
+            design = checks.choice("design", model["design"], DESIGNS)
+            curves = checks.choice("curves", model["curves"], CURVES)
+            spread = checks.number("curve_radius", model["curve_radius"], most=limits.SCALE)
+            _points(model.get("points", 1))
+            if design == "common" and model["density_bound"] != 1:
+                raise InputError("density_bound does not apply: a common grid is fixed. Remove it.")
+        clients, points = [], []
+        for index in document.client_indices():
+            with document.client_table(index, ("sigma", "points")) as entries:
+                points.append(_points(common.inherited("points", entries, model)))
+                clients.append(self.measuring(document, entries, model, points[-1]))
+        assumptions = [
+            function_class.LOSS,
+            "One observation, and one record, is a whole curve. Its measurements have "
+            "independent Gaussian noise of the stated sigma.",
+            DESIGNS[design].format(model["density_bound"]),
+            f"The worst case is also over the curves' law: their {CURVES[curves]} distance from "
+            f"the mean has a root mean square of at most {spread:g}.",
+        ]
+        return MeanCurves(
+            clients,
+            space,
+            model["density_bound"],
+            tuple(points),
+            common_grid=design == "common",
+            smooth=curves == "smooth",
+            curve_radius=spread,
+            **document.remarks(assumptions),
+        )
 
 
 def _points(value: Any) -> int:

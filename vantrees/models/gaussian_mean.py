@@ -5,29 +5,35 @@ import numpy as np
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common
-from vantrees.models.sampling import sampled
+from vantrees.models.laws import Shift
+from vantrees.models.model import Model, check_fourth_moment
 from vantrees.privacy import Score
-from vantrees.study.problem import Problem, parameter_names
+from vantrees.study.problem import Client, Problem, parameter_names
 from vantrees.study.schema import Document
 
 
-def read(document: Document) -> Problem:
-    """One observation has information P / sigma^2, where P projects on what is observed."""
-    model = common.settings(document, ("dim", "sigma"))
-    with inside("model"):
-        if "dim" not in model and "parameters" not in document.tables:
-            raise InputError("dim is missing. Give the number of coordinates.")
-        dim = checks.whole("dim", model["dim"]) if "dim" in model else None
-    names = parameter_names(document.tables.get("parameters"), [("model: dim", dim)])
-    clients = []
-    for index in document.client_indices():
-        with document.client_table(index, ("sigma", "observes")) as entries:
-            observed: checks.Array = np.ones(())
-            if "observes" in entries:
-                observed = np.zeros(len(names))
-                wanted = checks.listed("observes", entries["observes"])
-                observed[checks.positions("observes", wanted, names)] = 1
-            scale = common.noise_precision(entries, model)
-            client = document.client(entries, fisher=observed, scale=scale)
-            clients.append(sampled(client.with_score(Score("gaussian")), "gaussian-mean"))
-    return document.problem(clients, names, ["The noise is Gaussian, with the stated sigma."])
+class GaussianMean(Model, Shift):
+    def study(self, document: Document) -> Problem:
+        """One observation has information P / sigma^2, where P projects on what is observed."""
+        model = common.settings(document, ("dim", "sigma"))
+        with inside("model"):
+            if "dim" not in model and "parameters" not in document.tables:
+                raise InputError("dim is missing. Give the number of coordinates.")
+            dim = checks.whole("dim", model["dim"]) if "dim" in model else None
+        names = parameter_names(document.tables.get("parameters"), [("model: dim", dim)])
+        clients = []
+        for index in document.client_indices():
+            with document.client_table(index, ("sigma", "observes")) as entries:
+                observed: checks.Array = np.ones(())
+                if "observes" in entries:
+                    observed = np.zeros(len(names))
+                    wanted = checks.listed("observes", entries["observes"])
+                    observed[checks.positions("observes", wanted, names)] = 1
+                scale = common.noise_precision(entries, model)
+                client = self.client(document, entries, fisher=observed, scale=scale)
+                clients.append(client.with_score(Score("gaussian")))
+        return document.problem(clients, names, ["The noise is Gaussian, with the stated sigma."])
+
+    def check_score(self, score: Score, client: Client, rank: int) -> None:
+        if score.kind != "gaussian":
+            check_fourth_moment(score, rank * (rank + 2))

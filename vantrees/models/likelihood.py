@@ -11,6 +11,7 @@ from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common
+from vantrees.models.model import Reader
 from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.problem import Client, Problem
 from vantrees.study.schema import Document
@@ -32,7 +33,14 @@ _ENVELOPE = "It is replaced by a proved upper envelope over the prior's range."
 _HIGHER = "With quadrature = true the bound is higher, but numerical."
 
 
-def read(document: Document) -> Problem:
+class Likelihood(Reader):
+    """A log-density does not say how to draw from it, so this has a bound and no simulation."""
+
+    def study(self, document: Document) -> Problem:
+        return _read(document)
+
+
+def _read(document: Document) -> Problem:
     model = common.settings(document, KEYS, required=["log_density"])
     given = document.tables.get("parameters")
     with inside("model"):

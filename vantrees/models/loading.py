@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from vantrees import models
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError, inside
+from vantrees.models.model import study_of
 from vantrees.study.problem import parameter_names
 from vantrees.study.rules import Study
 from vantrees.study.schema import Document
@@ -42,7 +42,7 @@ def load(source: Source) -> Study:
 def read(source: Source, changes: Mapping[str, Any]) -> Study:
     """The study with some of its tables replaced."""
     if isinstance(source, Mapping):
-        return models.study_of(_Folder(source, changes, Path()))
+        return study_of(_Folder(source, changes, Path()))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"load takes a path or a mapping; found {checks.shown(source)}.")
     path = Path(source)
@@ -56,7 +56,7 @@ def read(source: Source, changes: Mapping[str, Any]) -> Study:
             if isinstance(tables, dict) and key in tables and "clients" not in tables:
                 raise InputError(f"this is {what}.")
         storage.protect(path)
-        return models.study_of(_Folder(tables, changes, path.parent))
+        return study_of(_Folder(tables, changes, path.parent))
 
 
 class _Folder(Document):

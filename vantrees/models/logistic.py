@@ -6,10 +6,10 @@ import numpy as np
 
 from vantrees.base import checks
 from vantrees.base.checks import Array
+from vantrees.models.laws import Logistic
 from vantrees.privacy import Score
 from vantrees.study.priors import Ball, Box, Prior
 
-LARGEST_VARIANCE = 0.25
 # Every variance is taken to be at least that at these log-odds, which is the safe side.
 LARGEST_LOG_ODDS = 30
 # Far above the rounding error of the few floating-point steps here.
@@ -34,15 +34,15 @@ class Envelope:
         a ball. The variance is largest at the end that is nearer to zero.
         """
         if not (centre := self.centre[places]).any():
-            return np.full(len(rows), LARGEST_VARIANCE)
+            return np.full(len(rows), Logistic.variance)
         if isinstance(self.prior, Ball):
             reach = self.prior.radius * np.linalg.norm(rows, axis=1)
         else:
             reach = np.abs(rows) @ self.widths[places]
         reach += SLACK * (reach + np.abs(rows) @ np.abs(centre))
         nearest = np.clip(np.abs(rows @ centre) - reach, 0, LARGEST_LOG_ODDS)
-        variances: Array = LARGEST_VARIANCE * np.minimum((1 + SLACK) / np.cosh(nearest / 2) ** 2, 1)
-        return variances
+        shares: Array = np.minimum((1 + SLACK) / np.cosh(nearest / 2) ** 2, 1)
+        return Logistic.variance * shares
 
 
 def score(blocks: Iterable[tuple[Array, Array, Array | float]]) -> Score:

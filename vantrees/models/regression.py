@@ -1,14 +1,17 @@
 """Linear and logistic regression, on a random design Z or on the rows of a site table."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common
-from vantrees.models.logistic import LARGEST_VARIANCE
-from vantrees.models.sampling import sampled
+from vantrees.models.laws import Linear, Logistic
+from vantrees.models.model import Model, centre_of, check_fourth_moment, stated_score
+from vantrees.models.records import Design
+from vantrees.models.table_design import TableClient
 from vantrees.numerics import matrices
 from vantrees.study.problem import Problem
+from vantrees.study.rules import Study
 from vantrees.study.schema import Document
 
 LAYOUT_KEYS = (
@@ -16,44 +19,63 @@ LAYOUT_KEYS = (
     *("missing", "missing_codes", "real_values", "sheet"),
 )
 TABLE_KEYS = ("data", *LAYOUT_KEYS, "correlation")
-LINEAR = "The model is linear, with Gaussian noise of the stated sigma."
-LOGISTIC = (
-    "The model is logistic. Each outcome is given the largest variance that it can have within "
-    "the prior's range, at most 1/4."
-)
 
 
-def read_linear(document: Document) -> Problem:
-    """One observation has information E[ZZ'] / sigma^2. That second moment is `covariance`."""
-    return _read(document, ("sigma",), common.noise_precision, LINEAR)
+class Regression(Model):
+    """A client states E[ZZ'] as its `covariance`, and a simulation draws Z as a Gaussian."""
+
+    assumption: ClassVar[str]
+    noise_keys: ClassVar[tuple[str, ...]] = ()
+
+    def precision(self, client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
+        """One observation has information at most this times E[ZZ']."""
+        return self.variance
+
+    def study(self, document: Document) -> Problem:
+        model = common.settings(document, (*self.noise_keys, "covariance", *TABLE_KEYS))
+        if "data" in model:
+            from vantrees.models import site_table  # only a table needs pandas
+
+            return site_table.read(document, model, self.assumption, self)
+        if stray := [key for key in TABLE_KEYS if key in model]:
+            raise InputError(f"model: {stray[0]} describes a site table. Give the table as data.")
+        if "covariance" in model:  # checked once, however many clients share it
+            with inside("model"):
+                model["covariance"] = matrices.semidefinite("covariance", model["covariance"])
+        clients = []
+        for index in document.client_indices():
+            with document.client_table(index, (*self.noise_keys, "covariance")) as entries:
+                moments = common.inherited("covariance", entries, model)
+                fisher = matrices.semidefinite("covariance", moments)
+                scale = self.precision(entries, model)
+                clients.append(self.client(document, entries, fisher=fisher, scale=scale))
+        return document.problem(clients, assumptions=[self.assumption])
+
+    def design(self, study: Study, problem: Problem, place: int) -> Design:
+        client = problem.clients[place]
+        factor = self.factor(client, problem.dim)
+        if isinstance(client, TableClient):
+            if len(factor):
+                return client.design(factor, is_centred=not centre_of(problem).any())
+        elif score := stated_score(client):
+            check_fourth_moment(score, 3 * len(factor) * (len(factor) + 2))
+        return Design(design="gaussian", factor=factor, points=1)
 
 
-def read_logistic(document: Document) -> Problem:
+class LinearRegression(Regression, Linear):
+    """One observation has information E[ZZ'] / sigma^2."""
+
+    assumption = "The model is linear, with Gaussian noise of the stated sigma."
+    noise_keys = ("sigma",)
+
+    def precision(self, client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
+        return common.noise_precision(client, model)
+
+
+class LogisticRegression(Regression, Logistic):
     """Whatever the coefficients, one observation has information at most E[ZZ'] / 4."""
-    return _read(document, (), lambda client, model: LARGEST_VARIANCE, LOGISTIC)
 
-
-def _read(
-    document: Document,
-    noise_keys: tuple[str, ...],
-    precision: Callable[[Mapping[str, Any], Mapping[str, Any]], float],
-    assumption: str,
-) -> Problem:
-    model = common.settings(document, (*noise_keys, "covariance", *TABLE_KEYS))
-    if "data" in model:
-        from vantrees.models import site_table  # only a table needs pandas
-
-        return site_table.read(document, model, assumption, is_linear=bool(noise_keys))
-    if stray := [key for key in TABLE_KEYS if key in model]:
-        raise InputError(f"model: {stray[0]} describes a site table. Give the table as data.")
-    if "covariance" in model:  # checked once, however many clients share it
-        with inside("model"):
-            model["covariance"] = matrices.semidefinite("covariance", model["covariance"])
-    clients = []
-    for index in document.client_indices():
-        with document.client_table(index, (*noise_keys, "covariance")) as entries:
-            moments = common.inherited("covariance", entries, model)
-            fisher = matrices.semidefinite("covariance", moments)
-            client = document.client(entries, fisher=fisher, scale=precision(entries, model))
-            clients.append(sampled(client, "regression", is_binary=not noise_keys))
-    return document.problem(clients, assumptions=[assumption])
+    assumption = (
+        "The model is logistic. Each outcome is given the largest variance that it can have within "
+        "the prior's range, at most 1/4."
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.models import logistic
-from vantrees.models.sampling import LARGEST_KEPT_DESIGN, Rows
+from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows
 from vantrees.privacy import Score
 from vantrees.tables import factors
 from vantrees.tables.design import Design

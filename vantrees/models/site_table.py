@@ -12,8 +12,10 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
-from vantrees.models.sampling import sampled
+from vantrees.models.laws import Normal
+from vantrees.models.model import Model
 from vantrees.models.site_rows import SiteRows
+from vantrees.models.table_design import TableClient
 from vantrees.numerics import balls, threads
 from vantrees.study.problem import Client
 from vantrees.study.schema import Document
@@ -50,8 +52,9 @@ REFACTORING = 1e-15  # a claim leaves this over s, so that it holds after anothe
 
 
 def read(
-    document: Document, model: Mapping[str, Any], assumption: str, is_linear: bool
+    document: Document, model: Mapping[str, Any], assumption: str, regression: Model
 ) -> TableProblem:
+    is_linear = isinstance(regression, Normal)
     common.refuse(document, ["parameters"], "the table's columns name the parameters")
     with inside("model"):
         layout = _layout(model)
@@ -78,7 +81,7 @@ def read(
                 factor = rows.factor(len(coefficients.names))
                 client = document.client(entries, factor=factor, scale=_scale(site, precision))
                 details = {"rows": rows.kept(), "_is_small": site.audit.small}
-                client = sampled(client, "site-table", is_binary=not is_linear, **details)
+                client = TableClient(**vars(client), model=regression, **details)
                 clients.append(_with_tails(client, rows))
         triangles = (c.fisher.values[:, coefficients.places(i)] for i, c in enumerate(clients))
         units, blind, least = factors.blind_directions(triangles, layout.intercept == "site")

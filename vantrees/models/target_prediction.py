@@ -8,10 +8,12 @@ from functools import partial
 import numpy as np
 from flint import arb, arb_mat
 
+from vantrees import models
 from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.models import common, regression
+from vantrees.models import common
+from vantrees.models.model import Reader
 from vantrees.numerics import balls, matrices, singular
 from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix
 from vantrees.study.losses import LossMatrix
@@ -27,37 +29,40 @@ OWN_KEYS = ("subspace", "radius")
 DEPENDENT = 1e-10
 
 
-def read(document: Document) -> Problem:
-    """The submodel theta = V a, where the columns of V span the subspace and |V'V - I| <= e.
+class TargetPrediction(Reader):
+    """Its clients are those of a linear regression, and are simulated as such."""
 
-    The ball |a|^2 <= R^2 / (1 + e) lies within |theta| <= R, the loss is at least (1 - e) times
-    the squared error of a, and a client's information on a is V'JV.
-    """
-    common.refuse(document, ("prior", "loss"), "the subspace and the radius state both")
-    with inside("model"):
-        model = document.tables["model"]
-        own = {key: value for key, value in model.items() if checks.folded(str(key)) in OWN_KEYS}
-        entries = checks.table(own, OWN_KEYS, required=OWN_KEYS)
-        radius = checks.scale("radius", entries["radius"])
-    linear = copy(document)
-    rest = {key: value for key, value in model.items() if key not in own}
-    linear.tables = document.tables | {"model": rest, "prior": {"ball": radius}}
-    whole = regression.read_linear(linear)
-    with inside("model"):
-        given = linear.matrix("subspace", entries["subspace"])
-        rows = np.atleast_2d(checks.array("subspace", given))
-        if not rows.any() or rows.shape[1] > limits.DENSE_PARAMETERS:
+    def study(self, document: Document) -> Problem:
+        """The submodel theta = V a, where V's columns span the subspace and |V'V - I| <= e.
+
+        The ball |a|^2 <= R^2 / (1 + e) lies within |theta| <= R, the loss is at least (1 - e)
+        times the squared error of a, and a client's information on a is V'JV.
+        """
+        common.refuse(document, ("prior", "loss"), "the subspace and the radius state both")
+        with inside("model"):
+            model = document.tables["model"]
+            own = {key: x for key, x in model.items() if checks.folded(str(key)) in OWN_KEYS}
+            entries = checks.table(own, OWN_KEYS, required=OWN_KEYS)
+            radius = checks.scale("radius", entries["radius"])
+        linear = copy(document)
+        rest = {key: value for key, value in model.items() if key not in own}
+        linear.tables = document.tables | {"model": rest, "prior": {"ball": radius}}
+        whole = models.named("linear-regression").study(linear)
+        with inside("model"):
+            given = linear.matrix("subspace", entries["subspace"])
+            rows = np.atleast_2d(checks.array("subspace", given))
+            if not rows.any() or rows.shape[1] > limits.DENSE_PARAMETERS:
+                raise InputError(
+                    "subspace needs a row that is not zero, and at most "
+                    f"{limits.DENSE_PARAMETERS} entries in each."
+                )
+        is_sized = "parameters" in document.tables or any(c.fisher.dim for c in whole.clients)
+        if is_sized and rows.shape[1] != whole.dim:
             raise InputError(
-                "subspace needs a row that is not zero, and at most "
-                f"{limits.DENSE_PARAMETERS} entries in each."
+                f"model: the rows of subspace have {rows.shape[1]} entries, but there are "
+                f"{whole.dim} parameters."
             )
-    is_sized = "parameters" in document.tables or any(c.fisher.dim for c in whole.clients)
-    if is_sized and rows.shape[1] != whole.dim:
-        raise InputError(
-            f"model: the rows of subspace have {rows.shape[1]} entries, but there are "
-            f"{whole.dim} parameters."
-        )
-    return _restricted(whole, rows, radius)
+        return _restricted(whole, rows, radius)
 
 
 def _restricted(whole: Problem, given: Array, radius: float) -> Problem:

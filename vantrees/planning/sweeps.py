@@ -12,7 +12,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.bounds.results import Series, check_study
 from vantrees.display import shown
 from vantrees.display.shown import Shown
-from vantrees.models.sampling import Sampled
+from vantrees.models.table_design import TableClient
 from vantrees.planning import dials
 from vantrees.planning.axes import Axis, Values
 from vantrees.planning.dials import Names
@@ -143,7 +143,7 @@ def _axes(study: Study, vary: object, at: Names) -> tuple[Axis, ...]:
 
 def _without_rows(study: Study) -> Study:
     """Only a simulation needs a table's rows, so no other sweep sends them to its workers."""
-    held = [p for p, c in enumerate(study.clients) if isinstance(c, Sampled) and c.rows]
+    held = [p for p, c in enumerate(study.clients) if isinstance(c, TableClient) and c.rows]
     forget: Any = partial(replace, rows=None)
     if isinstance(study, TableProblem):
         study = replace(study, _source=None)

@@ -1,0 +1,81 @@
+"""Code that runs alike on NumPy's arrays and on PyTorch's tensors, without importing PyTorch.
+
+`array_namespace(values)` has what the two share. Here is the little that they do not.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from array_api_compat import array_namespace, is_torch_array
+from scipy.special import expit
+
+Batch = Any  # an array or a tensor, whose first axis is most often for the trials
+
+
+class Draws(Protocol):
+    """A source of random numbers. It decides which kind of array is used, and where."""
+
+    def normal(self, shape: Sequence[int]) -> Batch: ...
+
+    def uniform(self, shape: Sequence[int]) -> Batch: ...
+
+    def tensor(self, values: object) -> Batch:
+        """A copy of `values`, of the draws' kind."""
+
+
+class Seeded:
+    """NumPy's draws. They can be repeated, so they protect nothing."""
+
+    def __init__(self, seed: int) -> None:
+        self.generator = np.random.default_rng(seed)
+
+    def normal(self, shape: Sequence[int]) -> Batch:
+        return self.generator.standard_normal(shape)
+
+    def uniform(self, shape: Sequence[int]) -> Batch:
+        return self.generator.random(shape)
+
+    def tensor(self, values: object) -> Batch:
+        return np.array(values, dtype=float)
+
+
+def like(other: Batch, values: object) -> Batch:
+    """A copy of `values` with the kind, precision and device of `other`."""
+    return array_namespace(other).asarray(values, dtype=other.dtype, device=other.device, copy=True)
+
+
+def lengths(vectors: Batch) -> Batch:
+    """Euclidean, along the last axis."""
+    return array_namespace(vectors).linalg.vector_norm(vectors, axis=-1)
+
+
+def sigmoid(values: Batch) -> Batch:
+    return values.sigmoid() if is_torch_array(values) else expit(values)
+
+
+def triangle(matrices: Batch) -> Batch:
+    """The R of each QR factorisation."""
+    if is_torch_array(matrices):
+        return array_namespace(matrices).linalg.qr(matrices, mode="r").R
+    return np.linalg.qr(matrices, mode="r")
+
+
+def cholesky(matrices: Batch) -> Batch:
+    """Each lower factor. A GPU is not stopped to see whether it exists."""
+    if is_torch_array(matrices):
+        return array_namespace(matrices).linalg.cholesky_ex(matrices).L
+    return np.linalg.cholesky(matrices)
+
+
+def solve_triangular(matrices: Batch, sides: Batch, upper: bool) -> Batch:
+    if is_torch_array(matrices):
+        return array_namespace(matrices).linalg.solve_triangular(matrices, sides, upper=upper)
+    return np.linalg.solve(matrices, sides)
+
+
+def least(values: Batch, rank: int) -> Batch:
+    """The `rank`-th least along the last axis, counting from 1. The axis is kept."""
+    if is_torch_array(values):
+        return values.topk(rank, largest=False).values[..., -1:]
+    return np.partition(values, rank - 1)[..., rank - 1 : rank]
