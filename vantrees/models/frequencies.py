@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import arb
-from scipy.linalg import helmert
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import inside
@@ -116,6 +115,8 @@ class Frequencies(Model, Categorical):
             super().check_score(score, client, rank)
 
     def truth(self, study: Study, problem: Problem) -> Truth:
+        from scipy.linalg import helmert  # a bound loads no SciPy
+
         categories = problem.dim + 1
         uniform, plane = np.full(categories, 1 / categories), helmert(categories).T
         if isinstance(problem.prior, Ball):

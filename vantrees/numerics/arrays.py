@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 import numpy as np
 from array_api_compat import array_namespace, is_torch_array
-from scipy.special import expit
 
 Batch = Any  # an array or a tensor, whose first axis is most often for the trials
 
@@ -51,7 +50,7 @@ def lengths(vectors: Batch) -> Batch:
 
 
 def sigmoid(values: Batch) -> Batch:
-    return values.sigmoid() if is_torch_array(values) else expit(values)
+    return values.sigmoid() if is_torch_array(values) else np.exp(-np.logaddexp(0, -values))
 
 
 def triangle(matrices: Batch) -> Batch:
