@@ -7,7 +7,7 @@ import vantrees as vt
 from benchmarks.families import FAMILIES, diagonal, family
 from benchmarks.measure import seconds, verdict
 from vantrees.bounds.results import Series
-from vantrees.planning.axes import Axis
+from vantrees.planning.axes import SweepAxis
 from vantrees.planning.plans import plan
 from vantrees.planning.site_values import sites
 from vantrees.study.rules import Rules
@@ -33,7 +33,7 @@ def warm_against_cold():
     problems["heart"] = vt.load(Path(__file__).parents[1] / "examples" / "heart.toml")
     ratios = []
     for name, problem in problems.items():
-        axis = Axis.of(problem, "budget", POINTS, None)
+        axis = SweepAxis.of(problem, "budget", POINTS, None)
         studies = [axis.applied(problem, value) for value in axis.values]
         cold, warm = map(min, zip(*(solver_seconds(studies) for _ in range(REPEATS)), strict=True))
         ratios.append(warm / cold)

@@ -152,6 +152,14 @@ def test_a_floor_that_only_levels_off_is_not_called_proved():
     assert "If the unproved steps below hold, no sample size" in str(found)
 
 
+def test_a_caveat_comes_first_and_a_mere_assumption_is_none():
+    study = replace(means(vt.ZCDP(0.01)), assumptions=["Not proved here, but in our paper."])
+    for found in plan(study, 0.2, vary="n"), vt.sites(study):
+        assert found.strength == "certified"
+    found = plan(replace(study, caveats=["the guess."]), 0.2, vary="n")
+    assert (found.strength, found.assumptions[0]) == ("numerical", "Not proved: the guess.")
+
+
 def test_a_floor_that_still_falls_at_the_largest_n_gives_a_finite_factor():
     found = plan(means(vt.Public()), 1e-15, vary="n")
     assert (found.factor, found.first_not_ruled_out) == (1e16, None)

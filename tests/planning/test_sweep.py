@@ -16,7 +16,7 @@ import vantrees as vt
 from benchmarks.families import awkward, diagonal, family
 from tests.oracles import client
 from vantrees.bounds.results import Series
-from vantrees.planning.axes import Axis
+from vantrees.planning.axes import SweepAxis
 from vantrees.planning.sweeps import sweep
 from vantrees.solvers import newton
 from vantrees.study.rules import Rules
@@ -30,7 +30,7 @@ def floors(rows):
 
 
 def along(study, values):
-    axis = Axis.of(study, "budget", values, None)
+    axis = SweepAxis.of(study, "budget", values, None)
     return [axis.applied(study, value) for value in axis.values]
 
 
@@ -60,9 +60,9 @@ def test_a_grid_has_closed_forms(run_json):
 
 def test_the_default_range_surrounds_today(study):
     assert [row["rho"] for row in sweep(study, "rho").rows][::12] == [1e-5, 1e-3, 0.1]
-    assert Axis.of(study, "n", None, None).key == "n_factor"
-    assert Axis.of(study, "n", None, "Budapest").values[::12] == (29, 293, 2930)
-    assert Axis.of(study, "count", "1:4:20", None).values == (1, 2, 3, 4)
+    assert SweepAxis.of(study, "n", None, None).key == "n_factor"
+    assert SweepAxis.of(study, "n", None, "Budapest").values[::12] == (29, 293, 2930)
+    assert SweepAxis.of(study, "count", "1:4:20", None).values == (1, 2, 3, 4)
 
 
 @pytest.mark.parametrize("seed", range(10, 35))
@@ -95,6 +95,12 @@ def test_a_family_is_swept():
     expected = [vt.lower_bound(study(epsilon)).value for epsilon in (0.1, 0.5)]
     assert [row["lower_bound"] for row in found.rows] == pytest.approx(expected, rel=2e-6)
     assert sum("hardest ball" in line for line in found.assumptions) == 1
+
+
+def test_a_note_on_some_points_is_given_once():
+    study = vt.Problem([vt.Client(n=1, fisher=1, privacy=vt.ZCDP(1))], vt.Box(1))
+    (note,) = sweep(study, {"rho": [0.1, 0.2, 0.3], "n": [1, 100]}).notes
+    assert note.startswith("At some points, for example: The data supply only 2%")
 
 
 def test_csv_rounds_down_and_keeps_names_as_text(tmp_path):

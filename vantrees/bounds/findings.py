@@ -22,6 +22,17 @@ from vantrees.study.rules import Submodel
 Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
 
 
+class Note(str):
+    """A note whose numbers differ from one study to the next. Its `topic` does not."""
+
+    topic = ""
+
+    @classmethod
+    def on(cls, topic: str, text: str) -> "Note":
+        (note := cls(text)).topic = topic
+        return note
+
+
 @dataclass(frozen=True)
 class ClientResult:
     """One entry of the problem's clients, seen along the directions that decide the bound.
@@ -149,12 +160,17 @@ def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
             "It needs an order of at least 2, or 4 under add-remove adjacency."
         )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
-        notes.append(
-            f"The data supply only {data:.0%} of the information in the directions that decide "
-            "this bound, so the prior's range sets it. Check that the range is in the parameters' "
-            "own units, and that some client informs each of the weakest directions."
-        )
+        notes.append(_set_by_the_prior(data))
     return notes
+
+
+def _set_by_the_prior(data: float) -> Note:
+    return Note.on(
+        "prior",
+        f"The data supply only {data:.0%} of the information in the directions that decide "
+        "this bound, so the prior's range sets it. Check that the range is in the parameters' "
+        "own units, and that some client informs each of the weakest directions.",
+    )
 
 
 def numerical_rank(proved: float) -> str:
@@ -164,16 +180,18 @@ def numerical_rank(proved: float) -> str:
     )
 
 
-def rounded_singular(share: float) -> str:
-    return (
+def rounded_singular(share: float) -> Note:
+    return Note.on(
+        "rounding",
         "The rounding error in a singular matrix counts as information, and moves this bound by "
-        f"{rounded_up(share)} of its value. Give such a matrix as a factor to avoid that."
+        f"{rounded_up(share)} of its value. Give such a matrix as a factor to avoid that.",
     )
 
 
-def wide_gap(solution: Solution, gap: float) -> str:
+def wide_gap(solution: Solution, gap: float) -> Note:
     cause = f"The solver {solution.trouble}" if solution.trouble else "Accuracy ran out"
-    return (
+    return Note.on(
+        f"gap {solution.trouble}",
         f"{cause} at a relative gap of {rounded_up(gap)}. The bound is valid, but the "
-        "theorem's exact value may be higher. The same may hold for any comparisons."
+        "theorem's exact value may be higher. The same may hold for any comparisons.",
     )

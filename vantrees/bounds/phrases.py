@@ -7,13 +7,13 @@ from vantrees.base.rounding import root_down, rounded_down
 from vantrees.bounds.results import Bound
 from vantrees.display.report import Report, Section
 from vantrees.proofs.claims import Strength
-from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
-from vantrees.study.schema import json_number
-from vantrees.tables import report as audit
+from vantrees.tables.report import audit_lead, audit_sections
 
 NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
 WITHHELD = "withheld"
+# The keys of JSON that a result takes from its `bound`.
+FLOOR: dict[str, Any] = {"lower_bound": "bound.value", "rmse": "bound.rmse"}
 
 
 def cell(value: float | None, form: str) -> str:
@@ -44,22 +44,5 @@ def report(
     notes: Sequence[str],
 ) -> Report:
     """With the audit of the site table, if there is one, and what the answer rests on."""
-    closing = Section("Assumptions", assumptions)
-    if not isinstance(problem, Problem):
-        return Report(lead, [*sections, closing], notes)
-    sections = [*sections, *audit.sections(problem), closing]
-    return Report([*lead, *audit.lead(problem)], sections, notes)
-
-
-def audit_json(problem: Study) -> dict[str, Any]:
-    return audit.as_json(problem) if isinstance(problem, Problem) else {}
-
-
-def floor_json(bound: Bound) -> dict[str, Any]:
-    return {"lower_bound": json_number(bound.value), "rmse": json_number(bound.rmse)}
-
-
-def closing_json(
-    problem: Study, assumptions: Sequence[str], notes: Sequence[str]
-) -> dict[str, Any]:
-    return audit_json(problem) | {"assumptions": assumptions, "notes": notes}
+    sections = [*sections, *audit_sections(problem), Section("Assumptions", assumptions)]
+    return Report([*lead, *audit_lead(problem)], sections, notes)

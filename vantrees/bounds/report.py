@@ -10,6 +10,7 @@ from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
 from vantrees.study.function_priors import Unseen
+from vantrees.tables.report import audit_of
 
 SHOWN_CLIENTS = 12
 COMPARISONS = {
@@ -23,7 +24,7 @@ COMPARISONS = {
 json_keys(
     Bound,
     omit="certificate scalar",
-    merge=[lambda bound: phrases.audit_json(bound.problem)],
+    merge=[lambda bound: audit_of(bound.problem)],
     lower_bound="value",
     rmse="rmse",
     relative_gap="gap",

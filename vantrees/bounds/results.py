@@ -48,6 +48,7 @@ class Bound(Shown):
     scalar: bool
     _request: Request = field(kw_only=True)
     _shares: Sequence[float] = field(kw_only=True)  # of small sites too, so never shown
+    _unproved: Sequence[str] = field(kw_only=True)  # those of the assumptions that are not proved
 
     @property
     def problem(self) -> Problem:
@@ -177,6 +178,7 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         notes.append(findings.rounded_singular(outcome.from_rounding))
     if gap > request.tol:
         notes.append(findings.wide_gap(solution, gap))
+    stated = assumptions(chosen, request.rules.constants, unproved, scalar)
     return Bound(
         value,
         gap,
@@ -184,11 +186,12 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         solution.solver,
         findings.clients(chosen, proof),
         () if scalar else findings.directions(chosen, solution),
-        assumptions(chosen, request.rules.constants, unproved, scalar),
+        stated,
         tuple(notes),
         outcome.seconds,
         certificate,
         scalar,
         _request=request,
         _shares=proof.passed.tolist(),
+        _unproved=stated[: len(unproved)],
     )

@@ -62,7 +62,6 @@ def bound(
     from vantrees.bounds.figure import obstacle
     from vantrees.display.json import json_of
     from vantrees.display.shown import report_of
-    from vantrees.planning import coefficients_report
 
     saving.check_embedding(certificate, "--certificate")
     if plot and settings["scalar"]:
@@ -70,7 +69,7 @@ def bound(
     with output.progress() as progress:
         singly = vt.lower_bound_each(study, progress=progress, **settings) if each else None
         result = vt.lower_bound(study, progress=progress, **settings)
-        notes = [*result.notes, *(coefficients_report.notes(singly) if singly else [])]
+        notes = [*result.notes, *(singly._notes if singly else [])]
         if certificate:
             result.certificate.save(certificate, embed_rows=embed_rows)
         if plot and (reason := obstacle(result)):
@@ -83,12 +82,8 @@ def bound(
         else:
             report = report_of(result, comparisons=comparisons is not False)
     if as_json:
-        output.print_json(
-            json_of(result)
-            | more
-            | ({"each": coefficients_report.each_json(singly)} if singly else {})
-        )
+        output.print_json(json_of(result) | more | ({"each": singly} if singly else {}))
         output.print_notes(result.notes)
     else:
-        first = [coefficients_report.table(singly)] if singly else []
+        first = report_of(singly).sections[:1] if singly else []
         output.print_report(report._replace(sections=[*first, *report.sections]), latex)

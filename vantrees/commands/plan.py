@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import vantrees as vt
 from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, Choice
@@ -41,14 +42,11 @@ def plan(
       vantrees plan demo.toml --rmse 0.3 --vary rho
       vantrees plan demo.toml --rmse 0.3 --vary n --at north
     """
-    from vantrees.planning import plans
-    from vantrees.planning.plan_report import of_plan, plan_json
-
     saving.check_embedding(certificate, "--certificate")
     with output.progress() as progress:
-        result = plans.plan(study, progress=progress, **question)
+        result = vt.plan(study, progress=progress, **question)
     if certificate and result.certificate:
         result.certificate.save(certificate, embed_rows=embed_rows)
-    output.show_old(result, plan_json, of_plan, as_json, latex, result.notes)
+    output.show(result, as_json, latex)
     if certificate and not result.certificate:
         output.print_notes([f"Nothing is ruled out, so {certificate} was not written."])

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import vantrees as vt
 from vantrees.commands import options, output
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NUMBER, WHOLE
@@ -33,11 +34,8 @@ def sites(study: "Study", csv: Path | None, as_json: bool, latex: bool, **questi
       vantrees init linear-regression > demo.toml
       vantrees sites demo.toml --csv site-values.csv
     """
-    from vantrees.planning import site_values
-    from vantrees.planning.sites_report import of_sites, sites_json
-
     with output.progress() as progress:
-        result = site_values.sites(study, progress=progress, **question)
+        result = vt.sites(study, progress=progress, **question)
     if csv:
         result.to_csv(csv)
-    output.show_old(result, sites_json, of_sites, as_json, latex, result.bound.notes)
+    output.show(result, as_json, latex)

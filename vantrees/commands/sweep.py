@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import vantrees as vt
 from vantrees.base.errors import InputError
 from vantrees.commands import long_runs, options, output
 from vantrees.commands.declaring import command, given, option
@@ -57,17 +58,12 @@ def sweep(
       vantrees sweep --model frequencies --categories 4 --n 30 --count 5 \\
           --rho 0.01 --vary rho=1x,10x --simulate --trials 100
     """
-    from vantrees.planning import sweeps
-    from vantrees.planning.sweep_report import of_sweep, sweep_json
-
     values = {name: text if sign else None for name, sign, text in (v.partition("=") for v in vary)}
     if len(values) < len(vary):
         raise InputError("--vary names one quantity twice; keep one.")
     settings = {key: question.pop(key) for key in ("trials", "seed", "device")}
     if simulate:
-        from vantrees.simulation import results
-
-        question["simulate"] = partial(results.simulate, **settings)
+        question["simulate"] = partial(vt.simulate, **settings)
     elif flags := given(*settings):
         raise InputError(f"{flags[0]} is for a simulation. Add --simulate.")
     with long_runs.resumable(journal, beside=csv or plot) as kept:
@@ -75,13 +71,14 @@ def sweep(
             long_runs.executor(jobs, scheduler) as executor,
             output.progress_bar("Sweeping") as bar,
         ):
-            result = sweeps.sweep(
+            result = vt.sweep(
                 study, values, executor=executor, journal=kept, progress=bar, **question
             )
         if csv:
             result.to_csv(csv)
         if plot:
             result.plot(plot)
-    resumed = [f"{result.resumed:,} of {len(result.rows):,} rows were resumed from {kept}."]
-    notes = [*resumed * bool(result.resumed), *result.notes]
-    output.show_old(result, sweep_json, of_sweep, as_json, latex, notes)
+    if result.resumed:
+        done = f"{result.resumed:,} of {len(result.rows):,} rows"
+        output.print_notes([f"{done} were resumed from {kept}."])
+    output.show(result, as_json, latex)

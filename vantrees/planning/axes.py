@@ -9,7 +9,6 @@ import numpy as np
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
-from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names
 from vantrees.study.rules import Study
 
@@ -21,7 +20,7 @@ FORMS = "Write LOW:HIGH, LOW:HIGH:POINTS or a list such as 0.1,0.5,1; 2x is twic
 
 
 @dataclass(frozen=True)
-class Axis:
+class SweepAxis:
     """Ascending values of a quantity, or, if `relative`, multiples of each client's own."""
 
     dial: Dial
@@ -29,7 +28,7 @@ class Axis:
     relative: bool
 
     @classmethod
-    def of(cls, study: Study, quantity: object, values: Values, at: Names) -> "Axis":
+    def of(cls, study: Study, quantity: object, values: Values, at: Names) -> "SweepAxis":
         dial = Dial.of(study, quantity, at)
         with inside(f"vary {dial.quantity}"):
             if values is None:
@@ -37,17 +36,17 @@ class Axis:
             return cls._of(dial, *_read(values, dial.is_whole))
 
     @classmethod
-    def _around_today(cls, study: Study, dial: Dial) -> "Axis":
-        if all(dial.is_zero(study.clients[place]) for place in dial.places):
+    def _around_today(cls, study: Study, dial: Dial) -> "SweepAxis":
+        if not dial.positive(study):
             raise InputError(f"today's value is 0, so it suggests no range. {FORMS}")
         multiples, _ = _read(AROUND_TODAY.get(dial.quantity, "0.01x:100x"), dial.is_whole)
-        today, *others = set(dial.values(study))
+        today, *others = set(dial.values(study).values())
         if others or dial.quantity == "budget":
             return cls._of(dial, multiples, True)
         return cls._of(dial, [_tidy(today * x, dial.is_whole) for x in multiples], False)
 
     @classmethod
-    def _of(cls, dial: Dial, numbers: list[float], relative: bool) -> "Axis":
+    def _of(cls, dial: Dial, numbers: list[float], relative: bool) -> "SweepAxis":
         if dial.quantity == "budget" and not relative:
             raise InputError("budgets are of several kinds, so give multiples, such as 0.5x,2x.")
         if relative:
@@ -61,6 +60,11 @@ class Axis:
         """The name of the column."""
         return self.dial.quantity + "_factor" * self.relative
 
+    @property
+    def suffix(self) -> str:
+        """What follows the quantity's name in a heading."""
+        return self.dial.where + " (times today's)" * self.relative
+
     def applied(self, study: Study, value: float) -> Study:
         if self.relative:
             return self.dial.times(study, Fraction(repr(value)))
@@ -68,13 +72,8 @@ class Axis:
 
     def today(self, study: Study) -> float | None:
         """Where the study as stated lies on this axis, if anywhere."""
-        value, *others = {1} if self.relative else set(self.dial.values(study))
+        value, *others = {1} if self.relative else set(self.dial.values(study).values())
         return None if others else float(value)
-
-    def sites(self, study: Study) -> list[str]:
-        """The names of the clients that change, unless all do."""
-        names = dials.names(study)
-        return [names[p] for p in self.dial.places] * (len(self.dial.places) < len(names))
 
 
 def _read(values: str | Iterable[float | str], whole: bool) -> tuple[list[float], bool]:
@@ -90,9 +89,8 @@ def _read(values: str | Iterable[float | str], whole: bool) -> tuple[list[float]
     points = _numbers(parts[2:])[0][0] if parts[2:] else POINTS
     if not 0 < low < high:
         raise InputError("a range is spaced by ratios, so it needs 0 < LOW < HIGH. Or give a list.")
-    inner = np.geomspace(low, high, checks.whole("POINTS", points, 2, limits.SWEEP_POINTS))[
-        1:-1
-    ].tolist()
+    points = checks.whole("POINTS", points, 2, limits.SWEEP_POINTS)
+    inner = np.geomspace(low, high, points)[1:-1].tolist()
     return [low, *(_tidy(x, whole and not relative) for x in inner), high], relative
 
 

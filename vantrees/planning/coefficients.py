@@ -1,8 +1,9 @@
 """A floor for each coefficient. The diagonal of K^-1 at the joint optimum is not one."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,16 +14,25 @@ from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.display.shown import Shown
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import Constants
+from vantrees.proofs.claims import Strength
 from vantrees.solvers import Method
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.losses import Target
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
-
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
+from vantrees.tables.audit import TableProblem
 
 FEW_PARAMETERS = 50
+
+
+class Floor(NamedTuple):
+    """What may be shown of one coefficient's bound: only its strength, if it would tell a row."""
+
+    strength: Strength
+    lower_bound: float | None = None
+    rmse: float | None = None
+    relative_gap: float | None = None
+    limit: str | None = None
 
 
 class CoefficientBounds(Mapping[str, Bound], Shown):
@@ -43,10 +53,37 @@ class CoefficientBounds(Mapping[str, Bound], Shown):
     def __repr__(self) -> str:
         return f"<CoefficientBounds: {len(self)} coefficients>"
 
-    def _report(self) -> "Report":
-        from vantrees.planning.coefficients_report import of_coefficients
+    @property
+    def _floors(self) -> dict[str, Floor]:
+        return {
+            name: Floor(bound.strength)
+            if name in bound.problem._exposed
+            else Floor(bound.strength, bound.value, bound.rmse, bound.gap, _limit(bound))
+            for name, bound in self.items()
+        }
 
-        return of_coefficients(self)
+    @property
+    def _notes(self) -> list[str]:
+        """A note that does not hold for every coefficient names its own."""
+        everywhere = set.intersection(*(set(bound.notes) for bound in self.values()))
+        lines = (
+            line if line in everywhere else f"{name}: {line}"
+            for name, bound in self.items()
+            for line in bound.notes
+            if line in everywhere or name not in bound.problem._exposed
+        )
+        return list(dict.fromkeys(lines))
+
+
+def _limit(bound: Bound) -> str:
+    problem = bound.problem
+    if bound.value == math.inf or (isinstance(problem, TableProblem) and problem.unidentified):
+        return "not identified"
+    if sum(bound._shares) < 0.1:
+        return "prior"
+    # For one target, a client that informs it pays exactly if its budget is below 1.
+    pays = any(c.limit == "privacy" if c.limit else (c.budget or 0) < 1 for c in bound.clients)
+    return "privacy" if pays else "sample size"
 
 
 def lower_bound_each(

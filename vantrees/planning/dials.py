@@ -1,15 +1,17 @@
 """The quantities that a planner can change, at all clients or at named ones."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal, get_args
 
+import numpy as np
+
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
 from vantrees.privacy import Guarantee, Public
-from vantrees.study.problem import Client, site_names
+from vantrees.study.problem import site_names
 from vantrees.study.rules import Study
 
 Quantity = Literal["rho", "epsilon", "mu", "budget", "n", "count"]
@@ -19,16 +21,12 @@ Names = str | Sequence[str] | None
 # The field that states how loose each kind of guarantee is. Delta always stays as it is.
 LEVELS = ("rho", "epsilon", "mu", "kappa", "epsilons")
 
-ASSUMPTIONS = {
+# The quantities that are whole numbers, and what it takes to vary them.
+SIZES = {
     "n": "n counts independent observations: people, where a table names a subject. At any n, a "
     "client keeps its information per observation, so new patients resemble those it has.",
     "count": "Added clients are copies of the listed ones, each with data of its own.",
 }
-
-
-def names(study: Study) -> list[str]:
-    """For each entry of the clients, the name of its site."""
-    return site_names(study.clients)
 
 
 def by_site(study: Study, chosen: Iterable[int]) -> list[list[int]]:
@@ -41,18 +39,14 @@ def by_site(study: Study, chosen: Iterable[int]) -> list[list[int]]:
 
 def places(study: Study, at: Names) -> list[int]:
     """The clients with these names, whatever the letter case; all of them for None."""
-    known = names(study)
+    known = site_names(study.clients)
     if at is None:
         return list(range(len(known)))
     chosen: set[int] = set()
     for name in checks.listed("at", at):
         name = checks.label("each name in at", name)
-        found = [place for place, other in enumerate(known) if other == name] or [
-            place
-            for place, other in enumerate(known)
-            if checks.folded(other) == checks.folded(name)
-        ]
-        if not found:
+        fold = str if name in known else checks.folded
+        if not (found := [place for place, other in enumerate(known) if fold(other) == fold(name)]):
             hint = checks.suggestion(name, dict.fromkeys(known))
             hint += " For several, repeat --at or give a list." * ("," in name)
             raise InputError(f"{checks.shown(name)} is not a client. {hint}")
@@ -66,10 +60,9 @@ def level_of(guarantee: Guarantee) -> str | None:
     return next((level for level in LEVELS if level in vars(guarantee)), None)
 
 
-def changed(study: Study, chosen: Sequence[int], change: Callable[[Client], Client]) -> Study:
-    clients = list(study.clients)
-    for place in chosen:
-        clients[place] = change(clients[place])
+def changed(study: Study, changes: Mapping[int, Mapping[str, Any]]) -> Study:
+    """The study with new values for some fields of the clients at these places."""
+    clients = (replace(c, **changes[p]) if p in changes else c for p, c in enumerate(study.clients))
     return replace(study, clients=tuple(clients))
 
 
@@ -77,56 +70,74 @@ def changed(study: Study, chosen: Sequence[int], change: Callable[[Client], Clie
 class Dial:
     """One quantity at some clients. A "budget" is whichever level each guarantee states.
 
-    `skipped` holds the clients that were asked for, but whose guarantee has no such level.
+    `fields` has the field that it turns at each client's place. `named` has the sites that change,
+    unless all do, and `unmoved` those that were asked for, but state another kind of level.
     """
 
     quantity: Quantity
-    places: tuple[int, ...]
-    skipped: tuple[int, ...] = ()
+    fields: Mapping[int, str]
+    named: Sequence[str]
+    unmoved: Sequence[str]
 
     @classmethod
     def of(cls, study: Study, quantity: object, at: Names = None) -> "Dial":
         asked = places(study, at)
-        dial = cls(checks.choice("vary", quantity, QUANTITIES), ()).among(study, asked)
-        if not dial.places:
+        dial = cls.among(study, checks.choice("vary", quantity, QUANTITIES), asked)
+        if not dial.fields:
             stated = {level_of(study.clients[place].privacy) for place in asked} - {None}
-            instead = stated.pop() if len(stated) == 1 and stated < {*QUANTITIES} else "budget"
-            private = any(level_of(study.clients[place].privacy) for place in asked)
+            instead = next((other for other in QUANTITIES if stated == {other}), "budget")
             raise InputError(
                 f"cannot vary {dial.quantity}: no {'' if at is None else 'named '}client states "
-                + (f"it. Vary {instead} instead." if private else "a budget. Vary n or count.")
+                + (f"it. Vary {instead} instead." if stated else "a budget. Vary n or count.")
             )
         return dial
 
-    def among(self, study: Study, asked: Sequence[int]) -> "Dial":
-        has = {place: self.key(study.clients[place]) is not None for place in asked}
-        return replace(
-            self,
-            places=tuple(place for place in asked if has[place]),
-            skipped=tuple(place for place in asked if not has[place]),
-        )
+    @classmethod
+    def among(cls, study: Study, quantity: Quantity, asked: Iterable[int] = ()) -> "Dial":
+        """It turns those of the `asked` clients that have the quantity, or else of all clients."""
+        names = site_names(study.clients)
+        fields, unmoved = {}, []
+        for place in asked or range(len(names)):
+            field = quantity if quantity in SIZES else level_of(study.clients[place].privacy)
+            if field and quantity in ("budget", field):
+                fields[place] = field
+            elif field:
+                unmoved.append(names[place])
+        named = [names[place] for place in fields] if len(fields) < len(names) else []
+        return cls(quantity, fields, named, unmoved)
 
     @property
     def is_whole(self) -> bool:
-        return self.quantity in ("n", "count")
+        return self.quantity in SIZES
 
-    def key(self, client: Client) -> str | None:
-        """The field that the dial turns at this client."""
-        if self.is_whole:
-            return self.quantity
-        level = level_of(client.privacy)
-        return level if self.quantity in ("budget", level) else None
+    @property
+    def where(self) -> str:
+        return f" at {listing(self.named)}" if self.named else ""
 
-    def value(self, client: Client) -> Any:
-        """A number, or the epsilons of a Renyi curve; infinite where privacy has been lifted."""
-        key = self.key(client)
-        return getattr(client if self.is_whole else client.privacy, key) if key else math.inf
+    @property
+    def assumptions(self) -> list[str]:
+        return [SIZES[self.quantity]] if self.is_whole else []
 
-    def values(self, study: Study) -> list[Any]:
-        return [self.value(study.clients[place]) for place in self.places]
+    @property
+    def notes(self) -> list[str]:
+        if not self.unmoved:
+            return []
+        return [
+            f"The guarantee of {listing(self.unmoved)} states no {self.quantity}, and stays as it "
+            "is. Vary budget to change every kind of guarantee."
+        ]
+
+    def values(self, study: Study) -> dict[int, Any]:
+        """By place: a number, or a Renyi curve's epsilons; infinite where privacy was lifted."""
+        holders = [client if self.is_whole else client.privacy for client in study.clients]
+        return {p: getattr(holders[p], field, math.inf) for p, field in self.fields.items()}
+
+    def positive(self, study: Study) -> list[int]:
+        """The places at which a multiple changes anything."""
+        return [place for place, value in self.values(study).items() if np.any(value)]
 
     def at(self, study: Study, value: float) -> Study:
-        return changed(study, self.places, lambda client: self._set(client, value))
+        return self._set(study, dict.fromkeys(self.fields, value))
 
     def times(self, study: Study, factor: Fraction) -> Study:
         """Whole numbers round up. Levels multiply as decimals, so that they print short."""
@@ -138,34 +149,20 @@ class Dial:
                 return min(math.ceil(factor * value), limits.COUNT)
             return min(float(factor * Fraction(repr(value))), limits.NUMBER)
 
-        return changed(study, self.places, lambda c: self._set(c, scaled(self.value(c))))
-
-    def is_zero(self, client: Client) -> bool:
-        value = self.value(client)
-        return not (any(value) if isinstance(value, tuple) else value)
+        return self._set(study, {place: scaled(x) for place, x in self.values(study).items()})
 
     def lifted(self, study: Study) -> Study:
         """What no multiple of the budgets exceeds: no privacy, except where a budget is 0."""
-        return changed(
-            study, self.places, lambda c: c if self.is_zero(c) else replace(c, privacy=Public())
-        )
+        return changed(study, {place: {"privacy": Public()} for place in self.positive(study)})
 
-    def remarks(self, study: Study) -> list[str]:
-        """Notes on the clients that stay as they are."""
-        known = names(study)
-        private = [known[p] for p in self.skipped if level_of(study.clients[p].privacy)]
-        if not private:
-            return []
-        return [
-            f"The guarantee of {listing(private)} states no {self.quantity}, and stays as it is. "
-            "Vary budget to change every kind of guarantee."
-        ]
-
-    def _set(self, client: Client, value: Any) -> Client:
-        change = {str(self.key(client)): value}
-        if self.is_whole:
-            return replace(client, **change)
-        return replace(client, privacy=replace(client.privacy, **change))
+    def _set(self, study: Study, values: Mapping[int, Any]) -> Study:
+        changes = {place: {self.fields[place]: value} for place, value in values.items()}
+        if not self.is_whole:
+            changes = {
+                place: {"privacy": replace(study.clients[place].privacy, **change)}
+                for place, change in changes.items()
+            }
+        return changed(study, changes)
 
 
 def listing(words: Sequence[str], most: int = 3) -> str:

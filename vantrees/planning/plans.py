@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
@@ -15,11 +15,10 @@ from vantrees.planning import dials, search
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants
 from vantrees.proofs.claims import Strength
+from vantrees.study.problem import site_names
 from vantrees.study.rules import Study
 
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
-
+REMEDIES: tuple[Quantity, ...] = ("budget", "n", "count")
 # Clients that supply less than this share of the information no longer move the floor.
 LEVELLED_OFF = 1e-4
 BEYOND = (
@@ -29,6 +28,16 @@ BEYOND = (
 OUT_OF_RANGE = "The search ends at this multiple, where the target is still ruled out."
 
 
+@dataclass(frozen=True)
+class Setting:
+    """The `value` of a `field` at each of a site's `count` clients."""
+
+    name: str
+    field: str
+    value: Any
+    count: int
+
+
 @dataclass(frozen=True, eq=False)
 class Variant:
     """The `study` at `factor` times today's values, and its `bound`."""
@@ -36,6 +45,26 @@ class Variant:
     factor: float
     study: Study = field(repr=False)
     bound: Bound
+    _dial: Dial = field(kw_only=True, repr=False)
+
+    @property
+    def _settings(self) -> list[Setting]:
+        """One for each site that varies."""
+        names, values = site_names(self.study.clients), self._dial.values(self.study)
+        return [
+            Setting(names[p], self._dial.fields[p], values[p], self.study.clients[p].count)
+            for p, *_ in dials.by_site(self.study, values)
+        ]
+
+    @property
+    def _total(self) -> int:
+        """The observations or the clients of those sites."""
+        return sum(s.count * (s.value if s.field == "n" else 1) for s in self._settings)
+
+    @property
+    def _share(self) -> float:
+        """What those sites supply. If exactly 0, the witness proves the same at any size."""
+        return sum(self.bound._shares[place] for place in self._dial.fields)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,25 +100,30 @@ class Plan(Shown):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """Steps that are not proved come first."""
-        lines = [line for bound in self._bounds for line in bound.assumptions]
-        if self._dial and self._dial.is_whole:
-            lines.append(dials.ASSUMPTIONS[self._dial.quantity])
-            if self.factor == math.inf and _share(self.last_ruled_out, self._dial) > 0:
-                lines.append(BEYOND.format(self._dial.quantity))
-        return tuple(sorted(dict.fromkeys(lines), key=lambda s: not s.startswith("Not proved")))
+        stated = [line for bound in self._bounds for line in bound.assumptions]
+        own = self._dial.assumptions if self._dial else []
+        return tuple(dict.fromkeys([*self._unproved, *stated, *own]))
 
     @property
     def strength(self) -> Strength:
-        return "numerical" if self.assumptions[0].startswith("Not proved") else "certified"
+        return "numerical" if self._unproved else "certified"
 
     @property
     def notes(self) -> tuple[str, ...]:
         lines = [line for bound in self._bounds for line in bound.notes]
         if self._dial:
-            lines += self._dial.remarks(self._study)
+            lines += self._dial.notes
             if not self.first_not_ruled_out and self.factor != math.inf:
                 lines.append(OUT_OF_RANGE)
         return tuple(dict.fromkeys(lines))
+
+    @property
+    def _unproved(self) -> list[str]:
+        lines = [line for bound in self._bounds for line in bound._unproved]
+        last = self.last_ruled_out
+        if last and self.factor == math.inf and last._dial.is_whole and last._share > 0:
+            lines.append(BEYOND.format(last._dial.quantity))
+        return lines
 
     @property
     def _bounds(self) -> list[Bound]:
@@ -97,11 +131,6 @@ class Plan(Shown):
 
     def __repr__(self) -> str:
         return f"Plan(ruled_out={self.ruled_out}, factor={self.factor!r})"
-
-    def _report(self) -> "Report":
-        from vantrees.planning.plan_report import of_plan
-
-        return of_plan(self)
 
 
 def plan(
@@ -124,12 +153,12 @@ def plan(
     if vary is None and at is not None:
         raise InputError("at names the clients at which to vary something. Give vary too.")
     dial = None if vary is None else Dial.of(problem, vary, at)
-    if dial and all(dial.is_zero(problem.clients[place]) for place in dial.places):
+    if dial and not dial.positive(problem):
         raise InputError(
             f"every multiple of {dial.quantity} = 0 is 0. Start from a positive value."
         )
-    today = question.probe(Fraction(1), problem, "the study as stated")
-    answer = Plan(question.rmse, today.ruled_out, today.evidence.bound, _study=problem, _dial=dial)
+    today = question.solved(problem, "the study as stated")
+    answer = Plan(question.rmse, question.rules_out(today), today, _study=problem, _dial=dial)
     if dial is None:
         return answer
     found = question.threshold(today, dial)
@@ -161,57 +190,49 @@ class _Question:
     constants: Constants
     progress: Callable[[str], None] | None
 
-    def probe(self, factor: Fraction, study: Study, what: str) -> search.Probe[Variant]:
+    def solved(self, study: Study, what: str) -> Bound:
         show = self.progress or (lambda line: None)
-        bound = lower_bound(
+        return lower_bound(
             study, constants=self.constants, progress=lambda line: show(f"Trying {what}. {line}")
         )
-        excess = math.log(bound.value) - 2 * math.log(self.rmse) if bound.value else -math.inf
-        ruled_out = bound.value > Fraction(self.rmse) ** 2
-        return search.Probe(factor, ruled_out, excess, Variant(float(factor), study, bound))
 
-    def threshold(self, today: search.Probe[Variant], dial: Dial) -> _Threshold:
+    def rules_out(self, bound: Bound) -> bool:
+        return bound.value > Fraction(self.rmse) ** 2
+
+    def threshold(self, today: Bound, dial: Dial) -> _Threshold:
         """One proof covers all smaller multiples, since a protocol may always ignore some data or
         keep to a tighter budget."""
 
+        def judged(factor: Fraction, study: Study, bound: Bound) -> search.Probe[Variant]:
+            excess = math.log(bound.value) - 2 * math.log(self.rmse) if bound.value else -math.inf
+            variant = Variant(float(factor), study, bound, _dial=dial)
+            return search.Probe(factor, self.rules_out(bound), excess, variant)
+
         def probe(factor: Fraction) -> search.Probe[Variant]:
-            what = f"{float(factor):.5g} times {dial.quantity}"
-            return self.probe(factor, dial.times(self.study, factor), what)
+            study, what = dial.times(self.study, factor), f"{float(factor):.5g} times"
+            return judged(factor, study, self.solved(study, f"{what} {dial.quantity}"))
 
         multiples: search.Multiples = search.Decimals()
         if dial.is_whole:
-            multiples = search.WholeNumbers(set(dial.values(self.study)))
-        elif today.ruled_out:
-            lifted = self.probe(multiples.most, dial.lifted(self.study), "no privacy")
-            if lifted.ruled_out:
-                return _Threshold(math.inf, replace(lifted.evidence, factor=math.inf), None)
+            multiples = search.WholeNumbers(set(dial.values(self.study).values()))
+        elif self.rules_out(today):
+            lifted = dial.lifted(self.study)
+            if self.rules_out(bound := self.solved(lifted, "no privacy")):
+                return _Threshold(math.inf, Variant(math.inf, lifted, bound, _dial=dial), None)
         elif not (nothing := probe(Fraction(0))).ruled_out:
             return _Threshold(0.0, None, nothing.evidence)
-        ends = search.bracket(today, probe, multiples)
+        ends = search.bracket(judged(Fraction(1), self.study, today), probe, multiples)
         last, first = (None if end is None else end.evidence for end in ends)
         if last is None:
             return _Threshold(0.0, None, first)
-        if first is None and dial.is_whole and _share(last, dial) < LEVELLED_OFF:
+        if first is None and dial.is_whole and last._share < LEVELLED_OFF:
             return _Threshold(math.inf, last, None)
         return _Threshold(last.factor, last, first)
 
-    def everywhere(
-        self, today: search.Probe[Variant], tried: Dial, known: _Threshold
-    ) -> dict[str, _Threshold]:
+    def everywhere(self, today: Bound, tried: Dial, known: _Threshold) -> dict[str, _Threshold]:
         """The threshold of each quantity at all clients. That of the `tried` dial is `known`."""
-        found = {}
-        quantity: Quantity
-        for quantity in ("budget", "n", "count"):
-            dial = Dial(quantity, ()).among(self.study, dials.places(self.study, None))
-            is_new = dial.places != tried.places or quantity != (
-                tried.quantity if tried.is_whole else "budget"
-            )
-            if dial.places:
-                found[str(quantity)] = self.threshold(today, dial) if is_new else known
-        return found
-
-
-def _share(variant: Variant | None, dial: Dial) -> float:
-    """What the varied clients supply. If exactly 0, the witness proves the same at any size."""
-    assert variant
-    return sum(variant.bound._shares[place] for place in dial.places)
+        return {
+            dial.quantity: known if dial.fields == tried.fields else self.threshold(today, dial)
+            for dial in (Dial.among(self.study, quantity) for quantity in REMEDIES)
+            if dial.fields
+        }

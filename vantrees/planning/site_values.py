@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,21 +11,20 @@ from vantrees.base import checks, storage
 from vantrees.base.errors import InputError
 from vantrees.bounds.findings import Limit
 from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.display import spreadsheet
 from vantrees.display.shown import Shown
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants, Kappa
 from vantrees.proofs.checker import Proof, check
 from vantrees.proofs.claims import Strength
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem, site_names
 from vantrees.study.rules import Rules, Study
-
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
 
 # By default every site of a small study is solved afresh, and only the first few of a large one.
 SMALL_STUDY, FIRST_FEW = 30, 5
 NUDGE = Fraction(10001, 10000)
+MOVES = ("leaves", "recruits", "loosens")
 
 
 @dataclass(frozen=True)
@@ -67,17 +65,21 @@ class SiteValues(Shown):
 
     def to_csv(self, path: storage.FilePath) -> None:
         """Save a row for each site at `path`."""
-        from vantrees.planning.sites_report import save_csv
-
-        save_csv(self, path)
+        rows = [
+            {key: spreadsheet.floor(x) if key in MOVES else x for key, x in asdict(site).items()}
+            | {"strength": self.strength}
+            for site in self.sites
+        ]
+        spreadsheet.save(path, [list(rows[0]), *(list(row.values()) for row in rows)])
 
     def __repr__(self) -> str:
         return f"<SiteValues: {len(self.sites)} sites>"
 
-    def _report(self) -> "Report":
-        from vantrees.planning.sites_report import of_sites
-
-        return of_sites(self)
+    def _change(self, floor: float) -> float | None:
+        """The share by which the root of another `floor` exceeds today's, if that is a number."""
+        if math.inf in (floor, self.bound.value) or not self.bound.value:
+            return None
+        return math.sqrt(floor / self.bound.value) - 1
 
 
 def sites(
@@ -109,16 +111,16 @@ def sites(
     # The bound's own claim is a little below this, which would bias a small difference.
     proof = check(bound.problem, bound.certificate.witness, Rules(bound.certificate.constants))
     by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
-    unproved: dict[str, None] = {}
+    unproved: list[str] = []
 
     def floor(study: Study | None) -> float | None:
         if study is None:
             return None
         found = lower_bound(study, constants=constants)
-        unproved.update((line, None) for line in found.assumptions if line.startswith("Not proved"))
+        unproved.extend(found._unproved)
         return found.value
 
-    rows, names = [], dials.names(problem)
+    rows, names = [], site_names(problem.clients)
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
         share, *slopes = (sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget))
@@ -136,24 +138,21 @@ def sites(
         times,
         tuple(rows),
         "numerical" if unproved else bound.strength,
-        tuple(dict.fromkeys([*unproved, *bound.assumptions, dials.ASSUMPTIONS["n"]])),
+        tuple(dict.fromkeys([*unproved, *bound.assumptions, dials.SIZES["n"]])),
     )
 
 
 def _scenarios(study: Study, places: list[int], times: Fraction) -> list[Study | None]:
-    budget = Dial("budget", ()).among(study, places)
+    """One for each of the MOVES. The last client of an entry stays listed, and sends nothing."""
+    left = {place: study.clients[place].count - 1 for place in places}
+    budget = Dial.among(study, "budget", places)
     return [
-        dials.changed(study, places, _one_less),
-        Dial("n", tuple(places)).times(study, times),
-        budget.times(study, times) if budget.places else None,
+        dials.changed(
+            study, {p: {"count": n} if n else {"privacy": Kappa(0)} for p, n in left.items()}
+        ),
+        Dial.among(study, "n", places).times(study, times),
+        budget.times(study, times) if budget.fields else None,
     ]
-
-
-def _one_less(client: Client) -> Client:
-    """The last client of an entry stays on the list, and sends nothing."""
-    if client.count > 1:
-        return replace(client, count=client.count - 1)
-    return replace(client, privacy=Kappa(0))
 
 
 def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
@@ -165,13 +164,14 @@ def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
     problem, proved = bound.problem, bound.certificate
     if not 0 < bound.value < math.inf:
         return [0.0] * len(problem.clients)
-    dial = Dial(quantity, ()).among(problem, dials.places(problem, None))
+    dial = Dial.among(problem, quantity)
     nudged = dial.times(problem, NUDGE)
     assert isinstance(nudged, Problem)
     proof = check(nudged, proved.witness, Rules(proved.constants))
     steps = np.full(len(problem.clients), math.log(NUDGE))
     if dial.is_whole:
-        steps = np.log(np.divide(dial.values(nudged), dial.values(problem), dtype=float))
+        sizes = [c.n for c in nudged.clients], [c.n for c in problem.clients]
+        steps = np.log(np.divide(*sizes, dtype=float))
     moves = (before.passed > 0) & (steps > 0)
     growth = np.log(proof.passed[moves] / before.passed[moves] * (before.value / proof.value))
     slopes = np.zeros(len(steps))

@@ -1,18 +1,15 @@
 """What a report on the value of each site says."""
 
 import math
-from dataclasses import asdict, fields
-from typing import Any
 
-from vantrees.base import storage
 from vantrees.bounds import phrases
-from vantrees.display import spreadsheet
+from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
+from vantrees.display.shown import report_of
 from vantrees.planning import dials
-from vantrees.planning.site_values import SMALL_STUDY, Site, SiteValues
-from vantrees.study.schema import json_number
+from vantrees.planning.site_values import MOVES, SMALL_STUDY, Site, SiteValues
+from vantrees.tables.report import audit_of
 
-FLOORS = ("leaves", "recruits", "loosens")
 NEGLIGIBLE = 1e-5  # ten times the solver's tolerance
 SLOPES = (
     "A slope is the change in the root floor, in per cent, when that site alone has 1% more. It "
@@ -27,8 +24,18 @@ UNSOLVED = (
     "only one that measures something: name it, or solve more, to see what its leaving costs."
 )
 
+json_keys(
+    SiteValues,
+    omit="bound",
+    merge=[lambda values: audit_of(values.bound.problem)],
+    **phrases.FLOOR,
+    constants="bound.certificate.constants",
+    notes="notes",
+)
 
-def of_sites(values: SiteValues, notes: bool = True) -> Report:
+
+@report_of.register
+def of_sites(values: SiteValues) -> Report:
     bound, sites = values.bound, values.sites
     solved = [site for site in sites if site.leaves is not None]
     lead = [f"As the study stands, {phrases.floor(bound)}."]
@@ -45,32 +52,7 @@ def of_sites(values: SiteValues, notes: bool = True) -> Report:
         *([_marginal(values)] if bound.value < math.inf else []),
         Section("Reading this", reading),
     ]
-    return phrases.report(bound.problem, lead, sections, values.assumptions, values.notes * notes)
-
-
-def sites_json(values: SiteValues) -> dict[str, Any]:
-    return {
-        **phrases.floor_json(values.bound),
-        "strength": values.strength,
-        "constants": values.bound.certificate.constants,
-        "times": values.times,
-        "sites": [
-            {key: json_number(value) for key, value in asdict(site).items()}
-            for site in values.sites
-        ],
-        **phrases.closing_json(values.bound.problem, values.assumptions, values.notes),
-    }
-
-
-def save_csv(values: SiteValues, path: storage.FilePath) -> None:
-    rows = [
-        [
-            *(spreadsheet.floor(x) if key in FLOORS else x for key, x in asdict(site).items()),
-            values.strength,
-        ]
-        for site in values.sites
-    ]
-    spreadsheet.save(path, [[*(field.name for field in fields(Site)), "strength"], *rows])
+    return phrases.report(bound.problem, lead, sections, values.assumptions, values.notes)
 
 
 def _most_missed(values: SiteValues, solved: list[Site]) -> str:
@@ -89,15 +71,14 @@ def _most_missed(values: SiteValues, solved: list[Site]) -> str:
 
 def _scenarios(values: SiteValues, solved: list[Site]) -> Section:
     def cell(value: float | None) -> str:
-        if value is None or math.inf in (value, values.bound.value) or not values.bound.value:
+        if value is None or (change := values._change(value)) is None:
             return phrases.root(value) or "public"
-        change = round(math.sqrt(value / values.bound.value) - 1, 3) + 0.0
-        return f"{phrases.root(value)} {f'({change:+.1%})':>8}"
+        return f"{phrases.root(value)} {f'({change:+z.1%})':>8}"
 
     rows = [
         (
             site.name + f" (1 of {site.count:,} leaves)" * (site.count > 1),
-            *(cell(getattr(site, key)) for key in FLOORS),
+            *(cell(getattr(site, key)) for key in MOVES),
         )
         for site in solved
     ]

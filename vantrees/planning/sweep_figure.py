@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from vantrees.display import figures
-from vantrees.display.figures import Cells, Curve, Figure, Legend, Look, Panel, Rule, Scale
+from vantrees.display.figures import Axis, Cells, Curve, Figure, Legend, Look, Panel, Rule, Scale
 from vantrees.display.shown import figure_of
-from vantrees.planning.axes import Axis
-from vantrees.planning.sweep_report import FLOORS, label, root_risk
-from vantrees.planning.sweeps import Sweep
+from vantrees.planning.axes import SweepAxis
+from vantrees.planning.sweeps import FLOORS, Sweep
 
 COLOURS = "C0", "C1", "C3", "C4", "C5", "C2"  # the style's, without its palest
 MARKED_POINTS = 30
@@ -27,7 +25,7 @@ def of_sweep(sweep: Sweep) -> Figure:
     axes = list(sweep._axes)
     roots: dict[str, Any] = {key: np.sqrt([row[key] for row in sweep.rows]) for key in FLOORS}
     if sweep.is_simulated:
-        roots["risk"], roots["error"] = np.array([root_risk(row) for row in sweep.rows]).T
+        roots["risk"], roots["error"] = np.array(sweep._achieved).T
     # A logarithmic scale has no place for 0 or infinity.
     roots = {
         key: np.ma.masked_invalid(np.where(x > 0, x, np.nan)).reshape(-1, len(axes[0].values))
@@ -44,7 +42,7 @@ def of_sweep(sweep: Sweep) -> Figure:
     return figure._replace(title="Where nothing is drawn, the floor is infinite." * has_gaps)
 
 
-def _curves(sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str) -> Figure:
+def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str) -> Figure:
     along, *across = axes
     x, marker = along.values, "o" * (len(along.values) <= MARKED_POINTS)
     marks: list[Curve | Rule] = []
@@ -66,18 +64,18 @@ def _curves(sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str) -
     legends = [Legend("below", keys)]
     for axis in across:
         levels = [(f"{v:g}", Look(c)) for v, c in zip(axis.values, COLOURS, strict=False)]
-        legends.append(Legend("right", levels, _axis(sweep, axis).label))
-    up = figures.Axis(title, log=any(values.count() for values in roots.values()))
-    return Figure([[Panel(marks, _axis(sweep, along), up)]], (6.4, 4), legends)
+        legends.append(Legend("right", levels, _axis(axis).label))
+    up = Axis(title, log=any(values.count() for values in roots.values()))
+    return Figure([[Panel(marks, _axis(along), up)]], (6.4, 4), legends)
 
 
-def _maps(sweep: Sweep, axes: list[Axis], roots: dict[str, Any], title: str) -> Figure:
+def _maps(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str) -> Figure:
     names = {"risk": ACHIEVED} if sweep.is_simulated else {}
     names |= {key: _name(sweep, name) for key, name in FLOORS.items()}
     everything = np.concatenate([roots[key].compressed() for key in names])
     ends = everything.min() / 1.001, everything.max() * 1.001
     scale = Scale("viridis", *ends, title.replace("root mean", "root\nmean"), log=True)
-    x, y = (_axis(sweep, axis) for axis in axes)
+    x, y = (_axis(axis) for axis in axes)
     edges = _edges(axes[0]), _edges(axes[1])
     panels = [
         Panel([Cells(roots[key], scale, edges)], x, y._replace(label=y.label * (not at)), name)
@@ -90,13 +88,12 @@ def _name(sweep: Sweep, floor: str) -> str:
     return f"floor: {floor}" if sweep.is_simulated else floor
 
 
-def _edges(axis: Axis) -> list[float]:
+def _edges(axis: SweepAxis) -> list[float]:
     """Each value's cell reaches back to the value before it. The first is as wide as the second."""
     first, second = axis.values[:2]
     return [first * first / second, *axis.values]
 
 
-def _axis(sweep: Sweep, axis: Axis) -> figures.Axis:
-    name = axis.dial.quantity
-    text = SYMBOLS.get(name, name) + label(sweep, axis).removeprefix(name)
-    return figures.Axis(text, log=axis.values[0] > 0)
+def _axis(axis: SweepAxis) -> Axis:
+    name = SYMBOLS.get(axis.dial.quantity, axis.dial.quantity)
+    return Axis(name + axis.suffix, log=axis.values[0] > 0)

@@ -4,28 +4,29 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import prod
-from typing import TYPE_CHECKING, Any
+from math import prod, sqrt
+from typing import Any
 
 from vantrees.base import checks, executors, journals, limits, storage
 from vantrees.base.errors import InputError, inside
+from vantrees.base.rounding import root_down
+from vantrees.bounds.findings import Note
 from vantrees.bounds.results import Series, check_study
-from vantrees.display import shown
+from vantrees.display import shown, spreadsheet
 from vantrees.display.shown import Shown
 from vantrees.models.table_design import TableClient
 from vantrees.planning import dials
-from vantrees.planning.axes import Axis, Values
+from vantrees.planning.axes import SweepAxis, Values
 from vantrees.planning.dials import Names
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Strength
 from vantrees.study.rules import Rules, Study
 from vantrees.tables.audit import TableProblem
 
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
-
 Point = tuple[float, ...]
 Simulate = Callable[..., Any]  # `simulate` lives in a layer above this one, so it is passed in
+FLOORS = {"lower_bound": "federated", "curator": "trusted curator", "no_privacy": "no privacy"}
+SIMULATED = ("protocol", "risk", "standard_error", "ratio")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +45,7 @@ class Sweep(Shown):
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
     _study: Study = field(kw_only=True)
-    _axes: tuple[Axis, ...] = field(kw_only=True)
+    _axes: tuple[SweepAxis, ...] = field(kw_only=True)
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -60,25 +61,35 @@ class Sweep(Shown):
     def is_simulated(self) -> bool:
         return "risk" in self.rows[0]
 
+    @property
+    def _achieved(self) -> list[tuple[float, float]]:
+        """The root of each simulated risk, and its standard error by the delta method."""
+        roots = [(sqrt(row["risk"]), row["standard_error"]) for row in self.rows]
+        return [(root, error / (2 * root) if root else 0.0) for root, error in roots]
+
     def to_csv(self, path: storage.FilePath) -> None:
         """Save a row for each point at `path`. Bounds are rounded down."""
-        from vantrees.planning.sweep_report import save_csv
-
-        save_csv(self, path)
+        sites = "; ".join(dict.fromkeys(name for axis in self._axes for name in axis.dial.named))
+        plain = "relative_gap", "strength", *SIMULATED * self.is_simulated
+        rows = [
+            [
+                *(row[key] for key in self.keys),
+                *(spreadsheet.floor(row[key]) for key in FLOORS),
+                spreadsheet.floor(root_down(row["lower_bound"])),
+                *(row[key] for key in plain),
+                *[sites] * bool(sites),
+            ]
+            for row in self.rows
+        ]
+        header = [*self.keys, *FLOORS, "rmse", *plain, *["at"] * bool(sites)]
+        spreadsheet.save(path, [header, *rows])
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw the three floors, and the simulated risk if there is one."""
-        from vantrees.planning import sweep_figure  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path)
 
     def __repr__(self) -> str:
         return f"<Sweep: {len(self.rows)} values of {' and '.join(self.keys)}>"
-
-    def _report(self) -> "Report":
-        from vantrees.planning.sweep_report import of_sweep
-
-        return of_sweep(self)
 
 
 def sweep(
@@ -120,20 +131,16 @@ def sweep(
         dict(zip(keys, p, strict=True)) | row for p, row in zip(points, found, strict=True)
     ]
     rows.sort(key=lambda row: [row[key] for key in reversed(keys)])
-    said = {part: [row.pop(part) for row in rows] for part in ("assumptions", "notes")}
-    assumptions = _remarks(said["assumptions"])
-    assumptions += [dials.ASSUMPTIONS[a.dial.quantity] for a in axes if a.dial.is_whole]
-    notes = [*_remarks(said["notes"]), *(line for a in axes for line in a.dial.remarks(problem))]
-    return Sweep(
-        tuple(rows), resumed, constants, (*assumptions,), (*notes,), _study=problem, _axes=axes
-    )
+    assumptions = *_remarks(rows, "assumptions"), *(s for a in axes for s in a.dial.assumptions)
+    notes = *_remarks(rows, "notes"), *(line for axis in axes for line in axis.dial.notes)
+    return Sweep(tuple(rows), resumed, constants, assumptions, notes, _study=problem, _axes=axes)
 
 
-def _axes(study: Study, vary: object, at: Names) -> tuple[Axis, ...]:
+def _axes(study: Study, vary: object, at: Names) -> tuple[SweepAxis, ...]:
     if not isinstance(vary, Mapping) or len(vary) not in (1, 2):
         raise InputError(f"vary takes one or two quantities; found {checks.shown(vary)}.")
-    axes = tuple(Axis.of(study, quantity, values, at) for quantity, values in vary.items())
-    turned = [(p, a.dial.key(study.clients[p])) for a in axes for p in a.dial.places]
+    axes = tuple(SweepAxis.of(study, quantity, values, at) for quantity, values in vary.items())
+    turned = [pair for axis in axes for pair in axis.dial.fields.items()]
     if len(set(turned)) < len(turned):
         raise InputError(f"{' and '.join(vary)} change the same thing; keep one.")
     if (points := prod(len(axis.values) for axis in axes)) > limits.SWEEP_POINTS:
@@ -144,10 +151,9 @@ def _axes(study: Study, vary: object, at: Names) -> tuple[Axis, ...]:
 def _without_rows(study: Study) -> Study:
     """Only a simulation needs a table's rows, so no other sweep sends them to its workers."""
     held = [p for p, c in enumerate(study.clients) if isinstance(c, TableClient) and c.rows]
-    forget: Any = partial(replace, rows=None)
     if isinstance(study, TableProblem):
         study = replace(study, _source=None)
-    return dials.changed(study, held, forget) if held else study
+    return dials.changed(study, {place: {"rows": None} for place in held}) if held else study
 
 
 def _settings(simulate: object, is_kept: bool) -> list[object]:
@@ -166,7 +172,7 @@ def _settings(simulate: object, is_kept: bool) -> list[object]:
     return [function, sorted(keywords.items())]
 
 
-def _path(axes: Sequence[Axis]) -> list[Point]:
+def _path(axes: Sequence[SweepAxis]) -> list[Point]:
     """Back and forth along the first axis, so that each point starts from a neighbour."""
     first = axes[0].values
     if len(axes) == 1:
@@ -176,7 +182,7 @@ def _path(axes: Sequence[Axis]) -> list[Point]:
 
 def _solved(
     study: Study,
-    axes: Sequence[Axis],
+    axes: Sequence[SweepAxis],
     constants: Constants,
     simulate: Simulate | None,
     points: Sequence[Point],
@@ -197,15 +203,20 @@ def _solved(
         where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
         with inside(f"at {where}"):
             simulated = _simulated(simulate(variant, constants=constants)) if simulate else {}
-        yield {
+        row: executors.Row = {
             "lower_bound": bound.value,
             "curator": pooled,
             "no_privacy": without_privacy[sizes],
             "relative_gap": bound.gap,
             "strength": bound.strength,
-            "assumptions": list(bound.assumptions),
-            "notes": list(bound.notes),
+            "assumptions": bound.assumptions,
+            "notes": bound.notes,
         } | simulated
+        # Assumptions keep their order, after those that are not proved: a place is a topic.
+        yield row | {
+            "assumptions": list(enumerate(row["assumptions"], -len(row["assumptions"]))),
+            "notes": [(s.topic if isinstance(s, Note) else s, str(s)) for s in row["notes"]],
+        }
 
 
 def _simulated(simulation: Any) -> executors.Row:
@@ -218,20 +229,18 @@ def _simulated(simulation: Any) -> executors.Row:
             f"Each point has {simulation.trials:,} trials on {simulation.device}, with seed "
             f"{simulation.seed}. The protocols protect {best.protects}.",
         ],
-        "notes": list(simulation.notes),
+        "notes": simulation.notes,
     }
 
 
-def _remarks(by_row: Sequence[Sequence[str]]) -> list[str]:
-    """What is said of every row, and one example of each kind of remark on only some."""
-    everywhere = set.intersection(*map(set, by_row))
-    kinds: dict[str, str] = {}
-    for line in (line for lines in by_row for line in lines):
+def _remarks(rows: Sequence[executors.Row], part: str) -> list[str]:
+    """Take out what is said of every row, and one example of each topic of only some."""
+    by_row = [row.pop(part) for row in rows]
+    everywhere = set.intersection(*({line for _, line in pairs} for pairs in by_row))
+    topics: dict[object, str] = {}
+    for topic, line in (pair for pairs in by_row for pair in pairs):
         if line in everywhere:
-            kinds[line] = line
+            topics[line] = line
         else:
-            kinds.setdefault(line.translate(_NO_NUMBERS), f"At some points, for example: {line}")
-    return list(kinds.values())
-
-
-_NO_NUMBERS = str.maketrans("", "", "0123456789.,e+-")
+            topics.setdefault(topic, f"At some points, for example: {line}")
+    return list(dict.fromkeys(topics.values()))

@@ -1,13 +1,14 @@
 """What a report says of the site table behind a problem. Without a table it says nothing."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 from vantrees.base.checks import some
+from vantrees.display.json import json_keys, json_of
 from vantrees.display.report import Section, Table
 from vantrees.study.losses import Contrast, Target
 from vantrees.study.problem import LEAST_PEOPLE, Problem
+from vantrees.study.rules import Study
 from vantrees.tables.audit import Audit, TableProblem
 
 SHOWN_SITES = 20
@@ -16,26 +17,27 @@ SMALL = (
     "from its covariates is shown."
 )
 
+json_keys(Audit, omit="notes", kept="kept")
 
-def lead(problem: Problem) -> list[str]:
+
+def audit_lead(problem: Study) -> list[str]:
     if not isinstance(problem, TableProblem):
         return []
     unseen = problem.unidentified
     return [*_target(problem), *[f"Not identified by the table: {some(unseen)}."] * bool(unseen)]
 
 
-def sections(problem: Problem) -> list[Section]:
+def audit_sections(problem: Study) -> list[Section]:
     if not isinstance(problem, TableProblem):
         return []
     return [_rows(problem.audit), Section("Columns", list(_columns(problem.audit)))]
 
 
-def as_json(problem: Problem) -> dict[str, Any]:
+def audit_of(problem: Study) -> dict[str, Any]:
+    """What a result's JSON gains from the table."""
     if not isinstance(problem, TableProblem):
         return {}
-    audit = problem.audit
-    content = {key: value for key, value in asdict(audit).items() if key != "notes"}
-    return {"audit": content | {"kept": audit.kept, "unidentified": problem.unidentified}}
+    return {"audit": json_of(problem.audit) | {"unidentified": problem.unidentified}}
 
 
 def _target(problem: Problem) -> Iterator[str]:
