@@ -1,4 +1,6 @@
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -43,6 +45,23 @@ def refusal(run):
         return result.stderr
 
     return message
+
+
+@pytest.fixture
+def typeset(tmp_path):
+    """Compile a fragment with no package, and return the log. `.ci/run` installs pdflatex."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex")
+
+    def log(fragment):
+        page = rf"\documentclass{{article}}\begin{{document}}{fragment}" + "\n\\end{document}"
+        (tmp_path / "page.tex").write_text(page, "utf-8")
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="latin-1")
+        assert done.returncode == 0, done.stdout
+        return done.stdout
+
+    return log
 
 
 @pytest.fixture

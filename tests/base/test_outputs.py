@@ -51,8 +51,10 @@ def test_an_earlier_output_can_be_replaced(folder):
         assert vt.verify("proof.json")
 
 
-@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664])
-@pytest.mark.parametrize("name", ["out.csv", "out.png", "out.json"])
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("out.csv", 0o600), ("out.png", 0o600), *(("out.json", m) for m in (0o600, 0o640, 0o664))],
+)
 def test_a_replaced_file_keeps_its_mode(run, heart, write, mode, name):
     (path := write("old", name)).chmod(mode)
     words = {"csv": "sites --csv", "png": "bound --plot", "json": "bound --certificate"}

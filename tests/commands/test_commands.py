@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -137,16 +136,8 @@ def test_names_stay_text(awkward_bound):
     assert r"a\_b \& 5\% \textbackslash{}input\{x\}" in awkward_bound.latex()
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles(awkward_bound, write, tmp_path):
-    write(
-        rf"\documentclass{{article}}\begin{{document}}{awkward_bound.latex()}\end{{document}}",
-        "r.tex",
-    )
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "r.tex"], cwd=tmp_path, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout
+def test_latex_compiles(awkward_bound, typeset):
+    assert "Output written" in typeset(awkward_bound.latex())
 
 
 def test_progress_appears_once_a_solve_is_long(run, heart, monkeypatch):

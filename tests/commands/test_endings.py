@@ -18,7 +18,7 @@ needs_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="nee
 
 PRELUDE = """
 import os, signal, time
-from vantrees import storage
+from vantrees.base import storage
 from vantrees.commands import long_runs, main
 
 def press():

@@ -1,7 +1,6 @@
 """Every result prints, displays and plots in the same way."""
 
 import pickle
-import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -105,14 +104,9 @@ def test_a_quoted_name_opens_and_closes_in_latex():
     assert "St ``Mary'' (``east'') 5'' wing" in text
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 @pytest.mark.parametrize("distance", [0.02, 0.07, 5])
-def test_the_attacks_formulas_and_reasons_fit_a_latex_line(write, distance):
-    report = vt.attack(0.1, distance, CONSTANTS, records=100).latex()
-    page = write(rf"\documentclass{{article}}\begin{{document}}{report}\end{{document}}", "r.tex")
-    command = ["pdflatex", "-halt-on-error", page.name]
-    log = subprocess.run(command, cwd=page.parent, capture_output=True, check=True).stdout
-    assert b"Overfull" not in log
+def test_the_attacks_formulas_and_reasons_fit_a_latex_line(typeset, distance):
+    assert "Overfull" not in typeset(vt.attack(0.1, distance, CONSTANTS, records=100).latex())
 
 
 def test_a_sweep_is_as_strong_as_its_points():

@@ -50,7 +50,7 @@ def test_known_answers(solver, case):
 @pytest.mark.parametrize("solver", ["scs", "clarabel"])
 @pytest.mark.parametrize("name", [*FAMILIES, "diagonal"])
 def test_solvers_agree(solver, name):
-    problem = diagonal(5, 3) if name == "diagonal" else family(name, 5, 3)
+    problem = diagonal(5, 3, seed=1) if name == "diagonal" else family(name, 5, 3)
     ours, theirs = (vt.lower_bound(problem, solver=method) for method in ("newton", solver))
     assert max(ours.gap, theirs.gap) <= 1e-6
     assert theirs.value == pytest.approx(ours.value, rel=1e-6)

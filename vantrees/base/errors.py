@@ -11,9 +11,6 @@ class VantreesError(Exception):
 class InputError(VantreesError, ValueError):
     """Input that cannot be used. The message says where, what, and how to mend it."""
 
-    # The name that `about` put in front of the message, and the message without it.
-    _about: tuple[str, str] | None = None
-
 
 @contextmanager
 def inside(place: object) -> Iterator[None]:
@@ -21,22 +18,8 @@ def inside(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        message = str(error)
-        if error._about and error._about[0] in str(place):
-            message = error._about[1]
-        error.args, error._about = (f"{place}: {message}",), None
+        error.args = (f"{place}: {error}",)
         raise error from None
-
-
-@contextmanager
-def about(kind: str, name: str) -> Iterator[None]:
-    """As `inside`, for a named thing. A place further out that has the name too stands alone."""
-    try:
-        yield
-    except InputError as error:
-        named = InputError(f"{kind} {name}: {error}")
-        named._about = name, str(error)
-        raise named from None
 
 
 @contextmanager

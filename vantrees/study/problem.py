@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vantrees.base import checks, limits
-from vantrees.base.errors import InputError, about, inside
+from vantrees.base.errors import InputError, inside
 from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Diagonal, Factor, Matrix
 from vantrees.privacy import ApproxDP, Guarantee, Score
@@ -47,7 +47,7 @@ class Client:
         for key in "name", "site":
             if vars(self)[key] is not None:
                 vars(self)[key] = checks.label(key, vars(self)[key])
-        with nullcontext() if given is None else about("client", checks.shown(given)):
+        with nullcontext() if given is None else inside(f"client {checks.shown(given)}"):
             self._check(factor)
 
     def _check(self, factor: Any) -> None:

@@ -135,9 +135,11 @@ class Document:
             raise InputError("n is missing. Give the number of observations.")
         client = Client(
             privacy=guarantees.read(entries, self.default_privacy),
-            **{key: entries[key] for key in ("name", "n", "count") if key in entries},
+            **{key: entries[key] for key in ("n", "count") if key in entries},
             **information,
         )
+        if entries.get("name") is not None:  # only now, or an error would give the name twice
+            vars(client).update(name=checks.label("name", entries["name"]))
         # A short file can name a large matrix many times, so count before memory runs out.
         self._numbers += client.fisher.values.size
         if self._numbers > limits.INFORMATION_NUMBERS:
