@@ -11,11 +11,9 @@ from vantrees.datasets import load_dataset
 from vantrees.display import drawing
 from vantrees.display.figures import Axis, Figure, Legend
 from vantrees.training import compare
-from vantrees.training.comparison_report import points
-from vantrees.training.evidence import LEVEL
 from vantrees.training.figure import curves
 from vantrees.training.outcomes import EARLY
-from vantrees.training.report import listed
+from vantrees.training.report import listed, points
 
 EPSILONS, ROUNDS = (0.5, 1, 5), 70
 CONDITIONS = {"rounds": ROUNDS, "dirichlet": 0.5, "candidates": 64, "seeds": 10, "device": "cpu"}
@@ -55,9 +53,7 @@ def show(title, columns):
         table(f"Round {done}, with the lead over gd", columns, accuracy(done))
     table("Rounds to 95% of gd's final accuracy", columns, lambda o: f"{o.rounds_to_95 or 'never'}")
     table("Over ema, early and at the end", columns, ablation)
-    table(
-        "Seeds with McNemar's p < 0.05", columns, lambda o: f"{sum(p < LEVEL for p in o.mcnemar)}"
-    )
+    table("Seeds with McNemar's p < 0.05", columns, lambda o: f"{o._significant}")
     table("Settings", columns, tuned)
 
 

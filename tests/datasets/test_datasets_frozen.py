@@ -10,15 +10,8 @@ import torch
 from torch import nn
 
 from vantrees.base import storage
-from vantrees.base.errors import (
-    InputError,
-    VantreesError,
-)
-from vantrees.datasets import (
-    frozen,
-    load_dataset,
-    resnet,
-)
+from vantrees.base.errors import InputError, VantreesError
+from vantrees.datasets import frozen, load_dataset, resnet
 from vantrees.tensors import precision
 
 IMAGES = np.random.default_rng(0).integers(256, size=(4, 28, 20, 3), dtype=np.uint8)

@@ -10,10 +10,7 @@ import torch
 
 from vantrees.datasets import Dataset
 from vantrees.tensors import precision
-from vantrees.training import (
-    compare,
-    train,
-)
+from vantrees.training import compare, train
 
 CPU = torch.device("cpu")
 X, Y = np.random.default_rng(0).normal(size=(400, 64)), np.arange(400) % 8

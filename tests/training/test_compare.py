@@ -16,20 +16,10 @@ from scipy import stats
 from vantrees import InputError
 from vantrees.commands.compare import compare as compare_command
 from vantrees.commands.train import train as train_command
-from vantrees.datasets import (
-    Dataset,
-    load_dataset,
-)
-from vantrees.training import (
-    compare,
-    evidence,
-    train,
-)
+from vantrees.datasets import Dataset, load_dataset
+from vantrees.training import compare, outcomes, train
 from vantrees.training.runs import Run
-from vantrees.training.settings import (
-    DIALS,
-    Scales,
-)
+from vantrees.training.settings import DIALS, Scales
 from vantrees.training.tuning import Search
 
 SMALL = {"epsilon": 10, "rounds": 12, "clients": 4, "dirichlet": 1.0}
@@ -94,7 +84,7 @@ def test_differences_and_rounds_follow_from_the_runs(everything):
             assert (mean - margin, mean + margin) == pytest.approx(tuple(interval))
     reached = np.mean(sofim.runs, axis=0) >= 0.95 * np.mean(gd.runs, axis=0)[-1]
     assert sofim.rounds_to_95 == reached.argmax() + 1
-    assert evidence.rounds_to([0.1, 0.2], 0.3) is None
+    assert outcomes.rounds_to([0.1, 0.2], 0.3) is None
 
 
 @pytest.mark.parametrize(("tune_at", "early"), [(4, 4), (11, 11), (12, 10)])
@@ -136,7 +126,7 @@ def test_mcnemar_compares_the_final_classifiers(everything, digits):
         one, other = right("gd", 6), right(method, seed)
         exact = stats.binomtest(int((one & ~other).sum()), int((one ^ other).sum())).pvalue
         assert everything[0][method].mcnemar[0] == pytest.approx(exact)
-    assert evidence.mcnemar(one, one) == 1
+    assert outcomes.mcnemar(one, one) == 1
 
 
 def test_costs(everything):

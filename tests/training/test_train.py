@@ -14,17 +14,11 @@ import torch
 from vantrees import InputError
 from vantrees.commands import federated, output
 from vantrees.commands.train import SETTINGS
-from vantrees.datasets import (
-    Dataset,
-    load_dataset,
-)
+from vantrees.datasets import Dataset, load_dataset
 from vantrees.training import train
 from vantrees.training.methods import METHODS
 from vantrees.training.runs import Run
-from vantrees.training.settings import (
-    CHECKS,
-    DIALS,
-)
+from vantrees.training.settings import CHECKS, DIALS
 
 nn = torch.nn
 

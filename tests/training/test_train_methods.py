@@ -13,16 +13,10 @@ from torch.utils._pytree import tree_leaves
 from vantrees.datasets import Dataset
 from vantrees.privacy.accountant import mu_for
 from vantrees.protocols.releases import Channel
-from vantrees.training import (
-    compare,
-    train,
-)
+from vantrees.training import compare, train
 from vantrees.training.federation import Federation
 from vantrees.training.runs import Run
-from vantrees.training.settings import (
-    DIALS,
-    NEED_FEATURES,
-)
+from vantrees.training.settings import DIALS, NEED_FEATURES
 
 CLIP, ROUNDS, CLASSES, DIM = 1.5, 4, 3, 4
 RNG = np.random.default_rng(0)

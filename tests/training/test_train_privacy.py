@@ -10,17 +10,10 @@ import pytest
 import torch
 
 from vantrees import InputError
-from vantrees.datasets import (
-    Dataset,
-    load_dataset,
-)
+from vantrees.datasets import Dataset, load_dataset
+from vantrees.display.json import json_of
 from vantrees.protocols.releases import Channel
-from vantrees.training import (
-    compare,
-    train,
-)
-from vantrees.training.comparison_report import comparison_json
-from vantrees.training.report import training_json
+from vantrees.training import compare, train
 from vantrees.training.settings import DIALS
 
 X, Y = np.random.default_rng(0).normal(size=(90, 4)), np.arange(90) % 3
@@ -94,18 +87,18 @@ def test_all_of_the_noise_is_read_from_the_system_and_none_is_kept(tap, monkeypa
     assert kept[0] == kept[1]
 
 
-def forms(result, as_json):
+def forms(result):
     title = result.plot().axes[0].get_title()
-    shown = str(result), result.latex(), result._repr_html_(), json.dumps(as_json(result))
+    shown = str(result), result.latex(), result._repr_html_(), json.dumps(json_of(result))
     return [" ".join(text.split()) for text in (*shown, repr(result), title)]
 
 
 def test_only_a_run_without_a_seed_claims_privacy():
-    assert not any("not private" in text for text in forms(train(DATA, **SMALL), training_json))
+    assert not any("not private" in text for text in forms(train(DATA, **SMALL)))
     comparison = compare(DATA, ["gd"], candidates=1, seeds=2, **SMALL)
-    assert comparison_json(comparison)["private"] is False
-    seeded = forms(train(DATA, seed=0, **SMALL), training_json)
-    for text in *seeded, *forms(comparison, comparison_json):
+    assert json_of(comparison)["private"] is False
+    seeded = forms(train(DATA, seed=0, **SMALL))
+    for text in *seeded, *forms(comparison):
         assert "not private" in text
         assert not any(claim in text for claim in ("guarantee", "spent", "budget"))
 
@@ -128,7 +121,7 @@ def test_given_the_releases_nothing_depends_on_a_record(tap, method, dirichlet):
     first, log = tap(DATA, method, dirichlet=dirichlet)
     for neighbour in replaced(0, label=1), replaced(1, label=0), replaced(2, 1e9, 0):
         found, other = tap(neighbour, method, log, dirichlet=dirichlet)
-        assert (str(found), training_json(found)) == (str(first), training_json(first))
+        assert (str(found), json_of(found)) == (str(first), json_of(first))
         assert found.state_dict()["weight"].equal(first.state_dict()["weight"])
         assert all(a.std.equal(b.std) for (_, a), (_, b) in zip(log, other, strict=True))
         assert 0 < spent(log, other) <= first.mu * (1 + 1e-5)
@@ -215,7 +208,7 @@ def test_without_a_test_set_every_record_is_private(tap, undivided, method, load
             data = load_dataset(data, **given)
         found, log = tap(data, method, replay, **options)
         weights = found.state_dict()["weight"].tolist()
-        return (found.mu, str(found), training_json(found), weights), log
+        return (found.mu, str(found), json_of(found), weights), log
 
     first, log = shown(undivided())
     held_out = np.random.RandomState(0).permutation(30)[:6]

@@ -2,15 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import vantrees as vt
 from vantrees.commands import federated, long_runs, options, output
 from vantrees.commands.data import takes_data
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NAMES, WHOLE
-
-if TYPE_CHECKING:
-    from vantrees.datasets import Dataset
 
 
 @command("Benchmark training methods, equally tuned.")
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
 @long_runs.options("beside the plot or in this folder")
 @output.forms
 def compare(
-    data: "Dataset",
+    data: "vt.Dataset",
     plot: Path | None,
     journal: Path | None,
     jobs: int | None,
@@ -43,25 +41,20 @@ def compare(
       vantrees compare --methods ema,sofim --epsilon 10 --rounds 20 \\
           --candidates 8 --seeds 3 --plot curves.pdf
     """
-    from vantrees import training
-    from vantrees.training.comparison_report import comparison_json, of_comparison
-
     with long_runs.resumable(journal, beside=plot or _here(data, question)) as kept:
         with (
             long_runs.executor(jobs, scheduler) as executor,
             output.progress_bar("Comparing") as bar,
         ):
-            result = training.compare(
-                data, executor=executor, journal=kept, progress=bar, **question
-            )
+            result = vt.compare(data, executor=executor, journal=kept, progress=bar, **question)
         if plot:
             result.plot(plot)
-    resumed = [f"{result.resumed:,} runs were resumed from {kept}."]
-    notes = [*resumed * bool(result.resumed), *result.notes]
-    output.show_old(result, comparison_json, of_comparison, as_json, latex, notes)
+    if result.resumed:
+        output.print_notes([f"{result.resumed:,} runs were resumed from {kept}."])
+    output.show(result, as_json, latex)
 
 
-def _here(data: "Dataset", question: dict[str, Any]) -> Path | None:
+def _here(data: "vt.Dataset", question: dict[str, Any]) -> Path | None:
     """A name in this folder for this comparison alone, so that others can run beside it."""
     from vantrees.base.journals import fingerprint
 

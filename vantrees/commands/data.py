@@ -3,6 +3,7 @@
 from functools import wraps
 from typing import Any
 
+import vantrees as vt
 from vantrees.commands import endings, output
 from vantrees.commands.declaring import OWN, Decorator, Function, option, together
 from vantrees.commands.kinds import WHOLE, Choice, Kind
@@ -27,11 +28,9 @@ def takes_data(command: Function) -> Function:
     def with_data(
         data: str, features: str | None, dim: int | None, records: int | None, **options: Any
     ) -> None:
-        from vantrees.datasets import load_dataset
-
         with endings.on_memory_error("Give a smaller --records or --dim."):
             with output.progress() as show:
-                loaded = load_dataset(
+                loaded = vt.load_dataset(
                     data,
                     features=features,
                     dim=dim,

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -29,16 +29,21 @@ json_option = option("--json as_json", None, "Print one JSON object.", callback=
 forms = together(json_option, option("--latex", None, "Print LaTeX.", callback=_one_form))
 
 
-def show(result: object, as_json: bool, latex: bool, **options: Any) -> None:
-    """Print a result in the form asked for. The `options` are those of its report."""
+def show(
+    result: object, as_json: bool, latex: bool, said: Container[str] = (), **options: Any
+) -> None:
+    """Print a result in the form asked for. The `options` are those of its report.
+
+    Notes that were `said` before the work began do not go to stderr again.
+    """
     from vantrees.display.json import json_of
     from vantrees.display.shown import report_of
 
     if as_json:
         print_json(content := json_of(result))
-        print_notes(content.get("notes", ()))
+        print_notes(content.get("notes", ()), said)
     else:
-        print_report(report_of(result, **options), latex)
+        print_report(report_of(result, **options), latex, said)
 
 
 def show_old(  # TRANSITION
@@ -72,13 +77,13 @@ def check_paths(options: Mapping[str, object]) -> None:
         taken.add(path.resolve())
 
 
-def print_report(report: "Report", latex: bool) -> None:
+def print_report(report: "Report", latex: bool, said: Container[str] = ()) -> None:
     """Notes go to stderr. LaTeX, which is read elsewhere, keeps them too."""
     from vantrees.display.latex import as_latex
     from vantrees.display.text import as_text
 
     click.echo(as_latex(report) if latex else as_text(report._replace(notes=())))
-    print_notes(report.notes)
+    print_notes(report.notes, said)
 
 
 def print_json(content: object) -> None:
@@ -87,9 +92,10 @@ def print_json(content: object) -> None:
     click.echo(json.dumps(json_of(content), allow_nan=False, indent=2))
 
 
-def print_notes(notes: Iterable[str]) -> None:
+def print_notes(notes: Iterable[str], said: Container[str] = ()) -> None:
     for note in notes:
-        click.echo(f"Note: {note}", err=True)
+        if note not in said:
+            click.echo(f"Note: {note}", err=True)
 
 
 @contextmanager

@@ -1,17 +1,15 @@
 """vantrees train"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import vantrees as vt
 from vantrees.commands import federated, output
 from vantrees.commands.data import takes_data
 from vantrees.commands.declaring import command, option, together
 from vantrees.commands.kinds import NAME, NUMBER, WHOLE
-
-if TYPE_CHECKING:
-    from vantrees.datasets import Dataset
 
 SETTINGS = {
     "--learning-rate": "The size of a step.  [default: from the budget and the features' length]",
@@ -44,7 +42,9 @@ _settings = together(
 )
 @_settings
 @output.forms
-def train(data: "Dataset", plot: Path | None, as_json: bool, latex: bool, **question: Any) -> None:
+def train(
+    data: "vt.Dataset", plot: Path | None, as_json: bool, latex: bool, **question: Any
+) -> None:
     """Train a linear head on clients that clip their gradients and add their own noise.
 
     The noise comes from the system's entropy, and is recorded nowhere. A setting that is left out
@@ -56,9 +56,6 @@ def train(data: "Dataset", plot: Path | None, as_json: bool, latex: bool, **ques
       vantrees train --method fedavg --local-steps 4 --epsilon 5 --rounds 10 \\
           --clip 1 --dirichlet 0.5
     """
-    from vantrees import training
-    from vantrees.training.report import of_training, training_json
-
     said = []
 
     def warn(line: str) -> None:
@@ -66,8 +63,7 @@ def train(data: "Dataset", plot: Path | None, as_json: bool, latex: bool, **ques
         click.echo(f"Warning: {line}", err=True)
 
     with output.progress_bar("Training") as bar:
-        result = training.train(data, progress=bar, warn=warn, **question)
+        result = vt.train(data, progress=bar, warn=warn, **question)
     if plot:
         result.plot(plot)
-    notes = [note for note in result.notes if note not in said]
-    output.show_old(result, training_json, of_training, as_json, latex, notes)
+    output.show(result, as_json, latex, said)

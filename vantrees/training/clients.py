@@ -1,15 +1,14 @@
 """The private side of a run: the records, and the channel that is their only way out."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from vantrees.base.errors import needs_extra
+import torch
+
 from vantrees.protocols.releases import Channel, Release
 from vantrees.tensors.devices import Random
 from vantrees.training.models import Model
 from vantrees.training.tiles import Tile
-
-with needs_extra("train"):
-    import torch
 
 
 class SharedDraws(Random):
@@ -19,30 +18,24 @@ class SharedDraws(Random):
         return super().normal((1, *shape[1:]))
 
 
-class Clients:
+class Clients(NamedTuple):
     """All clients at once. Each takes part in every round, and its size is public.
 
     If they are split `by_label`, a replaced record may leave one client and join another. Each of
     the two sums then moves by at most C, and both together by sqrt(2) C, which 2 C covers.
     """
 
-    def __init__(
-        self,
-        model: Model,
-        tiles: Sequence[Tile],
-        sizes: Sequence[int],
-        by_label: bool,
-        clip: float,
-        rounds: int,
-        channel: Channel,
-    ) -> None:
-        self.model, self.tiles, self.clip, self.rounds = model, tiles, clip, rounds
-        self.channel, self.count, self.by_label = channel, len(sizes), by_label
-        self.sizes = channel.random.tensor(sizes)[:, None]
+    model: Model
+    tiles: Sequence[Tile]
+    sizes: torch.Tensor  # clients x 1
+    by_label: bool
+    clip: float
+    rounds: int
+    channel: Channel
 
     def clipped_sums(self, weights: torch.Tensor) -> torch.Tensor:
         """Not yet private: replacing a record moves one client's sum by up to 2 C."""
-        return self.model.clipped_sums(weights.float(), self.tiles, self.count, self.clip)
+        return self.model.clipped_sums(weights.float(), self.tiles, len(self.sizes), self.clip)
 
     def gradients(self, weights: torch.Tensor, share: float) -> Release:
         """Each client's noisy mean of clipped gradients, for this share of its budget."""

@@ -4,27 +4,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+
+import torch
 
 from vantrees.base import checks, executors, journals, limits, storage
-from vantrees.base.errors import InputError, inside, needs_extra
+from vantrees.base.errors import InputError, inside
 from vantrees.datasets import Dataset
 from vantrees.display import shown
 from vantrees.display.shown import Shown
 from vantrees.training import tasks
-from vantrees.training.conditions import Conditions
-from vantrees.training.federation import Federation
-from vantrees.training.outcomes import Outcome, outcome
+from vantrees.training.federation import Conditions, Federation
+from vantrees.training.outcomes import Difference, Outcome, early_round, outcome
 from vantrees.training.remarks import no_gain, on_outcome, uphill
 from vantrees.training.settings import DIALS, NEED_FEATURES, completed
 from vantrees.training.tasks import Task
 from vantrees.training.tuning import Search
-
-with needs_extra("train"):
-    import torch
-
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,19 +44,28 @@ class Comparison(Shown):
     def __iter__(self) -> Iterator[Outcome]:
         return iter(self.outcomes)
 
+    @property
+    def _early_round(self) -> int:
+        return early_round(self.conditions.rounds, self.tune_at)
+
+    @property
+    def _leader(self) -> tuple[str, Difference] | None:
+        """The largest clear lead at the round tuned for. Elsewhere a lead may be an accident."""
+        leads = [(o.method, o.over_gd[self.tune_at == self.conditions.rounds]) for o in self]
+        clear = [(method, lead) for method, lead in leads if lead.mean > lead.margin]
+        return max(clear, key=lambda pair: pair[1].mean, default=None)
+
+    def _time_ratios(self, found: Outcome) -> tuple[float, float]:
+        """Of its round to gd's, and of its server's step to its round."""
+        seconds = found.round_seconds
+        return seconds / self["gd"].round_seconds, found.server_seconds / seconds
+
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw the learning curves."""
-        from vantrees.training import figure  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path)
 
     def __repr__(self) -> str:
         return f"<Comparison: {len(self.outcomes)} methods on {len(self.seeds)} seeds, not private>"
-
-    def _report(self) -> "Report":
-        from vantrees.training.comparison_report import of_comparison
-
-        return of_comparison(self)
 
 
 @torch.inference_mode(False)  # as for train
@@ -118,52 +121,36 @@ def compare(
     searches = {name: Search(name, candidates, scales, whole.clients, seed) for name in names}
     tuning = {name: search.tasks for name, search in searches.items()}
     kept = None if journal is None else journals.Journal(journal, whole.content())
-    stages = _Stages(executor, kept, progress, sum(map(len, tuning.values())) + len(names) * seeds)
+    first, show = sum(map(len, tuning.values())), progress or (lambda done, total: None)
 
-    tried, held_out = stages.run(part, tuning), len(part.data.test_labels)
+    def stage(
+        federation: Federation, by_method: Mapping[str, Sequence[Task]], before: int
+    ) -> tuple[dict[str, list[executors.Row]], int]:
+        """Each method's rows, and how many were resumed. `before` tasks are done already."""
+        found, resumed = executors.run(
+            partial(tasks.rows, federation),
+            [task for group in by_method.values() for task in group],
+            executor=executor,
+            journal=kept,
+            batch=1,
+            progress=lambda done, _: show(before + done, first + len(names) * seeds),
+        )
+        rows = iter(found)
+        return {name: [next(rows) for _ in group] for name, group in by_method.items()}, resumed
+
+    (tried, resumed), held_out = stage(part, tuning, 0), len(part.data.test_labels)
     choices = {name: searches[name].best(tried[name], at, held_out) for name in names}
     chosen = {name: completed(name, scales, {}, choices[name].multiples) for name in names}
     finals = {name: [Task(name, (chosen[name],), each, True) for each in fresh] for name in names}
-    rows, tests = stages.run(whole, finals), len(whole.data.test_labels)
+    (rows, more), tests = stage(whole, finals, first), len(whole.data.test_labels)
 
     outcomes = tuple(outcome(name, choices[name], chosen[name], rows, tests, at) for name in names)
     notes = [line for name in names for line in uphill(name, chosen[name], noisiest)]
     notes += [line for found in outcomes for line in on_outcome(found)]
     best = max(found.accuracy[-1] for found in outcomes)
     notes += [*no_gain("Every method", best, whole.data), *whole.data.notes]
-    return Comparison(
-        outcomes, candidates, at, fresh, whole.conditions(seed), stages.resumed, (*notes,)
-    )
-
-
-@dataclass
-class _Stages:
-    """Lists of tasks that run one after another, under one count of progress."""
-
-    executor: Executor | None
-    journal: journals.Journal | None
-    progress: Callable[[int, int], None] | None
-    total: int
-    done: int = 0
-    resumed: int = 0
-
-    def run(
-        self, federation: Federation, by_method: Mapping[str, Sequence[Task]]
-    ) -> dict[str, list[executors.Row]]:
-        found, resumed = executors.run(
-            partial(tasks.rows, federation),
-            [task for group in by_method.values() for task in group],
-            executor=self.executor,
-            journal=self.journal,
-            batch=1,
-            progress=self._show,
-        )
-        self.done, self.resumed, rows = self.done + len(found), self.resumed + resumed, iter(found)
-        return {method: [next(rows) for _ in group] for method, group in by_method.items()}
-
-    def _show(self, done: int, _: int) -> None:
-        if self.progress:
-            self.progress(self.done + done, self.total)
+    conditions = whole.conditions(seed)
+    return Comparison(outcomes, candidates, at, fresh, conditions, resumed + more, (*notes,))
 
 
 def _methods(federation: Federation, given: Sequence[str] | None) -> list[str]:

@@ -1,26 +1,23 @@
 """What all runs of an experiment share: the data, the clients, the budget and the model."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from vantrees.base import checks, limits
-from vantrees.base.errors import InputError, needs_extra
+from vantrees.base.errors import InputError
 from vantrees.datasets import Dataset, load_dataset
 from vantrees.datasets.dataset import HeldOut
 from vantrees.privacy import accountant
 from vantrees.tensors import devices
 from vantrees.tensors.precision import full_precision
 from vantrees.training import settings
-from vantrees.training.conditions import Conditions
 from vantrees.training.linear import LinearHead
 from vantrees.training.models import Model
 from vantrees.training.modules import ModuleModel, check_module
 from vantrees.training.splits import Split, split
-
-with needs_extra("train"):
-    import torch
 
 STARTS = ("zero", "random")
 HELD_OUT = 10  # one training record in so many validates
@@ -44,6 +41,34 @@ class Seeds(NamedTuple):
         return seeds._replace(noise=None) if seed is None else seeds
 
 
+@dataclass(frozen=True)
+class Conditions:
+    """The data set named `data` has `records` to share among the `clients`, and `test_records`.
+
+    The model has this many `parameters`, and its `start` is "zero", "random" or "given".
+    `dirichlet` is None for an IID split. `epsilon`, `delta`, `rounds` and `clip` are as given.
+    `seed` is None if the noise came from the system's entropy, and only then is a result `private`.
+    """
+
+    data: str
+    records: int
+    test_records: int
+    parameters: int
+    clients: int
+    dirichlet: float | None
+    epsilon: float
+    delta: float
+    rounds: int
+    clip: float
+    start: str
+    seed: int | None
+    device: str
+
+    @property
+    def private(self) -> bool:
+        return self.seed is None
+
+
 @dataclass(frozen=True, eq=False)
 class Federation:
     data: Dataset
@@ -56,7 +81,7 @@ class Federation:
     start: str
     module: torch.nn.Module | None
     device: torch.device
-    mu: float = field(kw_only=True)
+    mu: float
 
     @classmethod
     def of(cls, data: Any, *, model: Any, device: Any, start: Any, **given: Any) -> "Federation":

@@ -7,7 +7,7 @@ import numpy as np
 from vantrees.display.figures import Axis, Band, Curve, Figure, Look, Panel
 from vantrees.display.shown import figure_of
 from vantrees.training.comparisons import Comparison
-from vantrees.training.conditions import Conditions
+from vantrees.training.federation import Conditions
 from vantrees.training.trainings import Training
 
 Runs = Mapping[str, Sequence[Sequence[float]]]  # accuracy by method, seed and round

@@ -6,13 +6,11 @@ of theirs. A round is then two matrix products, however many settings are stacke
 
 from collections.abc import Sequence
 
-from vantrees.base.errors import needs_extra
+import torch
+
 from vantrees.protocols.releases import clip_factors
 from vantrees.tensors.devices import Random
 from vantrees.training.tiles import Tile
-
-with needs_extra("train"):
-    import torch
 
 # Smaller probabilities lead to subnormal numbers, which a CPU multiplies twenty times slower.
 LEAST_PROBABILITY = 2.0**-40

@@ -8,15 +8,13 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import cast
 
-from vantrees.base.errors import needs_extra
+import torch
+
 from vantrees.protocols import server_rules as rules
 from vantrees.protocols.releases import Release, clip_factors
 from vantrees.training.clients import Clients
 from vantrees.training.linear import LinearHead
 from vantrees.training.settings import Setting
-
-with needs_extra("train"):
-    import torch
 
 
 class Method:
@@ -100,7 +98,7 @@ class _WithMoments(Method):
         self.held += self.head.width**2
 
     def moments(self) -> torch.Tensor:
-        return self.head.second_moments(self.clients.tiles, self.clients.count, self.reach)
+        return self.head.second_moments(self.clients.tiles, len(self.clients.sizes), self.reach)
 
     def solved(
         self, spectrum: tuple[torch.Tensor, torch.Tensor], ridge: torch.Tensor, right: torch.Tensor
@@ -128,10 +126,8 @@ class FedFC(_WithMoments):
         share = self.stack[0]["covariance_share"]
         sent = self.clients.means(self.moments().flatten(1)[None], 2**0.5 * self.reach**2, share)
         mean = sent.mean().view(1, self.head.width, self.head.width)
-        self.spectrum, self.damping = (
-            torch.linalg.eigh((mean + mean.mT) / 2),
-            self.column("damping"),
-        )
+        self.spectrum = torch.linalg.eigh((mean + mean.mT) / 2)
+        self.damping = self.column("damping")
         self.share *= 1 - share
         self.sent_once = sent.values.shape[-1]
 
@@ -158,10 +154,8 @@ class FedNew(_WithMoments):
     def prepare(self) -> None:
         super().prepare()
         self.spectrum = torch.linalg.eigh(self.moments() / self.clients.sizes[..., None])
-        self.penalty, self.radius = (
-            self.column("penalty")[:, None],
-            self.column("projection_radius")[:, None],
-        )
+        self.penalty = self.column("penalty")[:, None]
+        self.radius = self.column("projection_radius")[:, None]
         self.ridge = self.column("damping")[:, None] + self.penalty
         clip, bend = self.clients.clip, self.reach**2 * self.radius / self.ridge
         self.sensitivity = 2 * clip + bend

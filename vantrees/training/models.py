@@ -6,12 +6,10 @@ Weights are flat, in float32. The first axis is always the batch: the settings o
 from collections.abc import Sequence
 from typing import Protocol
 
-from vantrees.base.errors import needs_extra
+import torch
+
 from vantrees.tensors.devices import Random
 from vantrees.training.tiles import Tile
-
-with needs_extra("train"):
-    import torch
 
 
 class Model(Protocol):

@@ -3,14 +3,13 @@
 import copy
 from collections.abc import Sequence
 
+import torch
+
 from vantrees.base import checks
-from vantrees.base.errors import InputError, needs_extra
+from vantrees.base.errors import InputError
 from vantrees.protocols.releases import clip_factors
 from vantrees.tensors.devices import Random
 from vantrees.training.tiles import Tile
-
-with needs_extra("train"):
-    import torch
 
 SCORED_AT_ONCE = 4096
 # A call through torch.func costs about a millisecond, so its tiles may outgrow the cache.

@@ -1,19 +1,47 @@
-"""How one method fared in a comparison."""
+"""How one method fared in a comparison, and whether it differs from another."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
 
 from vantrees.base.checks import Array
 from vantrees.base.executors import Row
-from vantrees.training.evidence import Difference, mcnemar, paired, rounds_to
 from vantrees.training.settings import Setting
 from vantrees.training.tasks import correct
 from vantrees.training.tuning import Choice
 
 EARLY = 10  # the round that stands for early training
 NEAR = 0.95  # of gd's final accuracy
+LEVEL = 0.05  # of the intervals and the tests
+
+
+class Difference(NamedTuple):
+    """The `mean` over seeds of a paired difference, and the `margin` of its 95% interval."""
+
+    mean: float
+    margin: float
+
+
+def paired(one: ArrayLike, other: ArrayLike) -> Difference:
+    """Student's interval."""
+    gaps = np.subtract(one, other)
+    quantile = special.stdtrit(len(gaps) - 1, 1 - LEVEL / 2)
+    return Difference(float(gaps.mean()), float(quantile * gaps.std(ddof=1) / len(gaps) ** 0.5))
+
+
+def mcnemar(one: NDArray[np.bool], other: NDArray[np.bool]) -> float:
+    """The exact two-sided p-value, from which records each of two classifiers got right."""
+    wins, losses = int((one & ~other).sum()), int((other & ~one).sum())
+    return min(2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)), 1.0)
+
+
+def rounds_to(accuracy: Sequence[float], target: float) -> int | None:
+    """The first round that reaches the target, counted from 1."""
+    return next((done for done, value in enumerate(accuracy, 1) if value >= target), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +82,11 @@ class Outcome:
     def settings(self) -> Setting:
         """The tuned settings, as keywords for `train`."""
         return dict(self._settings)
+
+    @property
+    def _significant(self) -> int:
+        """The seeds on which McNemar's test tells it from gd."""
+        return sum(p < LEVEL for p in self.mcnemar)
 
 
 def early_round(rounds: int, tune_at: int) -> int:

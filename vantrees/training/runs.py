@@ -3,11 +3,12 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
-from vantrees.base.errors import needs_extra
 from vantrees.protocols.releases import Channel
 from vantrees.tensors.devices import Random, Secret
 from vantrees.tensors.precision import full_precision
@@ -16,9 +17,6 @@ from vantrees.training.federation import Federation, Seeds
 from vantrees.training.methods import METHODS
 from vantrees.training.settings import Setting
 from vantrees.training.tiles import tile_rows, tiled
-
-with needs_extra("train"):
-    import torch
 
 BYTES = 4  # of a number that a client holds or sends
 DIVERGED = 10  # times the loss at the start, or of a guess if that is higher
@@ -41,26 +39,17 @@ class Run:
     ) -> None:
         data, device, seeds = federation.data, federation.device, Seeds.of(seed)
         self.federation, self.model = federation, federation.model()
-        features, labels, test_features, self.test_labels = (
-            torch.asarray(array, device=device)
-            for array in (
-                data.train_features,
-                data.train_labels,
-                data.test_features,
-                data.test_labels,
-            )
-        )
-        self.test_inputs, (shares, sizes) = self.model.inputs(test_features), federation.split(seed)
+        tensor, (shares, sizes) = partial(torch.asarray, device=device), federation.split(seed)
+        self.test_inputs = self.model.inputs(tensor(data.test_features))
+        self.test_labels = tensor(data.test_labels)
+        inputs = self.model.inputs(tensor(data.train_features))
         rows = tile_rows(self.model.footprint(len(stack)), device)
-        noise = (
-            Secret(device, torch.float32)
-            if seeds.noise is None
-            else SharedDraws(seeds.noise, device, torch.float32)
-        )
+        source = Secret if seeds.noise is None else partial(SharedDraws, seeds.noise)
+        noise = source(device, torch.float32)
         self.clients = Clients(
             self.model,
-            tiled(self.model.inputs(features), labels, shares, rows),
-            sizes,
+            tiled(inputs, tensor(data.train_labels), shares, rows),
+            noise.tensor(sizes)[:, None],
             federation.dirichlet is not None,
             federation.clip,
             federation.rounds,
@@ -87,23 +76,20 @@ class Run:
 
     def finish(self, progress: Callable[[int, int], None] | None = None) -> Scores:
         """All the rounds, with a test after each."""
-        with torch.no_grad(), full_precision(self.federation.device):
-            return self._scores(progress)
-
-    def _scores(self, progress: Callable[[int, int], None] | None) -> Scores:
         rounds, guess = self.federation.rounds, math.log(self.federation.data.classes)
-        limit = DIVERGED * self._losses(self._logits()).mean(dim=1).clamp(min=guess)
-        # Allocated once: a small tensor kept from each round would pin freed memory in the heap.
-        hits = self.test_labels.new_empty(len(self.weights), rounds, dtype=torch.int64)
-        for done in range(1, rounds + 1):
-            self.round()
-            logits = self._logits()
-            largest, predicted = logits.max(dim=1)  # ten times faster than argmax on a CPU
-            correct = (predicted == self.test_labels) & largest.isfinite()
-            hits[:, done - 1] = correct.sum(dim=1)
-            if progress:
-                progress(done, rounds)
-        loss = (losses := self._losses(logits)).mean(dim=1)
+        with torch.no_grad(), full_precision(self.federation.device):
+            limit = DIVERGED * self._losses(self._logits()).mean(dim=1).clamp(min=guess)
+            # Allocated once: a small tensor kept from each round would pin freed memory.
+            hits = self.test_labels.new_empty(len(self.weights), rounds, dtype=torch.int64)
+            for done in range(1, rounds + 1):
+                self.round()
+                logits = self._logits()
+                largest, predicted = logits.max(dim=1)  # ten times faster than argmax on a CPU
+                correct = (predicted == self.test_labels) & largest.isfinite()
+                hits[:, done - 1] = correct.sum(dim=1)
+                if progress:
+                    progress(done, rounds)
+            loss = (losses := self._losses(logits)).mean(dim=1)
         return Scores(hits, correct, losses, ~(loss.isfinite() & (loss <= limit)))
 
     def noise_std(self) -> float:

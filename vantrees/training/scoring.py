@@ -3,13 +3,11 @@
 import math
 from typing import NamedTuple
 
-from vantrees.base.errors import needs_extra
+import torch
+
 from vantrees.datasets.dataset import HeldOut
 from vantrees.protocols.releases import Channel
 from vantrees.training.runs import DIVERGED, Run, Scores
-
-with needs_extra("train"):
-    import torch
 
 LOSS_SHARE, LAST_SHARE = 0.2, 0.4  # of the budget. The earlier accuracies share the rest
 DOUBT = 3  # deviations of its noise, by which a loss must pass the limit of divergence

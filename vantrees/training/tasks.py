@@ -6,16 +6,13 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from vantrees.base.errors import needs_extra
 from vantrees.base.executors import Row
 from vantrees.training.federation import Federation
 from vantrees.training.runs import Run
 from vantrees.training.settings import Setting
-
-with needs_extra("train"):
-    import torch
 
 
 class Task(NamedTuple):

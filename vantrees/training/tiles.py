@@ -9,12 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
-from vantrees.base.errors import needs_extra
 from vantrees.training.splits import Indices
-
-with needs_extra("train"):
-    import torch
 
 CPU_NUMBERS, GPU_NUMBERS = 2**19, 2**26  # in the largest tensor that a tile needs
 LEAST_FILLED = 0.75

@@ -3,25 +3,18 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+
+import torch
 
 from vantrees.base import checks, limits, storage
-from vantrees.base.errors import needs_extra
 from vantrees.datasets import Dataset
 from vantrees.display import shown
 from vantrees.display.shown import Shown
-from vantrees.training.conditions import Conditions
-from vantrees.training.federation import Federation
+from vantrees.training.federation import Conditions, Federation
 from vantrees.training.remarks import divergence, no_gain, uphill
 from vantrees.training.runs import Run
 from vantrees.training.scoring import told
 from vantrees.training.settings import Setting, checked, completed
-
-with needs_extra("train"):
-    import torch
-
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,19 +67,12 @@ class Training(Shown):
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw the learning curve."""
-        from vantrees.training import figure  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path)
 
     def __repr__(self) -> str:
         end = "diverged" if self.diverged else f"{self.accuracy[-1]:.1%}"
         seeded = "" if self.conditions.private else ", not private"
         return f"<Training: {self.method}, {end} after {len(self.accuracy)} rounds{seeded}>"
-
-    def _report(self) -> "Report":
-        from vantrees.training.report import of_training
-
-        return of_training(self)
 
 
 @torch.inference_mode(False)  # in which older versions of PyTorch find a module's gradient zero
@@ -149,17 +135,13 @@ def train(
         else:
             warnings.warn(line, stacklevel=2)
     run = Run(federation, method, [setting], seed)
-    scores, spent = run.finish(progress), run.clients.channel.accountant
-    accuracy, accuracy_std, loss, diverged = told(run, scores)
-    found = divergence(loss) if diverged else []
-    if not (diverged or accuracy_std):
-        found = no_gain("The run", accuracy[-1], federation.data)
+    scores, spent = told(run, run.finish(progress)), run.clients.channel.accountant
+    found = divergence(scores.loss) if scores.diverged else []
+    if not (scores.diverged or scores.accuracy_std):
+        found = no_gain("The run", scores.accuracy[-1], federation.data)
     return Training(
         method,
-        accuracy,
-        accuracy_std,
-        loss,
-        diverged,
+        *scores,
         run.noise_std(),
         float(spent.mu.max()),
         spent.releases,

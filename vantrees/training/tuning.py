@@ -4,15 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from torch.quasirandom import SobolEngine
 
 from vantrees.base.checks import Array
-from vantrees.base.errors import needs_extra
 from vantrees.base.executors import Row
 from vantrees.training.settings import DIALS, STACK_WIDE, Scales, Setting, completed
 from vantrees.training.tasks import Task
-
-with needs_extra("train"):
-    from torch.quasirandom import SobolEngine
 
 MOST_STACKED = 32
 MOST_STACKED_NUMBERS = 2**24  # that all clients send at once, for all settings
