@@ -19,6 +19,11 @@ def read(text):
     return parse(text, sympy.Symbol)
 
 
+@cache
+def log_of(number):
+    return float(sympy.log(number)) if number else -math.inf
+
+
 def plain(expr, logs):
     if expr.is_Symbol or expr.is_number:
         return math.exp(logs[expr.name]) if expr.is_Symbol else float(expr)
@@ -30,10 +35,10 @@ def logged(expr, logs):
     """The logarithm of an expression, or the truth of a condition, from those of its symbols."""
     if expr.is_Symbol:
         return logs[expr.name]
-    if expr in (sympy.true, sympy.false):
+    if expr is sympy.true or expr is sympy.false:
         return bool(expr)
     if expr.is_number:
-        return float(sympy.log(expr)) if expr else -math.inf
+        return log_of(expr)
     if expr.is_Pow:
         return logged(expr.base, logs) * plain(expr.exp, logs)
     if expr.is_Piecewise:

@@ -280,5 +280,6 @@ def test_the_limit_is_not_spent_on_collecting_the_callers_objects():
 
 
 def test_a_script_needs_no_main_guard(write):
-    script = write("from vantrees import formula\nprint(1)\nprint(formula.parse('2 x'))", "s.py")
+    lines = "from vantrees.symbolic import formula", "print(1)", "print(formula.parse('2 x'))"
+    script = write("\n".join(lines), "s.py")
     assert subprocess.check_output([sys.executable, script], text=True) == "1\n2*x\n"

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+from functools import cache
 
 import numpy as np
 import pytest
@@ -45,6 +46,12 @@ DISPLAYS = {
 }
 
 
+@cache
+def rate_of(name, groups):
+    """With the sample size for an error of eta, so that several tests share one derivation."""
+    return vt.rate(name, groups=groups, mse="eta" if groups == 1 else None)
+
+
 def point(draw, groups=("",)):
     logs = {name: draw.uniform(0, 4 * TEN) for name in ("k", "q", "r")}
     logs |= {name: draw.uniform(-3, 3) * TEN for name in ("sigma", "R")}
@@ -74,13 +81,13 @@ def test_table_1(run_json):
     ids=["11", "20", "23", "27", "30"],
 )
 def test_equations_for_equal_clients(name, part, printed):
-    assert same(getattr(vt.rate(name), part), printed)
+    assert same(getattr(rate_of(name, 1), part), printed)
 
 
 @pytest.mark.parametrize("groups", [1, 2])
 @pytest.mark.parametrize(("equation", "name"), DISPLAYS)
 def test_equations_with_a_sum_over_clients(equation, name, groups):
-    result, draw = vt.rate(name, groups=groups), random.Random(equation)
+    result, draw = rate_of(name, groups), random.Random(equation)
     suffixes = ["_1", "_2"] if groups == 2 else [""]
     prior, client, floor = DISPLAYS[equation, name]
     total = " + ".join(f"m_l ({client})".replace("_l", suffix) for suffix in suffixes)
@@ -159,7 +166,7 @@ def test_missing_features_pay_for_delta_by_their_rank():
     passed = "max(epsilon^2 n^2, delta s n^(3/2) log(1/delta))"
     assert "By Corollary B.4" in result.latex("steps")
     assert same(result.value, f"s t/max(1, q min({passed}/s, n))", points=300)
-    assert "By Theorem 3.4" in vt.rate("missing-features").latex("steps")
+    assert "By Theorem 3.4" in rate_of("missing-features", 1).latex("steps")
 
 
 def test_numbers_are_collected_in_a_boundary():
@@ -199,12 +206,12 @@ def test_a_local_budget_of_log_d_costs_no_more_than_sampling(run_json):
 def test_a_budget_that_may_be_large_gives_the_order_of_the_theorem(budget, privacy, local):
     name = "rho" if privacy == "zcdp" else "epsilon"
     result = vt.rate(**MEAN_OF, privacy=privacy, local_dp=local, assume=f"{name} {budget}")
+    value = sympy.lambdify(sympy.symbols(["d", "m", "n", "delta", name]), result.value, "mpmath")
     for d, m, n in itertools.product([8, 300], [1, 50, 1e6], [1] if local else [1, 7, 200]):
-        at = {"d": d, "m": m, "n": n, "delta": 1e-30}
-        at[name] = level = float(read(budget.lstrip(">=")).subs(at))
+        level = float(read(budget.lstrip(">=")).subs({"d": d, "m": m, "n": n}))
         kappa = math.expm1(2 * level) if privacy == "zcdp" else 4 * math.sinh(level / 2) ** 2
         theorem = d**2 / (d + m * n * min(kappa * n, d))
-        assert 1 / 4 < result.value.subs(at) / theorem < 7  # e^2 - 1 is 6.4
+        assert 1 / 4 < value(d, m, n, 1e-30, level) / theorem < 7  # e^2 - 1 is 6.4
 
 
 @pytest.mark.parametrize(
@@ -228,6 +235,35 @@ def test_the_budget_that_a_target_takes_grows_like_a_logarithm():
     assert need.size == pytest.approx(math.log1p(10**6 / 2))
 
 
+@pytest.mark.parametrize("level", [2000, 10**23 + 1])
+@pytest.mark.parametrize(
+    ("privacy", "name", "kappa"),
+    [("zcdp", "rho", lambda x: sympy.exp(2 * x)), ("pure", "epsilon", lambda x: sympy.exp(x) / 4)],
+)
+def test_a_huge_budget_keeps_its_kappa(privacy, name, kappa, level):
+    result = vt.rate("gaussian-mean", privacy=privacy, values={"sigma": 1, name: level})
+    (private,) = (regime.value for regime in result.regimes if regime.limit == "privacy")
+    factor, rest = private.as_coeff_Mul()
+    assert rest == read("d^2/(m n^2)")
+    assert float(factor * kappa(level).evalf()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("privacy", ["zcdp", "pure", "approximate"])
+@pytest.mark.parametrize("least", ["1", "log(m)"])
+def test_a_large_budget_can_vary(privacy, least):
+    name = "rho" if privacy == "zcdp" else "epsilon"
+    options = {"privacy": privacy, "assume": f"{name} >= {least}", "mse": "eta", "vary": name}
+    result = vt.rate(**MEAN_OF, **options, local_dp=True)
+    at = {"d": 1e6, "m": 1e6, "eta": 2.0, "delta": 1e-30}
+    (size,) = (need.size.subs(at) for need in result.sample_size.needs if need.when.subs(at))
+    assert float(result.value.subs(at | {name: size})) == pytest.approx(2)
+
+
+def test_an_assumption_must_be_text():
+    with pytest.raises(vt.InputError, match="must be text"):
+        vt.rate("gaussian-mean", assume=[["d > 1"]])
+
+
 @pytest.mark.parametrize("value", [0, "0", "c"])
 def test_a_symbol_in_an_exponent_may_be_zero(value):
     envelopes = SOBOLEV | {"op": "p^(-2 b)", "trace": "p^(1 - 2 b)"}
@@ -248,7 +284,8 @@ def test_a_symbol_in_an_exponent_may_be_zero(value):
     ids=lambda options: " ".join(map(str, options.values())),
 )
 def test_the_usual_sum_holds_in_every_regime_but_the_priors(options):
-    result, draw, seen = vt.rate(**options), random.Random(2), 0
+    result = vt.rate(**options) if len(options) > 1 else rate_of(options["name"], 1)
+    draw, seen = random.Random(2), 0
     for _ in range(300):
         logs = point(draw, ("", "_1", "_2")) | {"delta": draw.uniform(-20, -1) * TEN}
         logs["epsilon"] = logs["rho"] / 2
@@ -264,7 +301,9 @@ def test_the_usual_sum_holds_in_every_regime_but_the_priors(options):
     ("name", "vary"), [*((name, "n") for name in CATALOGUE), ("functional-mean-common", "rho")]
 )
 def test_the_sample_size_is_where_the_rate_meets_the_target(name, vary):
-    result, draw, outcomes = vt.rate(name, mse="eta", vary=vary), random.Random(1), set()
+    result = rate_of(name, 1) if vary == "n" else vt.rate(name, mse="eta", vary=vary)
+    draw, outcomes = random.Random(1), set()
+    assert result.sample_size.vary.name == vary
     for _ in range(200):
         logs = point(draw) | {"eta": draw.uniform(-8, 2) * TEN}
         needs = result.sample_size.needs

@@ -2,6 +2,7 @@
 
 import click
 
+import vantrees as vt
 from vantrees.commands import symbolic
 from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NAME
@@ -33,6 +34,4 @@ def balance(
       vantrees balance "p^(2 alpha) + rho m n^2/p" --over p
       vantrees balance "h^(2 s) + 1/(n h)" --over h --assume "0 < h <= 1" --steps
     """
-    from vantrees.symbolic import rates
-
-    symbolic.show(rates.balance(formula, over, assume=assume + values), steps, as_json, latex)
+    symbolic.show(vt.balance(formula, over, assume=assume + values), steps, as_json, latex)

@@ -1,11 +1,13 @@
 """vantrees rate"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+import vantrees as vt
 from vantrees.base.errors import InputError
 from vantrees.commands import options, output, symbolic
 from vantrees.commands.declaring import command, option
@@ -67,9 +69,7 @@ def rate(
         return
     if not plot and (x is not None or y is not None):
         raise InputError("--x and --y are the axes of a phase diagram; add --plot PATH.")
-    from vantrees.symbolic import rates
-
-    result = rates.rate(assume=assume + values, **model)
+    result = vt.rate(assume=assume + values, **model)
     if plot:
         result.plot(plot, x, y)
     symbolic.show(result, steps, as_json, latex)
@@ -80,12 +80,12 @@ def _table(as_json: bool, latex: bool) -> None:
     for key in context.params.keys() - {"table", "as_json", "latex"}:
         if context.get_parameter_source(key) is ParameterSource.COMMANDLINE:
             raise InputError("--table goes with --json or --latex alone; leave out the rest.")
-    from vantrees.symbolic import rates
-    from vantrees.symbolic.rates import report as rate
+    from vantrees.display.json import json_of
+    from vantrees.symbolic.rates.report import of_table
 
-    found = rates.rate_table()
+    found = vt.rate_table()
     if as_json:
-        rows = [{"problem": title} | rate.as_json(each) for title, each in found.items()]
+        rows = [{"problem": title} | json_of(replace(x, _steps=())) for title, x in found.items()]
         output.print_json({"rows": rows})
     else:
-        output.print_report(rate.of_table(found), latex)
+        output.print_report(of_table(found), latex)

@@ -1,15 +1,12 @@
 """The options and the output that rate and balance share."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
+import vantrees as vt
 from vantrees.commands import output
 from vantrees.commands.declaring import option, together
 from vantrees.commands.kinds import Kind
 from vantrees.commands.options import values
-
-if TYPE_CHECKING:
-    from vantrees.symbolic.rates.results import Derived
 
 options = together(
     option(
@@ -24,8 +21,5 @@ options = together(
 )
 
 
-def show(result: "Derived", steps: bool, as_json: bool, latex: bool) -> None:
-    from vantrees.symbolic.rates import report as rate
-
-    to_json, to_report = partial(rate.as_json, steps=steps), partial(rate.report, steps=steps)
-    output.show_old(result, to_json, to_report, as_json, latex, map(str, result.notes))
+def show(result: "vt.Rate | vt.Balance", steps: bool, as_json: bool, latex: bool) -> None:
+    output.show(result if steps else replace(result, _steps=()), as_json, latex, steps=steps)

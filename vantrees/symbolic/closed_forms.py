@@ -1,5 +1,6 @@
 """The bounds that have a closed form, as SymPy expressions with their constants."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Rational
@@ -9,10 +10,13 @@ import sympy as sp
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.display.json import json_keys
 from vantrees.numerics import matrices
 from vantrees.study.problem import place_of
+from vantrees.symbolic import formula, printing
+from vantrees.symbolic.formula.operations import checked
+from vantrees.symbolic.formula.values import substituted
 
-# Between these, SymPy can tell exp(2 rho) - 1 from the numbers that it is compared with.
 WHOLE = ("d", "m", "n", "q", "r")
 MATRICES = ("I_x", "J_pi")
 SINGULAR = (
@@ -114,6 +118,41 @@ def closed_form(name: str, /, *, clients: Sequence[Values] | None = None, **valu
     )
 
 
+class Written(NamedTuple):
+    """A closed form for people, for SymPy and for LaTeX, and its number if it has one."""
+
+    text: str
+    value: str
+    latex: str
+    lower_bound: float | None
+
+
+json_keys(Written, omit="text")
+
+
+def written(name: str, settings: Sequence[str]) -> Written:
+    keys = FORMS[checks.choice("name", name, FORMS)].keys
+    bound = closed_form(name, **checks.table(_settings(settings, keys), keys))
+    number = None if bound.free_symbols else math.nextafter(float(bound.evalf(30, maxn=1000)), 0)
+    return Written(printing.readable(bound), printing.source(bound), printing.latex(bound), number)
+
+
+def _settings(settings: Sequence[str], keys: Sequence[str]) -> dict[str, Any]:
+    """From settings such as "d = 10, I_tr = d/sigma^2", which may mention each other."""
+    stated = [each for text in settings for each in formula.parse_relation(text, known=keys)]
+    if not all(each.is_Equality and each.lhs.is_Symbol for each in stated):
+        raise InputError('write each setting as NAME=VALUE, such as "d=10".')
+    values = {each.lhs: each.rhs for each in stated}
+    if len(values) < len(stated):
+        raise InputError("one symbol is given two values; keep one.")
+    for symbol in values:
+        if values[symbol].has(symbol):
+            raise InputError(f"{symbol} is set in terms of itself.")
+        setting = {symbol: values[symbol]}
+        values = {key: substituted(value, setting) for key, value in values.items()}
+    return {symbol.name: checked(value) for symbol, value in values.items()}
+
+
 def _read(table: object, known: Sequence[str]) -> dict[str, Any]:
     values = {key: _value(key, value) for key, value in checks.table(table, known).items()}
     if "rho" in values:
@@ -172,6 +211,7 @@ def _scalar(key: str, value: Any, signed: bool = False) -> sp.Expr:
     elif key == "sigma":
         checks.scale(key, number)
     elif key == "rho" and checks.number(key, number):
+        # Between these, SymPy can tell exp(2 rho) - 1 from the numbers that it is compared with.
         checks.number(key, number, limits.CLOSED_FORM_LEAST_RHO, limits.CLOSED_FORM_RHO)
     number = checks.number(key, number, -limits.NUMBER if signed else 0)
     return value if is_sympy else _exact(value, number)

@@ -3,12 +3,14 @@
 import builtins
 import keyword
 import re
+from functools import singledispatch
 from typing import Any
 
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
+from vantrees.display.json import json_of
 from vantrees.symbolic.formula.tokens import GREEK
 
 _DIGITS = 4
@@ -19,12 +21,19 @@ def readable(expr: sympy.Basic) -> str:
     return str(_Readable().doprint(expr)).replace("**", "^")
 
 
+@json_of.register(sympy.Basic)
 def source(expr: sympy.Basic) -> str:
     return str(_Source().doprint(expr))
 
 
 def latex(expr: sympy.Basic) -> str:
     return str(_Latex().doprint(expr)).replace(r"\operatorname", r"\mathrm")
+
+
+@singledispatch
+def in_notebook(result: object) -> str:
+    """A result for MathJax. Its report registers how."""
+    raise TypeError(f"{type(result).__name__} has no formulas to typeset.")
 
 
 def _short(number: sympy.Float) -> str:

@@ -10,21 +10,7 @@ from vantrees.symbolic.formula.tokens import GREEK
 
 _INFINITE = ("inf", "infty", "infinity", "oo", "nan")
 # Sizes, parameters and constants, which are seldom the names of functions.
-_USUAL = (
-    "m",
-    "n",
-    "d",
-    "k",
-    "alpha",
-    "beta",
-    "gamma",
-    "delta",
-    "epsilon",
-    "rho",
-    "theta",
-    "pi",
-    "e",
-)
+_USUAL = {*"mndke", "alpha", "beta", "gamma", "delta", "epsilon", "rho", "theta", "pi"}
 _LONE = re.compile(r"[A-Za-z]\w*")
 _RUN_ON_SUBSCRIPT = re.compile(r"_[0-9]+[A-Za-z]|_([A-Za-z])[A-Za-z]+_\1$")
 

@@ -24,9 +24,8 @@ from vantrees.symbolic.formula import operations
 from vantrees.symbolic.formula.names import no_function, slip
 from vantrees.symbolic.formula.operations import FUNCTIONS
 from vantrees.symbolic.formula.timing import TimeLimitError, limited
-from vantrees.symbolic.formula.tokens import Token, mistake, tokens
+from vantrees.symbolic.formula.tokens import Token, as_text, mistake, tokens
 
-_SECONDS = 0.7
 _CLOSING = {"(": ")", "[": "]", "{": "}", "|": "|"}
 _OPENING, _BRACKETS = frozenset("([{"), frozenset("([{}])")
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
@@ -65,9 +64,7 @@ def canonical(name: str) -> str:
 
 class _Parser:
     def __init__(self, text: str, symbol: MakeSymbol, known: Collection[str]) -> None:
-        if not isinstance(text, str):
-            raise InputError(f"a formula must be text in quotes; found {shown(text)}.")
-        self.text, self.tokens, self.known = text, tokens(text), set(known)
+        self.text, self.tokens, self.known = text, tokens(as_text(text)), set(known)
         self.at, self.depth, self.closing = 0, 0, ""
         self.calls: dict[Token, str] = {}  # each name before a bracket, and what that holds
         # gamma(x) is the function, but the Greek letter is always a symbol.
@@ -91,7 +88,7 @@ class _Parser:
             return found
 
         try:  # The limits on size catch what can be foreseen, and this the rest.
-            return limited(read, seconds=_SECONDS)
+            return limited(read, seconds=limits.FORMULA_SECONDS)
         except TimeLimitError:
             raise InputError(
                 f"{shown(self.text)} is too large to work with; simplify it."

@@ -6,6 +6,7 @@ import unicodedata
 from typing import Literal, NamedTuple
 
 from vantrees.base import limits
+from vantrees.base.checks import shown
 from vantrees.base.errors import InputError
 
 GREEK = {
@@ -45,6 +46,12 @@ def mistake(text: str, place: int, what: str) -> InputError:
     before, after = text[max(0, place - 24) : place], text[place : place + 24]
     excerpt = f"{'...' * (place > 24)}{before}▸{after}{'...' * (len(text) > place + 24)}"
     return InputError(f"at character {place + 1} of {excerpt!r}: {what}")
+
+
+def as_text(given: object) -> str:
+    if not isinstance(given, str):
+        raise InputError(f"a formula must be text in quotes; found {shown(given)}.")
+    return given
 
 
 def tokens(text: str) -> list[Token]:

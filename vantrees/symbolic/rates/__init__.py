@@ -1,5 +1,7 @@
 """Rates up to constants: SymPy holds and prints them, and exponent arithmetic derives them."""
 
+from vantrees.symbolic.rates import figure as figure
+from vantrees.symbolic.rates import report as report
 from vantrees.symbolic.rates.balancing import balance
 from vantrees.symbolic.rates.derivation import rate, rate_table
 from vantrees.symbolic.rates.results import Balance, Rate

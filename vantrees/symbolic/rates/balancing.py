@@ -9,9 +9,10 @@ import sympy
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
 from vantrees.symbolic.formula import canonical, limited
+from vantrees.symbolic.formula.values import minimum
 from vantrees.symbolic.rates import elimination, orders, regimes, usual
 from vantrees.symbolic.rates.elimination import Minimum
-from vantrees.symbolic.rates.givens import SECONDS, Givens, check_relevant, expression, relations
+from vantrees.symbolic.rates.givens import Givens, check_relevant, expression, relations
 from vantrees.symbolic.rates.inequalities import AtMostOne
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form, Order
@@ -43,7 +44,7 @@ def balance(
             names = sorted(map(str, expr.free_symbols))
             hint = checks.suggestion(p.name, names) if names else "Add it."
             raise InputError(f"the formula has no {p} to minimise over. {hint}")
-    return limited(_balance, expr, resolutions, stated, seconds=SECONDS)
+    return limited(_balance, expr, resolutions, stated, seconds=limits.DERIVATION_SECONDS)
 
 
 def known_names(resolutions: Iterable[sympy.Symbol]) -> list[str]:
@@ -78,6 +79,7 @@ def _balance(expr: sympy.Expr, over: list[sympy.Symbol], stated: list[sympy.Rel]
         _assumptions=assumptions,
         _notes=(*unlisted(value), *givens.notes()),
         _steps=tuple(steps),
+        _budgets=(),
         formula=expr,
     )
 
@@ -107,7 +109,7 @@ def _minimiser(minima: Sequence[Minimum], givens: Givens) -> dict[str, sympy.Exp
     tests = [
         sympy.Le(value, rest, evaluate=value.is_number and rest.is_number)
         for place, value in enumerate(values[:-1])
-        for rest in [orders.minimum(*values[place + 1 :])]
+        for rest in [minimum(*values[place + 1 :])]
     ]
     best = [by_value[each].minimiser(givens) for each in leading]
     return {

@@ -11,7 +11,7 @@ from vantrees.symbolic import formula
 from vantrees.symbolic.rates import balancing, budgets, orders, regimes, sample_sizes, usual
 from vantrees.symbolic.rates.catalogue import CATALOGUE, TABLE, Envelopes
 from vantrees.symbolic.rates.elimination import Minimum
-from vantrees.symbolic.rates.givens import SECONDS, Givens, check_relevant, expression, relations
+from vantrees.symbolic.rates.givens import Givens, check_relevant, expression, relations
 from vantrees.symbolic.rates.model import KNOWN, NOTIONS, Model, Privacy, dimension, model_of, p
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form
@@ -72,7 +72,7 @@ def rate(
         raise InputError("vary names the sample size for a target error; give that mse too.")
     target = None if mse is None else expression("mse", mse, KNOWN)
     varied = None if vary is None else sympy.Symbol(formula.canonical(vary))
-    return formula.limited(_rate, model, stated, target, varied, seconds=SECONDS)
+    return formula.limited(_rate, model, stated, target, varied, seconds=limits.DERIVATION_SECONDS)
 
 
 def rate_table() -> dict[str, Rate]:

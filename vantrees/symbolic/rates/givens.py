@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -10,16 +11,18 @@ import sympy
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
-from vantrees.symbolic.formula.tokens import mistake
+from vantrees.symbolic.formula.tokens import as_text, mistake
+from vantrees.symbolic.formula.values import is_positive, substituted
 from vantrees.symbolic.rates import reading
 from vantrees.symbolic.rates.inequalities import AtMostOne, Facts, Signs
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form
-from vantrees.symbolic.rates.reading import Reader, substituted
+from vantrees.symbolic.rates.reading import Reader
 from vantrees.symbolic.rates.results import Sentence
 
-SECONDS = 30.0
 _OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
+# Reading costs a fork, and the named models' texts come up again and again.
+_parse, _parse_relation = map(lru_cache(256), (formula.parse, formula.parse_relation))
 
 
 def expression(key: str, given: Any, known: Iterable[str] = (), least: float = 0) -> sympy.Expr:
@@ -27,12 +30,12 @@ def expression(key: str, given: Any, known: Iterable[str] = (), least: float = 0
     if not isinstance(given, str | sympy.Expr):
         checks.number(key, given, least)
     with inside(key):
-        return formula.parse(_unambiguous(str(given)), sympy.Symbol, tuple(known))
+        return _parse(_unambiguous(str(given)), sympy.Symbol, tuple(known))
 
 
-def _unambiguous(text: Any) -> Any:
+def _unambiguous(text: str) -> str:
     """A density may well have x^2/2. Among orders, where the 2 would be dropped, it is a slip."""
-    if isinstance(text, str) and (found := _OPEN_FRACTION.search(text)):
+    if found := _OPEN_FRACTION.search(text):
         what = "n^2/3 can be read in two ways; write n^(2/3) or (n^2)/3."
         raise mistake(text, text.index("/", found.start()), what)
     return text
@@ -41,12 +44,15 @@ def _unambiguous(text: Any) -> Any:
 def relations(
     assume: Any, values: Mapping[str, Any] | None, known: Iterable[str] = ()
 ) -> list[sympy.Rel]:
-    known, texts = tuple(known), list(map(_unambiguous, checks.listed("assume", assume)))
+    known, texts = (
+        tuple(known),
+        [_unambiguous(as_text(each)) for each in checks.listed("assume", assume)],
+    )
     if not isinstance(values, Mapping | None):
         raise InputError(f'values must be like {{"alpha": 2}}; found {checks.shown(values)}.')
     if len(texts) + len(values or ()) > limits.ASSUMPTIONS:
         raise InputError(f"give at most {limits.ASSUMPTIONS} assumptions and values.")
-    found = [each for text in texts for each in formula.parse_relation(text, sympy.Symbol, known)]
+    found = [each for text in texts for each in _parse_relation(text, sympy.Symbol, known)]
     for name, value in (values or {}).items():
         symbol = sympy.Symbol(formula.canonical(name))
         value = expression(symbol.name, value, known, -limits.NUMBER)
@@ -94,7 +100,7 @@ def _check_signs(settings: Mapping[sympy.Symbol, sympy.Expr], exprs: Iterable[sy
     for symbol, value in reversed(list(settings.items())):
         if symbol in signed:
             signed |= value.free_symbols
-        elif reading.is_positive(value) is False:
+        elif is_positive(value) is False:
             raise InputError(
                 f"{_written(sympy.Eq(symbol, value, evaluate=False))} cannot hold, since every "
                 "symbol is positive, unless it is in an exponent."
@@ -159,9 +165,12 @@ class Givens:
 
     def late(self, expr: sympy.Basic) -> sympy.Basic:
         """With the other numbers."""
-        return substituted(
-            expr, {symbol: sympy.Float(n.evalf()) for symbol, n in self.numbers.items()}
-        )
+        floats = {symbol: sympy.Float(n.evalf()) for symbol, n in self.numbers.items()}
+        # An exponential would magnify the rounding of a large number, so it takes the exact one.
+        for each in expr.atoms(sympy.exp, sympy.sinh):
+            if each.free_symbols <= self.numbers.keys():
+                floats[each] = substituted(each, self.numbers).evalf()
+        return substituted(expr, floats)
 
     def exact(self, expr: sympy.Basic) -> sympy.Basic:
         return substituted(self.early(expr), self.numbers)
@@ -235,7 +244,7 @@ class Givens:
 
     def assumptions(self) -> list[Sentence]:
         for atom in self.reader.taken_as_positive:
-            if not any(r.gts == atom and reading.is_positive(r.lts) for r in self.conditions):
+            if not any(r.gts == atom and is_positive(r.lts) for r in self.conditions):
                 self.require(sympy.Gt(atom, 0, evaluate=False))
         values = [sympy.Eq(*pair, evaluate=False) for pair in self.settings.items()]
         open_ones = [r for r in self.conditions if r.free_symbols - self.numbers.keys()]

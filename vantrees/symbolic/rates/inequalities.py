@@ -3,15 +3,17 @@
 Where an answer cannot be proved, it is the one that leaves a formula as it stands.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence, Sized
+from fractions import Fraction
+from functools import cache
 from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import sympy
 
 from vantrees.base.errors import InputError
-from vantrees.symbolic.rates.monomials import Atom, Exponent, Monomial
+from vantrees.symbolic.rates.monomials import ONE, Atom, Exponent, Monomial
 
 MOST_ROWS = 400
 EFFORT = 250_000  # rows looked at in one derivation, a few seconds' work
@@ -27,6 +29,10 @@ class AtMostOne(NamedTuple):
         return AtMostOne(self.monomial**-1, not self.strict)
 
 
+# The rows in which an atom's exponent has no known sign, is positive, and is negative.
+Column = tuple[list[AtMostOne], list[AtMostOne], list[AtMostOne]]
+
+
 class UnknownSignError(InputError):
     """The answer depends on the sign of an exponent, which the assumptions leave open."""
 
@@ -35,44 +41,38 @@ class _System:
     """A test of whether inequalities can hold together."""
 
     def __init__(self, sign: Callable[[Exponent], int | None]) -> None:
-        self.sign, self.effort = sign, EFFORT
+        self.effort = EFFORT
+        # The atoms are numbered, since SymPy's objects are slow to hash. No known sign is 0.
+        self._atoms: dict[Atom, int] = defaultdict(lambda: len(self._atoms))
+        self._signs = cache(lambda m: {self._atoms[a]: sign(e) or 0 for a, e in m.powers.items()})
 
     def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
         """False only if they are proved to contradict each other."""
-        rows = {row: frozenset([place]) for place, row in enumerate(inequalities)}
+        rows = {row: 1 << place for place, row in enumerate(inequalities)}  # a bit for each parent
         eliminated = 0
-        while not any(row.strict and not row.monomial.powers for row in rows):
+        while (ONE, True) not in rows:
             self.effort -= len(rows)
-            columns: dict[Atom, dict[int | None, list[AtMostOne]]] = {}
+            columns: dict[int, Column] = defaultdict(lambda: ([], [], []))
             for row in rows:
-                for atom, exponent in row.monomial.powers.items():
-                    column = columns.setdefault(atom, {1: [], -1: [], None: []})
-                    column[self.sign(exponent)].append(row)
+                for number, sign in self._signs(row.monomial).items():
+                    columns[number][sign].append(row)
             if not columns or self.effort < 0 or len(rows) > MOST_ROWS:
                 return True
-            atom = min(columns, key=lambda atom: _cost(columns[atom]))
+            number = min(columns, key=lambda number: _cost(*columns[number]))
+            atom, (unknown, rising, falling) = list(self._atoms)[number], columns[number]
             eliminated += 1
             # A row whose exponent has no known sign is left out, which only admits more points.
-            kept = {
-                row: parents for row, parents in rows.items() if atom not in row.monomial.powers
-            }
-            for up, down in product(columns[atom][1], columns[atom][-1]):
-                if len(parents := rows[up] | rows[down]) <= eliminated + 1:  # Chernikov's rule
-                    joined = _joined(up.monomial, down.monomial, atom)
-                    kept.setdefault(AtMostOne(joined, up.strict or down.strict), parents)
-            rows = kept
+            gone = {row: rows.pop(row) for row in (*unknown, *rising, *falling)}
+            for up, down in product(rising, falling):
+                parents = gone[up] | gone[down]
+                if parents.bit_count() <= eliminated + 1:  # Chernikov's rule
+                    joined = down.monomial.solved(atom) / up.monomial.solved(atom)
+                    rows.setdefault(AtMostOne(joined, up.strict or down.strict), parents)
         return False
 
 
-@lru_cache(2**16)
-def _joined(up: Monomial, down: Monomial, atom: Atom) -> Monomial:
-    """The atom's lower end over its upper end. Most tests share most of their rows."""
-    return down.solved(atom) / up.solved(atom)
-
-
-def _cost(column: dict[int | None, list[AtMostOne]]) -> tuple[int, int]:
-    up, down = len(column[1]), len(column[-1])
-    return len(column[None]), up * down - up - down
+def _cost(unknown: Sized, rising: Sized, falling: Sized) -> tuple[int, int]:
+    return len(unknown), (len(rising) - 1) * (len(falling) - 1)
 
 
 class Signs:
@@ -86,8 +86,8 @@ class Signs:
         self.facts = [
             (fact.numer * (_plain_sign(fact.denom) or fact.denom), strict) for fact, strict in facts
         ]
-        self._system = _System(lambda number: _plain_sign(number.numer))
-        self.of = cache(self._of)
+        self._system = _System(lambda number: 1 if number > 0 else -1)
+        self.of, self._implied = cache(self._of), cache(self._by_facts)
         if not self._possible(self.facts):
             raise InputError(
                 "the assumptions contradict each other, since every symbol is positive."
@@ -120,9 +120,11 @@ class Signs:
             sign *= (_plain_sign(factor) or self._implied(factor) or 0) ** times
         return sign or None
 
-    def _implied(self, polynomial: Any) -> int | None:
+    def _by_facts(self, polynomial: Any) -> int | None:
         if (value := polynomial.as_expr()).is_number:  # such as sqrt(2) - 1
             return 1 if value.is_positive else -1 if value.is_negative else None
+        if not self.facts:
+            return None
         # Taking each product of symbols as an unknown of its own makes the question linear.
         ring = polynomial.ring
         lower = {term: 1 for own in polynomial for term in product(*(range(e + 1) for e in own))}
@@ -135,11 +137,11 @@ class Signs:
 
     def _possible(self, facts: Sequence[tuple[Any, bool]]) -> bool:
         rows = [
-            AtMostOne(Monomial({term: self.field(-c) for term, c in fact.terms()}), strict)
+            AtMostOne(Monomial({term: Fraction(-int(c)) for term, c in fact.terms()}), strict)
             for fact, strict in facts
         ]
         terms = dict.fromkeys(term for row in rows for term in row.monomial.powers)
-        positive = [AtMostOne(Monomial({term: self.field(-1)}), True) for term in terms]
+        positive = [AtMostOne(Monomial({term: Fraction(-1)}), True) for term in terms]
         return self._system.possible(rows + positive)
 
 
@@ -161,9 +163,9 @@ class Facts:
 
     def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
         rows = [*self.known, *inequalities]
-        numbers = sorted({atom for row in rows for atom in row.monomial.powers if atom.is_number})
+        numbers = sorted({atom for row in rows for atom in row.monomial.numbers})
         one = self.signs.field.one
-        ladder = [Monomial({}), *(Monomial({number: one}) for number in numbers)]
+        ladder = [ONE, *(Monomial({number: one}) for number in numbers)]
         return self._system.possible(rows + [AtMostOne(a / b, True) for a, b in pairwise(ladder)])
 
     def imply(self, claim: AtMostOne, given: Iterable[AtMostOne] = ()) -> bool:

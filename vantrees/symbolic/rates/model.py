@@ -7,11 +7,10 @@ import sympy
 
 from vantrees.base.errors import InputError
 from vantrees.symbolic import formula
-from vantrees.symbolic.rates import orders
+from vantrees.symbolic.formula.values import minimum, substituted
 from vantrees.symbolic.rates.balancing import known_names
 from vantrees.symbolic.rates.catalogue import Envelopes
 from vantrees.symbolic.rates.givens import expression, relations
-from vantrees.symbolic.rates.reading import substituted
 from vantrees.symbolic.rates.results import Sentence
 
 Privacy = Literal["zcdp", "pure", "approximate", "none"]
@@ -137,7 +136,7 @@ def model_of(
     stated += [sympy.Ge(count, 1, evaluate=False) for count in (m, n) if (n * clients).has(count)]
     stated += _trust(clients, groups, central, local)
     sampled = n * trace
-    each = sampled if notion.passed is None else orders.minimum(notion.passed * op, sampled)
+    each = sampled if notion.passed is None else minimum(notion.passed * op, sampled)
 
     named = [sympy.Symbol(formula.canonical(name)) for name in per_group]
     if named and groups == 1:

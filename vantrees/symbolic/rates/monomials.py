@@ -1,48 +1,51 @@
 """Products of powers, whose exponents are rational functions of symbols such as alpha."""
 
 import operator
-from collections.abc import Callable, Mapping
-from functools import cache, lru_cache, reduce
+from collections.abc import Mapping
+from functools import cached_property, lru_cache, reduce
 from typing import Any
+from weakref import WeakValueDictionary
 
 import sympy
 
+from vantrees.base import limits
 from vantrees.base.errors import InputError
 
 Exponent = Any  # an element of a SymPy FracField, in which equal values look the same
 Atom = Any  # a symbol, a number above 1, or a formula such as log(n) that is left whole
 
 _LARGEST_INNER_POWER = 4
-_MOST_DIGITS = 100
+
+# A derivation meets few distinct exponents and monomials, and meets each of them many times.
+remembered = lru_cache(2**16)
+_add, _multiply, _divide = map(remembered, (operator.add, operator.mul, operator.truediv))
+_KNOWN: "WeakValueDictionary[frozenset[Any], Monomial]" = WeakValueDictionary()
 
 
-def _remembered(operation: Callable[..., Exponent]) -> Callable[..., Exponent]:
-    """A derivation meets few distinct exponents, and each operation costs a polynomial gcd."""
-    return lru_cache(2**16)(lambda a, b: _shared(operation(a, b)))
-
-
-@lru_cache(2**16)
+@remembered
 def _shared(exponent: Exponent) -> Exponent:
     """One object for equal exponents, so that comparing them is quick."""
     return exponent
 
 
-_add, _multiply, _divide = map(_remembered, (operator.add, operator.mul, operator.truediv))
-
-
 class Monomial:
-    """The product of atom^exponent. Its logarithm is linear in those of the atoms."""
+    """The product of atom^exponent. Its logarithm is linear in those of the atoms.
 
-    def __init__(self, powers: Mapping[Atom, Exponent]) -> None:
-        self.powers = {atom: exponent for atom, exponent in powers.items() if exponent}
-        self._key = frozenset(self.powers.items())
+    Equal monomials are one object, so they hash and compare by identity.
+    """
 
-    def __hash__(self) -> int:
-        return hash(self._key)
+    powers: dict[Atom, Exponent]
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Monomial) and self._key == other._key
+    def __new__(cls, powers: Mapping[Atom, Exponent]) -> "Monomial":
+        new = super().__new__(cls)
+        new.powers = {atom: _shared(exponent) for atom, exponent in powers.items() if exponent}
+        return _KNOWN.setdefault(frozenset(new.powers.items()), new)
 
+    @cached_property
+    def numbers(self) -> list[Atom]:
+        return [atom for atom in self.powers if atom.is_number]
+
+    @remembered
     def __mul__(self, other: "Monomial") -> "Monomial":
         powers = dict(self.powers)
         for atom, exponent in other.powers.items():
@@ -52,6 +55,7 @@ class Monomial:
     def __truediv__(self, other: "Monomial") -> "Monomial":
         return self * other**-1
 
+    @remembered
     def __pow__(self, power: Exponent) -> "Monomial":
         return Monomial({atom: _multiply(own, power) for atom, own in self.powers.items()})
 
@@ -59,15 +63,17 @@ class Monomial:
         return Monomial({atom: _divide(own, degree) for atom, own in self.powers.items()})
 
     def without(self, atom: Atom) -> "Monomial":
-        return Monomial({other: own for other, own in self.powers.items() if other != atom})
+        return Monomial({**self.powers, atom: 0})
 
+    @remembered
     def solved(self, atom: Atom) -> "Monomial":
         """The value of the atom at which the monomial is 1."""
-        return self.without(atom).root(self.powers[atom]) ** -1
+        return self.without(atom).root(_multiply(self.powers[atom], -1))
 
     def replaced(self, atom: Atom, value: "Monomial") -> "Monomial":
         return self.without(atom) * value ** self.powers[atom] if atom in self.powers else self
 
+    @remembered
     def expr(self) -> sympy.Expr:
         """As it is written by hand: (m n^2)^a, where the exponents are a and 2a."""
         groups: dict[sympy.Expr, dict[Atom, sympy.Rational]] = {}
@@ -82,11 +88,12 @@ class Monomial:
 ONE = Monomial({})
 
 
-@cache
+@remembered
 def _split(exponent: Exponent) -> tuple[sympy.Rational, sympy.Expr]:
     """The exponent as a number times a unit that its multiples share."""
-    if max(exponent.numer.max_norm(), exponent.denom.max_norm()) > 10**_MOST_DIGITS:
-        raise InputError(f"an exponent has over {_MOST_DIGITS} digits. Use simpler fractions.")
+    most = limits.EXPONENT_DIGITS
+    if max(exponent.numer.max_norm(), exponent.denom.max_norm()) > 10**most:
+        raise InputError(f"an exponent has over {most} digits. Use simpler fractions.")
     (top, above), (bottom, below) = exponent.numer.primitive(), exponent.denom.primitive()
     sign = 1 if above.LC > 0 else -1
     unit = (sign * above).as_expr() / below.as_expr()
@@ -109,6 +116,7 @@ def _grouped(multiples: Mapping[Atom, sympy.Rational], unit: sympy.Expr) -> symp
     return inner ** _times(shared, unit)
 
 
+@remembered
 def _times(multiple: sympy.Rational, unit: sympy.Expr) -> sympy.Expr:
     """1/(2 alpha + 2), which SymPy would write as 1/(2 (alpha + 1))."""
     above, below = unit.as_numer_denom()

@@ -8,6 +8,7 @@ import sympy
 
 from vantrees.base import limits
 from vantrees.base.errors import InputError
+from vantrees.symbolic.formula.values import maximum, minimum
 from vantrees.symbolic.rates.inequalities import AtMostOne, Facts
 from vantrees.symbolic.rates.monomials import ONE, Monomial
 
@@ -135,19 +136,3 @@ class Form(NamedTuple):
         greatest = sympy.Add if as_sum else maximum
         outer, inner = (greatest, minimum) if self.inverted else (minimum, greatest)
         return outer(*(inner(*(self.value_of(t).expr() for t in each)) for each in self.order))
-
-
-def minimum(*parts: sympy.Expr) -> sympy.Expr:
-    return _extreme(sympy.Min, parts, sympy.oo)
-
-
-def maximum(*parts: sympy.Expr) -> sympy.Expr:
-    return _extreme(sympy.Max, parts, sympy.S.Zero)
-
-
-def _extreme(kind: type, parts: Sequence[sympy.Expr], empty: sympy.Expr) -> sympy.Expr:
-    """Only numbers are compared: SymPy is slow to compare symbolic powers, and learns nothing."""
-    flat = dict.fromkeys(chain(*(p.args if p.func is kind else [p] for p in parts)))
-    numbers = [part for part in flat if part.is_number]
-    kept = [part for part in flat if not part.is_number] + ([kind(*numbers)] if numbers else [])
-    return kind(*kept, evaluate=False) if kept[1:] else kept[0] if kept else empty

@@ -1,10 +1,8 @@
-"""A phase diagram: which term of a rate leads, over two of its symbols."""
+"""Which term of a rate leads, over two of its symbols."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
-from colorsys import hsv_to_rgb
 from functools import reduce
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -12,10 +10,7 @@ import sympy
 from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.display import figures
-from vantrees.display.figures import Figure, Maths, Panel, Region, Rule
-from vantrees.display.shown import figure_of
-from vantrees.symbolic import formula, printing
+from vantrees.symbolic import formula
 from vantrees.symbolic.rates.results import Rate
 
 POINTS = 600
@@ -24,7 +19,7 @@ _FUNCTIONS = {sympy.Add: np.add, sympy.Mul: np.multiply, sympy.Pow: np.power, sy
 _FUNCTIONS |= {sympy.Max: np.maximum}
 
 
-class Axis(NamedTuple):
+class Range(NamedTuple):
     symbol: sympy.Symbol
     points: Array
 
@@ -32,8 +27,8 @@ class Axis(NamedTuple):
 class Phases(NamedTuple):
     """`leader` is the place in `values` of the leading term, and -1 where an assumption fails."""
 
-    x: Axis
-    y: Axis
+    x: Range
+    y: Range
     values: list[sympy.Expr]
     leader: Any
     ones: list[sympy.Symbol]
@@ -71,13 +66,13 @@ def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
     return Phases(across, up, values, np.where(allowed, misses.argmin(axis=0), -1), ones)
 
 
-def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol]) -> Axis:
+def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol]) -> Range:
     if not choices:
         raise InputError("a phase diagram needs two symbols that have no value.")
     symbol, ends = choices[0], None
     with inside(f"the {key} axis"):
         if text is not None and not set(str(text)).isdisjoint("<≤>≥="):
-            symbol, ends = _range(text)
+            symbol, ends = _ends(text)
         elif text is not None:
             symbol = sympy.Symbol(formula.canonical(text))
         if symbol not in choices:
@@ -85,10 +80,10 @@ def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol
             raise InputError(f"{symbol} has a value, is on the other axis, or is absent. {hint}")
     usual = _DELTAS if symbol.name.startswith("delta") else _SIZES
     ends = ends or (_BUDGETS if symbol in rate._budgets else usual)
-    return Axis(symbol, np.geomspace(*ends, POINTS))
+    return Range(symbol, np.geomspace(*ends, POINTS))
 
 
-def _range(text: str) -> tuple[sympy.Symbol, tuple[float, float]]:
+def _ends(text: str) -> tuple[sympy.Symbol, tuple[float, float]]:
     found = [r for r in formula.parse_relation(text, sympy.Symbol) if not r.is_Equality]
     found.sort(key=lambda relation: not relation.lts.is_number)
     if len(found) == 2 and found[0].gts.is_Symbol and found[0].gts == found[1].lts:
@@ -111,30 +106,3 @@ def _on(expr: sympy.Expr, grid: Mapping[sympy.Symbol, Array]) -> Any:
     if expr.func not in _FUNCTIONS:
         raise InputError(f"cannot draw {checks.shown(str(expr))}. Give its symbols values.")
     return reduce(_FUNCTIONS[expr.func], parts)
-
-
-@figure_of.register
-def of_rate(rate: Rate, x: str | None = None, y: str | None = None) -> Figure:
-    found = phases(rate, x, y)
-    names = {regime.value: regime.limit for regime in rate.regimes}
-    marks: list[Region | Rule] = []
-    for rank, place in enumerate(np.unique(found.leader[found.leader >= 0])):
-        value = found.values[place]
-        label = Maths(f"{names[value]}: ${printing.latex(value)}$")
-        # The style has ten colours. Steps by the golden ratio keep further hues apart.
-        hue = "#" + bytes(int(255 * c) for c in hsv_to_rgb(0.618 * rank % 1, 0.6, 0.9)).hex()
-        inside = found.x.points, found.y.points, found.leader == place
-        marks.append(Region(*inside, f"C{rank}" if rank < 10 else hue, label))
-    sides: dict[Literal["x", "y"], Axis] = {"x": found.x, "y": found.y}
-    for side, (symbol, points) in sides.items():
-        if symbol in rate._budgets and points[-1] > 1:
-            label = Maths(f"${printing.latex(symbol)} > 1$: not proved")
-            marks.append(Rule(side, max(1, points[0]), label=label, until=points[-1]))
-    across, up = (
-        figures.Axis(Maths(f"${printing.latex(symbol)}$"), True, (points[0], points[-1]))
-        for symbol, points in sides.values()
-    )
-    fixed = [*rate._settings, *(sympy.Eq(s, 1, evaluate=False) for s in found.ones)]
-    at = ", ".join(printing.readable(each) for each in fixed if each.lhs.name != "p")
-    title = textwrap.fill("The leading term of the rate" + f", at {at}" * bool(at), 60)
-    return Figure([[Panel(marks, across, up, title)]], (8.5, 4.5))

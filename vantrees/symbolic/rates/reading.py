@@ -1,45 +1,24 @@
 """From a SymPy expression to its order."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 
 import sympy
 
 from vantrees.base.checks import shown
 from vantrees.base.errors import InputError
-from vantrees.symbolic.formula import operations
+from vantrees.symbolic.formula.values import Values, is_positive, substituted
 from vantrees.symbolic.rates import orders
 from vantrees.symbolic.rates.inequalities import Signs
 from vantrees.symbolic.rates.monomials import ONE, Exponent, Monomial
 from vantrees.symbolic.rates.orders import Order
 
-Values = Mapping[sympy.Symbol, sympy.Expr]
 NOTICEABLE = 10  # a dropped factor of this size gets a note
-_REBUILT = {sympy.Min: orders.minimum, sympy.Max: orders.maximum}
-
-
-def substituted(expr: sympy.Basic, values: Values) -> sympy.Basic:
-    """Like `xreplace`, but Min and Max compare only numbers."""
-    if expr in values:
-        return values[expr]
-    if expr.free_symbols.isdisjoint(values):
-        return expr
-    parts = [substituted(part, values) for part in expr.args]
-    if any(part.has(sympy.zoo, sympy.nan, sympy.I) for part in parts):
-        raise InputError(f"{shown(str(expr))} has no real value.")
-    if expr.is_Pow and not any(part.has(sympy.Float) for part in parts):
-        return operations.power(*parts)  # exact powers can be too large to compute
-    if expr.is_Pow and parts[1].is_number:
-        number, rest = parts[0].as_coeff_Mul()
-        if number > 0 and rest.is_Pow and rest.base.is_Symbol:  # not (n^-2)^(1/3)
-            return number ** parts[1] * rest.base ** (rest.exp * parts[1])
-    return _REBUILT.get(expr.func, expr.func)(*parts)
-
-
-def is_positive(expr: sympy.Expr) -> bool | None:
-    """Where every symbol is. None if SymPy cannot tell."""
-    positive = {symbol: sympy.Dummy(positive=True) for symbol in expr.free_symbols}
-    found: bool | None = substituted(expr, positive).is_positive
-    return found
+_JOINS = {
+    sympy.Add: orders.larger,
+    sympy.Max: orders.larger,
+    sympy.Min: orders.smaller,
+    sympy.Mul: orders.times,
+}
 
 
 def exponents(expr: sympy.Basic) -> Iterator[sympy.Expr]:
@@ -47,7 +26,7 @@ def exponents(expr: sympy.Basic) -> Iterator[sympy.Expr]:
     if expr.is_Pow:
         yield expr.exp
         yield from exponents(expr.base)
-    elif expr.is_Add or expr.is_Mul or expr.is_Relational or expr.func in _REBUILT:
+    elif expr.is_Relational or expr.func in _JOINS:
         for part in expr.args:
             yield from exponents(part)
 
@@ -86,15 +65,9 @@ class Reader:
             base = self.order(expr.base, constants or expr.base.is_number)
             return self.power(base, self.exponent(expr.exp), expr.base)
         negative = any(term.as_coeff_Mul()[0] < 0 for term in sympy.Add.make_args(expr))
-        joins = {
-            sympy.Add: orders.larger,
-            sympy.Max: orders.larger,
-            sympy.Min: orders.smaller,
-            sympy.Mul: orders.times,
-        }
-        if negative or expr.func not in joins:
+        if negative or expr.func not in _JOINS:
             return self._atom(expr)
-        return joins[expr.func]([self.order(part, constants) for part in expr.args])
+        return _JOINS[expr.func]([self.order(part, constants) for part in expr.args])
 
     def exponent(self, expr: sympy.Expr) -> Exponent:
         return self.signs.field.from_expr(substituted(expr, self.numbers))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import sympy
 
 from vantrees.symbolic.rates.inequalities import AtMostOne, Facts, Signs
-from vantrees.symbolic.rates.monomials import Monomial
+from vantrees.symbolic.rates.monomials import Exponent, Monomial, remembered
 from vantrees.symbolic.rates.orders import Order
 
 Clause = tuple[Monomial, ...]  # one of them is at most 1
@@ -65,7 +65,7 @@ def comparison(
     if (subject := _subject(monomial, signs, subjects)) is not None:
         kind = at_most if signs.of(monomial.powers[subject]) == 1 else at_least
         return kind(subject, monomial.solved(subject).expr(), evaluate=False)
-    roots = [monomial.root(e * sign) for e in monomial.powers.values() if (sign := signs.of(e))]
+    roots = [monomial.root(e) ** sign for e in monomial.powers.values() if (sign := signs.of(e))]
     cleared = [
         root ** math.lcm(*(e.denom.content() for e in root.powers.values())) for root in roots
     ]
@@ -89,8 +89,13 @@ def tidied(when: sympy.Basic) -> sympy.Basic:
 
 
 def _length(monomial: Monomial) -> tuple[int, str]:
-    written = sorted(str(exponent).lstrip("-") for exponent in monomial.powers.values())
+    written = sorted(map(_unsigned, monomial.powers.values()))
     return sum(map(len, written)), "".join(written)
+
+
+@remembered
+def _unsigned(exponent: Exponent) -> str:
+    return str(exponent).lstrip("-")
 
 
 def _subject(

@@ -1,32 +1,33 @@
 """What a report on a rate or a balance says."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy
 
-from vantrees.display.latex import as_latex, escaped
+from vantrees.display.json import json_keys
+from vantrees.display.latex import escaped
 from vantrees.display.report import NO_BREAK, Report, Section, Table, Typeset
-from vantrees.display.text import as_text
+from vantrees.display.shown import report_of
 from vantrees.symbolic import printing
-from vantrees.symbolic.printing import source
-from vantrees.symbolic.rates.results import (
-    Balance,
-    Derived,
-    Part,
-    Rate,
-    Regime,
-    SampleSize,
-    Sentence,
-    slots,
-)
+from vantrees.symbolic.rates.results import Balance, Derived, Rate, Regime, SampleSize, slots
 
 _STRUT = r"\rule[-2.5ex]{0pt}{6.5ex}"  # room for a fraction in a table's row
 
 
-def plain(sentence: Sentence) -> str:
-    return sentence.words.format(*map(printing.readable, sentence.formulas))
+json_keys(
+    Derived,
+    "sample_size",
+    latex=Derived.latex,
+    assumptions="assumptions",
+    notes="notes",
+    merge=[lambda x: {k: v for k in ("sample_size", "steps") if (v := getattr(x, k, None))}],
+)
+json_keys(
+    Regime,
+    "limit beyond",
+    merge=[lambda x: {"limit": x.limit, "beyond": x.beyond} if x.limit else {}],
+)
 
 
 def _line(words: str, *formulas: sympy.Basic) -> Typeset:
@@ -39,50 +40,45 @@ def _line(words: str, *formulas: sympy.Basic) -> Typeset:
     return Typeset(words.format(*texts), "".join(escaped(part) + math for part, math in pieces))
 
 
-def _lines(sentences: Iterable[Sentence]) -> list[Typeset]:
-    return [_line(words, *formulas) for words, formulas in sentences]
-
-
 def _displayed(formula: sympy.Expr) -> Typeset:
     return Typeset(NO_BREAK * 4 + _line("{}", formula), rf"\[ {printing.latex(formula)} \]")
 
 
-def report(result: Derived, steps: bool = False, notes: bool = True) -> Report:
-    if isinstance(result, Balance):
-        lead = [_line("The minimum of {} is of order", result.formula)]
-        usual = "no resolution is at an end of its range"
-        own = Section("A minimiser", list(_minimiser(result.at)))
-    else:
-        lead = [_line("Up to a constant factor, no protocol has a mean squared error below")]
-        usual = "the data outweigh the prior"
-        size = result.sample_size if isinstance(result, Rate) else None
-        own = Section("Sample size for a mean squared error", list(_needs(size)) if size else [])
-    budgets = result._budgets if isinstance(result, Rate) else ()
-    lead.append(_displayed(result.value))
+@report_of.register
+def of_balance(result: Balance, steps: bool = False) -> Report:
+    opening = _line("The minimum of {} is of order", result.formula)
+    own = Section("A minimiser", list(_minimiser(result.at)))
+    return _report(result, opening, "no resolution is at an end of its range", own, steps)
+
+
+@report_of.register
+def of_rate(result: Rate, steps: bool = False) -> Report:
+    opening = "Up to a constant factor, no protocol has a mean squared error below"
+    size = result.sample_size
+    own = Section("Sample size for a mean squared error", list(_needs(size)) if size else [])
+    return _report(result, opening, "the data outweigh the prior", own, steps)
+
+
+def _report(result: Derived, opening: str, usual: str, own: Section, steps: bool) -> Report:
+    lead = [opening, _displayed(result.value)]
     if result.terms != result.value and result.value.free_symbols:  # a number has one regime
-        lead += [_line(f"In the usual regimes, where {usual}, that is"), _displayed(result.terms)]
+        lead += [f"In the usual regimes, where {usual}, that is", _displayed(result.terms)]
+    derivation, assumptions, notes = (
+        [_line(words, *formulas) for words, formulas in sentences]
+        for sentences in (result._steps if steps else (), result._assumptions, result._notes)
+    )
     sections = [
         own,
-        Section("Regimes", [_regime(each, budgets) for each in result.regimes]),
-        Section("Derivation", _lines(result._steps) if steps else []),
-        Section("Assumptions", _lines(result._assumptions)),
-        Section("Notes", _lines(result._notes) if notes else []),
+        Section("Regimes", [_regime(each, result._budgets) for each in result.regimes]),
+        Section("Derivation", derivation),
+        Section("Assumptions", assumptions),
     ]
-    return Report(lead, sections)
+    return Report(lead, sections, notes)
 
 
-def text(result: Derived) -> str:
-    return as_text(report(result))
-
-
-def latex(result: Derived, part: Part) -> str:
-    if part in ("value", "terms"):
-        return printing.latex(getattr(result, part))
-    return as_latex(report(result, steps=part == "steps"))
-
-
+@printing.in_notebook.register
 def in_notebook(result: Derived) -> str:
-    """The value and its regimes, for MathJax."""
+    """The value and its regimes."""
     rows = [
         rf"\quad {printing.latex(regime.value)} & {printing.latex(regime.when)}"
         for regime in result.regimes
@@ -92,7 +88,7 @@ def in_notebook(result: Derived) -> str:
     table = r" \\ ".join(rows).replace(r"\mbox", r"\text")
     lines = [f"{opening} {printing.latex(result.value)}"]
     lines += [rf"\begin{{array}}{{ll}} {table} \end{{array}}"] * bool(rows)
-    if isinstance(result, Rate) and result._budgets:
+    if result._budgets:
         bounded = ", ".join(map(printing.latex, result._budgets))
         lines.append(rf"\text{{up to constants, for bounded }} {bounded}")
     return r"$\displaystyle \begin{array}{l} " + r" \\[1ex] ".join(lines) + r" \end{array}$"
@@ -145,44 +141,12 @@ def _needs(size: SampleSize) -> Iterator[Typeset]:
             yield _line("An error of {} is not ruled out at any {}.", size.mse, size.vary)
 
 
-def as_json(result: Derived, steps: bool = False) -> dict[str, Any]:
-    content: dict[str, Any] = {
-        "formula": source(result.formula),
-        "value": source(result.value),
-        "terms": source(result.terms),
-        "latex": printing.latex(result.value),
-        "regimes": [_regime_json(each, isinstance(result, Rate)) for each in result.regimes],
-        "assumptions": list(result.assumptions),
-        "notes": list(result.notes),
-    }
-    if isinstance(result, Balance):
-        content["at"] = _sources(result.at)
-    if isinstance(result, Rate) and (size := result.sample_size):
-        needs = [_sources(need._asdict()) for need in size.needs]
-        content["sample_size"] = _sources({"mse": size.mse, "vary": size.vary}) | {"needs": needs}
-    return content | ({"steps": list(result.steps)} if steps else {})
-
-
-def _sources(exprs: Mapping[str, sympy.Basic]) -> dict[str, Any]:
-    return {key: source(expr) for key, expr in exprs.items()}
-
-
-def _regime_json(regime: Regime, of_rate: bool) -> dict[str, Any]:
-    content = _sources({"value": regime.value, "when": regime.when}) | {"at": _sources(regime.at)}
-    return content | ({"limit": regime.limit, "beyond": source(regime.beyond)} if of_rate else {})
-
-
 def of_table(rates: Mapping[str, Rate]) -> Report:
-    rows = [
-        (
-            title,
-            Typeset(
-                printing.readable(rate.terms),
-                rf"{_STRUT}$\displaystyle {printing.latex(rate.terms)}$",
-            ),
-        )
-        for title, rate in rates.items()
-    ]
+    def cell(terms: sympy.Expr) -> Typeset:
+        maths = rf"{_STRUT}$\displaystyle {printing.latex(terms)}$"
+        return Typeset(printing.readable(terms), maths)
+
+    rows = [(title, cell(rate.terms)) for title, rate in rates.items()]
     lead = _line(
         "Lower bounds on the order of the mean squared error, for bounded {} and in the usual "
         "regimes. The noise and the radius are 1.",

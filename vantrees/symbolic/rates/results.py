@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import sympy
 
 from vantrees.base import checks
 from vantrees.base.storage import FilePath
 from vantrees.display import shown
+from vantrees.display.latex import as_latex
+from vantrees.display.text import as_text
+from vantrees.symbolic import printing
 
 Part = Literal["value", "terms", "report", "steps"]
-PARTS: tuple[Part, ...] = ("value", "terms", "report", "steps")
 
 
 class Sentence(NamedTuple):
@@ -26,9 +28,7 @@ class Sentence(NamedTuple):
         return [cls(f"{opening} {slots(formulas)}.", tuple(formulas))] if formulas else []
 
     def __str__(self) -> str:
-        from vantrees.symbolic.rates import report as rate
-
-        return rate.plain(self)
+        return self.words.format(*map(printing.readable, self.formulas))
 
 
 def slots(formulas: Sequence[object]) -> str:
@@ -75,6 +75,7 @@ class Derived:
     _assumptions: tuple[Sentence, ...]
     _notes: tuple[Sentence, ...]
     _steps: tuple[Sentence, ...]
+    _budgets: tuple[sympy.Symbol, ...]  # those that have no value, and are taken as bounded
 
     @property
     def assumptions(self) -> tuple[str, ...]:
@@ -93,23 +94,19 @@ class Derived:
         return f"{type(self).__name__}(value={self.value})"
 
     def __str__(self) -> str:
-        from vantrees.symbolic.rates import report as rate
-
-        return rate.text(self)
+        return as_text(shown.report_of(self))
 
     def latex(self, part: Part = "value") -> str:
         """The `part` "value" or "terms" for math mode; or the "report", or the report with "steps".
 
         None needs a package.
         """
-        from vantrees.symbolic.rates import report as rate
-
-        return rate.latex(self, checks.choice("part", part, PARTS))
+        if checks.choice("part", part, get_args(Part)) in ("value", "terms"):
+            return printing.latex(getattr(self, part))
+        return as_latex(shown.report_of(self, steps=part == "steps"))
 
     def _repr_latex_(self) -> str:
-        from vantrees.symbolic.rates import report as rate
-
-        return rate.in_notebook(self)
+        return printing.in_notebook(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,7 +131,6 @@ class Rate(Derived):
 
     sample_size: SampleSize | None
     _conditions: tuple[sympy.Rel, ...]
-    _budgets: tuple[sympy.Symbol, ...]
     _settings: tuple[sympy.Eq, ...]
 
     def plot(
@@ -144,6 +140,4 @@ class Rate(Derived):
 
         By default n goes across and rho up. Any other symbol without a value is taken as 1.
         """
-        from vantrees.symbolic.rates import phases  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path, x=x, y=y)

@@ -1,15 +1,17 @@
 """The sample size below which a rate rules out a target error."""
 
+from collections.abc import Callable
+
 import sympy
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
+from vantrees.symbolic.formula.values import is_positive, maximum, substituted
 from vantrees.symbolic.rates import orders
 from vantrees.symbolic.rates.givens import Givens
 from vantrees.symbolic.rates.model import Model
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form
-from vantrees.symbolic.rates.reading import is_positive, substituted
 from vantrees.symbolic.rates.results import Need, SampleSize
 
 _TARGET = sympy.Dummy("mse")
@@ -35,7 +37,8 @@ def of(
         hint = checks.suggestion(vary.name, sorted(map(str, free))) if free else "Leave it unset."
         raise InputError(f"{vary} cannot vary: it has a value, or the rate lacks it. {hint}")
     mse = givens.late(givens.early(mse))
-    if vary in givens.in_exponents or any(a != vary and a.has(vary) for a in atoms):
+    unknown, *others = (atom for atom in atoms if atom.has(vary))
+    if vary in givens.in_exponents or others or unknown not in _inverses(vary):
         raise InputError(f"{vary} cannot vary, since the rate is not made of its powers alone.")
     if mse.has(vary) or is_positive(mse) is False:
         raise InputError(
@@ -45,15 +48,27 @@ def of(
     signs, target = givens.facts.signs, Monomial({_TARGET: givens.facts.signs.field.one})
     needs = []
     for branch in order:
-        falling = [t for t in branch if vary in t.powers and signs.needed(t.powers[vary], vary) < 0]
-        size = orders.maximum(*((term / target).solved(vary).expr() for term in falling))
-        others = [givens.late(term.expr()) for term in branch if term not in falling]
-        when = sympy.And(
-            *(sympy.Le(t, mse, evaluate=t.is_number and mse.is_number) for t in others)
-        )
+        falling = [t for t in branch if unknown in t.powers]
+        falling = [t for t in falling if signs.needed(t.powers[unknown], vary) < 0]
+        size = maximum(*((term / target).solved(unknown).expr() for term in falling))
+        rest = [givens.late(term.expr()) for term in branch if term not in falling]
+        when = sympy.And(*(sympy.Le(t, mse, evaluate=t.is_number and mse.is_number) for t in rest))
         if when is not sympy.false:
             size = substituted(givens.late(size), {_TARGET: mse})
-            if vary in model.budgets and not (size.is_number and size <= 1):
+            if unknown != vary and size != 0:
+                size = maximum(_inverses(vary)[unknown](size), sympy.S.Zero)
+            elif vary in model.budgets and not (size.is_number and size <= 1):
                 size = sympy.log(1 + size)  # beyond 1, kappa grows exponentially with the budget
             needs.append(Need(size, when))
     return SampleSize(mse, vary, tuple(sorted(needs, key=lambda need: need.size == 0)))
+
+
+def _inverses(x: sympy.Symbol) -> dict[sympy.Expr, Callable[[sympy.Expr], sympy.Expr]]:
+    """The symbol, and the rising functions of it that stand in the kappa of a large budget."""
+    return {
+        x: lambda size: size,
+        sympy.exp(x): sympy.log,
+        sympy.exp(2 * x): lambda size: sympy.log(size) / 2,
+        sympy.exp(2 * x) - 1: lambda size: sympy.log(1 + size) / 2,
+        sympy.sinh(x / 2): lambda size: 2 * sympy.asinh(size),
+    }
