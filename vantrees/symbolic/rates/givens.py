@@ -169,7 +169,7 @@ class Givens:
         # An exponential would magnify the rounding of a large number, so it takes the exact one.
         for each in expr.atoms(sympy.exp, sympy.sinh):
             if each.free_symbols <= self.numbers.keys():
-                floats[each] = substituted(each, self.numbers).evalf()
+                floats[each] = substituted(each, self.numbers).evalf(2 * limits.DIGITS).evalf()
         return substituted(expr, floats)
 
     def exact(self, expr: sympy.Basic) -> sympy.Basic:
