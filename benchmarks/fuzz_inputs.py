@@ -69,7 +69,7 @@ class Formula(NamedTuple):
 
 
 def formula(rng, depth):
-    """A random tree, written with only the brackets that docs/formulas.md asks for."""
+    """A random tree, written with only the brackets that docs/reference/formulas.md asks for."""
     if depth == 0 or rng.random() < 0.15:
         if rng.random() < 0.4:
             numeral = rng.choice(NUMERALS)

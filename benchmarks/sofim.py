@@ -1,6 +1,6 @@
 """DP-FedSOFIM and its rivals on Fashion-MNIST: python -m benchmarks.sofim [JOURNAL]
 
-It prints the tables of docs/sofim.md and redraws its figure. A JOURNAL lets it resume.
+It prints the tables of docs/reference/sofim.md and redraws its figure. A JOURNAL lets it resume.
 """
 
 import sys

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from tests import public
+from vantrees.base import limits
 from vantrees.commands import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 # A block that runs, and any ```text block straight after it. ```py and ```console do not run.
@@ -33,7 +35,9 @@ def text_of(page):
 
 
 def each(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize(
+        "page", pages, ids=lambda page: page.relative_to(ROOT).as_posix()
+    )
 
 
 def agree(shown, printed):
@@ -104,8 +108,8 @@ def test_only_what_another_cpu_changes_is_forgiven(shown, missing):
 
 
 def anchors(page):
-    """The headings, as GitHub names them."""
-    headings = re.findall(r"^#+ (.*)", FENCED.sub("", text_of(page)), re.M)
+    """The headings, as GitHub names them, and the Python names that the build fills in."""
+    headings = re.findall(r"^(?:#+ |::: \S*\.)(.*)", FENCED.sub("", text_of(page)), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -135,8 +139,21 @@ def test_flags_exist(page):
 
 
 def test_every_command_is_in_the_table():
-    rows = re.findall(r"^\| \[(.*?)\]", text_of(ROOT / "docs" / "command-line.md"), re.M)
+    rows = re.findall(
+        r"^\| \[(.*?)\]", text_of(ROOT / "docs" / "reference" / "command-line.md"), re.M
+    )
     assert set(re.findall(r"`(.*?)`", "".join(rows))) == set(main.commands)
+
+
+def test_the_python_reference_has_every_public_name_once():
+    shown = re.findall(r"^::: (.*)", text_of(ROOT / "docs" / "reference" / "python.md"), re.M)
+    named = [public.path_of(name) for name in public.names() if name not in public.PARTS]
+    assert sorted(shown) == sorted(named)
+
+
+def test_every_limit_has_the_comment_that_makes_its_row_in_the_manual():
+    described = re.findall(r"^([A-Z_]+) = .*  # \S", text_of(Path(limits.__file__)), re.M)
+    assert described == [name for name in vars(limits) if name.isupper()]
 
 
 def test_ci_runs_the_test_command_of_the_readme():

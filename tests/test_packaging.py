@@ -21,6 +21,8 @@ def test_the_architecture_page_lists_the_folders_in_the_order_that_is_enforced()
     assert ["version", *re.findall(r"^\| `(\w+)/` \|", page, re.M), "__main__"] == layers[::-1]
 
 
-def test_the_readme_lists_every_page():
-    linked = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text("utf-8")))
-    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
+def test_the_readme_leads_to_every_page():
+    assert "(docs/index.md" in (ROOT / "README.md").read_text("utf-8")
+    linked = re.findall(r"\]\(([\w/-]+\.md)", (ROOT / "docs" / "index.md").read_text("utf-8"))
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
+    assert {"index.md", *linked} == pages

@@ -17,7 +17,7 @@ FROZEN = Path(__file__).parent / "frozen" / "python.txt"
 # What `**settings` and `**values` take, which no signature shows.
 KEYWORDS = {"train": DIALS, "closed_form": {name: form.keys for name, form in FORMS.items()}}
 # An argument that the reference explains once, for all, needs no word in its own docstring.
-REFERENCE = Path(__file__).parents[1] / "docs" / "reference" / "python" / "index.md"
+REFERENCE = Path(__file__).parents[1] / "docs" / "reference" / "python.md"
 SHARED = set(re.findall(r"^\| `(\w+)` \|", REFERENCE.read_text("utf-8"), re.M))
 
 

@@ -284,7 +284,7 @@ def test_bad_settings_are_refused(key, value):
 
 
 def test_the_manuals_example_finds_the_coefficients_and_keeps_its_budget(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs" / "flower.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "guides" / "flower.md").read_text("utf-8")
     (code,) = re.findall(r"^```py\n(.*?)^```", page, re.M | re.S)
     monkeypatch.setattr(random, "_urandom", np.random.default_rng(0).bytes)
     monkeypatch.chdir(tmp_path)

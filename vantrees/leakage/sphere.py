@@ -2,7 +2,8 @@
 
 If that mean has norm at most g, no unbiased release has a distortion below D = 1/g^2 - 1.
 Thresholds are held as log D, which stays accurate whether g is near 0 or near 1. A root search
-proposes one, and ball arithmetic decides what it proves. The proofs are in docs/leakage.md.
+proposes one, and ball arithmetic decides what it proves.
+The proofs are in docs/mathematics/leakage.md.
 """
 
 import math

@@ -24,7 +24,7 @@ _OTHER_FILES = {
 
 
 def load(source: Source) -> Study:
-    """Read a problem file, as docs/problem-file.md describes it.
+    """Read a problem file, as docs/reference/problem-file.md describes it.
 
     `source` is the path of a JSON file if it ends in .json, and otherwise of a TOML file. Or it is
     a mapping of the same shape, in which matrices may be arrays and the model's `data` may be a

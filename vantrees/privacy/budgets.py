@@ -1,4 +1,4 @@
-"""From a guarantee to the budget k = kappa n. The proofs are in docs/privacy.md."""
+"""From a guarantee to the budget k = kappa n. The proofs are in docs/mathematics/privacy.md."""
 
 import math
 from functools import lru_cache
