@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import vantrees as vt
-from vantrees.leakage.attack_report import attack_json
+from vantrees.display.json import json_of
 
 CONSTANTS = vt.AttackConstants(c_a=1, c_b=2, c_0=3, c_2=4, exponent=0.5)
 FLAGS = "--tau 0.1 --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5"
@@ -144,7 +144,7 @@ def test_never_a_nan_a_complex_number_or_a_negative_count(tau, distance, four, e
     ]
     assert all(count is None or count >= 0 for count in counts)
     assert 1 <= bounds.at_least <= (bounds.at_most or math.inf)
-    assert "NaN" not in json.dumps(attack_json(bounds))
+    assert "NaN" not in json.dumps(json_of(bounds))
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 import torch
 
 import vantrees as vt
-from vantrees.leakage import inversion
-from vantrees.leakage.measures import measured
+from vantrees.leakage.audits import inversion
+from vantrees.leakage.audits.measures import measured
 
 SMALL = {"mechanisms": ["privunit2"], "levels": [1, 1000], "trials": 8, "iterations": 80}
 TINY = SMALL | {"levels": [1], "trials": 2, "iterations": 3}

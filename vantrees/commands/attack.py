@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import vantrees as vt
 from vantrees.base.errors import InputError
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import output
@@ -49,14 +50,12 @@ def attack(
       vantrees attack --tau 1 --dim 1000 --epsilon 8 --records 100 \\
           --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5
     """
-    from vantrees.leakage import attacks, mechanisms
-    from vantrees.leakage.attack_report import attack_json, of_attack
 
-    constants = attacks.AttackConstants(*(question.pop(key) for key in shared.CONSTANTS))
+    constants = vt.AttackConstants(*(question.pop(key) for key in shared.CONSTANTS))
     if distance is None and None not in (dim, epsilon):
         name = mechanism or "privunit2"
-        distance = mechanisms.mechanism(name, dim=dim, epsilon=epsilon, delta=delta)
+        distance = vt.mechanism(name, dim=dim, epsilon=epsilon, delta=delta)
     elif distance is None or (dim, epsilon, mechanism) != (None, None, None):
         raise InputError("give either --distance, or a mechanism's --dim and --epsilon.")
-    result = attacks.attack(distance=distance, constants=constants, **question)
-    output.show_old(result, attack_json, of_attack, as_json, latex)
+    result = vt.attack(distance=distance, constants=constants, **question)
+    output.show(result, as_json, latex)

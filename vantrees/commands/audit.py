@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import vantrees as vt
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
 from vantrees.commands.declaring import command, option
@@ -30,11 +31,9 @@ def audit(hidden: int, plot: Path | None, as_json: bool, latex: bool, **settings
       vantrees audit --mechanisms privunit2 --levels 10,1000 --iterations 50 \\
           --trials 8 --plot digits.png
     """
-    from vantrees.leakage.audit_report import audit_json, of_audit
-    from vantrees.leakage.audits import audit
 
     with output.progress_bar("Attacking") as bar:
-        result = audit(hidden, progress=bar, **shared.stated(settings))
+        result = vt.audit(hidden, progress=bar, **shared.stated(settings))
     if plot:
         result.plot(plot)
-    output.show_old(result, audit_json, of_audit, as_json, latex)
+    output.show(result, as_json, latex)

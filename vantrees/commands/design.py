@@ -1,16 +1,14 @@
 """vantrees design"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import vantrees as vt
 from vantrees.base.errors import InputError
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NUMBERS, WHOLE
-
-if TYPE_CHECKING:
-    from vantrees.leakage.audits import Audit
 
 
 @command("Find the least distortion that makes an attack costly.")
@@ -49,30 +47,27 @@ def design(
           --c-a 1 --c-b 2 --c-0 3 --c-2 4 --exponent 0.5
     """
     from vantrees.base import checks
-    from vantrees.leakage import designs
-    from vantrees.leakage.attacks import AttackConstants
-    from vantrees.leakage.design_report import design_json, of_design
 
     constants = {key: settings.pop(key) for key in shared.CONSTANTS}
     if sizes is None and not shared.stated(constants):
         cost = checks.whole("cost", cost)
-        result = designs.design(cost, _audits(cost, hidden, shared.stated(settings)))
+        result = vt.design(cost, _audits(cost, hidden, shared.stated(settings)))
     else:
         unused = {
             key: settings.pop(key) for key in ("data", "trials", "iterations", "seed", "device")
         }
         if flags := given("hidden", *unused):
             raise InputError(f"{flags[0]} is for an audit, not for given constants.")
-        known = AttackConstants(**constants)
-        result = designs.design(cost, constants=known, sizes=sizes, **settings)
+        known = vt.AttackConstants(**constants)
+        result = vt.design(cost, constants=known, sizes=sizes, **settings)
     if plot:
         result.plot(plot)
-    output.show_old(result, design_json, of_design, as_json, latex)
+    output.show(result, as_json, latex)
 
 
-def _audits(cost: int, hidden: Any, settings: dict[str, Any]) -> list["Audit"]:
+def _audits(cost: int, hidden: Any, settings: dict[str, Any]) -> list["vt.Audit"]:
     from vantrees.base import checks
-    from vantrees.leakage.audits import HIDDEN, ITERATIONS, audit
+    from vantrees.leakage.audits.results import HIDDEN, ITERATIONS
 
     listed = checks.array("hidden", HIDDEN if hidden is None else hidden).ravel().tolist()
     widths = [checks.whole("hidden", width, 0) for width in dict.fromkeys(listed)]
@@ -81,5 +76,5 @@ def _audits(cost: int, hidden: Any, settings: dict[str, Any]) -> list["Audit"]:
     audits = []
     for width in widths:
         with output.progress_bar(f"Attacking {width} hidden units") as bar:
-            audits.append(audit(width, progress=bar, **settings))
+            audits.append(vt.audit(width, progress=bar, **settings))
     return audits

@@ -1,8 +1,8 @@
 """vantrees mbp"""
 
-from dataclasses import asdict
 from typing import Any
 
+import vantrees as vt
 from vantrees.base.errors import InputError, inside
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import output
@@ -48,21 +48,17 @@ def mbp(
       vantrees mbp --counts 5200,3100,1700 --dim 100
     """
     from vantrees.base import checks
-    from vantrees.leakage.levels import LevelEstimate, PrivacyLevels, estimate_level, privacy_levels
     from vantrees.tables.matrix_files import read_matrix
 
     asked = known | {"counts": counts}
-    result: LevelEstimate | PrivacyLevels
+    result: vt.LevelEstimate | vt.PrivacyLevels
     if checks.one_of(shared.stated(asked), asked) == "counts":
-        result = estimate_level(counts, prior, attacks=attacks, gamma=gamma, dim=dim)
+        result = vt.estimate_level(counts, prior, attacks=attacks, gamma=gamma, dim=dim)
     elif attacks is not None or dim is not None:
         raise InputError("--attacks and --dim go with --counts. See also `vantrees protection`.")
     else:
         if path := known["channel"]:
             with inside(path):
                 known["channel"] = read_matrix(path, None, square=False)
-        result = privacy_levels(prior=prior, **known)
-    if as_json:
-        output.print_json(asdict(result))
-    else:
-        output.print_report(result._report(), latex)
+        result = vt.privacy_levels(prior=prior, **known)
+    output.show(result, as_json, latex)

@@ -1,8 +1,10 @@
 """vantrees protection"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import vantrees as vt
 from vantrees.base.errors import InputError
 from vantrees.commands import leakage_options as shared
 from vantrees.commands import options, output
@@ -40,16 +42,11 @@ def protection(
       vantrees protection --dim 1e6 --distortion 1e4 --privacy mbp-uniform
     """
     from vantrees.base import checks
-    from vantrees.leakage.protection import protection
-    from vantrees.leakage.protection_report import of_protection, protection_json
 
     if len(both := given("rho", "privacy")) > 1:
         raise InputError(f"{' and '.join(both)} each name the kind of guarantee; keep one.")
     checks.probability("delta", delta)
-    result = protection(**question)
+    result = vt.protection(**question)
     if plot:
         result.plot(plot, delta)
-    if as_json:
-        output.print_json(protection_json(result, delta))
-    else:
-        output.print_report(of_protection(result, delta), latex)
+    output.show(replace(result, _delta=delta), as_json, latex)

@@ -1,1 +1,1 @@
-"""What protection against gradient inversion costs, and what an attack does."""
+"""Protection and attack. Each subject is a package, so that it loads only what it needs."""

@@ -17,14 +17,12 @@ from flint import arb, fmpq
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
 from vantrees.display.shown import Shown
-from vantrees.leakage import printed
+from vantrees.leakage.attacks import printed
 from vantrees.leakage.mechanisms import Mechanism
 from vantrees.numerics import balls
 
 if TYPE_CHECKING:
     import sympy
-
-    from vantrees.display.report import Report
 
 EXACT_INTEGERS = 2**53
 LARGEST_EXACT_POWER = 1000
@@ -91,11 +89,6 @@ class Attack(Shown):
         valid = {name: (a / b) ** (1 / (1 - symbols[-1])) for name, (a, b) in ratios.items()}
         return valid | {"at_most": sympy.ceiling(valid["at_most"])} | printed.formulas()
 
-    def _report(self) -> "Report":
-        from vantrees.leakage import attack_report as attack
-
-        return attack.of_attack(self)
-
 
 def attack(
     tau: float,
@@ -125,18 +118,11 @@ def attack(
     else:
         distances, rate = (checks.number("distance", distance),) * 2, None
     c_a, c_b, _, c_2, exponent = astuple(constants)
-    terms = printed.Terms(
-        tau,
-        distances[1],
-        c_a,
-        c_b,
-        c_2,
-        exponent,
-        checks.number("leakage", leakage, -limits.NUMBER, 1),
-        checks.probability("gamma", gamma),
-        None if records is None else checks.whole("records", records),
-        *(rate or (None, None)),
-    )
+    leakage = checks.number("leakage", leakage, -limits.NUMBER, 1)
+    gamma = checks.probability("gamma", gamma)
+    records = None if records is None else checks.whole("records", records)
+    known = tau, distances[1], c_a, c_b, c_2, exponent, leakage, gamma, records
+    terms = printed.Terms(*known, *(rate or (None, None)))
     ends = _limits(tau, distances, constants)
     return Attack(tau, constants, distances, *ends, printed.evaluated(terms))
 
@@ -160,19 +146,19 @@ def _limits(
         fmpq(*Fraction(repr(x)).as_integer_ratio()) for x in (tau, *distances, *astuple(constants))
     )
     with balls.precision():
-        limits = {
+        powers = {
             name: _power(top / bottom, 1 / (1 - exponent))
             for name, (top, bottom) in _ratios(*values).items()
             if bottom > 0
         }
-        at_least = max(_whole(balls.down(limits["at_least"]), math.ceil), 1)
+        at_least = max(_whole(balls.down(powers["at_least"]), math.ceil), 1)
         upper = {
             name: _whole(limit, whole)
             for name, whole in (("at_most", math.ceil), ("last", math.floor))
-            if name in limits and (limit := balls.up(limits[name])) < math.inf
+            if name in powers and (limit := balls.up(powers[name])) < math.inf
         }
     reasons = {
-        name: "the limit is above 1e308" if name in limits else reason
+        name: "the limit is above 1e308" if name in powers else reason
         for name, reason in UNMET.items()
         if name not in upper
     }

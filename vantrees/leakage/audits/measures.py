@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.leakage.attacks import AttackConstants, attack
+from vantrees.leakage.attacks.results import AttackConstants, attack
 from vantrees.leakage.mechanisms import Mechanism
 
 # Below this distance, two unit gradients differ mostly by rounding.
@@ -37,6 +37,10 @@ class Measurement:
     at_most: int | None
     last: int | None
     reconstructions: Array = field(repr=False)
+
+    @property
+    def _exact_distortion(self) -> float:
+        return self.mechanism.distortion if self.mechanism else 0
 
 
 def measured(

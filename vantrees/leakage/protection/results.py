@@ -1,9 +1,10 @@
 """The least distortion that a privacy level costs, and the level that a distortion allows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, get_args
 
+import numpy as np
 from flint import arb
 
 from vantrees.base import checks, limits, storage
@@ -18,12 +19,13 @@ from vantrees.privacy.budgets import budget
 if TYPE_CHECKING:
     import sympy
 
-    from vantrees.display.report import Report
+    from vantrees.leakage.mechanisms import Mechanism
 
 Output = Literal["unbiased", "sphere", "any"]
 Privacy = Literal["ldp", "mbp", "mbp-uniform", "zcdp"]
 # What a release that says nothing costs.
 CEILINGS: dict[Output, float] = {"unbiased": math.inf, "sphere": 2, "any": 1}
+NEARBY = 33  # levels in a figure
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Protection(Shown):
     floor: float
     constants: Constants
     allowed: float | None = None
+    _delta: float = field(default=1e-5, repr=False)  # of the Gaussian mechanism beside it
 
     @property
     def printed(self) -> float | None:
@@ -61,16 +64,27 @@ class Protection(Shown):
         m, epsilon = sympy.symbols("m epsilon")
         return m / sympy.Min(epsilon, epsilon**2)
 
+    @property
+    def _mechanisms(self) -> "list[Mechanism]":
+        """The unbiased mechanisms at this level, where they can be set beside the optimum."""
+        from vantrees.leakage.mechanisms import MECHANISMS, grid  # waits for SciPy's optimiser
+
+        comparable = self.output == "unbiased" and self.privacy in ("ldp", "mbp")
+        if not comparable or not limits.LEAST_EPSILON <= self.level <= limits.EPSILON:
+            return []
+        return grid(MECHANISMS.keys(), self.level, self.dim, self._delta)
+
+    def _nearby(self, output: Output, delta: float) -> "list[Protection]":
+        """The optima under local DP, over a range of levels around this one."""
+        own = self.level if self.privacy == "ldp" else 1
+        own = min(max(own, limits.LEAST_EPSILON), limits.EPSILON)
+        levels = np.geomspace(min(own, 0.1), max(own, min(10 * self.dim, 100)), NEARBY).tolist()
+        optima = (_at_level(self.dim, output, "ldp", level, self.constants) for level in levels)
+        return [replace(optimum, _delta=delta) for optimum in optima]
+
     def plot(self, path: storage.FilePath | None = None, delta: float = 1e-5) -> shown.Drawing:
         """Draw the mechanisms against the optimum under local DP. `delta` is the Gaussian's."""
-        from vantrees.leakage import protection_figure  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path, delta=delta)
-
-    def _report(self) -> "Report":
-        from vantrees.leakage import protection_report as protection
-
-        return protection.of_protection(self)
 
 
 def protection(

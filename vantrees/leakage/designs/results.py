@@ -3,18 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from vantrees.base import checks, limits, storage
 from vantrees.base.errors import InputError
 from vantrees.display import shown
 from vantrees.display.shown import Shown
-from vantrees.leakage.attacks import AttackConstants, attack
-from vantrees.leakage.audits import Audit
+from vantrees.leakage.attacks.results import AttackConstants, attack
+from vantrees.leakage.audits.results import Audit
 from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, Mechanism, grid
-
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
 
 
 class Candidate(NamedTuple):
@@ -49,14 +46,7 @@ class Design(Shown):
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw every candidate's attack cost against its distortion, with the frontier."""
-        from vantrees.leakage import design_report  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path)
-
-    def _report(self) -> "Report":
-        from vantrees.leakage import design_report as design
-
-        return design.of_design(self)
 
 
 def design(

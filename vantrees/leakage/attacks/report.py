@@ -1,13 +1,13 @@
 """The report on attack complexity."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 from vantrees.base.rounding import rounded_down, rounded_up
+from vantrees.display.json import json_keys
 from vantrees.display.report import NO_BREAK, Report, Section, Typeset
-from vantrees.leakage.attacks import Attack
-from vantrees.symbolic import printing as rate_printing
+from vantrees.display.shown import report_of
+from vantrees.leakage.attacks.results import Attack
 
 CONDITION = "Every bound is conditional on the constants (Assumptions C.1 and C.2)."
 WHOLE_DISTANCE = (
@@ -26,13 +26,18 @@ LONGEST = 10**9
 MAY_BREAK = r"\hfil\penalty0\hfilneg\ "
 
 
-def attack_json(result: Attack) -> dict[str, Any]:
-    formulas = result.formulas
-    return asdict(result) | {
-        "printed": {f"equation_{e}": found._asdict() for e, found in result.printed.items()},
-        "formulas": {name: rate_printing.source(each) for name, each in formulas.items()},
-        "latex": {name: rate_printing.latex(each) for name, each in formulas.items()},
-    }
+def _formulas_json(result: Attack) -> dict[str, dict[str, str]]:
+    from vantrees.symbolic import printing  # an audit or a design need not wait for SymPy
+
+    forms, formulas = {"formulas": printing.source, "latex": printing.latex}, result.formulas
+    return {key: {name: form(f) for name, f in formulas.items()} for key, form in forms.items()}
+
+
+json_keys(
+    Attack,
+    merge=[_formulas_json],
+    printed=lambda result: {f"equation_{e}": found for e, found in result.printed.items()},
+)
 
 
 def fewest(count: float) -> str:
@@ -46,6 +51,7 @@ def _most(result: Attack, name: str) -> str:
     return f"{int(count):,}" if count < LONGEST else rounded_up(count, 4)
 
 
+@report_of.register
 def of_attack(result: Attack) -> Report:
     goal = f"a mean error of {result.tau:.15g}"
     never = result.at_least == math.inf
@@ -73,18 +79,18 @@ def of_attack(result: Attack) -> Report:
     remarks = [CONDITION, f"Delta, the mean distance of a release, {distance}."]
     remarks += [WHOLE_DISTANCE] * (near != far) + PRINTED
     formulas = [_formula(*pair) for pair in result.formulas.items()]
-    return Report(
-        [lead],
-        [
-            Section("Valid bounds", valid[: 1 if never else 3]),
-            Section("As printed: no bounds", printed),
-            Section("Formulas for T, each where its denominator is positive", formulas),
-            Section("Reading it", remarks),
-        ],
-    )
+    sections = [
+        Section("Valid bounds", valid[: 1 if never else 3]),
+        Section("As printed: no bounds", printed),
+        Section("Formulas for T, each where its denominator is positive", formulas),
+        Section("Reading it", remarks),
+    ]
+    return Report([lead], sections)
 
 
 def _formula(name: str, expression: Any) -> Typeset:
+    from vantrees.symbolic import printing
+
     words = name.replace("_", " ") + " as printed" * name.startswith("equation")
-    text = rate_printing.readable(expression).replace(", ", f",{NO_BREAK}")
-    return Typeset(f"{words}: {text}", f"{words}:{MAY_BREAK}${rate_printing.latex(expression)}$")
+    text = printing.readable(expression).replace(", ", f",{NO_BREAK}")
+    return Typeset(f"{words}: {text}", f"{words}:{MAY_BREAK}${printing.latex(expression)}$")

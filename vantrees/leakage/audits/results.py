@@ -13,17 +13,14 @@ from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, needs_extra
 from vantrees.display import shown
 from vantrees.display.shown import Shown
-from vantrees.leakage.measures import Measurement, measured
+from vantrees.leakage.audits.measures import Measurement, measured
 from vantrees.leakage.mechanisms import LEVELS, MECHANISMS, grid
 
 if TYPE_CHECKING:
     import torch
 
-    from vantrees.display.report import Report
-
 HIDDEN, ITERATIONS = 16, 200
-# Floats in one batch of attacks, and the most that one mechanism's trials may take.
-BATCH = 10**7
+BATCH = 10**7  # floats in one batch of attacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +41,14 @@ class Audit(Shown):
     rows: tuple[Measurement, ...] = field(repr=False)
     records: Array = field(repr=False)
 
+    @property
+    def _failures(self) -> int:
+        """The mechanisms and levels under which the attack did not reach tau."""
+        return sum(row.complexity is None for row in self.rows[1:])
+
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
         """Draw some records, and their reconstructions under each mechanism and level."""
-        from vantrees.leakage import audit_figure  # noqa: F401  # TRANSITION
-
         return shown.plot(self, path)
-
-    def _report(self) -> "Report":
-        from vantrees.leakage import audit_report as inversion
-
-        return inversion.of_audit(self)
 
 
 @contextmanager
@@ -89,7 +84,7 @@ def audit(
     at the mean error `tau`: by default half that of guessing the mean record.
     """
     from vantrees.datasets import load_dataset
-    from vantrees.leakage import inversion
+    from vantrees.leakage.audits import inversion
     from vantrees.tensors import devices
 
     trials, iterations = checks.whole("trials", trials), checks.whole("iterations", iterations, 2)
@@ -100,9 +95,8 @@ def audit(
     with inversion.trying_the_model(known.shape[1]):
         gradients = inversion.Gradients(network, random.device)
     releasers = [None, *grid(mechanisms, levels, gradients.size, delta)]
-    if (
-        floats := trials * (10 * gradients.size + iterations * known.shape[1])
-    ) > limits.AUDIT_NUMBERS:
+    floats = trials * (10 * gradients.size + iterations * known.shape[1])
+    if floats > limits.AUDIT_NUMBERS:
         raise InputError(
             f"one mechanism's attacks would take {floats:.1e} numbers; the limit is "
             f"{limits.AUDIT_NUMBERS:.0e}. Take fewer trials or iterations."

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,10 +12,7 @@ from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.display.shown import Shown
-from vantrees.leakage.protection import protection
-
-if TYPE_CHECKING:
-    from vantrees.display.report import Report
+from vantrees.leakage.protection.results import protection
 
 OFF_ONE = 1e-5  # rounding to six digits moves a sum by less
 
@@ -30,11 +27,6 @@ class PrivacyLevels(Shown):
     ldp: float
     mbp: float
     given: Literal["channel", "ldp", "mbp"]
-
-    def _report(self) -> "Report":
-        from vantrees.leakage import levels_report as levels
-
-        return levels.of_levels(self)
 
 
 def privacy_levels(
@@ -115,11 +107,6 @@ class LevelEstimate(Shown):
     dim: int | None
     distortions: tuple[float, float] | None
     printed_distortions: tuple[float, float] | None
-
-    def _report(self) -> "Report":
-        from vantrees.leakage import levels_report as levels
-
-        return levels.of_estimate(self)
 
 
 def estimate_level(

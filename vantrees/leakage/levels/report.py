@@ -4,9 +4,11 @@ import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
 from vantrees.display.report import Report, Section, Table
-from vantrees.leakage.levels import LevelEstimate, PrivacyLevels
+from vantrees.display.shown import report_of
+from vantrees.leakage.levels.results import LevelEstimate, PrivacyLevels
 
 
+@report_of.register
 def of_levels(levels: PrivacyLevels) -> Report:
     # A lower level would claim more privacy than there is. A conversion is exact as it was typed.
     ldp, mbp = (
@@ -23,6 +25,7 @@ def of_levels(levels: PrivacyLevels) -> Report:
     return Report([sentences[levels.given]], [])
 
 
+@report_of.register
 def of_estimate(found: LevelEstimate) -> Report:
     low, high = _ends(found.interval)
     lead = [

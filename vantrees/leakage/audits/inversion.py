@@ -5,23 +5,21 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from numbers import Real
-from typing import NamedTuple
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, needs_extra
 
 with needs_extra("train"):
     import torch
+    from torch import nn
     from torch.nn.attention import SDPBackend, sdpa_kernel
 
 STEP = 0.1  # Adam's first, as a share of the features' range
 
 
-def network(
-    features: int, model: torch.nn.Module | int, classes: int, seed: int
-) -> torch.nn.Module:
+def network(features: int, model: nn.Module | int, classes: int, seed: int) -> nn.Module:
     """The model itself; or a layer of that many tanh units, at PyTorch's random start."""
-    if isinstance(model, torch.nn.Module):
+    if isinstance(model, nn.Module):
         return model
     if not isinstance(model, Real):
         raise InputError(
@@ -32,19 +30,14 @@ def network(
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         if not hidden:
-            return torch.nn.Linear(features, classes)
-        layers = (
-            torch.nn.Linear(features, hidden),
-            torch.nn.Tanh(),
-            torch.nn.Linear(hidden, classes),
-        )
-        return torch.nn.Sequential(*layers)
+            return nn.Linear(features, classes)
+        return nn.Sequential(nn.Linear(features, hidden), nn.Tanh(), nn.Linear(hidden, classes))
 
 
 class Gradients:
     """Each record's gradient of the cross-entropy over the trainable parameters, of norm 1."""
 
-    def __init__(self, model: torch.nn.Module, device: torch.device) -> None:
+    def __init__(self, model: nn.Module, device: torch.device) -> None:
         self.model = copy.deepcopy(model).to(device, torch.float64).eval()
         named = self.model.named_parameters()
         self.weights = {name: value.detach() for name, value in named if value.requires_grad}
@@ -60,7 +53,7 @@ class Gradients:
         with sdpa_kernel(SDPBackend.MATH):  # the fused kernels have no second derivative
             parts = each(self.weights, features, labels).values()
         flat = torch.cat([part.reshape(len(labels), -1) for part in parts], dim=1)
-        return torch.nn.functional.normalize(flat, eps=1e-150)
+        return nn.functional.normalize(flat, eps=1e-150)
 
     def slopes(
         self, features: torch.Tensor, labels: torch.Tensor, directions: torch.Tensor
@@ -74,7 +67,7 @@ class Gradients:
         self, weights: dict[str, torch.Tensor], record: torch.Tensor, label: torch.Tensor
     ) -> torch.Tensor:
         scores = torch.func.functional_call(self.model, weights, (record[None],))
-        return torch.nn.functional.cross_entropy(scores, label[None])
+        return nn.functional.cross_entropy(scores, label[None])
 
 
 @contextmanager
@@ -105,18 +98,6 @@ def check_attackable(
         )
 
 
-class Trace(NamedTuple):
-    """Iterations x releases, except for the last two. `ends` are the last iterates.
-
-    `errors` is |x_t - x|, `gaps` is |g(x_t) - g(x)|, and `regrets` is |g(x_t) - g(x_T)|.
-    """
-
-    errors: torch.Tensor
-    gaps: torch.Tensor
-    regrets: torch.Tensor
-    ends: torch.Tensor
-
-
 def iterates(
     gradients: Gradients,
     releases: torch.Tensor,
@@ -132,7 +113,7 @@ def iterates(
     low, high = known.amin(dim=0), known.amax(dim=0)
     shares = torch.zeros((len(labels), known.shape[1]), dtype=known.dtype, device=known.device)
     start, span = known.mean(dim=0), (high - low).clamp(min=1e-150)
-    directions = torch.nn.functional.normalize(releases)
+    directions = nn.functional.normalize(releases)
     optimiser = torch.optim.Adam([shares], betas=(0.8, 0.99), eps=1e-12)
     path = shares.new_empty((count, *shares.shape))
     for step in range(count):
@@ -146,10 +127,11 @@ def iterates(
 
 def trace(
     gradients: Gradients, path: torch.Tensor, records: torch.Tensor, labels: torch.Tensor
-) -> Trace:
+) -> tuple[torch.Tensor, ...]:
+    """|x_t - x|, |g(x_t) - g(x)| and |g(x_t) - g(x_T)|, as iterations x releases; and then x_T."""
     truth, end = gradients(records, labels), gradients(path[-1], labels)
     gaps, regrets = path.new_empty((2, *path.shape[:2]))
     for step, guesses in enumerate(path):
         now = gradients(guesses, labels)
         gaps[step], regrets[step] = (now - truth).norm(dim=1), (now - end).norm(dim=1)
-    return Trace((path - records).norm(dim=2), gaps, regrets, path[-1])
+    return (path - records).norm(dim=2), gaps, regrets, path[-1]

@@ -2,15 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from vantrees.display.figures import Axis, Curve, Figure, Look, Panel, Rule
 from vantrees.display.report import Report, Section, Table
-from vantrees.display.shown import figure_of
-from vantrees.leakage.attack_report import CONDITION, WHOLE_DISTANCE, fewest
-from vantrees.leakage.audit_report import ONE_ATTACK
-from vantrees.leakage.designs import Candidate, Design
-from vantrees.leakage.protection_figure import LABELS, LOOKS
+from vantrees.display.shown import figure_of, report_of
+from vantrees.leakage.attacks.report import CONDITION, WHOLE_DISTANCE, fewest
+from vantrees.leakage.audits.report import ONE_ATTACK
+from vantrees.leakage.designs.results import Candidate, Design
+from vantrees.leakage.protection.report import LABELS, LOOKS
 
 DISTORTION = "Distortion is the exact mean squared error of a unit gradient's release."
 FALLS = "Noise may help an attack, so the bound falls with it until success is ruled out."
@@ -18,14 +17,7 @@ FALLS = "Noise may help an attack, so the bound falls with it until success is r
 LEAST_DRAWN, LARGEST_DRAWN = 1e-100, 1e100
 
 
-def design_json(design: Design) -> dict[str, Any]:
-    return vars(design) | {
-        "best": design.best and design.best._asdict(),
-        "frontier": [each._asdict() for each in design.frontier],
-        "candidates": [each._asdict() for each in design.candidates],
-    }
-
-
+@report_of.register
 def of_design(design: Design) -> Report:
     basis = "Against this attack" if design.measured else "If the constants hold"
     need = f"at least {design.required:,} iterations to reach a mean error of {design.tau:.4g}"

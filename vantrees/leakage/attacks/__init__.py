@@ -1,0 +1,3 @@
+"""Bounds on the work of gradient inversion."""
+
+from vantrees.leakage.attacks import report as report

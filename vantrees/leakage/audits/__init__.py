@@ -1,0 +1,3 @@
+"""Gradient inversion, measured."""
+
+from vantrees.leakage.audits import report as report

@@ -1,0 +1,3 @@
+"""The least distortion that a privacy level costs."""
+
+from vantrees.leakage.protection import report as report
