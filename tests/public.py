@@ -29,7 +29,7 @@ CONSTRUCTED = {
 PARTS = {
     "load() of a function class": "study.Family",
     "load() of a site table": "tables.TableProblem",
-    "load().audit": "tables.Audit",
+    "load().audit": "tables.TableAudit",
     "load().audit.sites[i]": "tables.SiteAudit",
     "Bound.clients[i]": "bounds.ClientResult",
     "Bound.directions[i]": "bounds.Direction",

@@ -48,6 +48,7 @@ def read(write):
         ",a,b\nx\ty,2.5,1\nx\tz,1,4",
         ",a,b\n<b>R&amp;D</b>,2.5,1\nx|&lt;y,1,4",
         "b,4,1\na,1,2.5",
+        '"Information at\nthe north site"\n2.5,1\n1,4',
         "Zürich\nb;a\n4;1\n1;2,5".encode("cp1252"),
         "b\ta\r\n4\t1\r\n1\t2.5\r\n".encode("utf-16"),
     ],
@@ -83,6 +84,7 @@ def test_one_row_or_column_is_a_diagonal(read, text):
         ("1e-400,1", "fisher", "too small for a float"),
         ("1e-200,1", "factor", "all below 1e-50"),
         pytest.param("1,1\n1," + "1" * 10**5 + "x", "fisher", "line 2 has", id="a long cell"),
+        ('"1,x\n2.5,1', "factor", "line 1 has a stray quote"),
         ("a,b\n", "fisher", "no row of numbers"),
     ],
 )

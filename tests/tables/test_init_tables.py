@@ -2,12 +2,15 @@
 
 import re
 import tomllib
+import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import vantrees as vt
 from tests.tables.saved_tables import put, saved, table
+from vantrees.tables.survey import survey
 
 RNG = np.random.default_rng(0)
 
@@ -62,6 +65,20 @@ def test_a_perfect_fit_is_refused(digits, tmp_path, refusal, start):
     assert "change follows from before and after, with no noise left. Give --covariates" in message
     text = start(frame, "--response", "change", "--covariates", "age,before")
     assert 7 < tomllib.loads(text)["model"]["sigma"] < 13
+
+
+def test_sigma_is_fitted_a_block_at_a_time(monkeypatch):
+    rng, code = np.random.default_rng(0), np.arange(30_000) % 100
+    y = pd.Series(code + rng.normal(0, 3, len(code))).mask(np.arange(len(code)) < 1500)
+    frame = pd.DataFrame({"code": code, "twice": 2.0 * code, "y": y})
+    monkeypatch.setattr("vantrees.tables.design.LARGEST_BLOCK", 5 * 10**4)
+    tracemalloc.start()
+    found = survey(frame, ["code", "twice"], ["code"], "y")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    residuals = y - y.groupby(code).transform("mean")
+    assert found.outcome[2] ** 2 == pytest.approx((residuals**2).sum() / (y.count() - 100), 1e-10)
+    assert peak < 0.25 * len(code) * 101 * 8
 
 
 def test_advice_about_the_response_ends_in_a_file(tmp_path, refusal, start):

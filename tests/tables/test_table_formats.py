@@ -192,6 +192,25 @@ def test_honest_quotes_are_never_misread(notes, place):
         assert list(records.split(lines.splitlines(keepends=True), ",")) == rows
 
 
+@pytest.mark.parametrize("row", ['a,"b,c",52,1', 'a,"b\nc,d",52,1', 'a,b,52,"1,5"'])
+def test_a_quoted_separator_does_not_hide_a_short_row(write, row):
+    content = f"site,notes,age,dose\na,b,50,2\n{row}\na,51,3\n"
+    with pytest.raises(vt.InputError, match="row 4 has a cell count of 3"):
+        load(write(content, "t.csv"), covariates=["age", "dose"])
+
+
+def test_a_ditto_mark_beside_a_cell_of_several_lines(write):
+    content = put(table(), "notes", "one\ntwo\nthree", [20]).to_csv(index=False)
+    assert_holds(load(write(content, "t.csv")), table())
+    before, _, after = content.rpartition("seen")
+    assert_holds(load(write(f'{before}"{after}', "t.csv")), table())
+
+
+@pytest.mark.parametrize("title", ['"Two\nlines"', ' "Two\nlines"'])
+def test_a_title_of_several_lines(write, title):
+    assert_holds(load(write(f"{title}\n{table().to_csv(index=False)}", "t.csv")), table())
+
+
 def test_quotes_that_never_close_are_not_searched_for_ever(write, monkeypatch):
     monkeypatch.setattr(records, "MOST_REREAD", 100)
     with pytest.raises(vt.InputError, match="many quotes are unclosed"):

@@ -11,14 +11,14 @@ from vantrees.study.losses import Loss, Target
 from vantrees.study.priors import Box, Prior
 from vantrees.study.problem import parameter_names
 from vantrees.tables import disclosure, header
-from vantrees.tables.design import Design
+from vantrees.tables.design import DesignMatrix
 from vantrees.tables.layout import INTERCEPT
 
 
 class Coefficients:
     """The intercepts, then the slopes. `cp` stands for every `cp[...]`, and so does `intercept`."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: DesignMatrix) -> None:
         own = [f"{INTERCEPT}[{site.audit.name}]" for site in design.sites if site.n]
         self.intercepts = {"site": own, "common": [INTERCEPT], "none": []}[design.layout.intercept]
         self.slopes = [name for names in design.slopes.values() for name in names]
@@ -38,7 +38,7 @@ class Coefficients:
         count = len(self.intercepts)
         return [*([client % count] if count else []), *range(count, len(self.names))]
 
-    def exposed(self, design: Design) -> frozenset[str]:
+    def exposed(self, design: DesignMatrix) -> frozenset[str]:
         """The parameters that belong to one small site or one person."""
         owners = disclosure.owners(design.audit.sites, design.people(slice(None)))
         flags = [disclosure.exposed(column, owners) for column in design.values.values()]

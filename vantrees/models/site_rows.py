@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from vantrees.models import logistic
 from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows
 from vantrees.privacy import Score
 from vantrees.tables import factors
-from vantrees.tables.design import Design
+from vantrees.tables.design import DesignMatrix
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class SiteRows:
     Only a logistic model has an `envelope`, and only a linear one a `correlation`.
     """
 
-    design: Design
+    design: DesignMatrix
     span: slice
     places: list[int]
     envelope: logistic.Envelope | None
@@ -30,10 +29,7 @@ class SiteRows:
     def factor(self, dim: int) -> Array:
         """R with R'R = Z'WZ, where W has the rows' variances or their inverse correlations."""
         has_intercept = self.design.layout.intercept != "none"
-        upper = reduce(
-            lambda one, other: factors.triangle(np.vstack([one, other]), has_intercept, None, 0),
-            self._triangles(has_intercept),
-        )
+        upper = factors.joined(self._triangles(has_intercept), has_intercept)
         factor = np.zeros((len(upper), dim))
         factor[:, self.places] = upper
         return factor

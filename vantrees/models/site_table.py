@@ -1,7 +1,6 @@
 """Regression on a site table. Its sites become the clients, given their rows' covariates."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -22,8 +21,9 @@ from vantrees.study.schema import Document
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem
 from vantrees.tables.cells import label_of
-from vantrees.tables.design import Design, Site
+from vantrees.tables.design import DesignMatrix, SiteSpan
 from vantrees.tables.layout import Layout
+from vantrees.tables.sheet import read_sheet
 from vantrees.tables.source import Source
 
 CONDITIONAL = (
@@ -61,7 +61,7 @@ def read(
         correlation = _correlation(model, is_linear)
     source = model["data"]
     with inside(f"data = {checks.shown(str(source))}" if isinstance(source, Path) else "data"):
-        design = Design(layout.read(source), layout)
+        design = DesignMatrix(read_sheet(source, layout, layout.covariates), layout)
         coefficients = Coefficients(design)
         sites = [site for site in design.sites if site.n]
         _check_size(sites, design.width, len(coefficients.names))
@@ -73,14 +73,16 @@ def read(
     clients = []
     with threads.mapper([design.width**2]):  # BLAS's own threads only slow down a narrow QR
         for index, site in enumerate(sites):
-            with _entries(site, overrides) as entries:
+            name = site.audit.name
+            entries = {"name": name, "n": site.n, **overrides.get(name, {})}
+            with inside(f"site {checks.shown(name)}"):
                 rows = SiteRows(
                     design, site.span, coefficients.places(index), envelope, correlation
                 )
                 precision = common.noise_precision(entries, model) if is_linear else 1.0
                 factor = rows.factor(len(coefficients.names))
                 client = document.client(entries, factor=factor, scale=_scale(site, precision))
-                details = {"rows": rows.kept(), "_is_small": site.audit.small}
+                details: dict[str, Any] = {"rows": rows.kept(), "_is_small": site.audit.small}
                 client = TableClient(**vars(client), model=regression, **details)
                 clients.append(_with_tails(client, rows))
         triangles = (c.fisher.values[:, coefficients.places(i)] for i, c in enumerate(clients))
@@ -108,7 +110,7 @@ def read(
 
 
 def _source(
-    design: Design,
+    design: DesignMatrix,
     model: Mapping[str, Any],
     is_linear: bool,
     overrides: Mapping[str, Mapping[str, Any]],
@@ -150,7 +152,7 @@ def _correlation(model: Mapping[str, Any], is_linear: bool) -> float:
     return correlation
 
 
-def _check_size(sites: list[Site], width: int, dim: int) -> None:
+def _check_size(sites: list[SiteSpan], width: int, dim: int) -> None:
     floats = dim * sum(min(site.audit.complete or width, width) for site in sites)
     if floats > limits.INFORMATION_NUMBERS:
         raise InputError(
@@ -161,7 +163,7 @@ def _check_size(sites: list[Site], width: int, dim: int) -> None:
 
 
 def _overrides(
-    document: Document, sites: list[Site], extra_keys: tuple[str, ...]
+    document: Document, sites: list[SiteSpan], extra_keys: tuple[str, ...]
 ) -> dict[str, dict[str, Any]]:
     """The entries of [[clients]], by site."""
     by_name = {site.audit.name: site for site in sites}
@@ -183,14 +185,7 @@ def _overrides(
     return found
 
 
-@contextmanager
-def _entries(site: Site, overrides: Mapping[str, Mapping[str, Any]]) -> Iterator[dict[str, Any]]:
-    name = site.audit.name
-    with inside(f"site {checks.shown(name)}"):
-        yield {"name": name, "n": site.n, **overrides.get(name, {})}
-
-
-def _scale(site: Site, precision: float) -> float:
+def _scale(site: SiteSpan, precision: float) -> float:
     """From the complete rows' information to that of one of the table's n units, rounded up."""
     complete = site.span.stop - site.span.start
     with balls.precision():
@@ -206,7 +201,7 @@ def _with_tails(client: Client, rows: SiteRows) -> Client:
     return client.with_score(rows.score())
 
 
-def _assumptions(design: Design, correlation: float) -> Iterator[str]:
+def _assumptions(design: DesignMatrix, correlation: float) -> Iterator[str]:
     layout, audit = design.layout, design.audit
     yield CONDITIONAL
     if layout.subject is None:

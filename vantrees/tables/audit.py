@@ -35,7 +35,7 @@ class SiteAudit:
 
 
 @dataclass(frozen=True)
-class Audit:
+class TableAudit:
     """`rows` includes those without a site. `missing` counts such cells by column."""
 
     rows: int
@@ -59,7 +59,7 @@ class TableProblem(Problem):
     there is an `_only_prior`.
     """
 
-    audit: Audit
+    audit: TableAudit
     blind: Array
     units: Array
     _exposed: frozenset[str] = frozenset()

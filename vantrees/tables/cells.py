@@ -53,6 +53,10 @@ def label_of(cell: object) -> str:
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
+def is_number(text: str) -> bool:
+    return any(pattern.fullmatch(text) for pattern in NUMBERS.values())
+
+
 def readings(text: str) -> dict[str, float]:
     """The value of a text under each decimal mark with which it is a number."""
     return {

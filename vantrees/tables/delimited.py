@@ -5,9 +5,10 @@ import io
 import re
 import warnings
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,6 +48,7 @@ class Start(NamedTuple):
 class Counts(NamedTuple):
     lines: int
     separators: int
+    has_quotes: bool
     is_padded: bool  # whether any cell may start with a space
 
 
@@ -86,7 +88,7 @@ def _read(
         return names, pd.DataFrame(), None
     width = len(rows[first])
     samples = {j: [row[j].strip() for row in rows[first:] if row[j:]] for j in used}
-    numeric = {j for j in samples.keys() - words if any(map(cells.readings, samples[j]))}
+    numeric = {j for j in samples.keys() - words if any(map(cells.is_number, samples[j]))}
     sample = [cell for j in numeric for cell in samples[j]]
     decimal = _decimal_mark(sample, rows[first:], separator)
     options: dict[str, Any] = {
@@ -97,15 +99,16 @@ def _read(
     }
     # The rows may all end in more empty cells than the header does, or in fewer.
     expected = len(names) if any(names[width:]) or any(rows[first][len(names) :]) else width
-    frame = _line_by_line(text, first, counts, options) if separator != " " else None
-    if frame is None:
-        checked = _checked(text, separator, first, expected)
-        frame = _parse(_rewritten(checked), options | {"sep": ","})
-    # pandas pads a short row, although its cells may have slipped into the wrong columns.
-    elif frame[width - 1].hasnans:
-        above = sum(max(len(row) - 1, 0) for row in rows[:first])
-        if counts.separators != above + len(frame) * (width - 1):
+    frame = _as_it_is(text, first, counts, options) if separator != " " else None
+    is_wrapped = any("\n" in cell for cell in chain(*rows[:first]))
+    if frame is not None and first + len(frame) == counts.lines and not is_wrapped:
+        # pandas pads a short row, although its cells may have slipped into the wrong columns.
+        if frame[width - 1].hasnans and not _is_full(frame, rows[:first], counts, options):
             _check_widths(text, separator, first, expected)
+    elif frame is None or not _splits_alike(text, separator, first, expected, len(frame)):
+        frame = _parse(
+            _rewritten(_checked(text, separator, first, expected)), options | {"sep": ","}
+        )
     if any(names[width:]) or frame.iloc[:, len(names) :].notna().to_numpy().any():
         _check_widths(text, separator, first, len(names))
     frame.index += first + 1
@@ -148,17 +151,37 @@ def _has_row_names(text: Text, separator: str, rows: list[Row], columns: int) ->
     return is_quoted or (separator in "\t " and all(map(str.isdecimal, names)))
 
 
-def _line_by_line(
+def _as_it_is(
     text: Text, first: int, counts: Counts, options: dict[str, Any]
 ) -> pd.DataFrame | None:
-    """The cells as pandas splits them at full speed, if it makes one row of each line."""
+    """The cells as pandas splits them at full speed, if it finds the first row's number of them."""
     with suppress(pd.errors.ParserError, pd.errors.EmptyDataError):
         # Skipping spaces slows pandas down by a quarter.
         own = {"skiprows": first, "skipinitialspace": counts.is_padded, "encoding": text.encoding}
         frame = _parse(text.path.absolute(), options | own)
-        if (first + len(frame), frame.shape[1]) == (counts.lines, len(options["na_values"])):
+        if frame.shape[1] == len(options["na_values"]):
             return frame
     return None
+
+
+def _is_full(
+    frame: pd.DataFrame, above: list[Row], counts: Counts, options: dict[str, Any]
+) -> bool:
+    """Whether the file has as many separators as full rows need, besides those within quotes."""
+    needed = sum(max(len(row) - 1, 0) for row in above) + len(frame) * (frame.shape[1] - 1)
+    if counts.has_quotes:
+        texts = [frame[j].value_counts(sort=False) for j in frame if frame[j].dtype.kind == "O"]
+        found = chain(*(text.items() for text in texts), zip(chain(*above), repeat(1)))
+        needed += sum(str(cell).count(options["sep"]) * times for cell, times in found)
+    # A decimal comma within quotes has left no trace in its number.
+    return counts.separators == needed and options["decimal"] != options["sep"]
+
+
+def _splits_alike(text: Text, separator: str, first: int, width: int, height: int) -> bool:
+    """Whether pandas was right to join lines: each of its `height` rows is one, as it stands."""
+    kinds = Counter(map(type, _checked(text, separator, first, width)))
+    kinds.update(map(type, islice(_rows(text, separator), first)))
+    return kinds == {list: first + height}
 
 
 def _parse(source: Path | io.BytesIO, options: dict[str, Any]) -> pd.DataFrame:
@@ -177,7 +200,7 @@ def _rewritten(rows: Iterator[Row]) -> io.BytesIO:
 
 
 def _scan(text: Text, separator: str) -> Counts:
-    lines, separators, is_padded, last = 0, 0, False, "\n"
+    lines, separators, has_quotes, is_padded, last = 0, 0, False, False, "\n"
     with text.open() as stream:
         while block := stream.read(BLOCK):
             # A null would silently end its cell in pandas, and two encodings would split a site.
@@ -187,8 +210,9 @@ def _scan(text: Text, separator: str) -> Counts:
             separates, ends, last = codes == ord(separator), codes == ord("\n"), block[-1]
             separators += int(np.count_nonzero(separates[1:]))
             lines += int(np.count_nonzero(ends[1:]))
+            has_quotes |= '"' in block
             is_padded |= bool(((separates | ends)[:-1] & (codes[1:] == ord(" "))).any())
-    return Counts(lines + (last != "\n"), separators, is_padded)
+    return Counts(lines + (last != "\n"), separators, has_quotes, is_padded)
 
 
 def _decimal_mark(sample: Sequence[str], rows: list[Row], separator: str) -> str | None:
@@ -211,7 +235,7 @@ def _checked(text: Text, separator: str, first: int, width: int) -> Iterator[Row
                 f"row {number} has a cell count of {len(row)}, not {width}. Give it one for each "
                 f"column, put quotes around a cell that contains {separator!r}, or delete the row."
             )
-        yield row if len(row) == width else []
+        yield row if len(row) == width or not row else records.Mended()
 
 
 def _check_widths(text: Text, separator: str, first: int, width: int) -> None:

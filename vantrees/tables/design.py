@@ -11,7 +11,7 @@ from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.study.problem import LEAST_PEOPLE
 from vantrees.tables import disclosure, header
-from vantrees.tables.audit import Audit, SiteAudit
+from vantrees.tables.audit import SiteAudit, TableAudit
 from vantrees.tables.cells import Indices, Labels
 from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet
@@ -21,7 +21,7 @@ ONLY_SITE = "all rows"
 LARGEST_BLOCK = 2**24  # cells that are written out at a time
 
 
-class Site(NamedTuple):
+class SiteSpan(NamedTuple):
     """`span` of the design's rows gives the site's second moments: all, if it has none."""
 
     audit: SiteAudit
@@ -33,7 +33,7 @@ class Site(NamedTuple):
         return self.audit.kept if self.audit.people is None else self.audit.people
 
 
-class Design:
+class DesignMatrix:
     """The `values` of the complete rows, site by site: the table's rows in the given `order`."""
 
     def __init__(self, sheet: Sheet, layout: Layout) -> None:
@@ -62,7 +62,7 @@ class Design:
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
         audits = [site.audit for site in self.sites]
-        self.audit = Audit(
+        self.audit = TableAudit(
             len(complete),
             tuple(disclosure.without_telling_constants(audits, self.values)),
             {name: count for name, gap in gaps.items() if (count := int(gap.sum()))},
@@ -119,7 +119,7 @@ class Design:
                 self.values[name] = ordered[:count]
         return order[:count]
 
-    def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> Iterator[Site]:
+    def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> Iterator[SiteSpan]:
         def tally(codes: Indices) -> list[int]:
             return [int(x) for x in np.bincount(codes + 1, minlength=len(sites.names) + 1)[1:]]
 
@@ -140,7 +140,7 @@ class Design:
             constant = None if small else dict(self._constants(span))
             name = checks.label("the name of a site", name)
             audit = SiteAudit(name, rows, whole, counted, units, small, constant)
-            yield Site(audit, span if whole else slice(0, len(self.order)))
+            yield SiteSpan(audit, span if whole else slice(0, len(self.order)))
 
     def _constants(self, span: slice) -> Iterator[tuple[str, float | str]]:
         for name, column in self.values.items():

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,11 +30,16 @@ def exposed(column: Array | Labels, owner: Indices) -> NDArray[np.bool]:
         is_lone = np.bincount(column.codes, owner != one[column.codes]) == 0
         return np.asarray(is_lone[1:] | is_lone[0])  # each level is measured against the first
     usual = column[0], column[np.argmax(owner != owner[0])]
-    return np.array([any(_is_one(owner[column != value]) for value in usual)])
+    return np.array([any(_has_one_owner(column, value, owner) for value in usual)])
 
 
-def _is_one(values: NDArray[Any]) -> bool:
-    return len(values) > 0 and values.min() == values.max()
+def _has_one_owner(column: Array, usual: float, owner: Indices) -> bool:
+    """Of the rows with another value than the `usual`. The first few mostly show two."""
+    for part in slice(100), slice(None):
+        found = owner[part][column[part] != usual]
+        if (found != found[:1]).any():
+            return False
+    return len(found) > 0
 
 
 def without_telling_constants(

@@ -1,6 +1,7 @@
 """A site's rows as a triangular factor of its information. This step is in floating point."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 import numpy as np
 
@@ -37,6 +38,11 @@ def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlati
     return upper
 
 
+def joined(triangles: Iterable[Array], has_intercept: bool) -> Array:
+    """The triangle of all the rows, from those of their blocks. It holds two at a time."""
+    return reduce(lambda *two: triangle(np.vstack(two), has_intercept, None, 0), triangles)
+
+
 def _condensed(rows: Array) -> Array:
     """Fewer rows with the same Z'Z. A QR is twice as quick on slices that stay in the cache."""
     width = rows.shape[1]
@@ -58,10 +64,8 @@ def _decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
             f"{-1 / (sizes.max() - 1):.3g}; found {correlation:g}."
         )
     means = np.column_stack([np.bincount(person, column) / sizes for column in rows.T])[person]
-    whitened: Array = (rows - means) / np.sqrt(1 - correlation) + means / np.sqrt(along)[
-        person, None
-    ]
-    return whitened
+    across = (rows - means) / np.sqrt(1 - correlation)
+    return np.asarray(across + means / np.sqrt(along)[person, None])
 
 
 def blind_directions(

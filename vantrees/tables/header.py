@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
-from vantrees.tables.cells import label_of, readings, tidy
+from vantrees.tables.cells import is_number, label_of, tidy
 
 SEARCHED_ROWS = 100
 
@@ -45,7 +45,7 @@ def check_title(rows: Sequence[Sequence[object]], found: Header) -> None:
     """Rows of numbers above the header are no title, but a table with a header of its own."""
     above = ([text for text in map(tidy, row) if text] for row in rows[: found.place])
     width = max(sum(map(bool, found.names)), 2)
-    if sum(len(row) >= width and any(map(readings, row)) for row in above) > 2:
+    if sum(len(row) >= width and any(map(is_number, row)) for row in above) > 2:
         raise InputError(
             f"row {found.place + 1} looks like the header, but there are records above it. Keep "
             "one header, above all the rows."

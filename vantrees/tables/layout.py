@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from vantrees.base import checks
 from vantrees.base.errors import InputError
 from vantrees.tables import codes, header
-from vantrees.tables.sheet import Reading, Sheet, read_sheet
 
 INTERCEPT = "intercept"
 
@@ -55,18 +54,3 @@ class Layout:
     @property
     def identifiers(self) -> list[str]:
         return [name for name in (self.site, self.subject) if name is not None]
-
-    @property
-    def reading(self) -> Reading:
-        named = {self.site: "site", self.subject: "subject"}
-        return Reading(
-            self.covariates,
-            [*self.identifiers, *self.categorical],
-            {name: role for name, role in named.items() if name},
-            self.sheet,
-            self.missing_codes,
-            self.real_values,
-        )
-
-    def read(self, source: object) -> Sheet:
-        return read_sheet(source, self.reading)

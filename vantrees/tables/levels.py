@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from vantrees.base import checks
-from vantrees.tables.cells import FaultyCell, Labels, label_of, readings, tidy
+from vantrees.tables.cells import FaultyCell, Labels, is_number, label_of, tidy
 
 MOST_BANDS = 12
 # Each family has two answers, and each answer its spellings in order of preference.
@@ -68,7 +68,7 @@ def answers(texts: Sequence[str], missing: Collection[str]) -> dict[str, str]:
         is_clear = words == 2 or (
             (words or min(map(len, sides)) > 1) and all(len(key) > 1 for key in others)
         )
-        if is_clear and len(keys & {"0", "1"}) != 1 and not any(map(readings, others)):
+        if is_clear and len(keys & {"0", "1"}) != 1 and not any(map(is_number, others)):
             return {key: side[0] for side in sides for key in side}
     return {}
 

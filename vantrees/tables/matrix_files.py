@@ -1,6 +1,5 @@
 """Matrices in .npy and .csv files."""
 
-import csv
 import re
 import warnings
 from collections.abc import Sequence
@@ -11,7 +10,7 @@ import numpy as np
 from vantrees.base import checks, limits, storage
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.tables import text
+from vantrees.tables import records, text
 
 NUMBER = re.compile(r"[+-]?((\d++[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.I | re.A)
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -39,11 +38,7 @@ def read_matrix(
         return _array(path)
     if suffix not in (".csv", ".tsv", ".txt"):
         raise InputError("text stands for the path of a .npy or .csv file. Numbers take no quotes.")
-    content = storage.read_bytes(path, limits.MATRIX_FILE)
-    try:
-        lines = _lines(content.decode("ascii" if content.isascii() else text.encoding_of(content)))
-    except UnicodeError:
-        raise InputError(text.NOT_TEXT) from None
+    lines = _lines(text.decoded(storage.read_bytes(path, limits.MATRIX_FILE)))
     matrix = _read_table(lines, names, square, [] if earlier is None else earlier)
     return matrix.ravel() if square and 1 in matrix.shape else matrix
 
@@ -75,12 +70,10 @@ def _lines(content: str) -> list[Line]:
     sample = "".join(line for line in with_digits if not LETTER.search(line))
     sample += ROW_LABEL.sub("", "".join(with_digits[-1:]))
     separator = next((mark for mark in ";\t|," if mark in sample), " ")
-    try:
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error as error:
-        raise InputError(f"not a table of numbers: {error}.") from None
     found = []
-    for number, row in enumerate(rows, 1):
+    for number, row in enumerate(records.split((f"{line}\n" for line in lines), separator), 1):
+        if isinstance(row, records.Mended):
+            raise InputError(f"line {number} has a stray quote, or a very long cell. Remove it.")
         cells = [cell.strip() for cell in row]
         # One number and an empty cell is a lost column rather than a trailing separator.
         while len(cells) > (1 if separator == " " else 2) and not cells[-1]:

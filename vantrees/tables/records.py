@@ -4,14 +4,19 @@ import csv
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
 from vantrees.base.errors import InputError
-from vantrees.tables.cells import MISSING_NUMBER, readings
+from vantrees.tables.cells import MISSING_NUMBER, is_number
 
 Row = list[str]
 MOST_REREAD = 10**6  # lines, or the work could grow with the square of their number
 _END = ""  # no line is empty, so only a quote that is never closed asks for this one
+
+
+class Mended(Row):
+    """A row that another reader of quotes would split otherwise."""
 
 
 def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
@@ -23,12 +28,16 @@ def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     taken: list[str] = []
 
     def feed() -> Iterator[str]:
-        while (line := again.popleft() if again else next(unread, None)) is not None:
+        while again:
+            taken.append(again.popleft())
+            yield taken[-1]
+        for line in unread:
             taken.append(line)
             yield line
 
     number, reread, above = 1, 0, Row()
-    while (row := _next_row(feed(), separator)) != [] or taken != [_END]:
+    rows = _rows(feed(), separator)
+    while (row := next(rows, None)) != [] or taken != [_END]:
         if len(taken) > 1 and (
             row is None or taken[-1] == _END or _are_rows(taken, separator, row, above, number)
         ):
@@ -38,17 +47,15 @@ def split(lines: Iterable[str], separator: str) -> Iterator[Row]:
             del taken[1:]
             row = None
         if row is None:
-            row = _alone(taken[0], separator)
+            row, rows = Mended(_alone(taken[0], separator)), _rows(feed(), separator)
         yield row
         number, above = number + len(taken), row or above
         taken.clear()
 
 
-def _next_row(lines: Iterator[str], separator: str) -> Row | None:
-    try:
-        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-    except csv.Error:  # a cell of over 128 KiB
-        return None
+def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
+    with suppress(csv.Error):  # a cell of over 128 KiB
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _alone(line: str, separator: str) -> Row:
@@ -63,10 +70,14 @@ def _alone(line: str, separator: str) -> Row:
 
 def _are_rows(lines: list[str], separator: str, joined: Row, above: Row, number: int) -> bool:
     """Rows have the table's number of cells, and numbers in the same columns."""
-    widths = {len(joined), len(above)} if any(map(_is_number, above)) else {len(joined)}
+    is_record = len(above) != len(joined) and any(map(_is_number, above))
+    widths = {len(joined), len(above)} if is_record else {len(joined)}
     rows = [row for line in lines if any(row := _alone(line, separator))]
-    full = [row for row in rows if len(row) in widths]
-    numeric = [j for row in full[:1] for j, cell in enumerate(row) if _is_number(cell)]
+    if len(full := [row for row in rows if len(row) in widths]) < 2:
+        return False
+    numeric = [j for j, cell in enumerate(full[0]) if _is_number(cell)]
+    if not (numeric or above) and widths == {1}:  # a title
+        return False
     alike = [
         row
         for row in full
@@ -87,4 +98,4 @@ def _are_rows(lines: list[str], separator: str, joined: Row, above: Row, number:
 
 def _is_number(cell: str, or_missing: bool = False) -> bool:
     text = cell.strip(' "').casefold()
-    return bool(readings(text)) or (or_missing and text in MISSING_NUMBER)
+    return is_number(text) or (or_missing and text in MISSING_NUMBER)

@@ -9,7 +9,7 @@ from vantrees.display.report import Section, Table
 from vantrees.study.losses import Contrast, Target
 from vantrees.study.problem import LEAST_PEOPLE, Problem
 from vantrees.study.rules import Study
-from vantrees.tables.audit import Audit, TableProblem
+from vantrees.tables.audit import TableAudit, TableProblem
 
 SHOWN_SITES = 20
 SMALL = (
@@ -17,7 +17,7 @@ SMALL = (
     "from its covariates is shown."
 )
 
-json_keys(Audit, omit="notes", kept="kept")
+json_keys(TableAudit, omit="notes", kept="kept")
 
 
 def audit_lead(problem: Study) -> list[str]:
@@ -53,7 +53,7 @@ def _target(problem: Problem) -> Iterator[str]:
         yield f"The target adds up the squared errors of {some(list(weights))}, in their own units."
 
 
-def _rows(audit: Audit) -> Section:
+def _rows(audit: TableAudit) -> Section:
     sites, title = list(audit.sites), f"Rows kept: {audit.kept:,} of {audit.rows:,}"
     columns = ["rows", "kept"]
     if any(site.complete != site.kept for site in sites):
@@ -69,7 +69,7 @@ def _rows(audit: Audit) -> Section:
     return Section(title, Table(["site", *columns], rows, "l" + "r" * len(columns)))
 
 
-def _columns(audit: Audit) -> Iterator[str]:
+def _columns(audit: TableAudit) -> Iterator[str]:
     if audit.missing:
         counts = (f"{name} {count:,}" for name, count in audit.missing.items())
         yield f"Missing cells: {', '.join(counts)}."

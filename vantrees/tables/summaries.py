@@ -13,7 +13,7 @@ import pandas as pd
 from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.tables.cells import UNSAVED, Indices, readings, readings_of, tidy
+from vantrees.tables.cells import UNSAVED, Indices, is_number, readings_of, tidy
 
 SAMPLED = 100  # rows, which show what the rest of their kind are
 _WORDS = (
@@ -103,13 +103,14 @@ def _all_numbers(frame: pd.DataFrame) -> Array:
 def _numbers(column: "pd.Series[Any]") -> Array:
     if column.dtype.kind in "fiu":
         values = column.to_numpy(float, na_value=np.nan)
-    elif not any(readings(tidy(cell)) for cell in column.dropna().head(SAMPLED)):
+    elif not any(is_number(tidy(cell)) for cell in column.dropna().head(SAMPLED)):
         values = np.full(len(column), np.nan)
     else:
         places, cells = pd.factorize(column.astype(str))
         options = [min(readings_of(cell).values(), default=np.nan) for cell in cells]
         values = np.array([*options, np.nan])[places]
-    return np.where(np.abs(values) < limits.NUMBER, values, np.nan)
+    is_huge = np.abs(values) >= limits.NUMBER
+    return np.where(is_huge, np.nan, values) if is_huge.any() else values
 
 
 def _are_bare(frame: pd.DataFrame, rows: Indices) -> bool:
@@ -122,8 +123,11 @@ def _refuse_sums(frame: pd.DataFrame) -> None:
     """Under any label or none, the first total adds up all the rows above it, or all below."""
     for place in range(frame.shape[1]):
         values = _numbers(frame.iloc[:, place])
+        # After a value of half the largest size, none can be twice all before it.
+        sizes = np.abs(values)
+        is_large = sizes >= np.fmax.reduce(sizes) / 2
         for step in 1, -1:
-            for row in _running_totals(values[::step]):
+            for row in _running_totals(values[::step], int(is_large[::step].argmax()) + 1):
                 rows = frame.iloc[::step].iloc[: row + 1]
                 numbers = _all_numbers(rows)
                 if _sums_up(numbers[-1], numbers[:-1]):
@@ -133,9 +137,9 @@ def _refuse_sums(frame: pd.DataFrame) -> None:
                     )
 
 
-def _running_totals(values: Array) -> Iterator[int]:
-    """The places of values that are the sum of so many before them that it is no coincidence."""
-    peaks = np.fmax.accumulate(np.abs(values))
+def _running_totals(values: Array, end: int) -> Iterator[int]:
+    """The places before `end` of values that sum so many before them that it is no coincidence."""
+    peaks = np.fmax.accumulate(np.abs(values[:end]))
     for row in (np.flatnonzero(peaks[1:] > 2 * peaks[:-1]) + 1).tolist():
         terms = values[:row][np.abs(values[:row]) > 0]
         # Within a table, a small count is now and then the sum of the first few.
@@ -147,10 +151,10 @@ def _running_totals(values: Array) -> Iterator[int]:
 def _refuse_second_header(frame: pd.DataFrame) -> None:
     """Survey tools put each question below its column's name, and people put units there."""
     first = list(map(tidy, frame.iloc[0]))
-    if len(frame) > 5 and not any(map(readings, first)):
+    if len(frame) > 5 and not any(map(is_number, first)):
         worded = [j for j, text in enumerate(first) if not readings_of(text) and text != UNSAVED]
         below = (frame.iloc[1:SAMPLED, j].dropna() for j in worded)
-        if sum(len(c) > 4 and all(readings(tidy(x)) for x in c) for c in below) > 1:
+        if sum(len(c) > 4 and all(is_number(tidy(x)) for x in c) for c in below) > 1:
             raise InputError(
                 f"row {checks.shown(frame.index[0])} has words above columns of numbers, like a "
                 "second header. Delete the row."

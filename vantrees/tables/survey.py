@@ -1,6 +1,6 @@
 """A first look at a table: which columns could be covariates, and how much they vary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +9,11 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.study.problem import LEAST_PEOPLE
-from vantrees.tables import bookkeeping, header
-from vantrees.tables.cells import Labels, readings, tidy
+from vantrees.tables import bookkeeping, factors, header
+from vantrees.tables.cells import Labels, is_number, tidy
 from vantrees.tables.codes import UnclearCode
 from vantrees.tables.column import Column
-from vantrees.tables.design import Design
+from vantrees.tables.design import DesignMatrix
 from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet, read_sheet
 
@@ -58,13 +58,13 @@ def survey(
             f"the response {response!r} is also a covariate, the site or the subject. Give it "
             "only as the response."
         )
-    sheet = _read(source, layout, response, is_open=covariates is None)
+    sheet = _read(source, layout, responses, is_open=covariates is None)
     if layout.site is None:
         used = [*layout.covariates, *layout.identifiers, *responses]
         free = {header.key_of(name): name for name in sheet.names if not header.matches(name, used)}
         if site := next((free[key] for key in SITE_NAMES if key in free), None):
             layout = replace(layout, site=site)
-            sheet = _read(source, layout, response, is_open=covariates is None)
+            sheet = _read(source, layout, responses, is_open=covariates is None)
     left_out = {}
     if covariates is None:
         taken = [*layout.identifiers, *responses, INTERCEPT]
@@ -72,8 +72,8 @@ def survey(
         flaws = {name: _flaw(sheet, name, categorical) for name in names}
         left_out = {name: flaw for name, flaw in flaws.items() if flaw}
         layout = replace(layout, covariates=[name for name in names if name not in left_out])
-    outcome = sheet.column(response) if response else None
-    design = Design(sheet, layout)
+    outcome = replace(sheet.column(response), role="response") if response else None
+    design = DesignMatrix(sheet, layout)
     is_small = sum(site.n for site in design.sites) < LEAST_PEOPLE
     return Survey(
         layout if design.audit.missing else replace(layout, missing=None),
@@ -87,19 +87,15 @@ def survey(
     )
 
 
-def _read(source: object, layout: Layout, response: str | None, is_open: bool) -> Sheet:
+def _read(source: object, layout: Layout, responses: list[str], is_open: bool) -> Sheet:
     """While the covariates are open, any column may be measured."""
-    reading = layout.reading
-    if response:
-        roles = {**reading.roles, response: "response"}
-        reading = replace(reading, measured=[*reading.measured, response], roles=roles)
-    sheet = read_sheet(source, replace(reading, measured=[]) if is_open else reading)
+    sheet = read_sheet(source, layout, [] if is_open else [*layout.covariates, *responses])
     # A record that is taken for the header would be copied into the file.
     columns = (sheet.cells.iloc[:1000, place] for place in range(len(sheet.names)))
     recurs = any(
         name in map(tidy, cells) for name, cells in zip(sheet.names, columns, strict=True) if name
     )
-    numbers = sum(bool(readings(name)) for name in sheet.names)
+    numbers = sum(map(is_number, sheet.names))
     words = sum(name[:1].isalpha() for name in sheet.names)
     if is_open and (recurs or numbers >= words):
         raise InputError("no row clearly names the columns. Add a header row, or give covariates.")
@@ -137,7 +133,7 @@ def _numbers(column: Array | Labels) -> Array:
     return column
 
 
-def _outcome(design: Design, response: Column) -> tuple[float, float, float]:
+def _outcome(design: DesignMatrix, response: Column) -> tuple[float, float, float]:
     """Least squares, on the rows that have the response."""
     column = response.covariate(categorical=False)
     if isinstance(column, Labels) and len(column.names) > 2:
@@ -145,25 +141,36 @@ def _outcome(design: Design, response: Column) -> tuple[float, float, float]:
             f"the response {response.name!r} has {len(column.names)} levels of text. Give a "
             "column of numbers, or of two outcomes."
         )
-    values = _numbers(column)[design.order]
-    known = ~np.isnan(values)
-    rows, values = design.rows(slice(None))[known], values[known]
-    if len(rows) <= design.width or not np.ptp(values):
+    responses = _numbers(column)[design.order]
+    values = responses[~np.isnan(responses)]
+    if len(values) <= design.width or not np.ptp(values):
         raise InputError(
             f"{response.name} has too few values to estimate sigma. Give covariates, and no "
             "response."
         )
+    # With [Z y] = QR, the fit and the length of the residuals are those of R's few rows.
+    upper = factors.joined(_triangles(design, responses), has_intercept=True)
+    rows, target = upper[:, :-1], upper[:, -1]
     rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-100)
-    fit, _, rank, _ = np.linalg.lstsq(rows, values)
-    sigma = np.linalg.norm(values - rows @ fit) / np.sqrt(len(values) - rank)
+    fit, _, rank, _ = np.linalg.lstsq(rows, target, rcond=np.finfo(float).eps * len(values))
+    sigma = np.linalg.norm(target - rows @ fit) / np.sqrt(len(values) - rank)
     # A computed column is off by the rounding of the columns that it came from, at most.
     rounding = min(0.6 * np.diff(np.unique(values)).min(), 0.02 * values.std())
     if sigma < max(1e-6 * values.std(), rounding):
         owners = [name for name, slopes in design.slopes.items() for _ in slopes]
-        shares = (np.abs(fit) * rows.std(axis=0))[1:] / values.std()
+        spreads = np.linalg.norm(rows[1:], axis=0) / np.sqrt(len(values))  # row 0 has the means
+        shares = (np.abs(fit) * spreads)[1:] / values.std()
         sources = dict.fromkeys(n for n, share in zip(owners, shares, strict=True) if share > 0.02)
         raise InputError(
             f"{response.name} follows from {' and '.join(sources) or 'the covariates'}, with no "
             "noise left. Give covariates that leave out whatever is measured with the response."
         )
     return float(np.abs(values).max()), float(np.ptp(values)), float(sigma)
+
+
+def _triangles(design: DesignMatrix, responses: Array) -> Iterator[Array]:
+    """Of each block's rows that have a response, with it as their last column."""
+    for block in design.blocks(slice(0, len(responses))):
+        if (known := ~np.isnan(responses[block])).any():
+            rows = np.column_stack([design.rows(block), responses[block]])
+            yield factors.triangle(rows[known], True, None, 0)

@@ -26,6 +26,13 @@ def encoding_of(sample: bytes) -> str:
     return min((fit.encoding for fit in fits), key=ENCODINGS.index).replace("utf_8", "utf-8-sig")
 
 
+def decoded(content: bytes) -> str:
+    try:
+        return content.decode("ascii" if content.isascii() else encoding_of(content))
+    except UnicodeError:
+        raise InputError(NOT_TEXT) from None
+
+
 @dataclass(frozen=True)
 class Text:
     path: Path
