@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import torch
 
 import vantrees as vt
 from benchmarks.measure import verdict
@@ -91,9 +92,10 @@ def heart(path, count=5000):
     fitted = np.linalg.lstsq(np.column_stack([np.ones(len(rows)), rows[:, :-1]]), rows[:, -1])[0]
     scenario = preparing.scenario_of(study, "sharp")
     wanted = catalogue.wanted(scenario, None, None, None)
-    protocols = {one.label: running.built(scenario, one, trials.CPU) for one in wanted}
+    engine = running.engine_of(torch.device("cpu"))
+    protocols = {one.label: running.built(scenario, one, engine)[0] for one in wanted}
     for truth in None, fitted:
-        losses = trials.losses(scenario, protocols, count, 0, trials.CPU, truth=truth)
+        losses = trials.losses(scenario, protocols, count, 0, engine, truth=truth)
         ratios = losses / scenario.lower_bound
         plain, aware = (f"{r.mean():.1f} +- {r.std() / count**0.5:.1f}" for r in ratios)
         found = f"{aware}; gradient descent {plain}"

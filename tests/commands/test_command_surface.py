@@ -16,8 +16,8 @@ from click.testing import CliRunner
 from vantrees.commands import main
 from vantrees.leakage.mechanisms import MECHANISMS
 from vantrees.models import MODELS
+from vantrees.protocols import PROTOCOLS
 from vantrees.protocols.server_rules import RULES
-from vantrees.simulation.catalogue import DEFAULTS
 from vantrees.symbolic.closed_forms import FORMS
 from vantrees.symbolic.rates.catalogue import CATALOGUE
 from vantrees.training.settings import DIALS
@@ -88,7 +88,7 @@ NAMES = {
     "--model": MODELS,
     "rate": CATALOGUE,
     "closed-form": FORMS,
-    "--protocols": set().union(*DEFAULTS.values()),
+    "--protocols": dict(PROTOCOLS),
     "train --method": DIALS,
     "simulate --methods": RULES,
     "--mechanisms": MECHANISMS,

@@ -1,11 +1,16 @@
 """Small studies of every model that can be simulated."""
 
 import math
+import tomllib
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
 import vantrees as vt
+from vantrees.models import MODELS, named
+from vantrees.models.model import Model
+from vantrees.simulation.preparing import scenario_of
 
 GENERATOR = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -110,3 +115,14 @@ STUDIES = {
         {"n": 1000, "public": True},
     ),
 }
+# A model that brings its own template brings an example with it.
+EXAMPLES = STUDIES | {
+    name: partial(vt.load, tomllib.loads(model.template))
+    for name in MODELS
+    if isinstance(model := named(name), Model) and model.template
+}
+
+
+@cache
+def scenario_named(name):
+    return scenario_of(EXAMPLES[name](), "sharp")

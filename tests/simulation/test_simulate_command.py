@@ -242,6 +242,7 @@ def test_damaged_scenarios(run, refusal, tmp_path):
         ({"scenario": 3}, "newer than this release"),
         ({"centre": [0, 0]}, "factor must have any number by 2 entries"),
         ({"prior": "point"}, "leaves a parameter known"),
+        ({"model": "likelihood"}, "draws no records"),
         ({"model": "frequencies"}, "design cannot be 'table'"),
     ]:
         path.write_text(json.dumps(json.loads(text) | change))

@@ -10,16 +10,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import vantrees as vt
-from tests.simulation.simulated_studies import SKEW, STUDIES, TABLE, mean, study, table
-from vantrees.models.function_class import fourier_basis
-from vantrees.protocols.server_rules import RULES
-from vantrees.simulation import (
-    catalogue,
-    priors,
-    records,
-    running,
-    trials,
+from tests.simulation.simulated_studies import (
+    SKEW,
+    STUDIES,
+    TABLE,
+    mean,
+    scenario_named,
+    study,
+    table,
 )
+from vantrees.models.function_class import fourier_basis
+from vantrees.numerics.arrays import Seeded
+from vantrees.protocols.server_rules import RULES
+from vantrees.simulation import catalogue, running, trials
 from vantrees.simulation.preparing import scenario_of
 from vantrees.simulation.results import simulate
 from vantrees.study.function_priors import squared_frequencies
@@ -93,16 +96,14 @@ def test_the_draws_follow_the_bounds_prior():
     """Under a prior with score s, E s'theta is minus the dimension."""
     generator = np.random.default_rng(1)
     box = scenario_of(mean({"n": 1, "rho": 1}, prior={"box": [1, 3], "centre": 5}), "sharp")
-    u = (priors.draw(box, 100_000, generator) - 5) / [1, 3]
+    u = (box.draw(100_000, generator) - 5) / [1, 3]
     assert np.mean(np.pi * np.tan(np.pi * u / 2) * u) == pytest.approx(1, rel=0.03)
     assert np.var(u) == pytest.approx(1 / 3 - 2 / np.pi**2, rel=0.01)
     ball = scenario_of(mean({"n": 1, "rho": 1}, dim=4, prior={"ball": 2}), "sharp")
-    radii, zero = np.linalg.norm(priors.draw(ball, 100_000, generator), axis=1) / 2, jn_zeros(1, 1)
+    radii, zero = np.linalg.norm(ball.draw(100_000, generator), axis=1) / 2, jn_zeros(1, 1)
     scores = 2 * zero * jv(2, zero * radii) / jv(1, zero * radii)
     assert np.mean(scores * radii) == pytest.approx(4, rel=0.03)
-    assert np.mean((2 * radii) ** 2) == pytest.approx(
-        np.sum(priors.root_covariance(ball) ** 2), 0.01
-    )
+    assert np.mean((2 * radii) ** 2) == pytest.approx(np.sum(ball.outline.root**2), 0.01)
 
 
 @pytest.mark.parametrize(
@@ -110,13 +111,12 @@ def test_the_draws_follow_the_bounds_prior():
 )
 def test_records_hold_no_more_information_than_the_bound_grants(name):
     problem = vt.lower_bound(STUDIES[name]()).problem
-    scenario, random = scenario_of(STUDIES[name](), "published"), trials.stream(0, "", trials.CPU)
+    scenario, random = scenario_of(STUDIES[name](), "published"), Seeded(0)
     theta = random.tensor(np.tile(scenario.centre, (3000, 1)))
     for client, entry in zip(problem.clients, scenario.entries, strict=True):
-        held, factor = records.draw(scenario, entry, theta, random), random.tensor(entry.factor)
-        means = held.predictions(theta @ factor.T)
-        residuals = held.y - (means.sigmoid() if "logistic" in name else means)
-        scores = held.scores(residuals, factor.T).flatten(0, 2).numpy()
+        law = scenario.outline.law
+        held = law.draw(entry, (3000, entry.count, entry.n), theta, random)
+        scores = law.score(held, theta).reshape(-1, scenario.dim)
         root = columns(client.fisher, problem.dim) * math.sqrt(client.scale)
         whitened = scores @ np.linalg.pinv(root, 1e-10).T
         assert np.allclose(whitened @ root.T, scores)
@@ -174,11 +174,12 @@ def test_no_tensor_is_left_on_the_cpu(name):
         federation.clients[0].ask(lambda x, y: x.T @ y, clip=1, share=1)
         return federation.mean
 
-    scenario = scenario_of(STUDIES[name](), "published")
+    scenario = scenario_named(name)
     wanted = catalogue.wanted(scenario, None, None if name == "frequencies" else 2, None)
-    protocols = {one.label: running.built(scenario, one, trials.CPU) for one in wanted}
+    wanted += catalogue.wanted(scenario, own, None, None)
+    runs = {one.label: running.built(scenario, one, trials.Engine(Seeded))[0] for one in wanted}
     with Places() as places:
-        losses = trials.losses(scenario, protocols | {"own": own}, 3, 0, torch.device("meta"))
+        losses = trials.losses(scenario, runs, 3, 0, running.engine_of(torch.device("meta")))
     assert (losses.shape, places.devices) == ((3, 3), {"meta"})
 
 

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import vantrees as vt
 from vantrees.base.errors import InputError
 from vantrees.commands import options, output, saving
 from vantrees.commands.declaring import Function, command, given, option
 from vantrees.commands.kinds import NAMES, NUMBERS, PATH
 from vantrees.commands.study import takes_study
 from vantrees.commands.study_flags import FLAGS
+from vantrees.protocols import PROTOCOLS
 
 if TYPE_CHECKING:
     from vantrees.study.rules import Study
@@ -50,8 +52,7 @@ def _takes_study_or_scenario(function: Function) -> Function:
 @option(
     "--protocols",
     NAMES,
-    "Any of clipped-mean, projection, geometry-aware, gradient-descent, subset-selection, "
-    "noisy-histogram.  [default: those of the model]",
+    f"Any of {', '.join(dict(PROTOCOLS))}.  [default: those of the model]",
 )
 @option(
     "--rounds",
@@ -93,25 +94,21 @@ def simulate(
       vantrees simulate demo.toml --rounds 2,4 --methods gd,sofim --trials 20
       vantrees simulate demo.toml --save scenario.json
     """
-    from vantrees.simulation import results
-    from vantrees.simulation.report import of_simulation, simulation_json
-
     saving.check_embedding(save, "--save")
     if save and not isinstance(study, Path):
         _save(study, save, settings["constants"], embed_rows, as_json)
         return
     with output.progress_bar("Simulating") as bar:
-        result = results.simulate(study, progress=bar, **settings)
-    output.show_old(result, simulation_json, of_simulation, as_json, latex, result.notes)
+        result = vt.simulate(study, progress=bar, **settings)
+    output.show(result, as_json, latex)
 
 
 def _save(study: "Study", path: Path, constants: str, embed_rows: bool, as_json: bool) -> None:
     from vantrees.base.rounding import rounded_down
-    from vantrees.simulation.results import save_scenario
 
     if flags := given(*RUN_OPTIONS, "latex"):
         raise InputError(f"--save runs nothing. Give {flags[0]} when you simulate the saved file.")
-    bound = save_scenario(study, path, constants=constants, embed_rows=embed_rows)
+    bound = vt.save_scenario(study, path, constants=constants, embed_rows=embed_rows)
     if as_json:
         output.print_json({"saved": str(path), "lower_bound": bound})
     else:

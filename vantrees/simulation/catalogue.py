@@ -7,27 +7,20 @@ from typing import Any, NamedTuple
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
+from vantrees.protocols.protocol import Protocol, fitting
 from vantrees.protocols.server_rules import RULES
 from vantrees.simulation.scenario import Scenario
 
-DESCENT, AWARE = "gradient-descent", "geometry-aware"
-DEFAULTS: dict[str, tuple[str, ...]] = {
-    "gaussian-mean": ("clipped-mean", AWARE),
-    "linear-regression": (DESCENT, AWARE),
-    "logistic-regression": (DESCENT, AWARE),
-    "frequencies": ("subset-selection", "noisy-histogram"),
-    "nonparametric-regression": ("projection", AWARE),
-    "functional-mean": ("projection", AWARE),
-}
 PRIOR_MEAN = "prior-mean"  # all that is left when no client can send anything
 
 
 class Wanted(NamedTuple):
-    """`rounds` is None where the protocol chooses. `own` is a user's function."""
+    """`rounds` is None where the protocol chooses. It is a listed `kind`, or a user's `own`."""
 
     name: str
     rounds: int | None = None
     method: str | None = None
+    kind: type[Protocol] | None = None
     own: Callable[..., Any] | None = None
 
     @property
@@ -42,26 +35,31 @@ def wanted(scenario: Scenario, protocols: object, rounds: object, method: object
         checks.whole("rounds", x, most=limits.PROTOCOL_ROUNDS) for x in _several("rounds", rounds)
     ]
     methods = [checks.choice("methods", x, RULES) for x in _several("methods", method)]
-    known = DEFAULTS[scenario.model]
-    if scenario.model != "frequencies":
-        known = tuple(dict.fromkeys([*known, DESCENT]))
-    elif counts or methods:
-        raise InputError("the protocols for frequencies take one round, and no server rule.")
+    outline = scenario.outline
+    known = fitting(outline)
+    if (counts or methods) and not any(kind.takes_rounds for kind in known.values()):
+        raise InputError(f"the protocols for {scenario.model} take one round, and no server rule.")
+    usual = [
+        name
+        for name, kind in known.items()
+        if kind.is_default(outline) or (methods and kind.takes_method)
+    ]
     found: list[Wanted] = []
-    lengths: list[int | None] = [*counts] or [None]
-    for given in _several("protocols", protocols) or (
-        known if methods else DEFAULTS[scenario.model]
-    ):
+    for given in _several("protocols", protocols) or usual:
         if callable(given):
             found.append(_own(scenario, given))
             continue
-        name = checks.choice(f"a protocol for {scenario.model}", given, known)
-        rules = (methods or ["gd"]) if name == DESCENT else [None]
-        found += [Wanted(name, *pair) for pair in product(lengths, rules)]
+        kind = known[name := checks.choice(f"a protocol for {scenario.model}", given, known)]
+        lengths = counts if counts and kind.takes_rounds else [None]
+        rules = (methods or ["gd"]) if kind.takes_method else [None]
+        found += [Wanted(name, length, rule, kind) for length, rule in product(lengths, rules)]
     if methods and not any(one.method for one in found):
-        raise InputError(f"methods are server rules of {DESCENT}. Add that protocol.")
+        ruled = " or ".join(name for name, kind in known.items() if kind.takes_method)
+        raise InputError(f"methods are server rules of {ruled}. Add that protocol.")
     if counts and not any(one.rounds for one in found):
-        raise InputError("rounds is for the built-in protocols. Add one, or leave it out.")
+        raise InputError(
+            "rounds is for the built-in protocols that take several. Add one, or leave it out."
+        )
     if not scenario.entries:
         found = [one if one.own else Wanted(PRIOR_MEAN) for one in found]
     found = list(dict.fromkeys(found))

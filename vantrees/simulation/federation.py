@@ -1,35 +1,18 @@
-"""What a protocol is given: clients that keep their records, and answer through a Channel."""
+"""What a user's own protocol is given. It is a server half, with its site half in each `ask`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
-from vantrees.base import checks, limits
+from vantrees.base import checks
 from vantrees.base.errors import InputError
-from vantrees.protocols.releases import Channel, Release, clip_factors
-from vantrees.simulation.records import Records
-from vantrees.simulation.scenario import Entry
-from vantrees.tensors.devices import Random
-
-NO_CLIP = 1e150
-
-
-class PureChannel(Channel):
-    """For budgets of pure epsilon. The noise has a density proportional to
-    exp(-epsilon share |noise| / sensitivity), so epsilons add up as the shares do."""
-
-    def release(
-        self, values: torch.Tensor, sensitivity: float | torch.Tensor, share: float
-    ) -> Release:
-        self.accountant.charge(self.accountant.budgets * np.sqrt(checks.scale("share", share)))
-        scale = sensitivity / self.random.tensor(self.accountant.budgets * share)[:, None]
-        # In d dimensions, that law is Gaussian with a chi-square variance of d + 1 degrees.
-        degrees = values.shape[-1] + 1
-        radii = self.random.normal((*values.shape[:-1], degrees)).norm(dim=-1, keepdim=True)
-        noisy = values + scale * radii * self.random.normal(values.shape)
-        return Release(noisy, scale * degrees**0.5)
+from vantrees.models.laws import Law
+from vantrees.models.records import Records
+from vantrees.numerics.arrays import Batch, like
+from vantrees.protocols.outline import Outline
+from vantrees.protocols.releases import Release
+from vantrees.protocols.site import Site, Sum
 
 
 class Clients:
@@ -39,10 +22,9 @@ class Clients:
     n: int
     count: int
 
-    def __init__(self, entry: Entry, records: Records, random: Random) -> None:
-        self.name, self.n, self.count = entry.name, entry.n, entry.count
-        self._entry, self._records = entry, records
-        self._channel = (PureChannel if entry.is_pure else Channel)([entry.level], random)
+    def __init__(self, site: Site) -> None:
+        self.name, self.n, self.count = site.entry.name, site.entry.n, site.entry.count
+        self._site = site
 
     def ask(
         self,
@@ -57,23 +39,16 @@ class Clients:
         vector, which is clipped to length `clip`; with unit = "client", the client's sum is. The
         shares of all requests add up to at most 1.
         """
-        clip, (z, y) = checks.scale("clip", clip), self._records
-        if any(not isinstance(t, torch.Tensor) or t.shape[:1] != y.shape[:1] for t in public):
-            raise InputError("each public argument must be a tensor with a row for each trial.")
-        factor = self._channel.random.tensor(self._entry.factor)
-        x = factor if z is None else z @ factor
-        vectors = _by_record(statistic, x, y.clone(), *public)
-        # A NaN would pass the clip, and tell of its record.
-        finite = vectors.to(y.dtype).nan_to_num(0).clamp(-limits.NUMBER, limits.NUMBER)
-        return self._send(finite, clip, share)
 
-    def _send(self, vectors: torch.Tensor, clip: float, share: float) -> Release:
-        """The noisy sum of trials x clients x n vectors, each of which depends on one record."""
-        if self._entry.unit == "client":
-            vectors = vectors.sum(dim=2, keepdim=True)
-        factors = clip_factors(torch.linalg.vector_norm(vectors, dim=-1), clip)
-        sums = (factors[..., None, :] @ vectors)[..., 0, :]
-        return self._channel.release(sums, self._entry.steps * clip, share)
+        def half(law: Law, records: Records) -> torch.Tensor:
+            y = records.y
+            if any(not isinstance(t, torch.Tensor) or t.shape[:1] != y.shape[:1] for t in public):
+                raise InputError("each public argument must be a tensor with a row for each trial.")
+            # Copies, since the statistic may write into them.
+            x = records.factor.clone() if records.z is None else records.x
+            return _by_record(statistic, x, y.clone(), *public).to(y.dtype)
+
+        return self._site.answer(half, Sum(clip=checks.scale("clip", clip), share=share))
 
 
 def _by_record(
@@ -118,8 +93,12 @@ class Federation:
 
     def tensor(self, values: object) -> torch.Tensor:
         """Public `values` as a tensor, on the trials' device."""
-        return torch.asarray(values, dtype=self.mean.dtype, device=self.mean.device, copy=True)
+        tensor: torch.Tensor = like(self.mean, values)
+        return tensor
 
 
-# From a federation to its estimates, trials x parameters.
-Protocol = Callable[[Federation], torch.Tensor]
+def run(
+    function: Callable[[Federation], Batch], outline: Outline, sites: Sequence[Site], start: Batch
+) -> Batch:
+    covariance = like(start, outline.root @ outline.root.T)
+    return function(Federation(tuple(map(Clients, sites)), start, covariance))

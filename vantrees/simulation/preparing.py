@@ -16,8 +16,9 @@ from vantrees.models.records import Design
 from vantrees.models.table_design import coordinates
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import CONSTANTS, Kappa, Public
-from vantrees.simulation.levels import Levels, levels
-from vantrees.simulation.scenario import LEAST_LEVEL, Entry, Scenario, check_size, check_trial
+from vantrees.protocols.levels import Levels, levels
+from vantrees.protocols.outline import LEAST_LEVEL, Entry
+from vantrees.simulation.scenario import Scenario, check_size, check_trial
 from vantrees.study import losses
 from vantrees.study.problem import Problem, place_of, site_names
 from vantrees.study.rules import Rules, Study, problem_of
@@ -65,7 +66,6 @@ def scenario_of(study: Study, constants: str) -> Scenario:
         entries=entries,
         assumptions=(*bound.assumptions, *_assumptions(bound, truth.prior, entries)),
         notes=bound.notes,
-        basis=designs[0].basis,
     )
 
 
@@ -99,7 +99,7 @@ def _entries(problem: Problem, names: Sequence[str], designs: Sequence[Design]) 
             unit=client.privacy.unit,
             allocation=np.eye(len(factor)) if is_whole else _allocation(guide, place, factor),
             **met[place]._asdict(),
-            **{k: x for k, x in vars(designs[place]).items() if k != "basis"},
+            **vars(designs[place]),
         )
 
 

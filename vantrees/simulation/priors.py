@@ -8,31 +8,30 @@ from scipy.optimize import brentq
 from scipy.special import jv
 
 from vantrees.base.checks import Array
-from vantrees.simulation.scenario import Scenario
 
+PRIORS = ("box", "ball", "gaussian", "signs", "point")
 RADII = np.linspace(0, 1, 2**14 + 1)
 
 
-def draw(scenario: Scenario, trials: int, generator: np.random.Generator) -> Array:
-    """Trials x parameters. A box is a product of balls of one dimension."""
-    size = scenario.scales.shape[1]
+def draw(prior: str, size: int, trials: int, generator: np.random.Generator) -> Array:
+    """Trials x `size`, from a standard prior. A box is a product of balls of one dimension."""
     standard = generator.standard_normal((trials, size))
-    if scenario.prior in ("box", "ball"):
-        dim = 1 if scenario.prior == "box" else size
+    if prior in ("box", "ball"):
+        dim = 1 if prior == "box" else size
         balls = standard.reshape(trials, -1, dim)
         radii = np.interp(generator.random(balls.shape[:2]), _radial_law(dim), RADII)
         standard = (balls * (radii / np.linalg.norm(balls, axis=2))[..., None]).reshape(-1, size)
-    elif scenario.prior != "gaussian":
-        standard = np.sign(standard) * (scenario.prior == "signs")
-    return np.asarray(scenario.centre + standard @ scenario.scales.T)
+    elif prior != "gaussian":
+        standard = np.sign(standard) * (prior == "signs")
+    return standard
 
 
-def root_covariance(scenario: Scenario) -> Array:
-    """T, where theta has covariance TT'."""
-    if scenario.prior not in ("box", "ball"):
-        return scenario.scales * (scenario.prior != "point")
-    dim = 1 if scenario.prior == "box" else scenario.scales.shape[1]
-    return np.asarray(scenario.scales * np.sqrt(np.trapezoid(RADII**2, _radial_law(dim)) / dim))
+def deviation(prior: str, size: int) -> float:
+    """The standard deviation of each coordinate."""
+    if prior not in ("box", "ball"):
+        return float(prior != "point")
+    dim = 1 if prior == "box" else size
+    return float(np.sqrt(np.trapezoid(RADII**2, _radial_law(dim)) / dim))
 
 
 @lru_cache(maxsize=16)

@@ -1,16 +1,20 @@
 """What a report on a simulation says. Like the simulation itself, it needs no python-flint."""
 
 import math
-from typing import Any
 
 from vantrees.base.rounding import root_down, rounded_down
+from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
+from vantrees.display.shown import report_of
 from vantrees.simulation.results import Simulation
 
 PROTECTS = {"records": "whole records", "responses": "responses only"}
 
+json_keys(Simulation, risk="risk", standard_error="standard_error", ratio="ratio")
 
-def of_simulation(simulation: Simulation, notes: bool = True) -> Report:
+
+@report_of.register
+def of_simulation(simulation: Simulation) -> Report:
     best, floor = simulation.best, simulation.lower_bound
     name = best.name
     if best.rounds and sum(one.name == name for one in simulation.protocols) > 1:
@@ -42,21 +46,10 @@ def of_simulation(simulation: Simulation, notes: bool = True) -> Report:
         [
             Section(title, Table(header, rows, "llrlrrr")),
             Section("Assumptions", simulation.assumptions),
-            Section("Notes", simulation.notes * notes),
         ],
+        simulation.notes,
     )
 
 
 def _ratio(value: float) -> str:
     return f"{value:,.0f}" if 100 <= value < 1e6 else f"{value:#.3g}"
-
-
-def simulation_json(simulation: Simulation) -> dict[str, Any]:
-    best = simulation.best
-    return {
-        "risk": best.risk,
-        "standard_error": best.standard_error,
-        "ratio": best.ratio,
-        **vars(simulation),
-        "protocols": [one._asdict() for one in simulation.protocols],
-    }

@@ -15,7 +15,6 @@ from vantrees.simulation.scenario import Scenario
 if TYPE_CHECKING:
     import torch
 
-    from vantrees.display.report import Report
     from vantrees.study.rules import Study
 
 TRIALS = 1000
@@ -87,11 +86,6 @@ class Simulation(Shown):
     def __repr__(self) -> str:
         return f"<Simulation: {self.best.name} has {self.ratio:.3g} times the bound>"
 
-    def _report(self) -> "Report":
-        from vantrees.simulation.report import of_simulation
-
-        return of_simulation(self)
-
 
 def simulate(
     problem: "Study | storage.FilePath",
@@ -128,10 +122,8 @@ def simulate(
     rows = running.measured(scenario, wanted, trials, seed, place, progress)
     floor = scenario.lower_bound
     risks = [
-        ProtocolRisk(
-            one.name, one.method, protects=scenario.protects, ratio=row["risk"] / floor, **row
-        )
-        for one, row in zip(wanted, rows, strict=True)
+        ProtocolRisk(one.name, one.method, length, scenario.protects, risk, error, risk / floor)
+        for one, (length, risk, error) in zip(wanted, rows, strict=True)
     ]
     below = [
         BELOW.format(one.label)

@@ -10,25 +10,19 @@ from typing import Any
 
 import numpy as np
 
+from vantrees import models
 from vantrees.base import checks, storage
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.simulation import scenario as scenarios
-from vantrees.simulation.scenario import Entry, Scenario
+from vantrees.models.laws import Categorical, Law
+from vantrees.protocols.outline import LEAST_LEVEL, Entry
+from vantrees.simulation.priors import PRIORS
+from vantrees.simulation.scenario import Scenario, check_size
 
 MARK, FORMAT = "scenario", 2  # the key that tells these files from problem files, and its value
 REFERRING = ("lower_bound", "constants", "table", "problem")
 LONGEST_SENTENCE = 4000
 LEAST_SCALE = 1e-140
-# The designs that each model draws from.
-DESIGNS_OF = {
-    "gaussian-mean": ("identity",),
-    "frequencies": ("identity",),
-    "linear-regression": ("gaussian", "table"),
-    "logistic-regression": ("gaussian", "table"),
-    "nonparametric-regression": ("basis",),
-    "functional-mean": ("basis", "identity"),
-}
 
 
 def check_path(path: storage.FilePath) -> None:
@@ -51,14 +45,23 @@ def save(
         draft.write_text(content + "\n", encoding="utf-8")
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Scenario | Entry):
-        return {key: _plain(part) for key, part in vars(value).items() if part is not None}
-    if isinstance(value, tuple):
-        return list(map(_plain, value))
-    if isinstance(value, np.ndarray):  # a table's rows go one after the other
-        return (value.reshape(-1, value.shape[-1]) if value.ndim > 2 else value).tolist()
-    return "inf" if value == math.inf else value
+def _plain(scenario: Scenario) -> dict[str, Any]:
+    """The entries share their basis, so it is written once."""
+    table = _values(scenario) | {"entries": list(map(_values, scenario.entries))}
+    for entry in table["entries"]:
+        if "basis" in entry:
+            table["basis"] = entry.pop("basis")
+    return table
+
+
+def _values(record: Scenario | Entry) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, np.ndarray):  # a table's rows go one after the other
+            return (value.reshape(-1, value.shape[-1]) if value.ndim > 2 else value).tolist()
+        return "inf" if value == math.inf else value
+
+    values = {key: getattr(record, key) for key in _keys(type(record))}
+    return {key: plain(value) for key, value in values.items() if value is not None}
 
 
 def is_saved(path: Path) -> bool:
@@ -77,7 +80,7 @@ def load(path: Path) -> tuple[Scenario, bool]:
             raise InputError(f"format {version} is newer than this release. Upgrade vantrees.")
         if "table" in content:
             return _recomputed(checks.table(content, REFERRING, required=REFERRING), path), True
-        return _scenario(_table(content, Scenario, optional="basis")), False
+        return _scenario(_table(content, _keys(Scenario), optional="basis")), False
 
 
 def _recomputed(content: Mapping[str, Any], path: Path) -> Scenario:
@@ -93,26 +96,25 @@ def _recomputed(content: Mapping[str, Any], path: Path) -> Scenario:
 
 
 def _scenario(table: dict[str, Any]) -> Scenario:
-    model = checks.choice("model", table["model"], scenarios.MODELS)
+    law = _law(checks.choice("model", table["model"], models.MODELS))
     dim = len(centre := _array("centre", table["centre"], None))
     listed = checks.listed("entries", table["entries"])
-    scenarios.check_size(dim, len(listed))
-    entries = []
+    check_size(dim, len(listed))
+    basis = _array("basis", table["basis"], dim, None) if "basis" in table else None
+    keys, entries = [key for key in _keys(Entry) if key not in ("rows", "basis")], []
     for place, given in enumerate(listed):
         with inside(f"entry {place + 1}"):
-            entries.append(_entry(_table(given, Entry, optional="rows"), model, dim))
-    basis = None
-    if "basis" in table or any(entry.design == "basis" for entry in entries):
-        basis = _array("basis", table.get("basis"), dim, None)
+            entries.append(_entry(_table(given, keys, optional="rows"), law, dim, basis))
+    if basis is None and any(entry.design == "basis" for entry in entries):
+        raise InputError("basis is missing; add it.")
     scales = _array("scales", table["scales"], dim, None)
     checks.whole("the number of columns in scales", scales.shape[1], most=dim)
-    prior = checks.choice("prior", table["prior"], scenarios.PRIORS)
-    if (prior == "point" and model != "frequencies") or np.abs(scales).max(
-        axis=0
-    ).min() < LEAST_SCALE:
+    prior = checks.choice("prior", table["prior"], PRIORS)
+    is_fixed = prior == "point" and not isinstance(law, Categorical)
+    if is_fixed or np.abs(scales).max(axis=0).min() < LEAST_SCALE:
         raise InputError("the prior leaves a parameter known. Save the scenario again.")
     return Scenario(
-        model=model,
+        model=law.name,
         lower_bound=checks.number("lower_bound", table["lower_bound"], 1e-300, 1e300),
         strength=checks.choice("strength", table["strength"], ("certified", "numerical")),
         constants=checks.choice("constants", table["constants"], ("published", "sharp")),
@@ -123,13 +125,20 @@ def _scenario(table: dict[str, Any]) -> Scenario:
         entries=tuple(entries),
         assumptions=_sentences("assumptions", table["assumptions"]),
         notes=_sentences("notes", table["notes"]),
-        basis=basis,
     )
 
 
-def _entry(table: dict[str, Any], model: str, dim: int) -> Entry:
-    design = checks.choice("design", table["design"], DESIGNS_OF[model])
-    whole_rank = dim if design == "basis" or model == "frequencies" else None
+def _law(model: str) -> Law:
+    if models.MODELS[model].law is None and find_spec("flint") is None:
+        raise InputError(f"the model {model} needs python-flint, which is not installed.")
+    if not isinstance(law := models.law_of(model), Law):
+        raise InputError(f"model cannot be {model}, which draws no records of its own.")
+    return law
+
+
+def _entry(table: dict[str, Any], law: Law, dim: int, basis: Array | None) -> Entry:
+    design = checks.choice("design", table["design"], law.designs)
+    whole_rank = dim if design == "basis" or isinstance(law, Categorical) else None
     factor = _array("factor", table["factor"], whole_rank, dim)
     rank = checks.whole("the number of rows in factor", len(factor), most=dim)
     n, points = checks.whole("n", table["n"]), checks.whole("points", table["points"])
@@ -160,12 +169,16 @@ def _entry(table: dict[str, Any], model: str, dim: int) -> Entry:
         points=points,
         spread=checks.number("spread", table["spread"]),
         rows=rows,
+        basis=basis if design == "basis" else None,
     )
 
 
-def _table(value: object, kind: Any, optional: str) -> dict[str, Any]:
-    keys = [field.name for field in fields(kind)]
-    return checks.table(value, keys, required=[key for key in keys if key != optional])
+def _keys(kind: type[Scenario | Entry]) -> list[str]:
+    return [field.name for field in fields(kind)]
+
+
+def _table(value: object, keys: list[str], optional: str) -> dict[str, Any]:
+    return checks.table(value, [*keys, optional], required=keys)
 
 
 def _array(key: str, value: object, *shape: int | None) -> Array:
@@ -184,7 +197,7 @@ def _array(key: str, value: object, *shape: int | None) -> Array:
     return found
 
 
-def _level(key: str, value: object, least: float = scenarios.LEAST_LEVEL) -> float:
+def _level(key: str, value: object, least: float = LEAST_LEVEL) -> float:
     return math.inf if value == "inf" else checks.number(key, value, least)
 
 

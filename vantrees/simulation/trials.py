@@ -2,99 +2,97 @@
 
 import math
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-import torch
+from array_api_compat import array_namespace
 
 from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.simulation import priors, records
-from vantrees.simulation.federation import Clients, Federation, Protocol
+from vantrees.numerics.arrays import Batch, Draws, like
+from vantrees.protocols.protocol import Protocol, fitting
+from vantrees.protocols.site import Site
 from vantrees.simulation.scenario import Scenario
-from vantrees.tensors.devices import Random
 
-CPU = torch.device("cpu")
 CPU_CHUNK, GPU_CHUNK = 2**19, 2**25  # numbers at a time; the first suits the cache
 REHEARSED_CELLS, REHEARSALS = 2**19, (16, 128)
 PUBLIC_SEED = 2**32  # beyond every user's, so tuning never meets a run's own data
-PUBLIC_ROWS = 1024  # how many a logistic protocol holds for each trial
+
+# From the sites and the prior's mean to the estimates, as `Protocol.run`.
+Run = Callable[[Sequence[Site], Batch], Batch]
 
 
-def stream(seed: int, purpose: str, device: torch.device) -> Random:
-    """Each purpose has its own draws, so one protocol's risk does not depend on the others."""
-    sequence = np.random.SeedSequence([zlib.crc32(purpose.encode()), *divmod(seed, PUBLIC_SEED)])
-    return Random(int(sequence.generate_state(1)[0]), device)
+class Engine(NamedTuple):
+    """`draws` makes a source from a seed, and so decides between NumPy and a device of PyTorch."""
+
+    draws: Callable[[int], Draws]
+    is_gpu: bool = False
+
+    def stream(self, seed: int, purpose: str) -> Draws:
+        """Each purpose has its own draws, so one protocol's risk does not depend on the others."""
+        words = [zlib.crc32(purpose.encode()), *divmod(seed, PUBLIC_SEED)]
+        return self.draws(int(np.random.SeedSequence(words).generate_state(1)[0]))
 
 
 def losses(
     scenario: Scenario,
-    protocols: Mapping[str, Protocol],
+    runs: Mapping[str, Run],
     trials: int,
     seed: int,
-    device: torch.device,
+    engine: Engine,
     progress: Callable[[int, int], None] | None = None,
     truth: Array | None = None,
-) -> torch.Tensor:
+) -> Batch:
     """Protocols x trials. All protocols meet the same data, each with a budget of its own.
 
     With `truth`, the parameters are fixed at it, and the bound says nothing of the result.
     """
-    generator, data = np.random.default_rng(seed), stream(seed, "data", device)
-    noises = {name: stream(seed, f"noise of {name}", device) for name in protocols}
-    root = data.tensor(priors.root_covariance(scenario))
-    centre, loss, covariance = (
-        data.tensor(scenario.centre),
-        data.tensor(scenario.loss),
-        root @ root.T,
-    )
+    generator, data = np.random.default_rng(seed), engine.stream(seed, "data")
+    noises = {name: engine.stream(seed, f"noise of {name}") for name in runs}
+    law, loss = scenario.outline.law, data.tensor(scenario.loss)
     # Allocated once: a small tensor kept from each chunk would pin its freed memory in the heap.
-    chunk, found = _chunk(scenario, device), loss.new_empty(len(protocols), trials)
-    for start in range(0, trials, chunk):
+    found = array_namespace(loss).empty((len(runs), trials), dtype=loss.dtype, device=loss.device)
+    for start in range(0, trials, chunk := _chunk(scenario, engine)):
         size = min(chunk, trials - start)
-        drawn = (
-            priors.draw(scenario, size, generator) if truth is None else np.tile(truth, (size, 1))
-        )
+        drawn = scenario.draw(size, generator) if truth is None else np.tile(truth, (size, 1))
         theta = data.tensor(drawn)
-        held = [(e, records.draw(scenario, e, theta, data)) for e in scenario.entries]
-        errors = []
-        for name, protocol in protocols.items():
-            clients = tuple(Clients(entry, kept, noises[name]) for entry, kept in held)
-            with inside(f"protocol {checks.shown(name)}"), torch.no_grad():
-                estimates = protocol(
-                    Federation(clients, centre.repeat(size, 1), covariance.clone())
-                )
-                errors.append(_checked(estimates, theta) - theta)
-        found[:, start : start + size] = (torch.stack(errors) @ loss.T).square().sum(dim=-1)
+        held = [(e, law.draw(e, (size, e.count, e.n), theta, data)) for e in scenario.entries]
+        for row, (name, run) in enumerate(runs.items()):
+            sites = [Site(entry, law, records, noises[name]) for entry, records in held]
+            with inside(f"protocol {checks.shown(name)}"):
+                estimates = run(sites, data.tensor(np.tile(scenario.centre, (size, 1))))
+                errors = _checked(estimates, theta) - theta
+            found[row, start : start + size] = ((errors @ loss.T) ** 2).sum(axis=-1)
         if progress:
             progress(start + size, trials)
     return found
 
 
-def rehearsed(scenario: Scenario, protocol: Protocol, device: torch.device) -> float:
+def rehearsed(scenario: Scenario, engine: Engine, protocol: Protocol) -> float:
     """The risk on a few synthetic trials. They come from the public model, so this costs no
     privacy, and are the same in every call."""
-    found = losses(scenario, {"": protocol}, rehearsals(scenario), PUBLIC_SEED, device)
-    return float(found.mean().nan_to_num(math.inf, math.inf))
+    found = losses(scenario, {"": protocol.run}, rehearsals(scenario), PUBLIC_SEED, engine)
+    return risk if math.isfinite(risk := float(found.mean())) else math.inf
 
 
 def rehearsals(scenario: Scenario) -> int:
     return int(np.clip(REHEARSED_CELLS // scenario.cells, *REHEARSALS))
 
 
-def _chunk(scenario: Scenario, device: torch.device) -> int:
-    cells = scenario.cells
-    if scenario.model == "logistic-regression":
-        cells += (PUBLIC_ROWS + scenario.dim) * scenario.dim
-    return max((GPU_CHUNK if device.type == "cuda" else CPU_CHUNK) // cells, 1)
+def _chunk(scenario: Scenario, engine: Engine) -> int:
+    """The same whichever protocols run, so that they always meet the same data."""
+    outline = scenario.outline
+    held = max((kind.work(outline, None).holds for kind in fitting(outline).values()), default=0)
+    return max((GPU_CHUNK if engine.is_gpu else CPU_CHUNK) // (scenario.cells + held), 1)
 
 
-def _checked(estimates: object, theta: torch.Tensor) -> torch.Tensor:
-    if not isinstance(estimates, torch.Tensor) or estimates.shape != theta.shape:
-        found = tuple(estimates.shape) if isinstance(estimates, torch.Tensor) else estimates
+def _checked(estimates: Batch, theta: Batch) -> Batch:
+    if not isinstance(estimates, type(theta)) or estimates.shape != theta.shape:
+        found = tuple(estimates.shape) if isinstance(estimates, type(theta)) else estimates
         raise InputError(
             f"it must return a tensor of trials x parameters, here {tuple(theta.shape)}; "
             f"found {checks.shown(found)}."
         )
-    return estimates.to(theta)
+    return like(theta, estimates)

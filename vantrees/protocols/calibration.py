@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.simulation import records, trials
-from vantrees.simulation.federation import NO_CLIP
-from vantrees.simulation.scenario import Entry, Scenario, whitened
+from vantrees.models.records import whitened
+from vantrees.numerics.arrays import Seeded
+from vantrees.protocols.outline import Entry, Outline
+from vantrees.protocols.site import NO_CLIP
 
+DESIGN_SEED, SAMPLE_SEED = 0, 1
 CELLS, RECORDS = 2**17, (256, 4096)
 CLIPS = np.array([0.5, 0.65, 0.8, 1, 1.2, 1.5, 1.8, 2.2, 2.7, 3.3, 4, 6, 10])  # in typical lengths
 # Clipping bends the response to the error, alike at all clients. This share of the response's
@@ -30,37 +32,34 @@ class Response(NamedTuple):
     noise: Array
 
 
-def public_design(scenario: Scenario, entry: Entry, size: int) -> Array:
+def public_design(entry: Entry, size: int) -> Array:
     """About `size` records x points x rank: the table's, or drawn from the stated law."""
     if entry.rows is not None:
         return np.tile(entry.rows, (max(size // entry.n, 1), 1, 1))
-    random = trials.stream(trials.PUBLIC_SEED, "design", trials.CPU)
-    drawn = records.design(scenario, entry, [size], random)
-    assert drawn is not None
-    return whitened(drawn.numpy())
+    return whitened(np.asarray(entry.draw([size], Seeded(DESIGN_SEED))))
 
 
 class Sample:
     """Synthetic units of privacy. A whole client counts as one, with a Gaussian score."""
 
-    def __init__(self, scenario: Scenario, entry: Entry) -> None:
-        self.entry, random = entry, trials.stream(trials.PUBLIC_SEED, "calibration", trials.CPU)
+    def __init__(self, outline: Outline, entry: Entry) -> None:
+        self.entry, random = entry, Seeded(SAMPLE_SEED)
         width = entry.rank * (1 if entry.design == "identity" else entry.points)
         size = max(int(np.clip(CELLS // width, *RECORDS)), 8 * entry.rank // entry.points)
         self.z = None
         if entry.design != "identity":
-            self.z = public_design(scenario, entry, size)
+            self.z = public_design(entry, size)
             if len(self.z) > 2 * size:
                 self.z = whitened(self.z[:: len(self.z) // size])
             size = len(self.z)
-        design = None if self.z is None else random.tensor(self.z)
-        self.at_truth = self._pulled(records.noise(entry, design, [size], random).numpy())
+        noise = random.normal((size, entry.points)) + entry.deviations(self.z, [size], random)
+        self.at_truth = self._pulled(noise)
         self.variance = float(np.mean(self.at_truth**2)) if entry.spread else 1.0
         self.records = entry.n // entry.units
         if self.records > 1:
-            self.z, normals = None, random.normal((size, entry.rank)).numpy()
+            self.z, normals = None, random.normal((size, entry.rank))
             self.at_truth = math.sqrt(self.variance * self.records) * normals
-        self.normals = random.normal((size, scenario.scales.shape[1])).numpy()
+        self.normals = random.normal((size, outline.root.shape[1]))
 
     def response(self, view: Array, root: Array, share: float, total: float) -> Response:
         """For the sum of `view` score, at an estimate whose error has covariance root root'.

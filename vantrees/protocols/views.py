@@ -3,7 +3,7 @@
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.simulation.scenario import Entry
+from vantrees.protocols.outline import Entry
 
 NEGLIGIBLE = 1e-6
 # A direction that passes the fraction b takes the weight b / (1 - b). This caps that near b = 1.
