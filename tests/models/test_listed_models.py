@@ -18,7 +18,8 @@ from vantrees.simulation.preparing import scenario_of
 from vantrees.study.losses import columns
 from vantrees.study.rules import Rules, problem_of
 
-RECORDS = 40_000
+RECORDS, CELLS = 40_000, 10**6
+STEP = 0.05  # of one record's standard error: wide enough for a score that jumps
 each_model = pytest.mark.parametrize("name", MODELS)
 
 
@@ -31,43 +32,50 @@ def study(run, name):
     return vt.load(tables)
 
 
-def check_scores(study, tightness=0.0):
-    """At the prior's centre and at draws from it, in the coordinates that whiten the information
-    which the bound grants: the mean is 0, and the covariance is at most I.
-
-    A true score's covariance is also the slope of its mean, so that a wrong scale shows. A curve's
-    is no true score, and its information is slope' covariance^-1 slope.
-    """
+def check_scores(study):
+    """At the prior's centre and at a draw from it, in the coordinates that whiten the information
+    which the bound grants. That must not be ten times what the records ever hold, either."""
     problem, scenario = problem_of(study, Rules("published")), scenario_of(study, "published")
-    law, random, largest = scenario.outline.law, Seeded(0), 0.0
+    law, shares = scenario.outline.law, []
     moves = np.eye(problem.dim) if problem.dim == scenario.dim else np.linalg.qr(scenario.scales).Q
     for place, client in enumerate(problem.clients):
         design = client.model.design(study, problem, place)
         assert design.design in law.designs
         root = moves @ columns(client.fisher, problem.dim) * math.sqrt(client.scale)
-        whiten = np.linalg.pinv(root, 1e-10)
-        n, error = len(design.rows) if design.design == "table" else 1, 1 / math.sqrt(RECORDS)
-        for theta in scenario.centre, *scenario.draw(2, np.random.default_rng(0)):
-            records = law.draw(design, (1, RECORDS // n, n), theta[None], random)
+        for theta in scenario.centre, *scenario.draw(1, np.random.default_rng(0)):
+            shares.append(share_held(law, design, theta, moves, root))
+    assert max(shares) > 0.1
 
-            def scores(at, records=records):
-                return law.score(records, at[None]).reshape(-1, scenario.dim) @ moves @ moves.T
 
-            white = scores(theta) @ whiten.T
-            assert np.allclose(white @ root.T, scores(theta))
-            assert (np.abs(white.mean(axis=0)) <= 5 * error * white.std(axis=0)).all()
-            covariance = white.T @ white / len(white)
-            # A step that the scores' noise does not hide, and along which a mean is still linear.
-            step = whiten.T @ np.linalg.eigh(covariance)[1][:, -1] / 20
-            slope = (scores(theta - step) - scores(theta + step)).mean(axis=0) @ whiten.T / 2
-            if design.spread:
-                share = 400 * slope @ np.linalg.solve(covariance, slope)
-            else:
-                share = np.linalg.eigvalsh(covariance)[-1]
-                assert 20 * np.linalg.norm(slope) == pytest.approx(share, rel=0.15)
-            assert share < 1.05 + 2 * math.sqrt(len(covariance)) * error
-            largest = max(largest, share)
-    assert largest > tightness
+def share_held(law, design, theta, moves, root):
+    """One sample finds the direction with the most information, and another measures it.
+
+    A true score's variance is also the slope of its mean, so that a wrong scale shows. A curve's
+    is no true score, and its information is slope^2 / variance.
+    """
+    n, whiten = len(design.rows) if design.design == "table" else 1, np.linalg.pinv(root, 1e-10)
+    copies = min(RECORDS, CELLS // (design.points**design.is_random * len(theta))) // n
+    records = law.draw(design, (2, copies, n), np.tile(theta, (2, 1)), Seeded(0))
+
+    def scores(at):
+        return law.score(records, np.tile(at, (2, 1))).reshape(2, -1, len(at)) @ moves @ moves.T
+
+    raw = scores(theta)
+    first, second = white = raw @ whiten.T
+    assert np.allclose(white @ root.T, raw)
+    error = 5 / math.sqrt(len(second))
+    assert (np.abs(second.mean(axis=0)) <= error * second.std(axis=0)).all()
+    along = whiten.T @ np.linalg.eigh(first.T @ first)[1][:, -1]
+    squares = (raw[1] @ along) ** 2
+    slopes = (scores(theta - STEP * along) - scores(theta + STEP * along))[1] @ along / (2 * STEP)
+    variance, slope = squares.mean(), slopes.mean()
+    doubt = error * math.hypot(squares.std(), slopes.std()) / variance
+    if design.spread:
+        variance = slope**2 / variance
+    else:
+        assert slope == pytest.approx(variance, rel=doubt + 0.01)
+    assert variance <= 1 + doubt
+    return variance
 
 
 @each_model
@@ -78,7 +86,7 @@ def test_it_gives_a_bound_and_can_be_sent_to_a_worker(study):
 @each_model
 def test_drawn_scores_have_mean_zero_and_at_most_the_stated_information(name, study):
     if all(isinstance(client, Member) for client in study.clients):
-        check_scores(study, tightness=0.1)
+        check_scores(study)
         return
     assert not isinstance(named(name), Model), "make its clients with self.client"
     with pytest.raises(vt.InputError, match="does not say how records are drawn"):
@@ -87,7 +95,7 @@ def test_drawn_scores_have_mean_zero_and_at_most_the_stated_information(name, st
 
 @pytest.mark.parametrize("name", ["linear table", "logistic table", "independent", "local"])
 def test_so_do_those_of_other_designs(name):
-    check_scores(STUDIES[name](), tightness=0.1)
+    check_scores(STUDIES[name]())
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if isinstance(named(name), Model)])

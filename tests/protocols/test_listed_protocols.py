@@ -146,8 +146,8 @@ engine = trials.Engine(Seeded)
 for name, file in zip(sys.argv[1::2], sys.argv[2::2]):
     scenario, _ = saved.load(Path(file))
     kind, rehearse = fitting(scenario.outline)[name], partial(trials.rehearsed, scenario, engine)
-    protocol = kind.tuned(scenario.outline, Tuning(2 if kind.takes_rounds else None, None, rehearse))
-    print(rehearse(protocol))
+    tuning = Tuning(2 if kind.takes_rounds else None, None, rehearse)
+    print(rehearse(kind.tuned(scenario.outline, tuning)))
 """
 
 

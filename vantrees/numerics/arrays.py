@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
-from array_api_compat import array_namespace, is_torch_array
+from array_api_compat import array_namespace
 
 Batch = Any  # an array or a tensor, whose first axis is most often for the trials
 
@@ -50,31 +50,35 @@ def lengths(vectors: Batch) -> Batch:
 
 
 def sigmoid(values: Batch) -> Batch:
-    return values.sigmoid() if is_torch_array(values) else np.exp(-np.logaddexp(0, -values))
+    return values.sigmoid() if _is_tensor(values) else np.exp(-np.logaddexp(0, -values))
 
 
 def triangle(matrices: Batch) -> Batch:
     """The R of each QR factorisation."""
-    if is_torch_array(matrices):
+    if _is_tensor(matrices):
         return array_namespace(matrices).linalg.qr(matrices, mode="r").R
     return np.linalg.qr(matrices, mode="r")
 
 
 def cholesky(matrices: Batch) -> Batch:
     """Each lower factor. A GPU is not stopped to see whether it exists."""
-    if is_torch_array(matrices):
+    if _is_tensor(matrices):
         return array_namespace(matrices).linalg.cholesky_ex(matrices).L
     return np.linalg.cholesky(matrices)
 
 
 def solve_triangular(matrices: Batch, sides: Batch, upper: bool) -> Batch:
-    if is_torch_array(matrices):
+    if _is_tensor(matrices):
         return array_namespace(matrices).linalg.solve_triangular(matrices, sides, upper=upper)
     return np.linalg.solve(matrices, sides)
 
 
 def least(values: Batch, rank: int) -> Batch:
     """The `rank`-th least along the last axis, counting from 1. The axis is kept."""
-    if is_torch_array(values):
+    if _is_tensor(values):
         return values.topk(rank, largest=False).values[..., -1:]
     return np.partition(values, rank - 1)[..., rank - 1 : rank]
+
+
+def _is_tensor(values: Batch) -> bool:
+    return not isinstance(values, np.ndarray)
