@@ -17,6 +17,7 @@ def refuse(formula):
 
 def main():
     # A derivation runs in a fork that is thrown away, so a repeat finds no cache of the last.
+    # Only the reading of a model's formulas is remembered.
     for name in CATALOGUE:
         took = seconds(lambda name=name: str(vt.rate(name)), repeats=3)
         verdict(f"{name}, with its report", f"{took:.2f} s", "under 1 s", took < 1)

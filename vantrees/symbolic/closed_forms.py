@@ -59,7 +59,7 @@ def _rank_one(values: Values, groups: Sequence[Values]) -> sp.Expr:
     return _quotient(quadratic.xreplace(entries), generic.det("berkowitz").xreplace(entries))
 
 
-class _Form(NamedTuple):
+class _ClosedForm(NamedTuple):
     """`own` are the keys in which groups of clients may differ, beside their privacy."""
 
     build: Callable[[Values, Sequence[Values]], sp.Expr]
@@ -72,9 +72,11 @@ class _Form(NamedTuple):
 
 
 FORMS = {
-    "trace": _Form(_trace, ("d", "J_tr"), ("m", "n", "I_op", "I_tr")),
-    "balanced-coverage": _Form(_balanced_coverage, ("d", "lambda_pi"), ("q", "n", "r", "sigma")),
-    "rank-one": _Form(_rank_one, ("c", "J_pi"), ("m", "n", "I_x")),
+    "trace": _ClosedForm(_trace, ("d", "J_tr"), ("m", "n", "I_op", "I_tr")),
+    "balanced-coverage": _ClosedForm(
+        _balanced_coverage, ("d", "lambda_pi"), ("q", "n", "r", "sigma")
+    ),
+    "rank-one": _ClosedForm(_rank_one, ("c", "J_pi"), ("m", "n", "I_x")),
 }
 
 

@@ -7,11 +7,11 @@ import sympy
 from vantrees.symbolic.formula import operations
 from vantrees.symbolic.rates.givens import Givens
 from vantrees.symbolic.rates.inequalities import AtMostOne
-from vantrees.symbolic.rates.model import Model
+from vantrees.symbolic.rates.model import RateModel
 from vantrees.symbolic.rates.orders import Order
 
 
-def large(model: Model, givens: Givens) -> dict[sympy.Symbol, sympy.Expr]:
+def large(model: RateModel, givens: Givens) -> dict[sympy.Symbol, sympy.Expr]:
     """The order of kappa for each budget that the question does not keep bounded."""
     found = {}
     for budget, kappa in model.kappas.items():
@@ -23,14 +23,14 @@ def large(model: Model, givens: Givens) -> dict[sympy.Symbol, sympy.Expr]:
     return found
 
 
-def learn(kappas: Mapping[sympy.Symbol, sympy.Expr], model: Model, givens: Givens) -> None:
+def learn(kappas: Mapping[sympy.Symbol, sympy.Expr], model: RateModel, givens: Givens) -> None:
     """kappa is never of smaller order than rho or epsilon^2."""
     for budget, kappa in kappas.items():
         if len(order := _order(model.kappas[budget].small / kappa, givens)) == 1:
             givens.facts.known += map(AtMostOne, order[0])
 
 
-def _bounded(budget: sympy.Symbol, model: Model, givens: Givens) -> bool:
+def _bounded(budget: sympy.Symbol, model: RateModel, givens: Givens) -> bool:
     """A budget that nothing ties to a size stays as it is, in a rate "for bounded rho"."""
     if (number := givens.exact(budget)).is_number:
         return bool(number <= 1)

@@ -12,7 +12,7 @@ from vantrees.symbolic.rates import balancing, budgets, orders, regimes, sample_
 from vantrees.symbolic.rates.catalogue import CATALOGUE, TABLE, Envelopes
 from vantrees.symbolic.rates.elimination import Minimum
 from vantrees.symbolic.rates.givens import Givens, check_relevant, expression, relations
-from vantrees.symbolic.rates.model import KNOWN, NOTIONS, Model, Privacy, dimension, model_of, p
+from vantrees.symbolic.rates.model import KNOWN, NOTIONS, Privacy, RateModel, dimension, model_of, p
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form
 from vantrees.symbolic.rates.results import Rate, Regime, Sentence, slots
@@ -94,7 +94,7 @@ def _envelopes(name: str | None, own: Mapping[str, Any]) -> Envelopes:
 
 
 def _rate(
-    model: Model, stated: list[sympy.Rel], mse: sympy.Expr | None, vary: sympy.Symbol | None
+    model: RateModel, stated: list[sympy.Rel], mse: sympy.Expr | None, vary: sympy.Symbol | None
 ) -> Rate:
     givens = Givens([model.precision, model.floor], [p], stated)
     if large := budgets.large(model, givens):
@@ -144,7 +144,7 @@ def _terms(information: sympy.Expr, givens: Givens) -> frozenset[Monomial]:
 def _regimes(
     value: Form,
     minima: Sequence[Minimum],
-    model: Model,
+    model: RateModel,
     givens: Givens,
     free: Sequence[sympy.Symbol],
 ) -> Iterator[Regime]:
@@ -160,7 +160,7 @@ def _regimes(
         yield regime._replace(limit=limit, beyond=regimes.tidied(beyond))
 
 
-def _of_budgets(model: Model, givens: Givens) -> Iterator[Sentence]:
+def _of_budgets(model: RateModel, givens: Givens) -> Iterator[Sentence]:
     if small := tuple(model.budgets):
         words = f"The rate holds only for bounded {slots(small)}: beyond 1 its constant decays."
         yield Sentence(words, small)
@@ -177,7 +177,7 @@ def _warnings(givens: Givens, figures: Sequence[sympy.Expr | None]) -> Iterator[
 
 
 def _steps(
-    model: Model, minima: Sequence[Minimum], value: Form, terms: Form, givens: Givens
+    model: RateModel, minima: Sequence[Minimum], value: Form, terms: Form, givens: Givens
 ) -> Iterator[Sentence]:
     op, trace, prior, information, floor, size = map(
         givens.early, (model.op, model.trace, model.prior, model.information, model.floor, p)

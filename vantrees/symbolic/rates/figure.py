@@ -10,7 +10,7 @@ import sympy
 from vantrees.display.figures import Axis, Figure, Maths, Panel, Region, Rule
 from vantrees.display.shown import figure_of
 from vantrees.symbolic import printing
-from vantrees.symbolic.rates.phases import Range, phases
+from vantrees.symbolic.rates.phases import Ticks, phases
 from vantrees.symbolic.rates.results import Rate
 
 
@@ -26,7 +26,7 @@ def of_rate(rate: Rate, x: str | None = None, y: str | None = None) -> Figure:
         hue = "#" + bytes(int(255 * c) for c in hsv_to_rgb(0.618 * rank % 1, 0.6, 0.9)).hex()
         inside = found.x.points, found.y.points, found.leader == place
         marks.append(Region(*inside, f"C{rank}" if rank < 10 else hue, label))
-    sides: dict[Literal["x", "y"], Range] = {"x": found.x, "y": found.y}
+    sides: dict[Literal["x", "y"], Ticks] = {"x": found.x, "y": found.y}
     for side, (symbol, points) in sides.items():
         if symbol in rate._budgets and points[-1] > 1:
             label = Maths(f"${printing.latex(symbol)} > 1$: not proved")

@@ -17,7 +17,7 @@ from vantrees.symbolic.rates import reading
 from vantrees.symbolic.rates.inequalities import AtMostOne, Facts, Signs
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form
-from vantrees.symbolic.rates.reading import Reader
+from vantrees.symbolic.rates.reading import OrderReader
 from vantrees.symbolic.rates.results import Sentence
 
 _OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
@@ -148,7 +148,7 @@ class Givens:
         for relation in stated:
             if not relation.is_Equality:
                 self.require(relation)
-        self.reader = Reader(self._signs(formulas), self.over, self.numbers)
+        self.reader = OrderReader(self._signs(formulas), self.over, self.numbers)
         self.facts = Facts(self.reader.signs)
         self.ranges: list[Monomial] = []
         for relation in self.conditions:

@@ -21,7 +21,7 @@ KNOWN = [*known_names([p]), "epsilon", "delta"]
 _KAPPA = sympy.Dummy("kappa")
 
 
-class Kappa(NamedTuple):
+class KappaOrders(NamedTuple):
     """It is of order `small` for a bounded budget, and at most `exact` and e^`growth` for any."""
 
     small: sympy.Expr
@@ -39,7 +39,7 @@ class Notion(NamedTuple):
     budget: sympy.Symbol | None
     theorem: str
     uneven_theorem: str
-    kappa: Kappa | None = None
+    kappa: KappaOrders | None = None
     conditions: tuple[str, ...] = ()
 
 
@@ -49,28 +49,28 @@ NOTIONS: dict[Privacy, Notion] = {
         rho,
         "Corollary 3.3",
         "Theorem 3.4",
-        Kappa(rho, sympy.exp(2 * rho) - 1, 2 * rho),
+        KappaOrders(rho, sympy.exp(2 * rho) - 1, 2 * rho),
     ),
     "pure": Notion(
         _KAPPA * n**2,
         epsilon,
         "Corollary 3.3 with rho of order epsilon^2",
         "Theorem 3.4 with rho of order epsilon^2",
-        Kappa(epsilon**2, sympy.sinh(epsilon / 2) ** 2, epsilon),
+        KappaOrders(epsilon**2, sympy.sinh(epsilon / 2) ** 2, epsilon),
     ),
     "approximate": Notion(
         _KAPPA * n**2 + delta * sympy.log(1 / delta) * p * n ** sympy.Rational(3, 2),
         epsilon,
         "Theorem B.5",
         "Corollary B.4",
-        Kappa(epsilon**2, sympy.sinh(epsilon / 2) ** 2 + delta, epsilon),
+        KappaOrders(epsilon**2, sympy.sinh(epsilon / 2) ** 2 + delta, epsilon),
         ("delta <= 1", "log(1/delta) >= 1"),
     ),
     "none": Notion(None, None, "the van Trees inequality", "the van Trees inequality"),
 }
 
 
-class Model(NamedTuple):
+class RateModel(NamedTuple):
     """The risk is at least of order floor + sup over p of p^2 / (prior + information).
 
     `sampled` is the information that the clients would give with no privacy. `unfilled` is the
@@ -84,7 +84,7 @@ class Model(NamedTuple):
     unfilled: sympy.Expr
     sampled: sympy.Expr
     relations: list[sympy.Rel]
-    kappas: dict[sympy.Symbol, Kappa]
+    kappas: dict[sympy.Symbol, KappaOrders]
     sizes: list[sympy.Symbol]
     notion: Notion
     setting: list[Sentence]
@@ -121,7 +121,7 @@ def model_of(
     per_group: Iterable[str],
     central: bool,
     local: bool,
-) -> Model:
+) -> RateModel:
     op, trace, prior, clients, floor = (
         expression(key, getattr(envelopes, key), KNOWN)
         for key in ("op", "trace", "prior", "clients", "floor")
@@ -164,12 +164,12 @@ def model_of(
     kappas = {}
     for renaming in renamings if notion.kappa else ():
         budget = renaming.get(notion.budget, notion.budget)
-        kappas[budget] = Kappa(*(substituted(form, renaming) for form in notion.kappa or ()))
+        kappas[budget] = KappaOrders(*(substituted(form, renaming) for form in notion.kappa or ()))
         renaming[_KAPPA] = _placeholder(budget)
     setting = [Sentence(envelopes.setting)]
     if privacy == "approximate":
         setting.append(Sentence("The whitened score of one observation is sub-Gaussian."))
-    return Model(
+    return RateModel(
         op,
         trace,
         prior,
@@ -197,7 +197,7 @@ def _trust(clients: sympy.Expr, groups: int, central: bool, local: bool) -> list
     return [sympy.Eq(symbol, 1, evaluate=False) for symbol in ones]
 
 
-def dimension(model: Model, stated: Sequence[sympy.Rel]) -> list[sympy.Rel]:
+def dimension(model: RateModel, stated: Sequence[sympy.Rel]) -> list[sympy.Rel]:
     """Envelopes that never mention p describe one model, of dimension d."""
     if any(each.has(p) for each in (model.op, model.trace, model.prior, *stated)):
         return []

@@ -111,9 +111,15 @@ def _grouped(multiples: Mapping[Atom, sympy.Rational], unit: sympy.Expr) -> symp
         or max(inner_powers) > _LARGEST_INNER_POWER
         or 2 * whole >= len(multiples)
     ):
-        return sympy.Mul(*(base ** _times(own, unit) for base, own in multiples.items()))
+        return sympy.Mul(*(_power(base, _times(own, unit)) for base, own in multiples.items()))
     inner = sympy.Mul(*(base ** (own / shared) for base, own in multiples.items()))
-    return inner ** _times(shared, unit)
+    return _power(inner, _times(shared, unit))
+
+
+def _power(base: sympy.Expr, exponent: sympy.Expr) -> sympy.Expr:
+    """SymPy would search a symbolic exponent at length, and find nothing to simplify."""
+    is_final = exponent.free_symbols and (base.is_Symbol or base.is_Mul)
+    return sympy.Pow(base, exponent, evaluate=not is_final)
 
 
 @remembered

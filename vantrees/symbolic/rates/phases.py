@@ -19,7 +19,7 @@ _FUNCTIONS = {sympy.Add: np.add, sympy.Mul: np.multiply, sympy.Pow: np.power, sy
 _FUNCTIONS |= {sympy.Max: np.maximum}
 
 
-class Range(NamedTuple):
+class Ticks(NamedTuple):
     symbol: sympy.Symbol
     points: Array
 
@@ -27,8 +27,8 @@ class Range(NamedTuple):
 class Phases(NamedTuple):
     """`leader` is the place in `values` of the leading term, and -1 where an assumption fails."""
 
-    x: Range
-    y: Range
+    x: Ticks
+    y: Ticks
     values: list[sympy.Expr]
     leader: Any
     ones: list[sympy.Symbol]
@@ -66,7 +66,7 @@ def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
     return Phases(across, up, values, np.where(allowed, misses.argmin(axis=0), -1), ones)
 
 
-def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol]) -> Range:
+def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol]) -> Ticks:
     if not choices:
         raise InputError("a phase diagram needs two symbols that have no value.")
     symbol, ends = choices[0], None
@@ -80,7 +80,7 @@ def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol
             raise InputError(f"{symbol} has a value, is on the other axis, or is absent. {hint}")
     usual = _DELTAS if symbol.name.startswith("delta") else _SIZES
     ends = ends or (_BUDGETS if symbol in rate._budgets else usual)
-    return Range(symbol, np.geomspace(*ends, POINTS))
+    return Ticks(symbol, np.geomspace(*ends, POINTS))
 
 
 def _ends(text: str) -> tuple[sympy.Symbol, tuple[float, float]]:

@@ -48,7 +48,7 @@ def exponent_field(exprs: Iterable[sympy.Expr]) -> sympy.polys.fields.FracField:
     return sympy.polys.fields.FracField(list(sympy.ordered(parts)), sympy.ZZ)
 
 
-class Reader:
+class OrderReader:
     """`numbers` are the values of symbols, which go into exponents at once."""
 
     def __init__(self, signs: Signs, over: Collection[sympy.Symbol], numbers: Values) -> None:

@@ -48,7 +48,7 @@ def _displayed(formula: sympy.Expr) -> Typeset:
 def of_balance(result: Balance, steps: bool = False) -> Report:
     opening = _line("The minimum of {} is of order", result.formula)
     own = Section("A minimiser", list(_minimiser(result.at)))
-    return _report(result, opening, "no resolution is at an end of its range", own, steps)
+    return _of_either(result, opening, "no resolution is at an end of its range", own, steps)
 
 
 @report_of.register
@@ -56,10 +56,10 @@ def of_rate(result: Rate, steps: bool = False) -> Report:
     opening = "Up to a constant factor, no protocol has a mean squared error below"
     size = result.sample_size
     own = Section("Sample size for a mean squared error", list(_needs(size)) if size else [])
-    return _report(result, opening, "the data outweigh the prior", own, steps)
+    return _of_either(result, opening, "the data outweigh the prior", own, steps)
 
 
-def _report(result: Derived, opening: str, usual: str, own: Section, steps: bool) -> Report:
+def _of_either(result: Derived, opening: str, usual: str, own: Section, steps: bool) -> Report:
     lead = [opening, _displayed(result.value)]
     if result.terms != result.value and result.value.free_symbols:  # a number has one regime
         lead += [f"In the usual regimes, where {usual}, that is", _displayed(result.terms)]

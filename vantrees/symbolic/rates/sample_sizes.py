@@ -9,7 +9,7 @@ from vantrees.base.errors import InputError
 from vantrees.symbolic.formula.values import is_positive, maximum, substituted
 from vantrees.symbolic.rates import orders
 from vantrees.symbolic.rates.givens import Givens
-from vantrees.symbolic.rates.model import Model
+from vantrees.symbolic.rates.model import RateModel
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form
 from vantrees.symbolic.rates.results import Need, SampleSize
@@ -21,7 +21,7 @@ def of(
     rate: Form,
     mse: sympy.Expr,
     vary: sympy.Symbol | None,
-    model: Model,
+    model: RateModel,
     givens: Givens,
 ) -> SampleSize:
     """A min of maxima is below the target if every term of one maximum is.
