@@ -1,11 +1,12 @@
 """Narrow features in the observation and in the parameters, against their known integrals."""
 
 import math
+from itertools import product
 
 import numpy as np
 import pytest
 import sympy
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 import vantrees as vt
 from vantrees.symbolic.likelihoods import varying
@@ -18,6 +19,16 @@ BUMP = "log(0.9999999 exp(-(x-theta)^2/2) + 0.0000001 exp(-(x-theta-c)^2/(2 s^2)
 SHARP = "1e-7 exp(-(x - theta)^2/2e-18)/(1e-9 sqrt(2 pi))"
 STEP = "theta + tanh(2000 (theta - 0.37))/4"
 PI2 = math.pi**2
+LOG_SHAPE = (1 - np.euler_gamma) ** 2 + PI2 / 6  # a Weibull's information about its log-shape
+
+
+@pytest.fixture
+def integrals(monkeypatch):
+    """No closed form is found. This lists the laws that quadrature integrates instead."""
+    laws = []
+    monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
+    monkeypatch.setattr(varying, "Law", lambda *given: laws.append(Law(*given)) or laws[-1])
+    return laws
 
 
 def normal(mean):
@@ -106,23 +117,19 @@ def test_a_step_is_found_with_a_closed_form_without_one_and_in_a_function(monkey
         assert (bound.strength, bound.value) == ("numerical", pytest.approx(0.00083953, rel=1e-5))
 
 
-def test_nodes_that_differ_only_by_a_shift_share_one_integral(monkeypatch):
-    laws = []
-    monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
-    monkeypatch.setattr(varying, "Law", lambda *given: laws.append(Law(*given)) or laws[-1])
+def test_nodes_that_differ_only_by_a_shift_share_one_integral(integrals):
     text = "-(x - mu)^2/(2 s^2) - log(s) - log(2 pi)/2"
     found = bound_of(text, {"box": 1, "centre": [7, 3]}, ["mu", "s"])
     mean = integrate.quad(lambda u: cosine(u) / (3 + u) ** 2, -1, 1)[0]
     assert just_below(found.value, 1 / (10 * mean + PI2) + 1 / (20 * mean + PI2), 1e-3)
-    assert len(laws) == len({law.point[law.density.parameters[1]] for law in laws}) > 0
+    assert len(integrals) == len({law.point[law.density.parameters[1]] for law in integrals}) > 0
 
 
 def test_a_law_may_shrink_to_a_point_far_out_in_a_gaussian_prior():
     weibull = "theta + (exp(theta) - 1) log(x) - x^exp(theta)"
     found = bound_of(weibull, {"gaussian": 0.25}, support="positive")
-    information = (1 - np.euler_gamma) ** 2 + PI2 / 6
     assert found.strength == "certified"
-    assert just_below(found.value, 1 / (10 * information + 4), 1e-6)
+    assert just_below(found.value, 1 / (10 * LOG_SHAPE + 4), 1e-6)
 
 
 @pytest.mark.parametrize("variance", [1, 9])
@@ -134,11 +141,126 @@ def test_a_probit_under_a_gaussian_prior_whose_tails_round_to_zero(variance):
     assert just_below(found.value, 1 / (10 * mean[0] + 1 / variance), 1e-3)
 
 
-def test_a_smooth_model_is_not_integrated_in_a_gaussian_priors_far_tails(monkeypatch):
-    monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
+def test_a_smooth_model_is_not_integrated_in_a_gaussian_priors_far_tails(integrals):
     log_logistic = "theta + (exp(theta) - 1) log(x) - 2 log(1 + x^exp(theta))"
     found = bound_of(log_logistic, {"gaussian": 0.09}, support="positive")
     assert just_below(found.value, 1 / (10 * (3 + PI2) / 9 + 1 / 0.09), 1e-5)
+
+
+def test_a_weibull_in_log_shape_and_log_scale_under_a_gaussian_prior(integrals):
+    text = "a - b + (exp(a) - 1) (log(x) - b) - (x/exp(b))^exp(a)"
+    found = bound_of(text, {"gaussian": 0.25}, "ab", support="positive")
+    cross = (np.euler_gamma - 1) * math.exp(1 / 8)
+    mean = np.array([[LOG_SHAPE, cross], [cross, math.exp(1 / 2)]])
+    assert just_below(found.value, np.trace(np.linalg.inv(4 * np.eye(2) + 10 * mean)), 0.005)
+    assert len(integrals) < 200
+
+
+def test_a_step_takes_the_nodes_to_laws_that_reach_beyond_floats(integrals):
+    """At 11 standard deviations the shape is 0.004, and a fifth of the mass lies above 1e100."""
+    shape = "(theta + tanh(50 theta)/50)"
+    text = f"{shape} + (exp{shape} - 1) log(x) - x^exp{shape}"
+    found = bound_of(text, {"gaussian": 0.25}, support="positive")
+    mean = integrate.quad(
+        lambda t: (2 - math.tanh(50 * t) ** 2) ** 2 * stats.norm.pdf(t, 0, 0.5), -4, 4, points=[0]
+    )[0]
+    assert just_below(found.value, 1 / (4 + 10 * LOG_SHAPE * mean), 1e-5)
+    assert min(value for law in integrals for value in law.point.values()) < -5
+
+
+def test_mass_beyond_floats_is_not_blamed_on_the_density():
+    with pytest.raises(vt.InputError, match="beyond the range of floats"):
+        vt.fisher("log(a) + (a - 1) log(x) - x^a", support="positive", values="a = 0.004")
+
+
+def negative_binomial(r, m):
+    counts = np.arange(400)
+    score = special.digamma(counts + r) - special.digamma(r) + np.log(r / (r + m))
+    score += (m - counts) / (r + m)
+    return np.diag([stats.nbinom.pmf(counts, r, r / (r + m)) @ score**2, r / (m * (r + m))])
+
+
+def mixture(p, m):
+    x = np.arange(-12, 15, 0.05)
+    first, second = np.exp(-(np.array([x, x - m]) ** 2) / 2) / math.sqrt(2 * math.pi)
+    slopes = np.array([first - second, (1 - p) * second * (x - m)])
+    return 0.05 * slopes / (p * first + (1 - p) * second) @ slopes.T
+
+
+def student(m, s, v):
+    own = (special.polygamma(1, v / 2) - special.polygamma(1, (v + 1) / 2)) / 4
+    own -= (v + 5) / (2 * v * (v + 1) * (v + 3))
+    cross = -2 / (s * (v + 1) * (v + 3))
+    return np.array(
+        [[(v + 1) / (v + 3) / s**2, 0, 0], [0, 2 * v / (v + 3) / s**2, cross], [0, cross, own]]
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "support", "centre", "box", "information"),
+    [
+        (
+            "lgamma(x + r) - lgamma(r) - log(x!) + r log(r/(r + m)) + x log(m/(r + m))",
+            "counts",
+            {"r": 3, "m": 4},
+            [1, 1],
+            negative_binomial,
+        ),
+        (
+            "log(p exp(-x^2/2) + (1 - p) exp(-(x - m)^2/2)) - log(2 pi)/2",
+            "real",
+            {"p": 0.5, "m": 2},
+            [0.2, 1],
+            mixture,
+        ),
+        (
+            "lgamma((v + 1)/2) - lgamma(v/2) - log(v pi)/2 - log(s)"
+            " - (v + 1)/2 * log(1 + (x - m)^2/(v s^2))",
+            "real",
+            {"m": 0, "s": 2, "v": 5},
+            [1, 0.5, 1],
+            student,
+        ),
+    ],
+    ids=["negative binomial", "mixture", "Student"],
+)
+def test_a_smooth_model_takes_few_integrals(text, support, centre, box, information, integrals):
+    found = bound_of(text, {"box": box, "centre": centre}, centre, support=support)
+    units, weights = special.roots_legendre(8)
+    mean = sum(
+        math.prod(weights[at] * cosine(units[at]) for at in node)
+        * information(*(list(centre.values()) + box * units[list(node)]))
+        for node in product(range(8), repeat=len(box))
+    )
+    exact = np.trace(np.linalg.inv(np.diag(PI2 / np.square(box)) + 10 * mean))
+    assert just_below(found.value, exact, 0.005)
+    assert len(integrals) < 200
+
+
+@pytest.mark.parametrize("power", [0.4, 0.5])
+def test_a_cusp_with_an_infinite_mean_information_is_refused_at_once(power, integrals):
+    with pytest.raises(vt.InputError, match="may be infinite"):
+        bound_of(normal(f"|theta - 0.37|^{power}"))
+    assert len(integrals) < 50
+
+
+def test_a_cusp_with_a_finite_mean_information(monkeypatch):
+    def derived(density, *_):
+        """J = 0.64 |theta - 0.37|^-0.4, which spares SymPy's search."""
+        distance = abs(density.parameters[0] - sympy.Rational(37, 100))
+        return sympy.Matrix([sympy.Rational(16, 25) * distance ** sympy.Rational(-2, 5)])
+
+    monkeypatch.setattr("vantrees.models.likelihood.closed_form", derived)
+    mean = integrate.quad(cosine, -1, 0.37, weight="alg", wvar=(0, -0.4))[0]
+    mean += integrate.quad(cosine, 0.37, 1, weight="alg", wvar=(-0.4, 0))[0]
+    assert just_below(bound_of(normal("|theta - 0.37|^0.8")).value, 1 / (PI2 + 6.4 * mean), 1e-5)
+
+
+def test_a_density_with_a_pole_and_no_closed_form(integrals):
+    prior = {"box": 0.2, "centre": 0.5}
+    found = bound_of("log(theta) + (theta - 1) log(x)", prior, support="[0, 1]")
+    mean = integrate.quad(lambda u: cosine(u) / (0.5 + 0.2 * u) ** 2, -1, 1)[0]
+    assert just_below(found.value, 1 / (PI2 / 0.04 + 10 * mean), 1e-5)
 
 
 def test_a_step_under_a_gaussian_prior():

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+import vantrees as vt
 from vantrees.commands import options, output, study_flags
 from vantrees.commands.declaring import Command, command, option
 from vantrees.commands.kinds import SECONDS
@@ -42,13 +43,9 @@ def fisher(
       vantrees fisher "x log(lambda) - lambda - log(x!)" --support counts \\
           --set "lambda = 4"
     """
-    from vantrees.display.text import as_text
-    from vantrees.symbolic.likelihoods import information
-    from vantrees.symbolic.likelihoods.report import fisher_json, of_fisher
-
     stated = {key: value for key, value in settings.items() if value is not None}
-    result = information.fisher(log_density.lstrip(), values=", ".join(values) or None, **stated)
-    if as_json:
-        output.print_json(fisher_json(result))
+    result = vt.fisher(log_density.lstrip(), values=", ".join(values) or None, **stated)
+    if latex:  # the equation alone, not the report
+        click.echo(rf"\[ {result.latex()} \]")
     else:
-        click.echo(rf"\[ {result.latex()} \]" if latex else as_text(of_fisher(result)))
+        output.show(result, as_json, latex)

@@ -120,11 +120,17 @@ def _integrated(
     frame: Problem, density: Density, matrix: sympy.Matrix | None, law: Law
 ) -> tuple[list[Client], str]:
     shifts = [p for p in density.parameters if formula.limited(density.is_location, p)]
-    information, known = Information(density, matrix, shifts), None
-    if not quadrature.is_local(frame.prior):
-        where = quadrature.range_of(frame.prior, frame.parameters)
+    local = quadrature.is_local(frame.prior)
+    where = None if local else quadrature.range_of(frame.prior, frame.parameters)
+    information, known = Information(density, matrix, shifts, where), None
+    if where:
         features = varying.features(information, law, where)
-        known = Formula(features, lambda points: information.at(points)[None], information.most)
+        known = Formula(
+            features,
+            lambda points: information.at(points)[None],
+            information.most,
+            5e-3 if matrix is None else 1e-3,
+        )
     clients_at = partial(_clients_at, frame.clients, information)
     return quadrature.spread(clients_at, frame.prior, frame.parameters, known)
 

@@ -11,7 +11,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import gauges, stable, supports
-from vantrees.symbolic.likelihoods.gauges import Gauge
+from vantrees.symbolic.likelihoods.gauges import Gauges
 from vantrees.symbolic.likelihoods.supports import Support
 
 MOVING_SUPPORT = (
@@ -46,16 +46,16 @@ class Density:
         return log, [stable.score(log, parameter) for parameter in self.parameters]
 
     @cached_property
-    def gauges(self) -> list[Gauge]:
+    def gauges(self) -> Gauges:
         """Along the observation. The last is that of the density itself, e^log."""
         log, x = self.stable[0], self.variable
         # Adaptive integration sees a wave, and needs few cells to be drawn to a pole.
-        found = [
+        found: list[gauges.Source] = [
             ("far pole" if kind == "pole" else kind, argument)
             for kind, argument in gauges.sources([log])
             if kind != "wave" and argument.has(x) and argument not in (x, log)
         ]
-        return [Gauge(kind, argument, x) for kind, argument in [*found, ("unit", log)]]
+        return Gauges([*found, ("unit", log)], x)
 
     def is_location(self, symbol: sympy.Symbol) -> bool:
         """Whether the symbol only shifts the observation, so that the information is free of it."""

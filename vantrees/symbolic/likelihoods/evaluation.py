@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from flint import arb
 from scipy import special
 
 from vantrees.base.errors import InputError
+
+Table = Mapping[str, Callable[..., Any]]
 
 
 class UndefinedError(InputError):
@@ -23,7 +25,8 @@ def _real(function: Callable[..., Any]) -> Callable[..., Any]:
 
     def guarded(value: Any, *others: Any) -> Any:
         result = function(value, *others)
-        if np.any((value < 0) & np.isnan(result) & np.isfinite(sum(others))):
+        lost = np.isnan(result)
+        if lost.any() and np.any(lost & (value < 0) & np.isfinite(sum(others))):
             raise UndefinedError("the log-density takes a logarithm or root of a negative number")
         return result
 
@@ -56,11 +59,12 @@ def _folded(join: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 _PLAIN = ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 _SHARED = {"Add": _folded(operator.add), "Mul": _folded(operator.mul), "Abs": abs}
 # By the names of SymPy's classes.
-FLOATS: dict[str, Callable[..., Any]] = {
+FLOATS: Table = {
     **_SHARED,
     **{name: getattr(np, name) for name in (*_PLAIN, "sign")},
-    **{name: getattr(special, name) for name in ("erf", "erfc", "gamma", "polygamma")},
-    "Rational": lambda p, q: np.float64(sympy.Rational(p, q)),
+    **{name: getattr(special, name) for name in ("erf", "erfc", "gamma")},
+    "polygamma": lambda order, x: special.polygamma(order, x) if order else special.digamma(x),
+    "Rational": lru_cache(1000)(lambda p, q: np.float64(sympy.Rational(p, q))),
     "Pi": lambda: np.float64(np.pi),
     "Exp1": lambda: np.float64(np.e),
     "EulerGamma": lambda: np.float64(np.euler_gamma),
@@ -76,7 +80,7 @@ FLOATS: dict[str, Callable[..., Any]] = {
     "Max": _folded(np.maximum),
     "Heaviside": np.heaviside,
 }
-BALLS: dict[str, Callable[..., Any]] = {
+BALLS: Table = {
     **_SHARED,
     **{name: getattr(arb, name) for name in (*_PLAIN, "log", "atan", "erf", "erfc", "gamma")},
     "Rational": lambda p, q: arb(p) / q,
@@ -94,19 +98,20 @@ BALLS: dict[str, Callable[..., Any]] = {
 
 
 def evaluate(
-    expressions: Iterable[sympy.Expr],
-    symbols: Mapping[sympy.Symbol, Any],
-    table: Mapping[str, Callable[..., Any]] = FLOATS,
+    expressions: Iterable[sympy.Expr], symbols: Mapping[sympy.Symbol, Any], table: Table = FLOATS
 ) -> list[Any]:
-    @cache
-    def value(node: sympy.Expr) -> Any:
-        if node.is_Symbol or node in symbols:
-            return symbols[node]
-        if node.is_Rational:
-            return table["Rational"](node.p, node.q)
-        if type(node).__name__ not in table:
-            raise InputError(f"{type(node).__name__} has no numerical value here")
-        return table[type(node).__name__](*map(value, node.args))
-
+    known = dict(symbols)
     with np.errstate(all="ignore"):
-        return [value(expression) for expression in expressions]
+        return [value_of(expression, known, table) for expression in expressions]
+
+
+def value_of(node: sympy.Expr, known: dict[sympy.Expr, Any], table: Table) -> Any:
+    """`known` has the symbols' values, and gains those of the node and its parts."""
+    if (found := known.get(node)) is not None:
+        return found
+    if node.is_Rational:
+        return table["Rational"](node.p, node.q)
+    if (function := table.get(type(node).__name__)) is None:
+        raise InputError(f"{type(node).__name__} has no numerical value here")
+    known[node] = found = function(*(value_of(part, known, table) for part in node.args))
+    return found

@@ -1,6 +1,6 @@
 """The narrow features of a formula in its parameters, found by interval arithmetic."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,28 +10,43 @@ import sympy
 from vantrees.base.checks import Array
 from vantrees.symbolic.likelihoods import gauges, lines
 from vantrees.symbolic.likelihoods.evaluation import evaluate
-from vantrees.symbolic.likelihoods.gauges import Cells, Gauge, Source, UnresolvedError
+from vantrees.symbolic.likelihoods.gauges import Cells, Gauges, Resolution, Source, UnresolvedError
 from vantrees.symbolic.likelihoods.lines import Edges, Range
 
 _TEST_LINES = 32
 _STARTS = 4
 _MOST_CELLS = 20_000  # and 50 more for each line
+_MOST_POLES = 40
+BESIDE = (1e-11, 1e-13)
 _FINEST = 64 * np.finfo(float).eps
 
 
 class FormulaFeatures:
-    """Those of the `sources`, which are in the parameters."""
+    """Those of the `sources` and the `slices`, which are in the parameters.
+
+    A slice has a typical observation put in. That is not typical in a Gaussian prior's far corners,
+    so a slice is not searched there.
+    """
 
     def __init__(
-        self, sources: Iterable[Source], parameters: Sequence[sympy.Symbol], prior: Range
+        self,
+        sources: Iterable[Source],
+        parameters: Sequence[sympy.Symbol],
+        prior: Range,
+        slices: Iterable[Source] = (),
     ) -> None:
-        self.prior, region, self._gauge = prior, prior.region, cache(Gauge)
+        self.prior, region, self._gauges = prior, prior.region, cache(Gauges)
         self.units = [sympy.Dummy(real=True) for _ in parameters]
         exact = [
             sympy.Matrix(each).applyfunc(sympy.Rational) for each in (region.centre, region.axes)
         ]
         values = dict(zip(parameters, exact[0] + exact[1] * sympy.Matrix(self.units), strict=True))
-        self.sources = [(kind, u.xreplace(values)) for kind, u in sources if u.has(*parameters)]
+        whole, sliced = (
+            [(kind, u.xreplace(values)) for kind, u in each if u.has(*parameters)]
+            for each in (sources, slices)
+        )
+        self.sources = list(dict.fromkeys(whole + sliced))
+        self._near_only = set(sliced) - set(whole) if prior.gaussian else set()
         points = np.random.default_rng(0).uniform(-0.8, 0.8, (_TEST_LINES, region.dim))
         self.points = 3 * points if prior.gaussian else 0.9 * region.within(points)
         self.sources += [each for source in self.sources for each in self._through_peaks(source)]
@@ -55,6 +70,18 @@ class FormulaFeatures:
             found.append(np.where(np.arange(len(self.units)) == axis, middles[:, None], point))
         return np.vstack(found)
 
+    def beside_poles(self) -> Array:
+        """By distance, side and pole: the points just beside each pole on one line per axis."""
+        found = [np.zeros((2, 2, 0, len(self.units)))]
+        for axis in self.axes:
+            point, direction = self.points[:1] / 4, np.eye(len(self.units))[axis]
+            if along := tuple(each for each in self.sources if each[1].has(self.units[axis])):
+                poles = self._resolved(along, point, axis, []).poles.left[:_MOST_POLES]
+                sizes = np.maximum(self._offset(axis) + np.abs(poles), 1)
+                places = poles + np.outer(BESIDE, [-1, 1])[..., None] * sizes
+                found.append(np.where(direction, places[..., None], point))
+        return np.concatenate(found, axis=2)
+
     def _axes_of(self, group: Sequence[Source]) -> list[int]:
         used = [a for a, unit in enumerate(self.units) if any(u.has(unit) for _, u in group)]
         # Here panels cost little. A Gaussian's would reach laws that floats cannot integrate.
@@ -67,6 +94,7 @@ class FormulaFeatures:
         if len(group) == 1 and max(shares, default=0) >= (1 if len(self.units) == 2 else 0.25):
             return [used[int(np.argmax(shares))]]
         centre = np.zeros((1, len(self.units)))
+        group = [source for source in group if source not in self._near_only]
         return [
             axis
             for axis, share in zip(used, shares, strict=True)
@@ -83,44 +111,51 @@ class FormulaFeatures:
         self, sources: Sequence[Source], points: Array, axis: int, unknown: Sequence[int]
     ) -> Edges:
         """On the `unknown` axes the coordinates may be anywhere in the range."""
-        along, found = self.units[axis], []
+        along, found, reach = self.units[axis], [], self.prior.reach(points, axis)
+        own = tuple(each for each in sources if each[1].free_symbols == {along})
+        shared = tuple(each for each in sources if each[1].has(along) and each not in own)
+
+        def passed(measured: tuple[Source, ...], chosen: Any) -> Edges:
+            cells, passes, *_ = self._resolved(measured, points[chosen], axis, unknown)
+            passes &= cells.right < reach[chosen][cells.line]
+            return Edges(cells.line[passes], cells.right[passes])
+
+        if own:  # the longest line stands for all
+            found.append(lines.on_every_line(passed(own, [reach.argmax()]).place, len(points)))
+        if shared:
+            found.append(passed(shared, slice(None)))
+        return lines.joined(found)
+
+    def _resolved(
+        self, measured: tuple[Source, ...], points: Array, axis: int, unknown: Sequence[int]
+    ) -> Resolution:
+        reach = self.prior.reach(points, axis)
         others: dict[sympy.Symbol, Any] = {
             unit: (-(r := self.prior.reach(points, a)), r) if a in unknown else (points[:, a],) * 2
             for a, unit in enumerate(self.units)
             if a != axis
         }
-        reach = self.prior.reach(points, axis)
-        for kind, argument in sources:
-            if argument.free_symbols == {along}:
-                place = self._resolved(
-                    self._gauge(kind, argument, along), reach.max(keepdims=True), {}
-                ).place
-                found.append(lines.on_every_line(place, len(points)))
-            elif argument.has(along):
-                found.append(self._resolved(self._gauge(kind, argument, along), reach, others))
-        return lines.joined(found)
-
-    def _resolved(self, gauge: Gauge, reach: Array, others: Mapping[sympy.Symbol, Any]) -> Edges:
-        region, axis = self.prior.region, self.units.index(gauge.along)
-        offset = abs(region.centre[axis] / region.axes[axis, axis])
 
         def finest(cells: Cells) -> Any:
-            return _FINEST * (offset + np.abs(cells.left))
+            return _FINEST * (self._offset(axis) + np.abs(cells.left))
 
-        def matters(cells: Cells) -> bool:
+        def matters(cells: Cells, _: Array) -> bool:
             if len(cells.line) > _MOST_CELLS + 50 * len(reach):
                 raise UnresolvedError("the information has too many narrow features to integrate.")
             return True
 
         start = Cells(np.arange(len(reach)), -reach, reach)
-        cells, passes, sharp = gauges.resolve(gauge, start, others, finest, matters)
-        if (reach[sharp.line] > 1e-6).any():
+        found = self._gauges(measured, self.units[axis]).resolve(start, others, finest, matters)
+        if (reach[found.sharp.line] > 1e-6).any():
             raise UnresolvedError(
                 "the information has a feature that is too sharp for floats. Shift the parameters "
                 "so that it is at 0."
             )
-        passes &= cells.right < reach[cells.line]
-        return Edges(cells.line[passes], cells.right[passes])
+        return found
+
+    def _offset(self, axis: int) -> float:
+        """How far the centre is from 0, which sets what floats can resolve."""
+        return float(abs(self.prior.region.centre[axis] / self.prior.region.axes[axis, axis]))
 
     def _through_peaks(self, source: Source) -> list[Source]:
         """A bump in several parameters lies off every test line. These pass through its top."""
@@ -138,9 +173,7 @@ class FormulaFeatures:
 
         def reading(values: Any) -> Any:
             with np.errstate(all="ignore"):
-                return self._gauge(kind, argument, self.units[0]).reading(
-                    (values.min(), values.max())
-                )
+                return gauges.reading(kind, np.array([values.min(), values.max()]))
 
         def objective(point: Array, sign: int) -> tuple[float, Array]:
             value, *gradient = at(point)

@@ -5,9 +5,8 @@ through that function's own scale, as 2000 (theta - 0.37) does for tanh. A gauge
 argument in that scale, and interval arithmetic shows each cell in which it may move much.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +16,7 @@ import sympy
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.symbolic.likelihoods import intervals
-from vantrees.symbolic.likelihoods.evaluation import evaluate
+from vantrees.symbolic.likelihoods.evaluation import value_of
 from vantrees.symbolic.likelihoods.intervals import INTERVALS, Interval
 from vantrees.symbolic.likelihoods.stable import LogSum
 
@@ -29,16 +28,8 @@ _PARTS = np.linspace(0, 1, 9)
 _ROUNDS = 40
 _UNDERFLOW = 750.0
 _HIGH_POWER = 8
-_ON_UNIT_SCALE = (
-    sympy.exp,
-    sympy.sinh,
-    sympy.cosh,
-    sympy.sech,
-    sympy.tanh,
-    sympy.atan,
-    sympy.erf,
-    sympy.erfc,
-)
+_HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.sech, sympy.tanh)
+ON_UNIT_SCALE = (sympy.exp, sympy.atan, sympy.erf, sympy.erfc, *_HYPERBOLIC)
 _WITH_POLE = (sympy.log, sympy.gamma, sympy.loggamma, sympy.polygamma)
 
 
@@ -55,9 +46,9 @@ def sources(expressions: Iterable[sympy.Expr]) -> list[Source]:
 def _sources(node: sympy.Expr) -> Iterator[Source]:
     def pole(inner: sympy.Expr) -> Source:
         # An exponential takes a sum across hundreds of decades, and has a gauge of its own.
-        return "far pole" if inner.has(*_ON_UNIT_SCALE, sympy.gamma) else "pole", inner
+        return "far pole" if inner.has(*ON_UNIT_SCALE, sympy.gamma) else "pole", inner
 
-    if isinstance(node, _ON_UNIT_SCALE):
+    if isinstance(node, ON_UNIT_SCALE):
         yield "unit", node.args[0]
     elif isinstance(node, _WITH_POLE):
         yield pole(node.args[-1])
@@ -98,103 +89,99 @@ class Cells(NamedTuple):
         return Cells(self.line.repeat(len(_PARTS) - 1), edges[:, :-1].ravel(), edges[:, 1:].ravel())
 
 
-class Gauge:
-    """An argument along one symbol. Enclosures have three rows: the cell, and its two ends."""
+class Resolution(NamedTuple):
+    """`cells` are those in which every gauge moves little, or that could not be cut finer.
 
-    def __init__(self, kind: Kind, argument: sympy.Expr, along: sympy.Symbol) -> None:
-        self.kind, self.argument, self.along = kind, argument, along
+    A gauge `passes` a multiple of 2 STEP in some. Of those that stay rough, `poles` are at a pole,
+    and `sharp` are at neither a pole nor a kink.
+    """
 
-    @cached_property
-    def _repeated(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
-        """The parts whose plain enclosures are loose, as that of x^2 - 2x is, with their slopes."""
-        parts = dict.fromkeys([*(part for _, part in sources([self.argument])), self.argument])
-        return [
-            (part, part.diff(self.along))
-            for part in parts
-            if part.count(self.along) > 1 and self.argument.has(part)
-        ]
+    cells: Cells
+    passes: Any
+    poles: Cells
+    sharp: Cells
 
-    def enclose(self, cells: Cells, others: Mapping[sympy.Symbol, Interval]) -> Interval:
-        """`others` has an interval of each other symbol, for all lines or for each."""
+
+class Gauges:
+    """Arguments along one symbol. Enclosures have three rows: the cell, and its two ends."""
+
+    def __init__(self, measured: Sequence[Source], along: sympy.Symbol) -> None:
+        self.measured, self.along = measured, along
+        self.kinds = np.array([kind for kind, _ in measured])
+        parts = dict.fromkeys(
+            part for _, u in measured for _, part in [*sources([u]), (None, u)] if u.has(part)
+        )
+        # Their plain enclosures are loose, as that of x^2 - 2x is.
+        self.slopes = {part: part.diff(along) for part in parts if part.count(along) > 1}
+
+    def enclose(self, cells: Cells, others: Mapping[sympy.Symbol, Interval]) -> Array:
+        """By end, gauge, row and cell. `others` has an interval for all lines, or one for each."""
         known: dict[sympy.Expr, Interval] = {
             symbol: (ends[0][cells.line], ends[1][cells.line]) if np.ndim(ends[0]) else ends
             for symbol, ends in others.items()
         }
         left, right = cells.left, cells.right
         known[self.along] = np.array([left, left, right]), np.array([right, left, right])
-        for part, slope in self._repeated:
+        for part, slope in self.slopes.items():
             with suppress(InputError):  # a derivative that has no interval
-                value, slopes = evaluate([part, slope], known, INTERVALS)
+                value, slopes = (value_of(each, known, INTERVALS) for each in (part, slope))
                 known[part] = _tightened(value, slopes, right - left)
-        found: Interval = evaluate([self.argument], known, INTERVALS)[0]
-        return found
+        return np.stack([value_of(u, known, INTERVALS) for _, u in self.measured], axis=1)
 
-    def reading(self, argument: Interval) -> Interval:
-        if self.kind == "kink":
-            return 2 * STEP * (argument[0] > 0), 2 * STEP * (argument[1] > 0)
-        if self.kind == "wave":
-            return argument
-        is_unit = self.kind == "unit"
-        values = np.clip(
-            argument if is_unit else np.log(intervals.size(argument)), -_UNDERFLOW, _UNDERFLOW
-        )
-        scale = 2 if is_unit else 8
-        low, high = values if self.kind == "pole" else scale * np.arcsinh(values / scale)
-        return low, high
+    @np.errstate(all="ignore")
+    def resolve(
+        self,
+        cells: Cells,
+        others: Mapping[sympy.Symbol, Interval],
+        finest: Callable[[Cells], Array],
+        matters: Callable[[Cells, Array], Any],
+    ) -> Resolution:
+        """Cut rough cells to their `finest` widths, if `matters` says so from their upper ends."""
+        done, passes, stuck, poles = [], [], [], []
+        has_pole = np.isin(self.kinds, ["pole", "far pole"])[:, None]
+        for remaining in reversed(range(_ROUNDS)):
+            ends = self.enclose(cells, others)
+            readings = np.stack(list(map(reading, self.kinds, ends.swapaxes(0, 1))), axis=2)
+            low, high = readings
+            rough = np.maximum(low[1:].max(axis=0) - low[0], high[0] - high[1:].min(axis=0)) > STEP
+            if (some := rough.any(axis=0)).any():
+                rough[:, some] &= matters(cells.where(some), ends[1][..., some])
+            cut = rough.any(axis=0) & (cells.right - cells.left > finest(cells)) & (remaining > 0)
+            levels = np.floor(readings[:, 1:][..., ~cut] / (2 * STEP) + 0.5)
+            least, most = intervals.size(ends[:, :, 0][..., ~cut])
+            done.append(cells.where(~cut))
+            stuck.append(rough[:, ~cut])
+            passes.append((stuck[-1] | (levels[:, 0] != levels[:, 1]).any(axis=0)).any(axis=0))
+            poles.append(stuck[-1] & (np.isinf(most) | ((least == 0) & has_pole)))
+            if not cut.any():
+                break
+            cells = cells.where(cut).split()
+        leaves, at_pole = Cells(*map(np.concatenate, zip(*done, strict=True))), np.hstack(poles)
+        regular = ~at_pole.any(axis=1) & (self.kinds != "kink")
+        sharp = leaves.where(np.hstack(stuck)[regular].any(axis=0))
+        return Resolution(leaves, np.hstack(passes), leaves.where(at_pole.any(axis=0)), sharp)
+
+
+def reading(kind: Kind, ends: Any) -> Any:
+    """The two `ends` of an argument, in its function's own scale."""
+    if kind == "kink":
+        return 2 * STEP * (ends > 0)
+    if kind == "wave":
+        return ends
+    values = np.clip(
+        ends if kind == "unit" else np.log(intervals.size(ends)), -_UNDERFLOW, _UNDERFLOW
+    )
+    scale = 2 if kind == "unit" else 8
+    return values if kind == "pole" else scale * np.arcsinh(values / scale)
 
 
 def _tightened(value: Interval, slope: Interval, width: Array) -> Interval:
     """By the mean value theorem, from either end."""
     low, high = (np.array(end) for end in value)
     least, most = (np.broadcast_to(end, low.shape)[0] for end in slope)
-    with np.errstate(all="ignore"):
-        smooth = np.where(np.isfinite(least) & np.isfinite(most), width, np.nan)
-        fall, rise = np.minimum(least, 0) * smooth, np.maximum(most, 0) * smooth
-        low[0] = np.fmax(low[0], np.fmax(low[1] + fall, low[2] - rise))
-        high[0] = np.fmin(high[0], np.fmin(high[1] + rise, high[2] - fall))
+    smooth = np.where(np.isfinite(least) & np.isfinite(most), width, np.nan)
+    fall, rise = np.minimum(least, 0) * smooth, np.maximum(most, 0) * smooth
+    low[0] = np.fmax(low[0], np.fmax(low[1] + fall, low[2] - rise))
+    high[0] = np.fmin(high[0], np.fmin(high[1] + rise, high[2] - fall))
     low[0], high[0] = low.min(axis=0), high.max(axis=0)  # rounding may have cut an end off
     return low, high
-
-
-class Resolution(NamedTuple):
-    """Cells in which a gauge moves little, and whether it passes a multiple of 2 STEP in each.
-
-    `sharp` are those that could not be cut finer, though the gauge has no pole or kink.
-    """
-
-    cells: Cells
-    passes: Any
-    sharp: Cells
-
-
-def resolve(
-    gauge: Gauge,
-    cells: Cells,
-    others: Mapping[sympy.Symbol, Interval],
-    finest: Callable[[Cells], Array],
-    matters: Callable[[Cells], Any],
-) -> Resolution:
-    """Cut the rough cells that `matters` picks, down to their `finest` widths."""
-    done, passes, stuck, singular = [], [], [], gauge.kind == "kink"
-    for remaining in reversed(range(_ROUNDS)):
-        with np.errstate(all="ignore"):
-            argument = gauge.enclose(cells, others)
-            low, high = gauge.reading(argument)
-            rough = np.maximum(low[1:].max(axis=0) - low[0], high[0] - high[1:].min(axis=0)) > STEP
-            levels = np.floor(np.array([low[1:], high[1:]]) / (2 * STEP) + 0.5)
-            least, most = (end[0] for end in intervals.size(argument))
-        if rough.any():
-            rough[rough] = matters(cells.where(rough))
-        cut = rough & (cells.right - cells.left > finest(cells)) & (remaining > 0)
-        poles = np.isinf(most) | ((least == 0) & (gauge.kind in ("pole", "far pole")))
-        singular |= (rough & ~cut & poles).any()
-        done.append(cells.where(~cut))
-        passes.append((rough | (levels[:, 0] != levels[:, 1]).any(axis=0))[~cut])
-        stuck.append(rough[~cut])
-        if not cut.any():
-            break
-        cells = cells.where(cut).split()
-    leaves = Cells(*map(np.concatenate, zip(*done, strict=True)))
-    return Resolution(
-        leaves, np.concatenate(passes), leaves.where(np.concatenate(stuck) & (not singular))
-    )

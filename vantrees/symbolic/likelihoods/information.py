@@ -10,12 +10,15 @@ import sympy
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.display.shown import report_of
+from vantrees.display.text import as_text
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import density as densities
 from vantrees.symbolic.likelihoods.density import Density, Point
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError
 from vantrees.symbolic.likelihoods.numerical import Law
 from vantrees.symbolic.likelihoods.symbolic import closed_form
+from vantrees.symbolic.printing import latex
 
 SECONDS = 10.0
 _DIGITS = 7
@@ -43,17 +46,23 @@ class Fisher:
 
     def latex(self) -> str:
         """The information as an equation for math mode. It needs no package."""
-        from vantrees.symbolic.likelihoods.report import fisher_latex
 
-        return fisher_latex(self)
+        def entry(value: sympy.Expr) -> str:
+            return str(sympy.latex(value)) if value.is_Float else latex(value)
+
+        names = ", ".join(latex(self.values.get(p, sympy.Symbol(p))) for p in self.parameters)
+        sign = "=" if self.method == "symbolic" else r"\approx"
+        rows = sympy.Matrix([self.information]).tolist()
+        body = r" \\ ".join(" & ".join(map(entry, row)) for row in rows)
+        if rows[1:]:
+            body = rf"\left(\begin{{array}}{{{'c' * len(rows)}}}{body}\end{{array}}\right)"
+        return f"I({names}) {sign} {body}"
 
     def __repr__(self) -> str:
         return f"Fisher(information={self.information}, method={self.method!r})"
 
     def __str__(self) -> str:
-        from vantrees.symbolic.likelihoods.report import fisher_text
-
-        return fisher_text(self)
+        return as_text(report_of(self))
 
     def _repr_latex_(self) -> str:
         return f"${self.latex()}$"

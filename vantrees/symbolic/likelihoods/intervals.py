@@ -18,24 +18,24 @@ Function = Callable[..., Any]
 _LEAST_GAMMA = 1.4616321449683623  # where Gamma is least
 
 
-def size(x: Interval) -> Interval:
+def size(x: Any) -> Interval:
     """|x|"""
     return np.maximum(np.maximum(x[0], -x[1]), 0), np.maximum(-x[0], x[1])
 
 
 def _known(low: Any, high: Any, where: Any = True) -> Interval:
     """The whole line, where nothing is known."""
-    return np.fmax(np.where(where, low, -np.inf), -np.inf), np.fmin(
-        np.where(where, high, np.inf), np.inf
-    )
+    if where is not True:
+        low, high = np.where(where, low, -np.inf), np.where(where, high, np.inf)
+    return np.fmax(low, -np.inf), np.fmin(high, np.inf)
 
 
 def _hull(*values: Any) -> Interval:
     return _known(reduce(np.fmin, values), reduce(np.fmax, values))
 
 
-def _product(*factors: Interval) -> Interval:
-    return reduce(lambda x, y: _hull(x[0] * y[0], x[0] * y[1], x[1] * y[0], x[1] * y[1]), factors)
+def _times(x: Interval, y: Interval) -> Interval:
+    return _hull(x[0] * y[0], x[0] * y[1], x[1] * y[0], x[1] * y[1])
 
 
 def _power(base: Interval, exponent: Interval) -> Interval:
@@ -66,8 +66,7 @@ def _loggamma(x: Interval) -> Interval:
 
 
 def _polygamma(order: Interval, x: Interval) -> Interval:
-    f: Function = partial(special.polygamma, order[0]) if order[0] else special.digamma
-    return _known(*_hull(f(x[0]), f(x[1])), x[0] > 0)
+    return _known(*_hull(*(FLOATS["polygamma"](order[0], end) for end in x)), x[0] > 0)
 
 
 def _log_sum(*parts: Interval) -> Interval:
@@ -101,23 +100,18 @@ def _even(f: Function) -> Function:
     return lambda x: _hull(*map(f, size(x)))
 
 
-def _erfc(x: Interval) -> Interval:
-    return special.erfc(x[1]), special.erfc(x[0])
-
-
-_RISING = ("exp", "sinh", "tanh", "atan", "erf", "sign")
+_RISING = ("exp", "sinh", "tanh", "atan", "erf", "sign", "Heaviside")
 # By the names of SymPy's classes.
 INTERVALS: dict[str, Function] = {
     **{name: _constant(FLOATS[name]) for name in ("Rational", "Pi", "Exp1", "EulerGamma")},
     **{name: _endwise(FLOATS[name]) for name in ("Add", "Min", "Max", *_RISING)},
     **{name: _even(FLOATS[name]) for name in ("cosh", "sech")},
-    "Mul": _product,
+    "Mul": lambda *factors: reduce(_times, factors),
     "Pow": _power,
     "Abs": size,
-    "Heaviside": _endwise(np.heaviside),
     "log": _endwise(lambda end: np.log(np.maximum(end, 0))),
     "LogSum": _log_sum,
-    "erfc": _erfc,
+    "erfc": lambda x: (special.erfc(x[1]), special.erfc(x[0])),
     "cos": _cos,
     "sin": partial(_cos, shift=np.pi / 2),
     "tan": _tan,

@@ -9,6 +9,10 @@ from vantrees.base.checks import Array
 from vantrees.numerics import matrices
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
 
+UNSETTLED = (
+    "prior: the mean information under it does not settle, and may be infinite. Keep the range "
+    "away from where the information grows without limit."
+)
 _WORST_CHANGE = 0.05
 _RIDGE = 1e-9
 
@@ -64,10 +68,7 @@ def _drawn(shares: Array, size: int) -> Any:
 
 def _checked(rule: Rule) -> Rule:
     if not rule.error <= _WORST_CHANGE:
-        raise UnresolvedError(
-            "prior: the mean information under it does not settle, and may be infinite. Keep the "
-            "range away from where the information grows without limit."
-        )
+        raise UnresolvedError(UNSETTLED)
     return rule
 
 

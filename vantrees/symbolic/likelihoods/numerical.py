@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import sympy
@@ -12,10 +13,12 @@ from vantrees.base.errors import InputError, inside
 from vantrees.symbolic.likelihoods import integration
 from vantrees.symbolic.likelihoods.density import MOVING_SUPPORT, Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError, evaluate
-from vantrees.symbolic.likelihoods.marks import marks
 
 ACCURACY = 1e-6
 _NOISE = 1e-10  # of the root of a density
+# A difference quotient is noisy, and only its first digits are needed.
+_DISTANCE_TOLERANCES = np.array([[1e-6], [integration.TOLERANCE], [integration.TOLERANCE]])
+_TYPICAL = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 
 
 class Law:
@@ -52,30 +55,34 @@ class Law:
     @cached_property
     def marks(self) -> Array:
         with inside(f"at {shown(self.point)}"):
-            return marks(self.density, self.point, self.low, self.high)
+            return integration.marks(self.density, self.point, self.low, self.high)
 
     @cached_property
-    def modes(self) -> list[float]:
-        discrete = self.density.support.discrete
-        return integration.modes(self.log_density, self.marks, self.low, self.high, discrete)
+    def edges(self) -> Array:
+        edges = np.union1d(integration.grid(self.low, self.high), self.marks)
+        whole = np.unique(np.round(edges[np.abs(edges) < 2.0**53]))
+        return whole if self.density.support.discrete else edges
 
-    @property
     def typical(self) -> list[float]:
-        """Values of the observation: the modes, and one beside the highest."""
-        if len(self.values) or not self.modes:
+        """Values of the observation: a few quantiles."""
+        if len(self.values):
             return list(self.values)
-        top = self.modes[0]
-        height = float(np.exp(self.log_density(np.array([top]))[0])) or 1.0  # 0 at a pole
-        step = 1 if self.density.support.discrete else min(0.3 / height, (self.high - self.low) / 3)
-        return [top + step if top + step <= self.high else top - step, *self.modes]
+        edges, discrete = self.edges, self.density.support.discrete
+        points = edges if discrete else (edges[1:] + edges[:-1]) / 2
+        widths = np.gradient(edges) if discrete else np.diff(edges)
+        masses = np.cumsum(np.exp(self.log_density(points)) * widths)
+        return list(np.unique(points[np.searchsorted(masses, _TYPICAL * masses[-1])]))
 
-    def total(self, f: integration.Integrand) -> tuple[Array, float]:
+    @np.errstate(all="ignore")
+    def total(
+        self, f: integration.Integrand, tolerance: Any = integration.TOLERANCE
+    ) -> tuple[Array, float]:
         """The integral of each row of f over the support, and the relative error."""
-        with np.errstate(all="ignore"):
-            if len(self.values):
-                return f(self.values).sum(axis=1), 0.0
-            rule = integration.series if self.density.support.discrete else integration.integral
-            return rule(f, self.modes, self.marks, self.low, self.high)
+        if len(self.values):
+            return f(self.values).sum(axis=1), 0.0
+        if self.density.support.discrete:
+            return integration.series(f, self.edges, self.low, self.high, tolerance)
+        return integration.integral(f, self.edges, self.marks, tolerance)
 
     def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None:
         (mass,), error = self.total(lambda x: np.exp(self.log_density(x))[None])
@@ -91,35 +98,47 @@ class Law:
             )
 
     def _check_resolution(self) -> None:
-        if not self.density.support.discrete:
-            beside = np.nextafter(np.array(self.modes)[:, None], [self.low, self.high]).ravel()
-            if (self.log_density(beside) + np.log(np.spacing(np.abs(beside))) > -18).any():
-                raise InputError(
-                    f"at {shown(self.point)}, the density has a peak too sharp for floats, or an "
-                    "infinite integral. Shift the observation so that the peak is at 0."
-                )
+        if self.density.support.discrete:
+            return
+        widths = np.spacing(np.abs(self.edges))
+        if (self.log_density(self.edges) + np.log(widths))[np.abs(self.edges) > 1e-200].max() > -18:
+            raise InputError(
+                f"at {shown(self.point)}, the density has a peak too sharp for floats, or an "
+                "infinite integral. Shift the observation so that the peak is at 0."
+            )
+        ends = integration.grid(self.low, self.high, integration.DISTANCES[[0, -1]])
+        ends = ends[np.isin(np.abs(ends), integration.DISTANCES[[0, -1]])]
+        if (self.log_density(ends) + np.log(np.abs(ends)) > -18).any():
+            raise InputError(
+                f"at {shown(self.point)}, the density has mass beyond the range of floats, or an "
+                "infinite integral. Write it for the logarithm of the observation."
+            )
 
     @cached_property
-    def information(self) -> Array:
-        """E[s s'] for the score s."""
-        self.check_mass()
+    def moments(self) -> tuple[float, Array, float]:
+        """The mass, E[s s'] for the score s, and the relative error. None of them is checked."""
         dim = len(self.density.parameters)
         rows, columns = np.triu_indices(dim)
 
         def products(x: Array) -> Array:
-            scores = evaluate(self.density.stable[1], {**self.point, self.density.variable: x})
             root = np.exp(self.log_density(x) / 2)
+            scores = evaluate(self.density.stable[1], {**self.point, self.density.variable: x})
             halves = np.array([root * score for score in scores])
             halves[~np.isfinite(halves)] = 0  # in a far tail, or exactly on a cusp
-            found: Array = halves[rows] * halves[columns]
-            return found
+            return np.vstack([root**2, halves[rows] * halves[columns]])
 
-        entries, error = self.total(products)
-        if not (error <= ACCURACY and np.isfinite(entries).all()):
-            raise self._irregular("the information does not converge")
+        (mass, *entries), error = self.total(products)
         matrix = np.zeros((dim, dim))
         matrix[rows, columns] = matrix[columns, rows] = entries
-        return matrix
+        return mass, matrix, error
+
+    @property
+    def information(self) -> Array:
+        mass, matrix, error = self.moments
+        if abs(mass - 1) <= ACCURACY and error <= ACCURACY and np.isfinite(matrix).all():
+            return matrix
+        self.check_mass()
+        raise self._irregular("the information does not converge")
 
     def check_regular(self) -> None:
         """Compare the information with 4 |sqrt(p_{theta + h}) - sqrt(p_theta)|^2 / h^2.
@@ -148,7 +167,7 @@ class Law:
             return np.array([4 * ((there - here) / step) ** 2, here**2, there**2])
 
         with suppress(UndefinedError):
-            return float(self.total(rows)[0][0])
+            return float(self.total(rows, _DISTANCE_TOLERANCES)[0][0])
         return math.nan
 
     def _irregular(self, finding: str) -> InputError:

@@ -39,6 +39,7 @@ class Formula(NamedTuple):
     features: Features
     stacks_at: Callable[[Array], Array]
     most: int
+    tolerance: float = _TOLERANCE
 
 
 def over_prior(
@@ -96,15 +97,17 @@ def spread(
         return np.hstack(list(stacks.diagonal(axis1=2, axis2=3)))
 
     if formula:
-        features, stacks_at, most = formula
+        features, stacks_at, most, tolerance = formula
     else:
         features = Scan(diagonals, where, _SAMPLES // max(len(central), 4))
+        tolerance = _TOLERANCE
         stacks_at, most = (
             lambda points: stacks_of(table_at(points)),
             limits.QUADRATURE_ENTRIES // len(central),
         )
     # One parameter's nodes become one client, so many cost little.
-    tolerance = _FINE_TOLERANCE if len(names) == 1 and features.axes else _TOLERANCE
+    if len(names) == 1:
+        tolerance = _FINE_TOLERANCE if features.axes else _TOLERANCE
     rule = means.settled(nodes.rules(where, features, most), stacks_at, tolerance)
     count, room = len(rule.points), min(_MOST_KEPT, limits.QUADRATURE_ENTRIES // len(central))
     rule = means.thinned(rule, room) if count > room else rule

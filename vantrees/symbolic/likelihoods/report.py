@@ -1,15 +1,24 @@
 """What a report on a log-density's information says."""
 
-from typing import Any
-
 import sympy
 
+from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
-from vantrees.display.text import as_text
+from vantrees.display.shown import report_of
 from vantrees.symbolic.likelihoods.information import Fisher
-from vantrees.symbolic.printing import latex, readable, source
+from vantrees.symbolic.printing import readable, source
+
+json_keys(
+    Fisher,
+    omit="variable values",
+    information=lambda result: source(result.information),
+    latex=Fisher.latex,
+    score=lambda result: source(result.score),
+    log_density=lambda result: source(result.log_density),
+)
 
 
+@report_of.register
 def of_fisher(result: Fisher) -> Report:
     names, single = result.parameters, len(result.parameters) == 1
     values = ", ".join(f"{name} = {value}" for name, value in result.values.items())
@@ -33,38 +42,6 @@ def of_fisher(result: Fisher) -> Report:
     rows = [(n, *map(_text, r)) for n, r in zip(names, result.information.tolist(), strict=True)]
     table = Table(("", *names), rows, "l" + "r" * len(names))
     return Report([f"{lead}."], [Section("Information", table), *sections])
-
-
-def fisher_text(result: Fisher) -> str:
-    return as_text(of_fisher(result))
-
-
-def fisher_json(result: Fisher) -> dict[str, Any]:
-    return {
-        "information": source(result.information),
-        "latex": result.latex(),
-        "score": source(result.score),
-        "method": result.method,
-        "parameters": result.parameters,
-        "conditions": result.conditions,
-        "log_density": source(result.log_density),
-        "support": result.support,
-    }
-
-
-def fisher_latex(result: Fisher) -> str:
-    def entry(value: sympy.Expr) -> str:
-        return str(sympy.latex(value)) if value.is_Float else latex(value)
-
-    names = ", ".join(
-        latex(result.values.get(name, sympy.Symbol(name))) for name in result.parameters
-    )
-    sign = "=" if result.method == "symbolic" else r"\approx"
-    rows = sympy.Matrix([result.information]).tolist()
-    body = r" \\ ".join(" & ".join(map(entry, row)) for row in rows)
-    if rows[1:]:
-        body = rf"\left(\begin{{array}}{{{'c' * len(rows)}}}{body}\end{{array}}\right)"
-    return f"I({names}) {sign} {body}"
 
 
 def _checks(result: Fisher) -> str:

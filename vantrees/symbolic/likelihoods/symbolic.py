@@ -12,20 +12,11 @@ from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import stable
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.evaluation import evaluate
+from vantrees.symbolic.likelihoods.gauges import ON_UNIT_SCALE
 from vantrees.symbolic.likelihoods.numerical import ACCURACY, Law
 
 _LARGE = 100
-_OPAQUE = (
-    sympy.exp,
-    sympy.tanh,
-    sympy.sech,
-    sympy.sinh,
-    sympy.cosh,
-    sympy.sin,
-    sympy.cos,
-    sympy.atan,
-    sympy.erf,
-)
+_OPAQUE = (*ON_UNIT_SCALE, sympy.sin, sympy.cos)
 
 Signs = Mapping[sympy.Symbol, int]
 # An expression as {function of the observation: its coefficient}.

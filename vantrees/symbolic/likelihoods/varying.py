@@ -11,23 +11,30 @@ from vantrees.base.checks import Array
 from vantrees.symbolic.likelihoods import gauges
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.evaluation import evaluate
-from vantrees.symbolic.likelihoods.features import FormulaFeatures
-from vantrees.symbolic.likelihoods.gauges import Source
+from vantrees.symbolic.likelihoods.features import BESIDE, FormulaFeatures
+from vantrees.symbolic.likelihoods.gauges import Source, UnresolvedError
 from vantrees.symbolic.likelihoods.lines import Range
+from vantrees.symbolic.likelihoods.means import UNSETTLED
 from vantrees.symbolic.likelihoods.numerical import Law
 
 _MOST_NUMBERS = 12_000_000
 _MOST_INTEGRALS = 6000
 _MOST_SLICES = 8
+_FAR = 5.0  # standard deviations
+_SLOWEST_DECAY = 0.3  # of h J(pole + h), between the two distances
 
 
 @dataclass(frozen=True)
 class Information:
-    """J(theta), from the closed form `matrix` if there is one. It is free of the `shifts`."""
+    """J(theta), from the closed form `matrix` if there is one. It is free of the `shifts`.
+
+    The `prior` is None for the value at one point.
+    """
 
     density: Density
     matrix: sympy.Matrix | None
     shifts: Sequence[sympy.Symbol]
+    prior: Range | None
     _integrated: dict[bytes, Array] = field(default_factory=dict)
 
     @property
@@ -45,13 +52,23 @@ class Information:
         # A closed form may be 0/0 at a point, or overflow.
         for row in np.flatnonzero(~np.isfinite(found).all(axis=1)):
             if (key := relevant[row].tobytes()) not in self._integrated:
-                law = Law(self.density, dict(zip(parameters, points[row], strict=True)))
-                self._integrated[key] = law.information.ravel()
+                self._integrated[key] = self._integral(points[row]).ravel()
             found[row] = self._integrated[key]
         # A client takes no entry between 0 and 1/limits.NUMBER.
         diagonal = found[:, :: len(parameters) + 1]
         diagonal[(diagonal > 0) & (diagonal < 1 / limits.NUMBER)] = 1 / limits.NUMBER
-        return found.reshape(len(points), len(parameters), -1)
+        return found.reshape(len(points), len(parameters), len(parameters))
+
+    def _integral(self, point: Array) -> Array:
+        """Far out in a Gaussian prior, a law may reach beyond floats. What is left serves."""
+        law = Law(self.density, dict(zip(self.density.parameters, point, strict=True)))
+        mass, matrix, _ = law.moments
+        if self.prior and self.prior.gaussian and np.isfinite(matrix).all():
+            region = self.prior.region
+            is_far = np.linalg.norm(np.linalg.solve(region.axes, point - region.centre)) > _FAR
+            if is_far and 0.5 < mass < 1.01:
+                return matrix / min(mass, 1)
+        return law.information
 
 
 def own_sources(density: Density) -> list[Source]:
@@ -64,13 +81,22 @@ def own_sources(density: Density) -> list[Source]:
 def features(information: Information, law: Law, prior: Range) -> FormulaFeatures:
     """With no closed form, an argument that also holds x is read at values typical of the `law`."""
     density = information.density
-    found = own_sources(density)
+    found, slices = own_sources(density), []
     if information.matrix is not None:
         found += gauges.sources(information.matrix)
     else:
         fixed = {shift: sympy.Rational(law.point[shift]) for shift in information.shifts}
-        for x in law.typical[:_MOST_SLICES]:
+        for x in law.typical()[:_MOST_SLICES]:
             at = {density.variable: sympy.Rational(x), **fixed}
-            found += [(kind, u.xreplace(at)) for kind, u in gauges.sources(density.stable[:1])]
-    real = (each for each in dict.fromkeys(found) if not each[1].has(sympy.zoo, sympy.nan, sympy.I))
-    return FormulaFeatures(real, density.parameters, prior)
+            slices += [(kind, u.xreplace(at)) for kind, u in gauges.sources(density.stable[:1])]
+    slices = [each for each in slices if not each[1].has(sympy.zoo, sympy.nan, sympy.I)]
+    if density.support.listed():  # then the slices are the whole formula
+        found += slices
+    result = FormulaFeatures(found, density.parameters, prior, slices)
+    # No rule can tell a mean that is infinite from one that is large. The growth at a pole can.
+    beside = result.beside_poles()
+    sizes = information.at(prior.region.at(beside.reshape(-1, prior.region.dim))).diagonal(0, 1, 2)
+    outer, inner = sizes.reshape(beside.shape).sum(axis=1)
+    if (inner * BESIDE[1] > _SLOWEST_DECAY * outer * BESIDE[0]).any():
+        raise UnresolvedError(UNSETTLED)
+    return result
