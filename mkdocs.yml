@@ -9,6 +9,7 @@ theme:
   name: material
   font: false  # the site loads nothing from another host
   features: [content.code.copy, navigation.footer, navigation.sections]
+extra_css: [style.css]
 
 validation:
   omitted_files: warn
@@ -29,9 +30,9 @@ plugins:
         python:
           options:
             docstring_style: null
-            heading_level: 3
+            extensions: [docs/hooks.py:PlainDefaults]
             inherited_members: true
-            line_length: 90
+            line_length: 76
             separate_signature: true
             show_attribute_values: false
             show_bases: false

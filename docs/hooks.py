@@ -8,6 +8,7 @@ from pathlib import Path
 from runpy import run_path
 from types import SimpleNamespace
 
+import griffe
 from math_core import LatexToMathML
 
 from vantrees.base import limits
@@ -24,26 +25,34 @@ OPERATORS = {
 }
 
 
+class PlainDefaults(griffe.Extension):
+    """Show a default's value, where the source has the name of an internal constant."""
+
+    def on_function_instance(self, *, func, **_):
+        name = func.parent.name if func.name == "__init__" else func.name
+        for key, default in re.findall(rf"^(?:\S+\.)?{name}\((\w+)=(.*)\): ", PROMISES, re.M):
+            if key in func.parameters and isinstance(func.parameters[key].default, griffe.Expr):
+                func.parameters[key].default = default
+
+
 def entry(name):
-    """A name for mkdocstrings, with only the members that the frozen listing promises."""
+    """A name for mkdocstrings, with only the members that the frozen listing promises.
+
+    It leaves out those that have no docstring, so a line after it lists them all.
+    """
     start = rf"^{re.escape(name)}"
     members = dict(re.findall(rf"{start}\.(\w+): (attribute|requires)", PROMISES, re.M))
     options = {
         "heading": name.removeprefix("vantrees.experiments.flower."),
         "heading_level": 4 if name in public.PARTS else 3,
-        "members": list(members),
+        "filters": [f"^({'|'.join(members)})$"],
         "merge_init_into_class": name in public.CONSTRUCTED,
         "separate_signature": name not in public.PARTS,
     }
-    anchor = options["heading"].lower() if name not in public.PARTS else None
     listed = [f"`{key}{'()' * (kind == 'requires')}`" for key, kind in members.items()]
     listed += [OPERATORS[key] for key in re.findall(rf"{start}: supports (\w+)", PROMISES, re.M)]
-    blocks = [
-        anchor and f'<span id="{anchor}"></span>',
-        f"::: {public.path_of(name)}\n    options: {json.dumps(options)}",
-        listed and f"All that `{options['heading']}` offers: {', '.join(listed)}.",
-    ]
-    return "\n\n".join(filter(None, blocks))
+    summary = f"Members: {', '.join(listed)}." if listed else ""
+    return f"::: {public.path_of(name)}\n    options: {json.dumps(options)}\n\n{summary}"
 
 
 def entry_with_parts(match):

@@ -108,8 +108,8 @@ def test_only_what_another_cpu_changes_is_forgiven(shown, missing):
 
 
 def anchors(page):
-    """The headings, as GitHub names them, and the Python names that the build fills in."""
-    headings = re.findall(r"^(?:#+ |::: \S*\.)(.*)", FENCED.sub("", text_of(page)), re.M)
+    """The headings, as GitHub names them."""
+    headings = re.findall(r"^#+ (.*)", FENCED.sub("", text_of(page)), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
