@@ -1,7 +1,5 @@
 """A caller's autocast, TF32 or bfloat16 products change no result, and are left as they were."""
 
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -71,15 +69,10 @@ def test_the_last_thread_to_leave_restores_the_setting(lower, monkeypatch, by_op
 
 
 @pytest.mark.skipif(not precision.BY_OPERATION, reason="needs PyTorch 2.9")
-def test_an_inherited_setting_is_overruled_and_stays_inherited():
-    script = """
-import torch
-from vantrees.tensors.precision import full_precision
-torch.backends.fp32_precision = "bf16"
-with full_precision(torch.device("cpu")):
+def test_an_inherited_setting_is_overruled_and_stays_inherited(monkeypatch):
+    monkeypatch.setattr(torch.backends, "fp32_precision", "bf16")
+    with precision.full_precision(CPU):
+        assert torch.backends.mkldnn.conv.fp32_precision == "ieee"
+    assert torch.backends.mkldnn.conv.fp32_precision == "bf16"
+    torch.backends.fp32_precision = "ieee"
     assert torch.backends.mkldnn.conv.fp32_precision == "ieee"
-assert torch.backends.mkldnn.conv.fp32_precision == "bf16"
-torch.backends.fp32_precision = "ieee"
-assert torch.backends.mkldnn.conv.fp32_precision == "ieee"
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -254,14 +254,16 @@ def without(modules, *commands, folder):
 
 
 def test_both_commands_run_without_the_solvers(tmp_path):
+    np.savez(tmp_path / "own.npz", x=np.eye(60), y=np.arange(60) % 2)
+    shared = "--data own.npz --epsilon 5 --rounds 2"
     done = without(
         ["cvxpy", "flint", "scs", "clarabel"],
-        "train --epsilon 5 --rounds 2 --plot one.png",
-        "compare --epsilon 5 --rounds 2 --candidates 2 --seeds 2 --methods sofim --plot all.png",
+        f"train {shared} --plot one.png",
+        f"compare {shared} --candidates 2 --seeds 2 --methods sofim --plot all.png",
         folder=tmp_path,
     )
     assert done.returncode == 0, done.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["all.png", "one.png"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["all.png", "one.png", "own.npz"]
 
 
 def test_torch_is_an_extra(tmp_path):

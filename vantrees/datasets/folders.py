@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError, inside
 from vantrees.datasets import arrays
-from vantrees.datasets.records import Records, Source, records_of, source_of
+from vantrees.datasets.records import Labelled, RawData, records_of, source_of
 
 CIFAR_TRAIN = tuple(f"data_batch_{number}.bin" for number in range(1, 6))
 CIFAR_TEST = ("test_batch.bin",)
@@ -20,7 +20,7 @@ CIFAR_RECORD = 1 + 3 * 32 * 32
 CIFAR_CLASSES = 10
 
 
-def read_folder(folder: Path) -> Source:
+def read_folder(folder: Path) -> RawData:
     for place in folder, folder / "cifar-10-batches-bin":
         if any((place / name).exists() for name in CIFAR_TRAIN + CIFAR_TEST):
             return source_of(_cifar(place, CIFAR_TRAIN), _cifar(place, CIFAR_TEST), CIFAR_CLASSES)
@@ -37,7 +37,7 @@ def read_folder(folder: Path) -> Source:
     )
 
 
-def _cifar(folder: Path, names: tuple[str, ...]) -> Records:
+def _cifar(folder: Path, names: tuple[str, ...]) -> Labelled:
     """A record is its label, and then the red, green and blue planes."""
     batches = []
     for name in names:
@@ -58,15 +58,13 @@ def _cifar(folder: Path, names: tuple[str, ...]) -> Records:
                 )
     rows = np.concatenate(batches)
     images = rows[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
-    return Records(images, rows[:, 0].astype(np.int64))
+    return Labelled(images, rows[:, 0].astype(np.int64))
 
 
-def _idx_pair(folder: Path, split: str) -> Records:
-    images, labels = (
-        _idx_path(folder, f"{split}-images", 3),
-        _idx_path(folder, f"{split}-labels", 1),
-    )
-    return records_of((images.name, labels.name), _idx(images, 3), _idx(labels, 1))
+def _idx_pair(folder: Path, split: str) -> Labelled:
+    images = _idx_path(folder, f"{split}-images", 3)
+    labels = _idx_path(folder, f"{split}-labels", 1)
+    return records_of((images.name, _idx(images, 3)), (labels.name, _idx(labels, 1)))
 
 
 def _idx_path(folder: Path, stem: str, axes: int) -> Path:

@@ -15,7 +15,7 @@ from vantrees.base.storage import FilePath
 from vantrees.datasets import arrays
 from vantrees.datasets.arrays import Features
 from vantrees.datasets.dataset import Dataset, HeldOut
-from vantrees.datasets.records import LENGTH, Records, shuffle
+from vantrees.datasets.records import LENGTH, Labelled, shuffle
 from vantrees.datasets.sources import read_source
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def load_dataset(
     return Dataset(*content, classes=found.classes, name=name, notes=notes)
 
 
-def _chosen(train: Records, aside: int, records: int | None) -> tuple[Records, Records]:
+def _chosen(train: Labelled, aside: int, records: int | None) -> tuple[Labelled, Labelled]:
     """The records that are set aside, and those to train on. More `records` only add to the end."""
     if not aside and not records:
         return train.at(np.arange(0)), train

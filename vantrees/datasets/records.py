@@ -17,7 +17,7 @@ def shuffle(count: int) -> NDArray[Any]:
     return np.random.RandomState(0).permutation(count)
 
 
-class Records(NamedTuple):
+class Labelled(NamedTuple):
     inputs: NDArray[Any]  # images, or rows of features
     labels: Labels
 
@@ -25,10 +25,10 @@ class Records(NamedTuple):
     def are_images(self) -> bool:
         return self.inputs.ndim > 2
 
-    def at(self, places: NDArray[Any]) -> "Records":
-        return Records(self.inputs[places], self.labels[places])
+    def at(self, places: NDArray[Any]) -> "Labelled":
+        return Labelled(self.inputs[places], self.labels[places])
 
-    def divided(self) -> tuple["Records", "Records"]:
+    def divided(self) -> tuple["Labelled", "Labelled"]:
         """Four fifths to train on, and a fifth to test with."""
         if (count := len(self.labels)) < 5:
             raise InputError("there are too few records to keep a fifth of them for testing.")
@@ -36,26 +36,26 @@ class Records(NamedTuple):
         return self.at(train), self.at(test)
 
 
-class Source(NamedTuple):
+class RawData(NamedTuple):
     """All records are public if it `is_public`, none if it has an `assumed_length` of features in
     place of a measured one, and otherwise those of the `test`.
     """
 
-    train: Records
-    test: Records
+    train: Labelled
+    test: Labelled
     classes: int
     notes: tuple[str, ...] = ()
     is_public: bool = False
     assumed_length: float | None = None
 
 
-def records_of(keys: tuple[str, str], inputs: NDArray[Any], labels: NDArray[Any]) -> Records:
-    """`keys` name the two arrays in messages."""
-    checked = (arrays.images if inputs.ndim > 2 else arrays.features)(keys[0], inputs)
-    return Records(checked, arrays.labels(keys[1], labels, len(checked)))
+def records_of(inputs: tuple[str, NDArray[Any]], labels: tuple[str, NDArray[Any]]) -> Labelled:
+    """Each array comes after its name, for messages."""
+    checked = (arrays.images if inputs[1].ndim > 2 else arrays.features)(*inputs)
+    return Labelled(checked, arrays.labels(*labels, len(checked)))
 
 
-def source_of(train: Records, test: Records | None, classes: object = None) -> Source:
+def source_of(train: Labelled, test: Labelled | None, classes: object = None) -> RawData:
     """Without `test`, a fifth of the records take its place, and stay private."""
     if test is None:
         given = arrays.private_classes(train.labels) if classes is None else classes
@@ -63,10 +63,10 @@ def source_of(train: Records, test: Records | None, classes: object = None) -> S
         note = "There is no test set, so a fixed fifth of the records is held out for the test."
         # Columns are taken to be standardised.
         length = LENGTH if train.are_images else train.inputs.shape[1] ** 0.5
-        return Source(*train.divided(), count, (note,), assumed_length=length)
+        return RawData(*train.divided(), count, (note,), assumed_length=length)
     if train.inputs.shape[1:] != test.inputs.shape[1:]:
         raise InputError(
             f"a training record has the shape {train.inputs.shape[1:]}, but a test record has "
             f"{test.inputs.shape[1:]}. Prepare both alike."
         )
-    return Source(train, test, arrays.classes(classes, train.labels, test.labels))
+    return RawData(train, test, arrays.classes(classes, train.labels, test.labels))

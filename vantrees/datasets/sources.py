@@ -10,18 +10,20 @@ from vantrees.base.errors import InputError, inside, needs_extra
 from vantrees.datasets.archives import read_npz
 from vantrees.datasets.dataset import Dataset, HeldOut
 from vantrees.datasets.folders import read_folder
-from vantrees.datasets.records import Records, Source, records_of, source_of
+from vantrees.datasets.records import Labelled, RawData, records_of, source_of
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 
-def read_source(source: object) -> tuple[str, Source]:
+def read_source(source: object) -> tuple[str, RawData]:
     """Its name, and its records. A known name wins over a file of that name; ./digits is a path."""
     if isinstance(source, Dataset):
-        train = Records(source.train_features, source.train_labels)
-        test = Records(source.test_features, source.test_labels)
+        train = Labelled(source.train_features, source.train_labels)
+        test = Labelled(source.test_features, source.test_labels)
         length = source.length if isinstance(source, HeldOut) else None
-        return source.name, Source(train, test, source.classes, source.notes, assumed_length=length)
+        return source.name, RawData(
+            train, test, source.classes, source.notes, assumed_length=length
+        )
     if not isinstance(source, str | os.PathLike) or source == "":
         raise InputError(f"data must be a name, a path or a Dataset; found {checks.shown(source)}.")
     if isinstance(source, str) and (name := checks.folded(source).replace("_", "-")) in NAMED:
@@ -36,7 +38,7 @@ def read_source(source: object) -> tuple[str, Source]:
     return name[: limits.NAME], _read(path)
 
 
-def _read(path: Path) -> Source:
+def _read(path: Path) -> RawData:
     with inside(_printable(str(path))):
         try:
             if path.is_dir():
@@ -55,17 +57,16 @@ def _printable(text: str) -> str:
     return text if text.isprintable() and text.strip() else ascii(text)
 
 
-def _digits() -> Source:
+def _digits() -> RawData:
     with needs_extra("train"):
         from sklearn.datasets import load_digits
 
     digits = load_digits()
     images = (digits.images * 15).astype(np.uint8)  # its grey levels are 0 to 16
-    records = records_of(("images", "labels"), images, digits.target)
-    return source_of(*records.divided())
+    return source_of(*records_of(("images", images), ("labels", digits.target)).divided())
 
 
-def _fashion_mnist() -> Source:
+def _fashion_mnist() -> RawData:
     if not FASHION_MNIST.is_dir():
         raise InputError(
             f"Fashion-MNIST is not in {FASHION_MNIST}. Run apt install dataset-fashion-mnist, or "

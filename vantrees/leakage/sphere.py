@@ -56,8 +56,11 @@ def cap(dim: int, log_distortion: float) -> Cap:
 def _far_tail(a: arb, distortion: arb) -> arb:
     """h / t = E[D B / (1 + D B)] for B ~ Beta(1/2, a + 1/2). Its partial sums straddle it."""
     total, term = arb(0), distortion / (2 * a + 2)
+    negligible = term * 1e-30
     for k in range(1, FAR):
         total, term = total + term, -term * distortion * (k + 0.5) / (a + 1 + k)
+        if abs(term) < negligible:
+            break
     return total.union(total + term)
 
 

@@ -7,7 +7,8 @@ import torch
 
 from vantrees.protocols.releases import Channel, Release
 from vantrees.tensors.devices import Random
-from vantrees.training.models import Model
+from vantrees.training.linear import LinearHead
+from vantrees.training.modules import ModuleModel
 from vantrees.training.tiles import Tile
 
 
@@ -25,7 +26,7 @@ class Clients(NamedTuple):
     the two sums then moves by at most C, and both together by sqrt(2) C, which 2 C covers.
     """
 
-    model: Model
+    model: LinearHead | ModuleModel
     tiles: Sequence[Tile]
     sizes: torch.Tensor  # clients x 1
     by_label: bool

@@ -15,7 +15,6 @@ from vantrees.tensors import devices
 from vantrees.tensors.precision import full_precision
 from vantrees.training import settings
 from vantrees.training.linear import LinearHead
-from vantrees.training.models import Model
 from vantrees.training.modules import ModuleModel, check_module
 from vantrees.training.splits import Split, split
 
@@ -113,7 +112,7 @@ class Federation:
     def dim(self) -> int:
         return int(self.data.train_features.shape[1])
 
-    def model(self) -> Model:
+    def model(self) -> LinearHead | ModuleModel:
         if self.module is None:
             return LinearHead(self.dim, self.data.classes, self.device)
         return ModuleModel(self.module, self.device)

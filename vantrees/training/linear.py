@@ -19,7 +19,10 @@ LARGEST_WEIGHT = 1e18
 
 
 class LinearHead:
-    """Weights are classes x (dim + 1), the bias last."""
+    """Its `size` weights are classes x (dim + 1), the bias last, laid flat in float32.
+
+    Their first axis is the batch: the settings of a grid. `ModuleModel` has the same methods.
+    """
 
     def __init__(self, dim: int, classes: int, device: torch.device) -> None:
         self.width, self.classes, self.device = dim + 1, classes, device
@@ -36,15 +39,21 @@ class LinearHead:
         return torch.div(2 * random.uniform([self.size]) - 1, (self.width - 1) ** 0.5)
 
     def footprint(self, batch: int) -> int:
+        """How many numbers one record takes up while its gradient is clipped."""
         return max(self.width // 4, batch * self.classes)
 
     def logits(self, weights: torch.Tensor, inputs: torch.Tensor) -> torch.Tensor:
+        """batch x classes x records, from weights that are batch x size."""
         stacked = weights.reshape(-1, self.width) @ inputs.T
         return stacked.view(len(weights), self.classes, -1)
 
     def clipped_sums(
         self, weights: torch.Tensor, tiles: Sequence[Tile], clients: int, clip: float
     ) -> torch.Tensor:
+        """batch x clients x size: each client's sum of clipped gradients of the cross-entropy.
+
+        Weights are batch x clients x size, or batch x 1 x size if the clients share them.
+        """
         batch, weights = len(weights), weights.nan_to_num().clamp_(-LARGEST_WEIGHT, LARGEST_WEIGHT)
         stacked = weights.transpose(0, 1).reshape(-1, batch * self.classes, self.width)
         sums = weights.new_zeros(clients, batch * self.classes, self.width)
@@ -75,5 +84,6 @@ class LinearHead:
         return sums
 
     def named(self, weights: torch.Tensor) -> dict[str, torch.Tensor]:
+        """One vector of weights as a state dict."""
         matrix = weights.view(self.classes, self.width)
         return {"weight": matrix[:, :-1], "bias": matrix[:, -1]}

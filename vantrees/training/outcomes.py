@@ -12,7 +12,7 @@ from vantrees.base.checks import Array
 from vantrees.base.executors import Row
 from vantrees.training.settings import Setting
 from vantrees.training.tasks import correct
-from vantrees.training.tuning import Choice
+from vantrees.training.tuning import Winner
 
 EARLY = 10  # the round that stands for early training
 NEAR = 0.95  # of gd's final accuracy
@@ -98,7 +98,7 @@ def early_round(rounds: int, tune_at: int) -> int:
 
 def outcome(
     method: str,
-    choice: Choice,
+    choice: Winner,
     setting: Setting,
     rows: Mapping[str, Sequence[Row]],
     records: int,

@@ -141,10 +141,10 @@ def train(
         found = no_gain("The run", scores.accuracy[-1], federation.data)
     return Training(
         method,
-        *scores,
-        run.noise_std(),
-        float(spent.mu.max()),
-        spent.releases,
+        **scores._asdict(),
+        noise_std=run.noise_std(),
+        mu=float(spent.mu.max()),
+        releases=spent.releases,
         **run.costs(),
         conditions=federation.conditions(seed),
         notes=(*foreseen, *found, *federation.data.notes),

@@ -16,7 +16,7 @@ MOST_STACKED_NUMBERS = 2**24  # that all clients send at once, for all settings
 EDGE = 0.1  # of a range, at either end
 
 
-class Choice(NamedTuple):
+class Winner(NamedTuple):
     """The best candidate. `edge_gain` is its lead over the best that is on none of its `edges`."""
 
     multiples: Setting
@@ -46,7 +46,7 @@ class Search:
             for stack in self.stacks
         ]
 
-    def best(self, rows: Sequence[Row], at: int, records: int) -> Choice:
+    def best(self, rows: Sequence[Row], at: int, records: int) -> Winner:
         """By the accuracy after round `at`, and then over the rounds. Diverged ones come last."""
         order = np.argsort(np.concatenate(self.stacks))
         hits = np.concatenate([row["hits"] for row in rows])[order, :at]
@@ -57,7 +57,7 @@ class Search:
         inner = ranking[~is_near[ranking][:, is_near[best]].any(axis=1)]
         edges = tuple(key for key, near in zip(self.keys, is_near[best], strict=True) if near)
         gain = accuracy[best] - accuracy[inner[0]] if len(inner) else 0.0
-        return Choice(self.multiples[best], float(accuracy[best]), edges, float(gain))
+        return Winner(self.multiples[best], float(accuracy[best]), edges, float(gain))
 
 
 def _stacks(settings: Sequence[Setting], most: int) -> list[list[int]]:

@@ -140,8 +140,8 @@ def _at_level(
         elif privacy == "mbp-uniform":
             least = reached = sphere.bayesian(dim, level)
         else:
-            least = arb(sphere.local(dim, implied)[0]).exp()
-            reached = arb(sphere.local(dim, level)[1]).exp()
+            logs = {each: sphere.local(dim, each) for each in {implied, level}}
+            least, reached = arb(logs[implied][0]).exp(), arb(logs[level][1]).exp()
         least, reached, floor = (_in_class(output, value) for value in (least, reached, floor))
         found = max(balls.down(least), 0), balls.up(reached), max(balls.down(floor), 0)
     return Protection(dim, output, privacy, level, *found, constants)
