@@ -137,7 +137,7 @@ def test_advice_on_a_file_is_worded_for_a_file(refusal, write):
     ("words", "step", "advice"),
     [
         (f"bound {MEAN}", "vantrees.models.loading.read", "identical clients"),
-        ("train --epsilon 1", "vantrees.datasets.load_dataset", "--records"),
+        ("train --epsilon 1", "vantrees.load_dataset", "--records"),
         ("verify proof.json", "vantrees.base.storage.read_document", "something smaller"),
     ],
 )

@@ -135,16 +135,19 @@ def train(
         else:
             warnings.warn(line, stacklevel=2)
     run = Run(federation, method, [setting], seed)
-    scores, spent = told(run, run.finish(progress)), run.clients.channel.accountant
-    found = divergence(scores.loss) if scores.diverged else []
-    if not (scores.diverged or scores.accuracy_std):
-        found = no_gain("The run", scores.accuracy[-1], federation.data)
+    accuracy, accuracy_std, loss, diverged = told(run, run.finish(progress))
+    found, spent = divergence(loss) if diverged else [], run.clients.channel.accountant
+    if not (diverged or accuracy_std):
+        found = no_gain("The run", accuracy[-1], federation.data)
     return Training(
         method,
-        **scores._asdict(),
-        noise_std=run.noise_std(),
-        mu=float(spent.mu.max()),
-        releases=spent.releases,
+        accuracy,
+        accuracy_std,
+        loss,
+        diverged,
+        run.noise_std(),
+        float(spent.mu.max()),
+        spent.releases,
         **run.costs(),
         conditions=federation.conditions(seed),
         notes=(*foreseen, *found, *federation.data.notes),
