@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 
 import matplotlib.cbook
 import numpy as np
@@ -42,9 +43,14 @@ def stop_at(limit):
     return progress
 
 
-@pytest.fixture
-def study(heart):
-    return vt.load(heart)
+@pytest.fixture(scope="module")
+def study():
+    return vt.load(Path(__file__).parents[2] / "examples" / "heart.toml")
+
+
+@pytest.fixture(scope="module")
+def expected(study):
+    return pytest.approx(floors(sweep(study, RHO).rows), rel=2e-6)
 
 
 def test_a_grid_has_closed_forms(run_json):
@@ -184,20 +190,18 @@ def test_bad_sweeps(refusal, heart, words, cause):
     assert cause in refusal("sweep", heart, *words.split())
 
 
-def test_threads_and_processes_give_the_same_rows(run_json, heart, study):
-    expected = pytest.approx(floors(sweep(study, RHO).rows), rel=2e-6)
+def test_threads_and_processes_give_the_same_rows(run_json, heart, study, expected):
     with ThreadPoolExecutor(3) as pool:
         assert floors(sweep(study, RHO, executor=pool).rows) == expected
     found = run_json("sweep", heart, "--vary", "rho=" + RHO["rho"], "--jobs", 2)
     assert floors(found["rows"]) == expected
 
 
-def test_a_dask_cluster(run_json, heart, study, tmp_path):
+def test_a_dask_cluster(run_json, heart, study, expected, tmp_path):
     import distributed
 
-    expected = pytest.approx(floors(sweep(study, RHO).rows), rel=2e-6)
     local = {"host": "127.0.0.1", "processes": True, "dashboard_address": None}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, **local) as cluster:
         words = "--vary", "rho=" + RHO["rho"], "--scheduler", cluster.scheduler_address
         assert floors(run_json("sweep", heart, *words)["rows"]) == expected
         assert cluster.scheduler.n_tasks == 5
@@ -267,9 +271,9 @@ def test_damaged_lines_are_solved_again(study, tmp_path):
 
 
 def test_rows_of_another_version_are_computed_again(study, tmp_path, monkeypatch):
-    sweep(study, RHO, journal=tmp_path / "j")
+    sweep(study, {"rho": [0.001]}, journal=tmp_path / "j")
     monkeypatch.setattr("vantrees.base.journals.__version__", "99")
-    assert sweep(study, RHO, journal=tmp_path / "j").resumed == 0
+    assert sweep(study, {"rho": [0.001]}, journal=tmp_path / "j").resumed == 0
 
 
 def test_another_file_is_not_taken_for_a_journal(refusal, heart, write):

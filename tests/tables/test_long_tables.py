@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from vantrees.tables import delimited, factors
+from vantrees.tables import delimited, disclosure, factors
 
 
 def test_a_long_site_keeps_its_second_moments_and_its_constant_column():
@@ -12,6 +12,15 @@ def test_a_long_site_keeps_its_second_moments_and_its_constant_column():
     upper = factors.triangle(rows, True, None, 0)
     assert upper.T @ upper == pytest.approx(rows.T @ rows, rel=1e-12)
     assert not upper[1:, 2].any()
+
+
+@pytest.mark.parametrize(
+    ("rows", "is_exposed"),
+    [([], False), ([3], True), ([900, 901], True), ([3, 900], False), ([900, 902], False)],
+)
+def test_a_column_that_sets_one_person_apart_is_found_anywhere(rows, is_exposed):
+    column = np.isin(np.arange(1000), rows).astype(float)
+    assert disclosure.exposed(column, np.arange(1000) // 2).tolist() == [is_exposed]
 
 
 @pytest.mark.parametrize("shift", range(4))

@@ -3,11 +3,13 @@
 import gzip
 import io
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from vantrees.base import limits
 from vantrees.base.errors import InputError
+from vantrees.tables import records
 
 BLOCK = 2**18
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: nearly any bytes fit the last
@@ -54,6 +56,10 @@ class Text:
 
     def open(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(_bytes(self.path), self.encoding)
+
+    def rows(self, separator: str) -> Iterator[records.Row]:
+        with self.open() as lines:
+            yield from records.split(lines, separator)
 
 
 def _bytes(path: Path) -> gzip.GzipFile | io.BufferedReader:

@@ -1,4 +1,4 @@
-"""The value of each site, the floor of each coefficient, and the allocation."""
+"""The value of each site, and the floor of each coefficient."""
 
 import csv
 import json
@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 
 import vantrees as vt
-from benchmarks.families import FAMILIES, diagonal, family
+from benchmarks.families import family
 from tests.oracles import client
-from vantrees.numerics.matrices import Diagonal
+from tests.solvers.test_allocation import changed, dense
 from vantrees.planning import site_values
 from vantrees.planning.coefficients import lower_bound_each
 from vantrees.planning.site_values import sites
-from vantrees.study import losses
 
 GUARANTEES = {
     "rho": vt.ZCDP(7e-5),
@@ -23,16 +22,6 @@ GUARANTEES = {
     "mu": vt.GaussianDP(0.5, unit="client", adjacency="add-remove"),
     "kappa": vt.Kappa(3e-5),
 }
-
-
-def changed(study, place, **changes):
-    clients = list(study.clients)
-    clients[place] = replace(clients[place], **changes)
-    return replace(study, clients=clients)
-
-
-def dense(matrix, dim):
-    return np.diag(matrix.diagonal(dim)) if isinstance(matrix, Diagonal) else matrix.values
 
 
 @pytest.mark.parametrize("constants", ["published", "sharp"])
@@ -145,45 +134,6 @@ def test_of_many_parameters_only_those_in_the_loss_are_solved():
     each = lower_bound_each(study)
     assert list(each) == ["theta[3]", "theta[7]"]
     assert each["theta[7]"].value == pytest.approx(1 / (math.pi**2 + 0.5))
-
-
-@pytest.mark.parametrize(
-    "study",
-    [
-        *(family(name, 6, 5) for name in FAMILIES),
-        diagonal(6, 4),
-        replace(diagonal(6, 4), loss=vt.Target([1, 2, 4])),
-        replace(diagonal(6, 4), loss=vt.Contrast(range(6))),
-        replace(family("dense", 6, 5), loss=vt.Target([1, 2])),
-        changed(family("dense", 6, 5), 1, privacy=vt.Kappa(0)),
-        changed(family("dense", 6, 5), 1, privacy=vt.Public(), count=3),
-    ],
-)
-def test_the_allocation_keeps_to_the_budgets_and_attains_the_bound(study):
-    bound, total = vt.lower_bound(study), dense(study.prior_information, 6)
-    for place, (member, passed) in enumerate(zip(study.clients, bound.allocation, strict=True)):
-        information = member.n * dense(member.fisher, 6)
-        units = 1 / np.sqrt(information.diagonal() + 1e-300)
-        units = np.outer(units, units) * (information.diagonal() > 0)
-        shares = np.linalg.eigvals(
-            np.linalg.pinv(information * units, 1e-11) @ (passed * units)
-        ).real
-        budget = bound.clients[place].budget
-        assert -1e-7 < shares.min() <= shares.max() < 1 + 1e-7
-        assert bound.allocation.spent(place).sum() - 1e-6 <= shares.sum() <= budget + 1e-7
-        total = total + member.count * passed
-    loss = losses.columns(study.loss_weights, 6)
-    assert np.trace(loss.T @ np.linalg.solve(total, loss)) == pytest.approx(bound.value, rel=3e-6)
-
-
-@pytest.mark.parametrize("loss", [None, vt.LossMatrix(np.eye(3) + 1e-9)])
-def test_budgets_go_where_the_others_are_weak(loss):
-    clients = [client([1, 1, 1], 1.5), client([9, 0, 0], 1)]
-    bound = vt.lower_bound(vt.Problem(clients, vt.PriorInformation(0), loss))
-    assert bound.allocation[0] == pytest.approx(np.diag([0, 0.75, 0.75]), abs=2e-3)
-    assert bound.allocation.spent(0).sum() == pytest.approx(1.5, abs=2e-3)
-    if loss is None:
-        assert bound.allocation.spent(0) == pytest.approx([0, 0.75, 0.75], abs=2e-3)
 
 
 def test_an_infinite_bound(run, run_json, write, tmp_path):
