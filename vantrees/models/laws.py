@@ -11,7 +11,7 @@ from typing import ClassVar
 from array_api_compat import array_namespace
 
 from vantrees.models.records import Design, Records
-from vantrees.numerics.arrays import Batch, Draws, sigmoid
+from vantrees.numerics.arrays import Batch, Draws, put, sigmoid
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,9 @@ class Law(ABC):
     def draw(self, design: Design, shape: Sequence[int], theta: Batch, random: Draws) -> Records:
         """Trials x clients x n records, for `theta` of trials x parameters."""
         blank = Records(random.tensor(design.factor), design.draw(shape, random), None)
-        means = blank.predictions(theta) + design.deviations(blank.z, shape, random)
+        means = blank.predictions(theta)
+        if design.spread:
+            means = means + design.deviations(blank.z, shape, random)
         means = array_namespace(means).broadcast_to(means, (*shape, design.points))
         return blank._replace(y=self.outcomes(means, random))
 
@@ -102,7 +104,7 @@ class Categorical(Law):
         xp = array_namespace(predictions)
         ends = xp.cumulative_sum(predictions[:, :1, :1, :-1], axis=-1)  # alike for all records
         chosen = (random.uniform((*predictions.shape[:-1], 1)) >= ends).sum(axis=-1, keepdims=True)
-        return random.tensor(chosen == xp.arange(predictions.shape[-1], device=chosen.device))
+        return put(xp.zeros_like(predictions), chosen, 1.0)
 
     def residuals(self, y: Batch, predictions: Batch) -> Batch:
         """Only moves that keep the sum at 1 count, so the constant is free to make the mean 0."""

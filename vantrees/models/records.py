@@ -89,7 +89,11 @@ class Records(NamedTuple):
         if self.z is None:
             return residuals @ view.T
         if residuals.shape[-1] == 1:
-            return (self.z @ view.T)[..., 0, :] * residuals
+            seen = (self.z @ view.T)[..., 0, :]
+            if self.z.ndim == 3:
+                return seen * residuals
+            seen *= residuals  # in place, since making an array costs more than the arithmetic
+            return seen
         return array_namespace(view).einsum("...kr,...k->...r", self.z, residuals) @ view.T
 
 

@@ -73,11 +73,24 @@ def solve_triangular(matrices: Batch, sides: Batch, upper: bool) -> Batch:
     return np.linalg.solve(matrices, sides)
 
 
-def least(values: Batch, rank: int) -> Batch:
-    """The `rank`-th least along the last axis, counting from 1. The axis is kept."""
+def least_places(values: Batch, count: int) -> Batch:
+    """Where the `count` least are, along the last axis."""
     if _is_tensor(values):
-        return values.topk(rank, largest=False).values[..., -1:]
-    return np.partition(values, rank - 1)[..., rank - 1 : rank]
+        return values.topk(count, largest=False, sorted=False).indices
+    return np.argpartition(values, count - 1)[..., :count]
+
+
+def put(values: Batch, places: Batch, new: Batch) -> Batch:
+    """`values`, changed at these `places` along the last axis."""
+    if _is_tensor(values):
+        return values.scatter_(-1, places, new)
+    np.put_along_axis(values, places, new, axis=-1)
+    return values
+
+
+def is_on_host(values: Batch) -> bool:
+    """Whether reading a value is free. It would make a GPU wait."""
+    return str(values.device) == "cpu"
 
 
 def _is_tensor(values: Batch) -> bool:

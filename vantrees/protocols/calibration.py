@@ -71,22 +71,24 @@ class Sample:
         sent = (self.at_truth + drift) @ view.T
         # A fixed design's scores add up to exactly their linear part.
         linear = self.at_truth + (errors if entry.is_random else drift)
-        lengths = np.maximum(np.linalg.norm(sent, axis=1), 1e-150)
+        lengths = np.maximum(np.sqrt(_dots(sent, sent)), 1e-150)
         directions = sent / lengths[:, None]
         along = self._pushed(directions @ view)
         typical, signal = np.mean(lengths**2), np.sum((self.records * view @ root) ** 2)
 
         clips = CLIPS * math.sqrt(typical) if entry.level < math.inf else np.array([NO_CLIP])
         factors = np.minimum(clips[:, None] / lengths, 1)
+        is_clipped = factors < 1
         # The derivative of clipping is f (I - vv'), for a clipped score in the direction v.
-        traces = np.sum(view**2 if self.z is None else (self.z @ view.T) ** 2, axis=(-2, -1))
-        kept = np.mean(factors * (traces - (factors < 1) * np.sum(along**2, axis=1)), axis=1)
+        seen = view[None] if self.z is None else np.tensordot(self.z, view, (2, 1))
+        traces = _dots(seen, seen) * np.ones(len(sent))
+        kept = (factors @ traces - (factors * is_clipped) @ _dots(along, along)) / len(sent)
         shrinkage = np.maximum(kept / np.mean(traces), 1e-3)
         distortions = _distortions(sent, linear @ view.T, factors, shrinkage)
         stds = entry.steps * clips * entry.noise(len(view), share)
         # What all clients get wrong alike does not average out over them.
         sampled = (1 if self.z is None else entry.rank) / len(sent) / shrinkage
-        doubts = np.mean(factors < 1, axis=1) * (BEND * (signal / typical) ** 2 + sampled)
+        doubts = np.mean(is_clipped, axis=1) * (BEND * (signal / typical) ** 2 + sampled)
         doubts *= (peers := total / (entry.n * entry.weight()))
         noises = (entry.units * distortions / share + len(view) * stds**2) / shrinkage**2
         noises += doubts * entry.units**2 * signal
@@ -99,7 +101,8 @@ class Sample:
         chosen = factors[best]
         bend = (directions * (chosen * (chosen < 1))[:, None]).T @ self._pulled(along)
         slope = (view @ self._moments(chosen) - bend) / len(sent)
-        left = np.mean((sent * chosen[:, None] - linear @ slope.T) ** 2, axis=0)
+        unexplained = sent * chosen[:, None] - linear @ slope.T
+        left = _dots(unexplained.T, unexplained.T) / len(sent)
         # Every round meets the same records, so their distortion counts for all the budget.
         own = stds[best] ** 2 + entry.units * left / share + 1e-8 * entry.n * (view**2).sum(axis=1)
         alike = math.sqrt(doubts[best]) * entry.n * (slope @ root).T
@@ -112,7 +115,7 @@ class Sample:
         spreads = np.linalg.svd(view @ root if self.z is None else root, compute_uv=False)
         deviations = math.sqrt(2 * math.log1p(total * spreads[0] ** 2))
         stretch = TAIL * deviations * spreads[0] / max(np.linalg.norm(spreads), 1e-300)
-        return float(np.sqrt(np.mean(np.sum(drifts**2, axis=1))) * (1 + stretch))
+        return float(np.sqrt(np.vdot(drifts, drifts) / len(drifts)) * (1 + stretch))
 
     def _moments(self, weights: Array) -> Array:
         """The sum of z'z, with a weight for each record."""
@@ -131,6 +134,12 @@ class Sample:
 
 def _distortions(sent: Array, linear: Array, factors: Array, shrinkage: Array) -> Array:
     """The mean of |f sent - h linear|^2, for each row f of `factors` and its `shrinkage` h."""
-    squares = factors**2 @ np.sum(sent**2, axis=1) + shrinkage**2 * np.sum(linear**2)
-    products = factors @ np.sum(sent * linear, axis=1)
+    squares = factors**2 @ _dots(sent, sent) + shrinkage**2 * np.vdot(linear, linear)
+    products = factors @ _dots(sent, linear)
     return np.asarray(np.abs(squares - 2 * shrinkage * products) / len(sent))
+
+
+def _dots(one: Array, other: Array) -> Array:
+    """Row by row. For short rows this is several times faster than a sum of products."""
+    rows = len(one), -1
+    return np.asarray(np.einsum("ij,ij->i", one.reshape(rows), other.reshape(rows)))

@@ -81,11 +81,11 @@ class Descent(Protocol):
         return start + total / averaged * units
 
     @classmethod
-    def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
+    def tuned(cls, outline: Outline, tuning: Tuning) -> "Descent":
         """With the clip and the step that a search on rehearsals ends at."""
         first = cls._untuned(outline, tuning.method or "gd", tuning.rounds or ROUNDS)
 
-        def at(clips: int, steps: int) -> Self:
+        def at(clips: int, steps: int) -> "Descent":
             # A small clip shrinks the data's gradient, so the prior's shrinks with it.
             clip, penalty = first.clip * RATIO**clips, first.penalty * min(0.7 * RATIO**clips, 1)
             return replace(first, clip=clip, step=first.step * RATIO**steps, penalty=penalty)

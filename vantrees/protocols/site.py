@@ -87,14 +87,16 @@ class Site:
         included = size * (1 + excess) / (size * excess + places)
         # The true place sorts first or last, and the others at random.
         own = xp.where(random.uniform((*vectors.shape[:-1], 1)) < included, -1.0, 2.0)
-        is_true = vectors.argmax(axis=-1, keepdims=True) == xp.arange(places, device=own.device)
-        keys = xp.where(is_true, own, random.uniform(vectors.shape))
-        counts = xp.sum(keys <= arrays.least(keys, size), axis=2, dtype=keys.dtype)
+        keys = random.uniform(vectors.shape)
+        arrays.put(keys, vectors.argmax(axis=-1, keepdims=True), xp.astype(own, keys.dtype))
+        counts = arrays.put(xp.zeros_like(keys), arrays.least_places(keys, size), 1.0).sum(axis=2)
         std = math.sqrt(self.entry.units * size * (places - size)) / places
         return Release(counts, random.tensor([[std]]))
 
 
 def _finite(vectors: Batch) -> Batch:
     """A NaN would pass the clip, and tell of its record."""
+    if arrays.is_on_host(vectors) and math.isfinite(vectors.sum()):  # spares a copy
+        return vectors
     xp = array_namespace(vectors)
     return xp.nan_to_num(vectors, nan=0.0, posinf=limits.NUMBER, neginf=-limits.NUMBER)
