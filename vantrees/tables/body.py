@@ -126,14 +126,14 @@ class Body:
         return kinds == {list: len(self.above) + len(frame)}
 
     def _parse(self, source: Path | io.BytesIO, **options: Any) -> pd.DataFrame:
-        missing = {j: QUICKLY_MISSING if j in self.numeric else [""] for j in range(self.width)}
+        gaps: Any = {j: QUICKLY_MISSING if j in self.numeric else [""] for j in range(self.width)}
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame: pd.DataFrame = pd.read_csv(
                 source,
                 header=None,
                 skip_blank_lines=False,
                 keep_default_na=False,
-                na_values=missing,
+                na_values=gaps,
                 dtype=dict.fromkeys(self.words, object),
                 decimal=self.decimal or "\a",  # with no mark known, a cell that has one stays text
                 **ALL_DIGITS | options,
