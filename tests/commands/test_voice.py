@@ -113,7 +113,7 @@ def test_a_bad_value_gets_one_line_that_names_it(refusal, words, message):
         (f"{MEAN} --epsilon 1", "--rho and --epsilon are separate guarantees"),
         (f"{MEAN} --delta 0.1", "--delta needs --epsilon."),
         (f"{MEAN} --ball 1", "--box and --ball are alternatives"),
-        (f"{MEAN} --curve-radius 1", "--curve-radius does not go with --model gaussian-mean"),
+        (f"{MEAN} --curve-radius 1", "--curve-radius does not go with this --model"),
         (f"{MEAN} --model gausian-mean", "--model cannot be 'gausian-mean'. Did you mean"),
         ("--model frequencies --categories 3 --n 1 --rho 1 --box 1", "--box does not apply"),
         ("--model likelihood --n 1 --rho 1 --box 1", "--log-density is missing"),

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from vantrees.base import limits
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import is_flag, spelt
 
 Array = NDArray[np.floating[Any]]
 Word = TypeVar("Word", bound=str)
@@ -43,41 +44,43 @@ def shown(value: object) -> str:
 def number(key: str, value: object, least: float = 0.0, most: float = limits.NUMBER) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         hint = " Write it without quotes." if isinstance(value, str) else ""
-        raise InputError(f"{key} must be a number; found {shown(value)}.{hint}")
+        raise InputError(f"{spelt(key)} must be a number; found {shown(value)}.{hint}")
     if isinstance(value, np.floating):
         value = float(value)  # or NumPy would round the limits to the value's own precision
     if not isinstance(value, Integral) and not math.isfinite(value):
-        raise InputError(f"{key} must be a finite number; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must be a finite number; found {shown(value)}.")
     if value < least:
-        raise InputError(f"{key} must be at least {least:g}; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must be at least {least:g}; found {shown(value)}.")
     if not value <= most:
-        raise InputError(f"{key} must be at most {most:g}; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must be at most {most:g}; found {shown(value)}.")
     return float(value)
 
 
 def scale(key: str, value: object) -> float:
     """A positive length, such as a radius or a standard deviation."""
     if number(key, value, -limits.NUMBER) <= 0:
-        raise InputError(f"{key} must be positive; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must be positive; found {shown(value)}.")
     return number(key, value, 1 / limits.SCALE, limits.SCALE)
 
 
 def probability(key: str, value: object) -> float:
     """Strictly between 0 and 1."""
     if not 0 < number(key, value, -limits.NUMBER) < 1:
-        raise InputError(f"{key} must lie strictly between 0 and 1; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must lie strictly between 0 and 1; found {shown(value)}.")
     return scale(key, value)
 
 
 def whole(key: str, value: Any, least: int = 1, most: int = limits.COUNT) -> int:
     if not number(key, value, least, most).is_integer():
-        raise InputError(f"{key} must be a whole number; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must be a whole number; found {shown(value)}.")
     return int(value)
 
 
 def flag(key: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool):
-        raise InputError(f"{key} must be true or false, without quotes; found {shown(value)}.")
+        raise InputError(
+            f"{spelt(key)} must be true or false, without quotes; found {shown(value)}."
+        )
     return bool(value)
 
 
@@ -86,7 +89,7 @@ def array(key: str, value: Any) -> Array:
     nested = isinstance(value, list | tuple) and all(isinstance(r, list | tuple) for r in value)
     if nested and len(set(map(len, value))) > 1:
         lengths = sorted(set(map(len, value)))
-        raise InputError(f"{key} has rows of lengths {shown(lengths)}; make them all equal.")
+        raise InputError(f"{spelt(key)} has rows of lengths {shown(lengths)}; make them all equal.")
     rows = value if nested else [value if isinstance(value, list | tuple) else [value]]
     # NumPy would read true as 1.
     if not set(map(type, chain.from_iterable(rows))) <= {float, int, np.ndarray}:
@@ -103,9 +106,13 @@ def array(key: str, value: Any) -> Array:
             f"each entry of {key} must be at most {limits.NUMBER:g} in size."
         ) from None
     except (TypeError, ValueError):
-        raise InputError(f"{key} must hold real numbers only; found {shown(value)}.") from None
+        raise InputError(
+            f"{spelt(key)} must hold real numbers only; found {shown(value)}."
+        ) from None
     if found.size == 0 or found.ndim > 2:
-        raise InputError(f"{key} must be a number, a list or a list of rows; found {shown(value)}.")
+        raise InputError(
+            f"{spelt(key)} must be a number, a list or a list of rows; found {shown(value)}."
+        )
     if not (usable := np.abs(found) <= limits.NUMBER).all():
         number(f"each entry of {key}", found[~usable][0], -limits.NUMBER)
     found.flags.writeable = False
@@ -117,17 +124,19 @@ def listed(key: str, value: Any) -> list[Any]:
     if isinstance(value, str):
         return [value]
     if isinstance(value, Mapping | set | frozenset) or not isinstance(value, Iterable):
-        raise InputError(f"{key} must be a list; found {shown(value)}.")
+        raise InputError(f"{spelt(key)} must be a list; found {shown(value)}.")
     return list(value)
 
 
 def label(key: str, value: object, longest: int = limits.NAME) -> str:
     """A name that is safe to print on one line."""
     if not isinstance(value, str) or not value.strip():
-        raise InputError(f"{key} must be text in quotes, and not empty; found {shown(value)}.")
+        raise InputError(
+            f"{spelt(key)} must be text in quotes, and not empty; found {shown(value)}."
+        )
     if len(value) > longest or {"Cc", "Cs", "Zl", "Zp"} & set(map(unicodedata.category, value)):
         raise InputError(
-            f"{key} must be one line of at most {longest} characters; found {shown(value)}."
+            f"{spelt(key)} must be one line of at most {longest} characters; found {shown(value)}."
         )
     return value.strip()
 
@@ -157,7 +166,7 @@ def choice(key: str, value: object, options: Collection[Word]) -> Word:
     for option in options:
         if isinstance(value, str) and folded(value).replace("_", "-") == option:
             return option
-    raise InputError(f"{key} cannot be {shown(value)}. {suggestion(value, options)}")
+    raise InputError(f"{spelt(key)} cannot be {shown(value)}. {suggestion(value, options)}")
 
 
 def table(value: object, known: Collection[str], required: Iterable[str] = ()) -> dict[str, Any]:
@@ -167,6 +176,11 @@ def table(value: object, known: Collection[str], required: Iterable[str] = ()) -
     clean: dict[str, Any] = {}
     for key, entry in value.items():
         name = key if key in known else folded(str(key)).replace("-", "_")
+        if name not in known and is_flag(name) and is_flag("model"):
+            raise InputError(
+                f"{spelt(name)} does not go with this --model. `vantrees init MODEL` shows what "
+                "does."
+            )
         if name not in known:
             raise InputError(f"unknown key {shown(key)}. {suggestion(key, known)}")
         if name in clean:
@@ -174,7 +188,7 @@ def table(value: object, known: Collection[str], required: Iterable[str] = ()) -
         clean[name] = entry
     for name in required:
         if name not in clean:
-            raise InputError(f"{name} is missing; add it.")
+            raise InputError(f"{spelt(name)} is missing; add it.")
     return clean
 
 
@@ -182,7 +196,9 @@ def one_of(entries: Mapping[str, object], keys: Collection[str]) -> str:
     """The single one of `keys` that the table has."""
     given = [key for key in keys if key in entries]
     if len(given) != 1:
-        found = " and ".join(given) or "none"
+        found = " and ".join(map(spelt, given)) or "none"
+        if given and is_flag(given[0]):
+            raise InputError(f"{found} are alternatives; keep one.")
         raise InputError(f"give exactly one of {', '.join(keys)}; found {found}.")
     return given[0]
 
@@ -219,12 +235,14 @@ def per_parameter(key: str, value: Any, names: Sequence[str], absent: float | No
     if isinstance(value, Mapping):
         places = positions(key, value, names)
         if absent is None and (missing := set(range(len(names))).difference(places)):
-            raise InputError(f"{key} has no entry for {names[min(missing)]!r}; add one.")
+            raise InputError(f"{spelt(key)} has no entry for {names[min(missing)]!r}; add one.")
         spread = np.full(len(names), absent or 0.0)
         spread[places] = list(value.values())
         return spread
     if value.ndim and len(value) != len(names):
-        raise InputError(f"{key} has {len(value)} entries, but there are {len(names)} parameters.")
+        raise InputError(
+            f"{spelt(key)} has {len(value)} entries, but there are {len(names)} parameters."
+        )
     return np.broadcast_to(value, len(names))
 
 
@@ -235,5 +253,5 @@ def vector(key: str, value: object) -> Array | dict[Any, float]:
             name: number(f"{key} for {shown(name)}", v, -limits.NUMBER) for name, v in value.items()
         }
     if (found := array(key, value)).ndim > 1:
-        raise InputError(f"{key} must be a number, a list or a table by name; found rows.")
+        raise InputError(f"{spelt(key)} must be a number, a list or a table by name; found rows.")
     return found

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from vantrees.base.spelling import is_implied, spelt
+
 
 class VantreesError(Exception):
     """The base of every error that vantrees raises on purpose."""
@@ -18,7 +20,8 @@ def inside(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.args = (f"{place}: {error}",)
+        if not is_implied(str(place)):
+            error.args = (f"{spelt(str(place))}: {error}",)
         raise error from None
 
 

@@ -15,6 +15,7 @@ from vantrees.base import checks, limits, storage
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.certificates import references
+from vantrees.display.json import json_of
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Claim, checked_claim, well_formed
 from vantrees.study import schema
@@ -50,7 +51,7 @@ def _json(certificate: Claim, path: storage.FilePath, refers: bool) -> str:
     problem, witness = certificate.problem, certificate.witness
     content: dict[str, Any] = {
         "format": FORMAT,
-        "lower_bound": schema.json_number(certificate.lower_bound),
+        "lower_bound": json_of(certificate.lower_bound),
         "constants": certificate.constants,
     }
     choices: object = certificate._choices

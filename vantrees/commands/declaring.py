@@ -1,13 +1,12 @@
 """How every command and option is declared, so that they all read and speak alike."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from vantrees.base.errors import InputError
+from vantrees.base.spelling import as_flags
 from vantrees.commands.kinds import Choice, Kind
 
 Function = Callable[..., None]
@@ -38,14 +37,11 @@ class Command(click.Command):
                 formatter.write_dl(rows, col_max=24)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """The library's messages start with an argument's name. Here they start with its flag."""
-        try:
+        """The library's messages name an argument. Here they name the flag that gave it."""
+        with ctx.scope(cleanup=False):
+            flags = {name: flag for name in ctx.params for flag in given(name)}
+        with as_flags(flags):
             return super().invoke(ctx)
-        except InputError as error:
-            name = re.match(r"\w+(?= must | cannot be |: )", str(error))
-            if name and (flags := given(name[0])):
-                raise InputError(flags[0] + str(error)[name.end() :]) from None
-            raise
 
 
 def command(summary: str, cls: type[Command] = Command) -> Callable[[Function], click.Command]:

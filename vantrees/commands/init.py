@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import as_flags
 from vantrees.commands import output, study_flags
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NAME, Choice
-from vantrees.commands.study_advice import for_flags
 from vantrees.models import MODELS, named
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -81,9 +81,6 @@ def _from_table(model: str, data: Path, columns: dict[str, Any]) -> str:
     from vantrees.tables.starter import problem_file
     from vantrees.tables.survey import survey
 
-    with inside(data):
-        try:
-            found = survey(data, categorical=columns.pop("categorical") or (), **columns)
-        except InputError as error:
-            raise InputError(for_flags(str(error), {"model": model})) from None
+    with as_flags({key: study_flags.flag(key) for key in columns}), inside(data):
+        found = survey(data, categorical=columns.pop("categorical") or (), **columns)
     return problem_file(model, data, found, has_covariates=columns["covariates"] is not None)

@@ -39,7 +39,3 @@ def plot(what: str) -> Decorator:
 
 def csv(row: str) -> Decorator:
     return option("--csv", PATH, f"Save a row for each {row}.")
-
-
-def certificate(what: str) -> Decorator:
-    return option("--certificate", PATH, f"Save the proof of {what}, for `vantrees verify`.")

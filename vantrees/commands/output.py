@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,8 +15,6 @@ from vantrees.commands.declaring import option, together
 
 if TYPE_CHECKING:
     from vantrees.display.report import Report
-
-Result = TypeVar("Result")
 
 
 def _one_form(context: click.Context, _: click.Parameter, is_given: bool) -> bool:
@@ -44,25 +42,6 @@ def show(
         print_notes(content.get("notes", ()), said)
     else:
         print_report(report_of(result, **options), latex, said)
-
-
-def show_old(  # TRANSITION
-    result: Result,
-    to_json: Callable[[Result], Mapping[str, Any]],
-    to_report: Callable[..., "Report"],
-    as_json: bool,
-    latex: bool,
-    notes: Iterable[str] | None = None,
-) -> None:
-    """Print a result in the form asked for. If it can have `notes`, LaTeX keeps them too."""
-    if as_json:
-        print_json(to_json(result))
-    else:
-        print_report(
-            report := to_report(result) if notes is None else to_report(result, notes=latex), latex
-        )
-        notes = () if report.notes else notes
-    print_notes(notes or ())
 
 
 def check_paths(options: Mapping[str, object]) -> None:

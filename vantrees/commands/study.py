@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import as_flags
 from vantrees.commands import endings, output
 from vantrees.commands.declaring import Function, together
-from vantrees.commands.study_advice import for_flags
-from vantrees.commands.study_flags import FLAGS, flag, option
+from vantrees.commands.study_flags import FLAGS, SPELLINGS, flag, option
 
 if TYPE_CHECKING:
     from vantrees.study.rules import Study
+
+# The places in a problem file that a command line does not have.
+IMPLIED = ("model", "privacy", "prior", "loss", "client 1", "site 'all rows'")
 
 
 def takes_study(command: Function) -> Function:
@@ -36,9 +39,9 @@ def takes_study(command: Function) -> Function:
 def _from_file(file: Path, flags: dict[str, Any]) -> "Study":
     if others := [key for key in flags if FLAGS[key].table != "loss"]:
         raise InputError(f"{flag(others[0])} cannot go with a FILE. Set it in the file.")
-    from vantrees.models import loading as files
+    from vantrees.models.loading import read
 
-    return files.read(file, {"loss": flags} if flags else {})
+    return read(file, {"loss": flags} if flags else {})
 
 
 def _from_flags(flags: dict[str, Any]) -> "Study":
@@ -53,7 +56,7 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
             f"{flag(sizes[0])} cannot go with --site, where each site has its own. Write "
             f"--override SITE:{sizes[0]}=N."
         )
-    from vantrees.models import loading as files
+    from vantrees.models.loading import read
 
     tables: dict[str, Any] = {}
     for key, value in flags.items():
@@ -63,7 +66,5 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
             tables.setdefault(FLAGS[key].table, {})["name" if key == "model" else key] = value
     # A table brings its own clients.
     clients = [] if "data" in flags and "clients" not in tables else [tables.get("clients", {})]
-    try:
-        return files.read(tables, {"clients": clients + flags.get("override", [])})
-    except InputError as error:
-        raise InputError(for_flags(str(error), flags)) from None
+    with as_flags(SPELLINGS | {"name": "--model"}, IMPLIED):
+        return read(tables, {"clients": clients + flags.get("override", [])})

@@ -119,6 +119,9 @@ def flag(key: str) -> str:
     return "--" + key.replace("_", "-")
 
 
+SPELLINGS = {key: flag(key) for key in FLAGS}
+
+
 def option(key: str, text: str | None = None, heading: str = declaring.OWN) -> declaring.Decorator:
     """The flag for a key of FLAGS. Its value is None unless it is given."""
     kind = FLAGS[key].kind

@@ -26,8 +26,8 @@ FORMATS = (".png", ".pdf", ".svg")
 
 
 @singledispatch
-def report_of(result: Any, **options: Any) -> Report:
-    return result._report()  # type: ignore[no-any-return]  # TRANSITION
+def report_of(result: object, **options: Any) -> Report:
+    raise TypeError(f"{type(result).__name__} has no report.")
 
 
 @singledispatch

@@ -7,6 +7,7 @@ from typing import Any
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import choosing
 from vantrees.study.losses import Loss, Target
 from vantrees.study.priors import Box, Prior
 from vantrees.study.problem import parameter_names
@@ -29,7 +30,7 @@ class Coefficients:
         if (dim := len(self.intercepts) + len(self.slopes)) > limits.DENSE_PARAMETERS:
             raise InputError(
                 f"an intercept for each site makes {dim:,} parameters; the limit is "
-                f'{limits.DENSE_PARAMETERS:,}. Set intercept = "common".'
+                f"{limits.DENSE_PARAMETERS:,}. Set {choosing('intercept', 'common')}."
             )
         self.names = parameter_names([*self.intercepts, *self.slopes])
 

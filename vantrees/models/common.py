@@ -7,6 +7,7 @@ from flint import arb
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import is_flag, spelt
 from vantrees.numerics import balls
 from vantrees.study.schema import Document
 
@@ -25,12 +26,16 @@ def settings(
 def refuse(document: Document, tables: Collection[str], reason: str) -> None:
     for table in tables:
         if table in document.tables:
-            raise InputError(f"{table} does not apply: {reason}. Remove it.")
+            given = document.tables[table]
+            first = next(iter(given), table) if isinstance(given, Mapping) else table
+            name = spelt(first if is_flag(first) else table)
+            raise InputError(f"{name} does not apply: {reason}. Remove it.")
 
 
 def inherited(key: str, client: Mapping[str, Any], model: Mapping[str, Any]) -> Any:
     if key not in client and key not in model:
-        raise InputError(f"{key} is missing. Give it here or under [model].")
+        advice = "Add it" if is_flag(key) else "Give it here or under [model]"
+        raise InputError(f"{spelt(key)} is missing. {advice}.")
     return client.get(key, model.get(key))
 
 

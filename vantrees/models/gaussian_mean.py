@@ -4,6 +4,7 @@ import numpy as np
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import spelt
 from vantrees.models import common
 from vantrees.models.laws import Shift
 from vantrees.models.model import Model, check_fourth_moment
@@ -18,7 +19,7 @@ class GaussianMean(Model, Shift):
         model = common.settings(document, ("dim", "sigma"))
         with inside("model"):
             if "dim" not in model and "parameters" not in document.tables:
-                raise InputError("dim is missing. Give the number of coordinates.")
+                raise InputError(f"{spelt('dim')} is missing. Give the number of coordinates.")
             dim = checks.whole("dim", model["dim"]) if "dim" in model else None
         names = parameter_names(document.tables.get("parameters"), [("model: dim", dim)])
         clients = []

@@ -7,6 +7,7 @@ from typing import Any
 
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import setting
 from vantrees.models.model import study_of
 from vantrees.study.problem import parameter_names
 from vantrees.study.rules import Study
@@ -82,6 +83,6 @@ class _Folder(Document):
     def matrix(self, key: str, value: object) -> object:
         if not isinstance(value, str | os.PathLike):
             return value
-        with inside(f"{key} = {checks.shown(os.fspath(value))}"):
+        with inside(setting(key, checks.shown(os.fspath(value)))):
             square = key not in ("factor", "subspace")
             return read_matrix(self.folder / value, self.names, square, self.labels)

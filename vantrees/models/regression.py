@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import spelt
 from vantrees.models import common
 from vantrees.models.laws import Linear, Logistic
 from vantrees.models.model import Model, centre_of, check_fourth_moment, stated_score
@@ -37,10 +38,12 @@ class Regression(Model):
             from vantrees.models import site_table  # only a table needs pandas
 
             return site_table.read(document, model, self.assumption, self)
-        if stray := [key for key in TABLE_KEYS if key in model]:
-            raise InputError(f"model: {stray[0]} describes a site table. Give the table as data.")
-        if "covariance" in model:  # checked once, however many clients share it
-            with inside("model"):
+        with inside("model"):
+            if stray := [spelt(key) for key in TABLE_KEYS if key in model]:
+                raise InputError(
+                    f"{stray[0]} describes a site table. Give the table as {spelt('data')}."
+                )
+            if "covariance" in model:  # checked once, however many clients share it
                 model["covariance"] = matrices.semidefinite("covariance", model["covariance"])
         clients = []
         for index in document.client_indices():

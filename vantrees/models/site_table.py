@@ -9,6 +9,7 @@ from flint import arb
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import setting, spelt
 from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
 from vantrees.models.laws import Normal
@@ -60,7 +61,7 @@ def read(
         layout = _layout(model)
         correlation = _correlation(model, is_linear)
     source = model["data"]
-    with inside(f"data = {checks.shown(str(source))}" if isinstance(source, Path) else "data"):
+    with inside(setting("data", checks.shown(str(source))) if isinstance(source, Path) else "data"):
         design = DesignMatrix(read_sheet(source, layout, layout.covariates), layout)
         coefficients = Coefficients(design)
         sites = [site for site in design.sites if site.n]
@@ -129,13 +130,16 @@ def _layout(model: Mapping[str, Any]) -> Layout:
     if "covariance" in model:
         raise InputError("data and covariance are two ways to give the design; keep one.")
     if "covariates" not in model:
-        raise InputError("covariates is missing. List the columns that the model uses.")
+        raise InputError(f"{spelt('covariates')} is missing. List the columns that the model uses.")
     return Layout(**{key.name: model[key.name] for key in fields(Layout) if key.name in model})
 
 
 def _correlation(model: Mapping[str, Any], is_linear: bool) -> float:
     if "subject" not in model and "correlation" in model:
-        raise InputError("correlation needs subject, the column that says whose row it is.")
+        raise InputError(
+            f"{spelt('correlation')} needs {spelt('subject')}, the column that says whose row it "
+            "is."
+        )
     if is_linear and "subject" in model and "correlation" not in model:
         raise InputError(
             "subject needs correlation, between the noise in two rows of one person. Write 0 if "

@@ -9,6 +9,7 @@ import numpy as np
 
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import spelt
 from vantrees.bounds.findings import Limit
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.display import spreadsheet
@@ -99,7 +100,7 @@ def sites(
     """
     check_study(problem)
     if (times := checks.number("times", times, most=1e18)) <= 1:
-        raise InputError(f"times must be above 1; found {times:g}.")
+        raise InputError(f"{spelt('times')} must be above 1; found {times:g}.")
     asked = dials.by_site(problem, dials.places(problem, at))
     small = [places for places in asked if problem.clients[places[0]]._is_small]
     asked = [places for places in asked if not problem.clients[places[0]]._is_small]

@@ -12,6 +12,7 @@ from vantrees.base.errors import InputError
 from vantrees.tables import header
 from vantrees.tables.cells import Indices
 
+KEYS = "missing_codes", "real_values"
 Value = float | str
 Listed = Sequence[Value] | Mapping[str, Sequence[Value]]
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import is_flag, spelt
 from vantrees.tables import codes, levels
 from vantrees.tables.cells import (
     MISSING,
@@ -140,9 +141,9 @@ class Column:
             levels.answers(texts, MISSING)
         )
         if not (is_answer or levels.are_levels(words, numbers, len(self.cells))):
-            advice = "Mend the cell, or list it under missing_codes."
+            advice = f"Mend the cell, or list it under {spelt('missing_codes')}."
             if self.role != "response":
-                advice += " If the column holds categories, list the column under categorical."
+                advice += f" If the column holds categories, list it under {spelt('categorical')}."
             raise FaultyCell(texts.index(words[0]), f"where a number belongs. {advice}")
 
     def _numbers(self, cells: Sequence[object], options: Sequence[dict[str, float]]) -> Array:
@@ -185,11 +186,12 @@ class Column:
         return values
 
     def _ask(self, values: Array, code: float, doubt: str) -> NoReturn:
-        setting = f"{{ {checks.shown(self.name)} = [{codes.written(code)}] }}"
+        name, value = checks.shown(self.name), codes.written(code)
+        advice = "add {} {}={}" if is_flag("missing_codes") else "set {} = {{ {} = [{}] }}"
+        missing, real = (advice.format(spelt(key), name, value) for key in codes.KEYS)
         raise codes.UnclearCode(
-            f"{self.row(int((values == code).argmax()))} has {codes.written(code)} in {self.name}, "
-            f"{doubt}. If that means missing, set missing_codes = {setting}. If it was measured, "
-            f"set real_values = {setting}."
+            f"{self.row(int((values == code).argmax()))} has {value} in {self.name}, {doubt}. "
+            f"If that means missing, {missing}. If it was measured, {real}."
         )
 
     def _floats(self, listed: Sequence[codes.Value]) -> list[float]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import choosing, spelt
 from vantrees.study.problem import LEAST_PEOPLE
 from vantrees.tables import disclosure, header
 from vantrees.tables.audit import SiteAudit, TableAudit
@@ -181,7 +182,8 @@ def _check_roles(sheet: Sheet, layout: Layout) -> None:
         if (place := header.position(name, sheet.names)) in taken:
             raise InputError(
                 f"the column {name!r} is used twice. List it once in covariates, and not if it is "
-                'the site or the subject. For an effect of each site, set intercept = "site".'
+                "the site or the subject. For an effect of each site, set "
+                f"{choosing('intercept', 'site')}."
             )
         taken.add(place)
 
@@ -206,8 +208,8 @@ def _complete(
     if not complete.any():
         raise InputError(f"no row is complete: {found} Leave out such columns.")
     raise InputError(
-        f'{found} Set missing: "drop" bounds the analyses that drop incomplete rows, and '
-        '"complete" counts those rows as if they were observed.'
+        f'{found} Set {spelt("missing")}: "drop" bounds the analyses that drop incomplete '
+        'rows, and "complete" counts those rows as if they were observed.'
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import choosing, spelt
 from vantrees.tables import codes, header
 
 INTERCEPT = "intercept"
@@ -31,7 +32,7 @@ class Layout:
         for key in "site", "subject", "sheet":
             if getattr(self, key) is not None:
                 vars(self)[key] = checks.label(key, getattr(self, key))
-        for key in "missing_codes", "real_values":
+        for key in codes.KEYS:
             if getattr(self, key) is not None:
                 vars(self)[key] = codes.checked(key, getattr(self, key))
         vars(self)["intercept"] = checks.choice(
@@ -43,12 +44,16 @@ class Layout:
             if not header.matches(name, self.covariates):
                 raise InputError(f"{name!r} is in categorical but not in covariates. Add it there.")
         if self.intercept == "site" and self.site is None:
-            raise InputError('intercept = "site" needs site, the column that names the sites.')
+            raise InputError(
+                f"{choosing('intercept', 'site')} needs {spelt('site')}, the column that names the "
+                "sites."
+            )
         if self.intercept == "none" and not self.covariates:
             raise InputError("there is nothing to estimate. Give covariates or an intercept.")
         if self.intercept != "none" and header.matches(INTERCEPT, self.covariates):
             raise InputError(
-                'a covariate is called intercept. Remove it, or set intercept = "none".'
+                "a covariate is called intercept. Remove it, or set "
+                f"{choosing('intercept', 'none')}."
             )
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import spelt
 from vantrees.study.problem import LEAST_PEOPLE
 from vantrees.tables import bookkeeping, factors, header
 from vantrees.tables.cells import Labels, is_number, tidy
@@ -98,7 +99,9 @@ def _read(source: object, layout: Layout, responses: list[str], is_open: bool) -
     numbers = sum(map(is_number, sheet.names))
     words = sum(name[:1].isalpha() for name in sheet.names)
     if is_open and (recurs or numbers >= words):
-        raise InputError("no row clearly names the columns. Add a header row, or give covariates.")
+        raise InputError(
+            f"no row clearly names the columns. Add a header row, or give {spelt('covariates')}."
+        )
     return sheet
 
 
@@ -145,8 +148,8 @@ def _outcome(design: DesignMatrix, response: Column) -> tuple[float, float, floa
     values = responses[~np.isnan(responses)]
     if len(values) <= design.width or not np.ptp(values):
         raise InputError(
-            f"{response.name} has too few values to estimate sigma. Give covariates, and no "
-            "response."
+            f"{response.name} has too few values to estimate sigma. Give {spelt('covariates')}, "
+            f"and no {spelt('response')}."
         )
     # With [Z y] = QR, the fit and the length of the residuals are those of R's few rows.
     upper = factors.joined(_triangles(design, responses), has_intercept=True)
@@ -163,7 +166,8 @@ def _outcome(design: DesignMatrix, response: Column) -> tuple[float, float, floa
         sources = dict.fromkeys(n for n, share in zip(owners, shares, strict=True) if share > 0.02)
         raise InputError(
             f"{response.name} follows from {' and '.join(sources) or 'the covariates'}, with no "
-            "noise left. Give covariates that leave out whatever is measured with the response."
+            f"noise left. Give {spelt('covariates')} that leave out whatever is measured with the "
+            "response."
         )
     return float(np.abs(values).max()), float(np.ptp(values)), float(sigma)
 

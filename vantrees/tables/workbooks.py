@@ -11,6 +11,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import setting
 from vantrees.tables import header, markup
 from vantrees.tables.cells import UNSAVED, tidy
 
@@ -94,6 +95,6 @@ def _only_sheet(headers: Mapping[str, header.Header], wanted: Collection[str]) -
     if len(rivals) > 1:
         raise InputError(
             f"the sheets {checks.shown(rivals)} all have these columns, or most of them. Put all "
-            f"the rows on one sheet, or set sheet = {checks.shown(best)}."
+            f"the rows on one sheet, or set {setting('sheet', checks.shown(best))}."
         )
     return best

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import spelt
 
 Setting = dict[str, float]
 
@@ -106,7 +107,7 @@ def length(key: str, value: object) -> float:
 
 def _fraction(key: str, value: object) -> float:
     if (found := checks.number(key, value)) >= 1:
-        raise InputError(f"{key} must be below 1; found {checks.shown(value)}.")
+        raise InputError(f"{spelt(key)} must be below 1; found {checks.shown(value)}.")
     return found
 
 

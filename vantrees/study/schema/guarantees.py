@@ -5,6 +5,7 @@ from typing import Any
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import is_flag, spelt
 from vantrees.privacy import (
     ZCDP,
     ApproxDP,
@@ -34,8 +35,10 @@ def read(own: Mapping[str, Any], default: Mapping[str, Any]) -> Guarantee:
     level = _level(own) or _level(default)
     if not level or ("public" in level and own.get("public") is False):
         raise InputError(
-            "it has no privacy guarantee. Give rho, epsilon, mu, renyi or kappa, here or under "
-            "[privacy]; or write public = true."
+            "there is no privacy guarantee. Give --rho, --epsilon, --mu or --kappa; or --public."
+            if is_flag("rho")
+            else "it has no privacy guarantee. Give rho, epsilon, mu, renyi or kappa, here or "
+            "under [privacy]; or write public = true."
         )
     return _guarantee(level, {**default, **own})
 
@@ -45,9 +48,10 @@ def _level(entries: Mapping[str, Any]) -> dict[str, Any]:
     if not checks.flag("public", level.get("public", True)):
         del level["public"]
     if "delta" in level and "epsilon" not in level:
-        raise InputError("delta needs an epsilon beside it, in the same table.")
+        other = "--epsilon" if is_flag("delta") else "an epsilon beside it, in the same table"
+        raise InputError(f"{spelt('delta')} needs {other}.")
     if len(kinds := [key for key in KINDS if key in level]) > 1:
-        raise InputError(f"{' and '.join(kinds)} are separate guarantees; keep one.")
+        raise InputError(f"{' and '.join(map(spelt, kinds))} are separate guarantees; keep one.")
     return level
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import is_flag, setting, spelt
 from vantrees.numerics import matrices
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
@@ -98,8 +99,9 @@ class Document:
     def prior(self) -> Prior:
         if "prior" not in self.tables:
             raise InputError(
-                "[prior] is missing. Say how large the parameters may be, in their own units: "
-                "for example box = 10, or information = 0 for no limit."
+                f"{'the prior' if is_flag('box') else '[prior]'} is missing. Say how large the "
+                f"parameters may be, in their own units: for example {setting('box', 10)}, or "
+                f"{setting('information', 0)} for no limit."
             )
         with inside("prior"):
             entries = self.table(self.tables["prior"], (*PRIORS, "centre"))
@@ -132,7 +134,7 @@ class Document:
 
     def client(self, entries: Mapping[str, Any], **information: Any) -> Client:
         if "n" not in entries:
-            raise InputError("n is missing. Give the number of observations.")
+            raise InputError(f"{spelt('n')} is missing. Give the number of observations.")
         client = Client(
             privacy=guarantees.read(entries, self.default_privacy),
             **{key: entries[key] for key in ("n", "count") if key in entries},

@@ -1,6 +1,5 @@
 """From a problem to plain tables that read back as exactly the same problem."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,6 @@ from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Target
 from vantrees.study.priors import Ball, Box, Gaussian
 from vantrees.study.problem import Client, Problem, parameter_names
-
-
-def json_number(value: float | None) -> float | str | None:
-    """Strict JSON has no infinity."""
-    return "inf" if value == math.inf else value
 
 
 def problem_table(problem: Problem) -> dict[str, Any]:

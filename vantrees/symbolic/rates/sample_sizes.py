@@ -6,6 +6,7 @@ import sympy
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import spelt
 from vantrees.symbolic.formula.values import is_positive, maximum, substituted
 from vantrees.symbolic.rates import orders
 from vantrees.symbolic.rates.givens import Givens
@@ -42,7 +43,7 @@ def of(
         raise InputError(f"{vary} cannot vary, since the rate is not made of its powers alone.")
     if mse.has(vary) or is_positive(mse) is False:
         raise InputError(
-            f"mse must be positive and free of {vary}; found {checks.shown(str(mse))}."
+            f"{spelt('mse')} must be positive and free of {vary}; found {checks.shown(str(mse))}."
         )
     mse = mse.evalf() if mse.is_number and mse != 1 else mse
     signs, target = givens.facts.signs, Monomial({_TARGET: givens.facts.signs.field.one})
