@@ -9,10 +9,10 @@ from flint import arb
 from scipy import integrate, special
 
 import vantrees as vt
-from vantrees.symbolic.likelihoods import nodes
+from vantrees.symbolic.likelihoods import rules
 from vantrees.symbolic.likelihoods.envelope import envelope
 from vantrees.symbolic.likelihoods.evaluation import BALLS, FLOATS, evaluate
-from vantrees.symbolic.likelihoods.quadrature import over_prior, range_of
+from vantrees.symbolic.likelihoods.quadrature import over_prior
 from vantrees.symbolic.likelihoods.regions import region_of
 
 POISSON = {"log_density": "x log(theta) - theta - log(x!)", "support": "counts"}
@@ -101,7 +101,7 @@ def test_a_formula_that_is_a_density_only_on_the_axes_is_refused():
 def test_a_closed_form_that_is_wrong_near_the_edge_is_not_believed(prior, kink, monkeypatch):
     """The mean is theta up to the kink, and then rises three times as fast."""
     monkeypatch.setattr(
-        "vantrees.symbolic.likelihoods.symbolic._derived", lambda *_: sympy.Matrix([1])
+        "vantrees.symbolic.likelihoods.derivation._derived", lambda *_: sympy.Matrix([1])
     )
     mean = f"(theta + 2 max(0, theta - {kink}))"
     bound = bound_of({"log_density": f"-(x - {mean})^2/2 - log(2 pi)/2"}, prior)
@@ -246,7 +246,7 @@ def test_the_rules_have_the_moments_of_their_priors(dim):
         (vt.Ball(2.0, centre=1), 4 * second / mass / dim * np.eye(dim)),
         (vt.Gaussian(covariance, centre=1), covariance),
     ]:
-        *_, (points, weights) = nodes.rules(range_of(prior, names))
+        *_, (points, weights) = rules.refined(region_of(prior, names))
         found = (points - 1).T * weights @ (points - 1)
         np.testing.assert_allclose(found, expected, atol=0.02 * expected.max())
 

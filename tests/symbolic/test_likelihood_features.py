@@ -12,7 +12,7 @@ import vantrees as vt
 from vantrees.symbolic.likelihoods import varying
 from vantrees.symbolic.likelihoods.evaluation import FLOATS, evaluate
 from vantrees.symbolic.likelihoods.intervals import INTERVALS
-from vantrees.symbolic.likelihoods.numerical import Law
+from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.likelihoods.stable import LogSum
 
 BUMP = "log(0.9999999 exp(-(x-theta)^2/2) + 0.0000001 exp(-(x-theta-c)^2/(2 s^2))/s) - log(2 pi)/2"
@@ -286,7 +286,7 @@ def test_a_bump_at_one_point_of_a_plane():
 
 
 def test_a_step_in_each_of_three_parameters(monkeypatch):
-    monkeypatch.setattr("vantrees.symbolic.likelihoods.nodes._MOST_DRAWN", 2**16)
+    monkeypatch.setattr("vantrees.symbolic.likelihoods.rules._MOST_DRAWN", 2**16)
     text = normal(" + ".join(f"tanh(2000 ({name} - 0.37))" for name in "abc"))
     mean = cosine(0.37) * 8000 / 3 * np.eye(3) + 4 * cosine(0.37) ** 2 * (1 - np.eye(3))
     exact = np.trace(np.linalg.inv(PI2 * np.eye(3) + 10 * mean))

@@ -2,15 +2,13 @@
 """The information of a log-density, against textbook values."""
 
 import math
-import shutil
-import subprocess
 
 import numpy as np
 import pytest
 import sympy
 
 from vantrees import InputError
-from vantrees.symbolic.likelihoods import symbolic
+from vantrees.symbolic.likelihoods import derivation
 from vantrees.symbolic.likelihoods.information import fisher
 
 a, b, n, mu, sigma, theta, lam = sympy.symbols("a b n mu sigma theta lambda")
@@ -83,8 +81,8 @@ def test_numerical_integration_finds_the_mass_at_any_scale(text, support, at, ex
 
 
 def test_a_wrong_closed_form_is_not_believed(monkeypatch):
-    monkeypatch.setattr(symbolic, "_by_identities", lambda density: sympy.Matrix([0.4999]))
-    monkeypatch.setattr(symbolic, "_by_integration", lambda density: 1 / 0)
+    monkeypatch.setattr(derivation, "_by_identities", lambda density: sympy.Matrix([0.4999]))
+    monkeypatch.setattr(derivation, "_by_integration", lambda density: 1 / 0)
     result = fisher(CAUCHY)
     assert (result.method, float(result.information)) == ("numerical", pytest.approx(0.5))
 
@@ -140,10 +138,7 @@ def test_the_command_takes_a_leading_minus_and_its_json_reads_back(run, run_json
     assert "(numerical):\n  0.5000000" in run("fisher", CAUCHY, "--time-limit", 0).stdout
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_compiles_without_packages(run, write):
+def test_the_latex_compiles_without_packages(run, typeset):
     body = run("fisher", GAMMA.replace(" b", " bbold"), "--support", "positive", "--latex").stdout
     assert r"\mathit{bbold}" in body
-    path = write(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}", "f.tex")
-    subprocess.run(["pdflatex", "-halt-on-error", path.name], cwd=path.parent, check=True)
-    assert path.with_suffix(".pdf").exists()
+    assert "Output written on page.pdf" in typeset(body)

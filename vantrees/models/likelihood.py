@@ -2,31 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import sympy
 
 from vantrees.base import checks
-from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.model import Reader
-from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
+from vantrees.study.priors import Ball, Box, Prior, PriorInformation
 from vantrees.study.problem import Client, Problem
 from vantrees.study.schema import Document
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import density as densities
-from vantrees.symbolic.likelihoods import quadrature, space, varying
+from vantrees.symbolic.likelihoods import space, varying
 from vantrees.symbolic.likelihoods.density import Density
+from vantrees.symbolic.likelihoods.derivation import closed_form
 from vantrees.symbolic.likelihoods.envelope import envelope
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
 from vantrees.symbolic.likelihoods.information import SECONDS
-from vantrees.symbolic.likelihoods.numerical import Law
-from vantrees.symbolic.likelihoods.quadrature import Formula
-from vantrees.symbolic.likelihoods.regions import INTERIOR, Region, centre_of, region_of
-from vantrees.symbolic.likelihoods.symbolic import closed_form
-from vantrees.symbolic.likelihoods.varying import Information
+from vantrees.symbolic.likelihoods.regions import INTERIOR, Region, centre_of, is_local, region_of
 
 KEYS = ("log_density", "variable", "support", "quadrature")
 _ENVELOPE = "It is replaced by a proved upper envelope over the prior's range."
@@ -74,14 +69,11 @@ def _informed(
     frame: Problem, density: Density, by_quadrature: bool
 ) -> tuple[list[Client], list[str], list[str]]:
     """The clients with their information, then the assumptions and the caveats."""
-    prior, local = frame.prior, quadrature.is_local(frame.prior)
-    region, bounded = _range(prior, frame.parameters)
-    caveats = space.check_range(density, region, unbounded=not bounded)
-    laws, doubts = formula.limited(space.sample_laws, density, region, bounded, seconds=6 * SECONDS)
-    caveats += doubts
-    reach = np.abs(region.axes).sum(axis=1) * INTERIOR if bounded else np.inf
+    region, is_bounded = _range(frame.prior, frame.parameters), isinstance(frame.prior, Box | Ball)
+    laws, caveats = formula.limited(space.survey, density, region, seconds=6 * SECONDS)
+    reach = np.inf if region.gaussian else np.abs(region.axes).sum(axis=1) * INTERIOR
     signs = (np.sign(region.centre) * (np.abs(region.centre) > reach)).astype(int).tolist()
-    matrix = closed_form(density, dict(zip(density.parameters, signs, strict=True)), laws, SECONDS)
+    matrix = closed_form(density, density.point(signs), laws, SECONDS)
     assumptions = [
         f"One observation, {density.variable} in {density.support}, has the log-density "
         f"{density.written}."
@@ -95,13 +87,13 @@ def _informed(
             "the prior's range."
         )
         varies = bool(matrix.free_symbols)
-        enclose = isinstance(prior, Box | Ball) and not by_quadrature if varies else not local
+        enclose = is_bounded and not by_quadrature if varies else not is_local(frame.prior)
         if enclose and (clients := _enveloped(frame, density, matrix, region)):
             return clients, assumptions + [f"{_ENVELOPE} {_HIGHER}"] * varies, caveats
     try:
-        clients, caveat = _integrated(frame, density, matrix, laws[0])
+        clients, caveat = varying.spread(frame, laws[0], matrix)
     except UnresolvedError:
-        can_enclose = matrix is not None and isinstance(prior, Box | Ball) and by_quadrature
+        can_enclose = matrix is not None and is_bounded and by_quadrature
         if not (can_enclose and (clients := _enveloped(frame, density, matrix, region))):
             raise
         return clients, [*assumptions, f"{_ENVELOPE} Quadrature could not resolve it."], caveats
@@ -116,36 +108,12 @@ def _enveloped(
     return [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
 
 
-def _integrated(
-    frame: Problem, density: Density, matrix: sympy.Matrix | None, law: Law
-) -> tuple[list[Client], str]:
-    shifts = [p for p in density.parameters if formula.limited(density.is_location, p)]
-    local = quadrature.is_local(frame.prior)
-    where = None if local else quadrature.range_of(frame.prior, frame.parameters)
-    information, known = Information(density, matrix, shifts, where), None
-    if where:
-        features = varying.features(information, law, where)
-        known = Formula(
-            features,
-            lambda points: information.at(points)[None],
-            information.most,
-            5e-3 if matrix is None else 1e-3,
-        )
-    clients_at = partial(_clients_at, frame.clients, information)
-    return quadrature.spread(clients_at, frame.prior, frame.parameters, known)
-
-
-def _range(prior: Prior, names: Sequence[str]) -> tuple[Region, bool]:
-    """Where the parameters lie, and whether that is all: if not, they may be anywhere."""
-    if isinstance(prior, PriorInformation):
-        local = quadrature.is_local(prior)
-        return Region(centre_of(prior, names), np.eye(len(names)) * (not local)), local
-    return region_of(prior, names), not isinstance(prior, Gaussian)
-
-
-def _clients_at(clients: Sequence[Client], information: Information, theta: Array) -> list[Client]:
-    shared = replace(clients[0], fisher=information.at(theta[None])[0]).fisher
-    return [replace(client, fisher=shared) for client in clients]
+def _range(prior: Prior, names: Sequence[str]) -> Region:
+    """A prior that is only information is at one point, or else anywhere, as a Gaussian is."""
+    if not isinstance(prior, PriorInformation):
+        return region_of(prior, names)
+    anywhere = not is_local(prior)
+    return Region(centre_of(prior, names), np.eye(len(names)) * anywhere, gaussian=anywhere)
 
 
 def _short(line: str) -> str:

@@ -1,6 +1,6 @@
 """A log-density, read and differentiated."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import gauges, stable, supports
-from vantrees.symbolic.likelihoods.gauges import Gauges
+from vantrees.symbolic.likelihoods.gauges import Gauges, Source
 from vantrees.symbolic.likelihoods.supports import Support
 
 MOVING_SUPPORT = (
@@ -50,19 +50,27 @@ class Density:
         """Along the observation. The last is that of the density itself, e^log."""
         log, x = self.stable[0], self.variable
         # Adaptive integration sees a wave, and needs few cells to be drawn to a pole.
-        found: list[gauges.Source] = [
+        found: list[Source] = [
             ("far pole" if kind == "pole" else kind, argument)
             for kind, argument in gauges.sources([log])
             if kind != "wave" and argument.has(x) and argument not in (x, log)
         ]
         return Gauges([*found, ("unit", log)], x)
 
-    def is_location(self, symbol: sympy.Symbol) -> bool:
-        """Whether the symbol only shifts the observation, so that the information is free of it."""
-        shifted = self.log.xreplace({self.variable: self.variable + symbol})
-        return self.support.ends == (-sympy.oo, sympy.oo) and not (
-            self.support.discrete or sympy.expand(shifted).has(symbol)
-        )
+    def own_sources(self) -> list[Source]:
+        """The arguments in the log-density that hold the parameters alone."""
+        return [each for each in gauges.sources(self.stable[:1]) if not each[1].has(self.variable)]
+
+    def point(self, values: Iterable[Any]) -> dict[sympy.Symbol, Any]:
+        return dict(zip(self.parameters, values, strict=True))
+
+    @cached_property
+    def shifts(self) -> list[sympy.Symbol]:
+        """The symbols that only shift the observation, so that the information is free of them."""
+        if self.support.discrete or self.support.ends != (-sympy.oo, sympy.oo):
+            return []
+        x, symbols = self.variable, [*self.parameters, *self.constants]
+        return [s for s in symbols if not sympy.expand(self.log.xreplace({x: x + s})).has(s)]
 
     def conditions(self) -> Iterator[tuple[sympy.Expr, bool]]:
         """What the parameters alone must keep from zero, and whether it must be positive."""

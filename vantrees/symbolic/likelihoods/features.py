@@ -10,8 +10,9 @@ import sympy
 from vantrees.base.checks import Array
 from vantrees.symbolic.likelihoods import gauges, lines
 from vantrees.symbolic.likelihoods.evaluation import evaluate
-from vantrees.symbolic.likelihoods.gauges import Cells, Gauges, Resolution, Source, UnresolvedError
-from vantrees.symbolic.likelihoods.lines import Edges, Range
+from vantrees.symbolic.likelihoods.gauges import Gauges, Resolution, Source, UnresolvedError
+from vantrees.symbolic.likelihoods.lines import Cells, Edges
+from vantrees.symbolic.likelihoods.regions import Region
 
 _TEST_LINES = 32
 _STARTS = 4
@@ -32,23 +33,24 @@ class FormulaFeatures:
         self,
         sources: Iterable[Source],
         parameters: Sequence[sympy.Symbol],
-        prior: Range,
+        prior: Region,
         slices: Iterable[Source] = (),
     ) -> None:
-        self.prior, region, self._gauges = prior, prior.region, cache(Gauges)
+        self.prior, self._gauges = prior, cache(Gauges)
         self.units = [sympy.Dummy(real=True) for _ in parameters]
-        exact = [
-            sympy.Matrix(each).applyfunc(sympy.Rational) for each in (region.centre, region.axes)
-        ]
-        values = dict(zip(parameters, exact[0] + exact[1] * sympy.Matrix(self.units), strict=True))
+        centre, axes = (
+            sympy.Matrix(m).applyfunc(sympy.Rational) for m in (prior.centre, prior.axes)
+        )
+        values = dict(zip(parameters, centre + axes * sympy.Matrix(self.units), strict=True))
         whole, sliced = (
             [(kind, u.xreplace(values)) for kind, u in each if u.has(*parameters)]
             for each in (sources, slices)
         )
         self.sources = list(dict.fromkeys(whole + sliced))
         self._near_only = set(sliced) - set(whole) if prior.gaussian else set()
-        points = np.random.default_rng(0).uniform(-0.8, 0.8, (_TEST_LINES, region.dim))
-        self.points = 3 * points if prior.gaussian else 0.9 * region.within(points)
+        points = np.random.default_rng(0).uniform(-0.8, 0.8, (_TEST_LINES, prior.dim))
+        self.points = 3 * points if prior.gaussian else 0.9 * prior.within(points)
+        self.near = self.points[:1] / 4
         self.sources += [each for source in self.sources for each in self._through_peaks(source)]
 
     @cached_property
@@ -65,26 +67,24 @@ class FormulaFeatures:
         """Points inside the narrow features, on lines near the centre."""
         found = [np.zeros((0, len(self.units)))]
         for axis in self.axes:
-            point = self.points[:1] / 4
-            middles = self._narrow(self.sources, point, axis, []).place
-            found.append(np.where(np.arange(len(self.units)) == axis, middles[:, None], point))
+            _, left, right = self._narrow(self.sources, self.near, axis, [])
+            found.append(lines.through(self.near, axis, (left + right) / 2))
         return np.vstack(found)
 
     def beside_poles(self) -> Array:
         """By distance, side and pole: the points just beside each pole on one line per axis."""
         found = [np.zeros((2, 2, 0, len(self.units)))]
         for axis in self.axes:
-            point, direction = self.points[:1] / 4, np.eye(len(self.units))[axis]
             if along := tuple(each for each in self.sources if each[1].has(self.units[axis])):
-                poles = self._resolved(along, point, axis, []).poles.left[:_MOST_POLES]
+                poles = self._resolved(along, self.near, axis, []).poles.left[:_MOST_POLES]
                 sizes = np.maximum(self._offset(axis) + np.abs(poles), 1)
                 places = poles + np.outer(BESIDE, [-1, 1])[..., None] * sizes
-                found.append(np.where(direction, places[..., None], point))
+                found.append(lines.through(self.near, axis, places))
         return np.concatenate(found, axis=2)
 
     def _axes_of(self, group: Sequence[Source]) -> list[int]:
         used = [a for a, unit in enumerate(self.units) if any(u.has(unit) for _, u in group)]
-        # Here panels cost little. A Gaussian's would reach laws that floats cannot integrate.
+        # Here panels cost little. A Gaussian's reach laws that are slow to integrate.
         if len(self.units) == 1 and not self.prior.gaussian:
             return used if len(self._edges(group, self.points[:1], 0, []).place) else []
         shares = [
@@ -98,14 +98,13 @@ class FormulaFeatures:
         return [
             axis
             for axis, share in zip(used, shares, strict=True)
-            if share or len(self._narrow(group, centre, axis, [a for a in used if a != axis]).place)
+            if share or len(self._narrow(group, centre, axis, [a for a in used if a != axis]).line)
         ]
 
     def _narrow(
         self, sources: Sequence[Source], points: Array, axis: int, unknown: Sequence[int]
-    ) -> Edges:
-        edges = self._edges(sources, points, axis, unknown)
-        return self.prior.narrow(edges, self.prior.reach(points, axis))
+    ) -> Cells:
+        return lines.narrow(self._edges(sources, points, axis, unknown), self.prior, points, axis)
 
     def _edges(
         self, sources: Sequence[Source], points: Array, axis: int, unknown: Sequence[int]
@@ -155,7 +154,7 @@ class FormulaFeatures:
 
     def _offset(self, axis: int) -> float:
         """How far the centre is from 0, which sets what floats can resolve."""
-        return float(abs(self.prior.region.centre[axis] / self.prior.region.axes[axis, axis]))
+        return float(abs(self.prior.centre[axis] / self.prior.axes[axis, axis]))
 
     def _through_peaks(self, source: Source) -> list[Source]:
         """A bump in several parameters lies off every test line. These pass through its top."""
@@ -171,38 +170,30 @@ class FormulaFeatures:
         def at(points: Array) -> Any:
             return evaluate([argument, *slopes], dict(zip(self.units, points.T, strict=True)))
 
+        @np.errstate(all="ignore")
         def reading(values: Any) -> Any:
-            with np.errstate(all="ignore"):
-                return gauges.reading(kind, np.array([values.min(), values.max()]))
+            return gauges.reading(kind, np.array([values.min(), values.max()]))
 
         def objective(point: Array, sign: int) -> tuple[float, Array]:
             value, *gradient = at(point)
             return sign * value, sign * np.array(gradient)
 
+        search: dict[str, Any] = {
+            "bounds": [(-reach, reach)] * len(self.units),
+            "options": {"ftol": 0, "gtol": 0, "maxfun": 200},
+        }
         values = at(self.points)[0]
         found: list[Array] = []
         for sign in 1, -1:
             for start in self.points[np.argsort(sign * values)[:_STARTS]]:
-                peak = optimize.minimize(
-                    objective,
-                    start,
-                    (sign,),
-                    "L-BFGS-B",
-                    True,
-                    bounds=[(-reach, reach)] * len(start),
-                    options={"ftol": 0, "gtol": 0, "maxfun": 200},
-                ).x
-                unseen = np.abs(np.subtract(reading(np.r_[values, at(peak)[0]]), reading(values)))
+                peak = optimize.minimize(objective, start, (sign,), "L-BFGS-B", True, **search).x
+                unseen = np.abs(reading(np.r_[values, at(peak)[0]]) - reading(values))
                 is_new = all(np.abs(peak - other)[used].max() > 1e-6 for other in found)
                 if unseen.max() > gauges.STEP and is_new and np.abs(peak).max() < reach:
                     found.append(peak)
-        return [
-            (
-                kind,
-                argument.xreplace(
-                    {self.units[a]: sympy.Rational(peak[a]) for a in used if a != axis}
-                ),
-            )
+        others = (
+            {self.units[a]: sympy.Rational(peak[a]) for a in used if a != axis}
             for peak in found
             for axis in used
-        ]
+        )
+        return [(kind, argument.xreplace(fixed)) for fixed in others]

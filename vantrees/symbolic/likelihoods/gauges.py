@@ -18,13 +18,13 @@ from vantrees.base.errors import InputError
 from vantrees.symbolic.likelihoods import intervals
 from vantrees.symbolic.likelihoods.evaluation import value_of
 from vantrees.symbolic.likelihoods.intervals import INTERVALS, Interval
+from vantrees.symbolic.likelihoods.lines import Cells
 from vantrees.symbolic.likelihoods.stable import LogSum
 
 Kind = Literal["unit", "pole", "far pole", "kink", "wave"]
 Source = tuple[Kind, sympy.Expr]
 
 STEP = 1.5  # the most that a gauge moves in a resolved cell
-_PARTS = np.linspace(0, 1, 9)
 _ROUNDS = 40
 _UNDERFLOW = 750.0
 _HIGH_POWER = 8
@@ -71,22 +71,6 @@ def _sources(node: sympy.Expr) -> Iterator[Source]:
             yield pole(node.base)
         if not (node.exp.is_number and abs(node.exp) <= _HIGH_POWER):
             yield "unit", node.exp * sympy.log(sympy.Max(node.base, -node.base, evaluate=False))
-
-
-class Cells(NamedTuple):
-    """Stretches from `left` to `right`, each on one of several parallel lines."""
-
-    line: Any
-    left: Array
-    right: Array
-
-    def where(self, chosen: Any) -> "Cells":
-        return Cells(*(column[chosen] for column in self))
-
-    def split(self) -> "Cells":
-        edges = self.left[:, None] + (self.right - self.left)[:, None] * _PARTS
-        edges[:, -1] = self.right
-        return Cells(self.line.repeat(len(_PARTS) - 1), edges[:, :-1].ravel(), edges[:, 1:].ravel())
 
 
 class Resolution(NamedTuple):

@@ -15,9 +15,9 @@ from vantrees.display.text import as_text
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import density as densities
 from vantrees.symbolic.likelihoods.density import Density, Point
+from vantrees.symbolic.likelihoods.derivation import closed_form
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError
-from vantrees.symbolic.likelihoods.numerical import Law
-from vantrees.symbolic.likelihoods.symbolic import closed_form
+from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.printing import latex
 
 SECONDS = 10.0
@@ -96,7 +96,8 @@ def fisher(
     method: Literal["symbolic", "numerical"] = "numerical" if matrix is None else "symbolic"
     if matrix is None:
         free = [symbol for symbol in signs if symbol not in given]
-        if needed := [s.name for s in free if not formula.limited(density.is_location, s)]:
+        shifts = formula.limited(lambda: density.shifts) if free else []
+        if needed := [symbol.name for symbol in free if symbol not in shifts]:
             raise InputError(
                 f"no closed form was found within {seconds:g} s. For a numerical answer, set "
                 f'values of {", ".join(needed)}, as in "{needed[0]} = 1".'

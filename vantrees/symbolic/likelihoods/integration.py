@@ -11,7 +11,8 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.symbolic.likelihoods.density import Density, Point
-from vantrees.symbolic.likelihoods.gauges import Cells, UnresolvedError
+from vantrees.symbolic.likelihoods.gauges import UnresolvedError
+from vantrees.symbolic.likelihoods.lines import Cells
 
 # From points to one row of values for each of several integrands.
 Integrand = Callable[[Array], Array]

@@ -18,14 +18,14 @@ from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Diagonal, Factor
 from vantrees.privacy import Public
 from vantrees.study.losses import Loss
-from vantrees.study.priors import Gaussian, Prior, PriorInformation
+from vantrees.study.priors import Prior
 from vantrees.study.problem import Client, Problem, place_of
-from vantrees.symbolic.likelihoods import means, nodes
-from vantrees.symbolic.likelihoods.lines import Features, Range
-from vantrees.symbolic.likelihoods.regions import INTERIOR, centre_of, region_of
+from vantrees.symbolic.likelihoods import means, rules
+from vantrees.symbolic.likelihoods.lines import Features
+from vantrees.symbolic.likelihoods.regions import INTERIOR, centre_of, is_local, region_of
 from vantrees.symbolic.likelihoods.scans import Scan
 
-_TOLERANCE = 1e-3
+TOLERANCE = 1e-3
 _FINE_TOLERANCE = 1e-6
 _FEWEST_NODES, _MOST_KEPT = 16, 3000
 _SAMPLES = 8192  # of a Python function, over all its axes and clients
@@ -33,13 +33,13 @@ _SAMPLES = 8192  # of a Python function, over all its axes and clients
 ClientsAt = Callable[[Array], Sequence[Client]]
 
 
-class Formula(NamedTuple):
-    """What a parsed log-density adds: its features, and J at up to `most` points at once."""
+class Integrand(NamedTuple):
+    """`stacks_at` gives each client's J at some points, and is worth calling for `most` at once."""
 
     features: Features
     stacks_at: Callable[[Array], Array]
     most: int
-    tolerance: float = _TOLERANCE
+    tolerance: float = TOLERANCE
 
 
 def over_prior(
@@ -62,16 +62,10 @@ def over_prior(
     return Problem(found, prior, loss, frame.parameters, caveats=[caveat])
 
 
-def is_local(prior: Prior) -> bool:
-    """A prior without information, but with a centre, asks for the value at that point."""
-    is_flat = isinstance(prior, PriorInformation) and not prior.matrix.values.any()
-    return is_flat and prior.centre is not None
-
-
 def spread(
-    clients: ClientsAt, prior: Prior, names: Sequence[str], formula: Formula | None = None
+    clients: ClientsAt, prior: Prior, names: Sequence[str], formula: Integrand | None = None
 ) -> tuple[list[Client], str]:
-    """The clients at all the nodes, and the caveat that goes with them."""
+    """The clients at all the nodes, and their caveat. A function with no `formula` is scanned."""
     centre = centre_of(prior, names)
     central = _at(clients, centre, names, None)
     if is_local(prior):
@@ -79,8 +73,8 @@ def spread(
             f"this is the local, asymptotic value at {_place(names, centre)}. With few samples the "
             "true error can be lower."
         )
-    where = range_of(prior, names)
-    for corner in () if where.gaussian else where.region.scaled(INTERIOR).outline():
+    region = region_of(prior, names)
+    for corner in () if region.gaussian else region.scaled(INTERIOR).outline():
         _at(clients, corner, names, central)
     checks.whole(
         "nodes times clients", _FEWEST_NODES * len(central), most=limits.QUADRATURE_ENTRIES
@@ -92,24 +86,21 @@ def spread(
     def stacks_of(table: Iterable[list[Client]]) -> Array:
         return np.array([[_dense(c, len(names)) for c in row] for row in table]).swapaxes(0, 1)
 
-    def diagonals(units: Array) -> Array:
-        stacks = stacks_of(table_at(where.region.at(units)))
-        return np.hstack(list(stacks.diagonal(axis1=2, axis2=3)))
+    def sampled(points: Array) -> Array:
+        return stacks_of(table_at(points))
 
-    if formula:
-        features, stacks_at, most, tolerance = formula
-    else:
-        features = Scan(diagonals, where, _SAMPLES // max(len(central), 4))
-        tolerance = _TOLERANCE
-        stacks_at, most = (
-            lambda points: stacks_of(table_at(points)),
-            limits.QUADRATURE_ENTRIES // len(central),
-        )
+    def diagonals(units: Array) -> Array:
+        return np.hstack(list(sampled(region.at(units)).diagonal(axis1=2, axis2=3)))
+
+    room = limits.QUADRATURE_ENTRIES // len(central)
+    features, stacks_at, most, tolerance = formula or Integrand(
+        Scan(diagonals, region, _SAMPLES // max(len(central), 4)), sampled, room
+    )
     # One parameter's nodes become one client, so many cost little.
     if len(names) == 1:
-        tolerance = _FINE_TOLERANCE if features.axes else _TOLERANCE
-    rule = means.settled(nodes.rules(where, features, most), stacks_at, tolerance)
-    count, room = len(rule.points), min(_MOST_KEPT, limits.QUADRATURE_ENTRIES // len(central))
+        tolerance = _FINE_TOLERANCE if features.axes else TOLERANCE
+    rule = means.settled(rules.refined(region, features, most), stacks_at, tolerance)
+    count, room = len(rule.points), min(_MOST_KEPT, room)
     rule = means.thinned(rule, room) if count > room else rule
     table = list(table_at(rule.points))
     # More information lowers the bound, so the estimated error is added.
@@ -124,10 +115,6 @@ def spread(
         + " A peak between the points at which the function was sampled would be missed."
         * (not formula)
     )
-
-
-def range_of(prior: Prior, names: Sequence[str]) -> Range:
-    return Range(region_of(prior, names), isinstance(prior, Gaussian))
 
 
 def _at(

@@ -1,4 +1,4 @@
-"""The range of a prior, and a proved maximum over it."""
+"""The range of a prior, its density there, and a proved maximum over it."""
 
 import heapq
 import math
@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import arb
+from scipy import special
 
 from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics import balls
-from vantrees.study.priors import Ball, Box, Gaussian, Prior
+from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation, eigenvalue_of_ball
 
 # The priors vanish at their edge, so a range may touch the edge of the parameter space.
 INTERIOR = 1 - 1e-9
+_GAUSSIAN_REACH = 11.5  # standard deviations, where the density is down to 1e-29
 _MOST_SPLITS = 3000
 _MOST_CORNERS = 64
 
@@ -35,15 +37,23 @@ class Maximum(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """centre + axes u, for u in the unit cube, or in the unit ball if `round`."""
+    """centre + axes u, for u in the unit cube, or in the unit ball if `round`.
+
+    If `gaussian`, u is standard normal, and that is only the region of one standard deviation.
+    """
 
     centre: Array
     axes: Array
     round: bool = False
+    gaussian: bool = False
 
     @property
     def dim(self) -> int:
         return len(self.centre)
+
+    @property
+    def is_ball(self) -> bool:
+        return self.round and not self.gaussian
 
     def scaled(self, factor: float) -> "Region":
         return replace(self, axes=factor * self.axes)
@@ -72,6 +82,35 @@ class Region:
         else:
             corners = np.random.default_rng(0).choice((-1.0, 1.0), (most, self.dim))
         return np.vstack([self.faces(), self.at(self.within(corners))])
+
+    def reach(self, points: Array, axis: int) -> Array:
+        """The line through each point lies within this distance of the axis' 0."""
+        if not self.is_ball:
+            return np.full(len(points), _GAUSSIAN_REACH if self.gaussian else INTERIOR)
+        squares = (np.delete(points, axis, axis=1) ** 2).sum(axis=1)
+        reach: Array = INTERIOR * np.sqrt(np.maximum(1 - squares, 0))
+        return reach
+
+    def density(self, points: Array) -> Array:
+        """The prior's density in u, up to a constant."""
+        lengths = np.linalg.norm(points, axis=1)
+        if self.gaussian:
+            return np.asarray(np.exp(-(lengths**2) / 2))
+        if self.round:
+            return radial_density(lengths, self.dim)
+        density: Array = np.cos(np.pi / 2 * points).prod(axis=1) ** 2
+        return density
+
+    def marginal(self, points: Array, count: int) -> Array:
+        """The density integrated over `count` axes on which the points are 0, up to a constant."""
+        if not self.is_ball:
+            return self.density(points)
+        squares = (points**2).sum(axis=1, keepdims=True)
+        nodes, weights = special.roots_sh_legendre(16)
+        reach = np.sqrt(np.maximum(1 - squares, 0))
+        heights = radial_density(np.hypot(np.sqrt(squares), reach * nodes), self.dim)
+        marginal: Array = (heights * reach**count * nodes ** (count - 1)) @ weights
+        return marginal
 
     def maximum(
         self, ceiling: Ceiling, used: Sequence[bool], enough: Callable[[Maximum], bool]
@@ -109,6 +148,21 @@ class Region:
         return best
 
 
+def radial_density(radius: Array, dim: int) -> Array:
+    """The least informative prior on the unit ball, up to a constant: (r^-v J_v(j r))^2.
+
+    Here v = dim/2 - 1. In one dimension it is cos^2(pi r / 2).
+    """
+    squared_zero = dim * eigenvalue_of_ball(dim) / 4
+    return np.where(radius < 1, special.hyp0f1(dim / 2, -squared_zero * radius**2 / 4) ** 2, 0)
+
+
+def is_local(prior: Prior) -> bool:
+    """A prior without information, but with a centre, asks for the value at that point."""
+    is_flat = isinstance(prior, PriorInformation) and not prior.matrix.values.any()
+    return is_flat and prior.centre is not None
+
+
 def centre_of(prior: Prior, names: Sequence[str]) -> Array:
     if prior.centre is None:
         return np.zeros(len(names))
@@ -117,7 +171,6 @@ def centre_of(prior: Prior, names: Sequence[str]) -> Array:
 
 
 def region_of(prior: Prior, names: Sequence[str]) -> Region:
-    """A box or a ball. For a Gaussian prior, the ellipsoid of one standard deviation."""
     centre, identity = centre_of(prior, names), np.eye(len(names))
     match prior:
         case Box(widths):
@@ -127,7 +180,7 @@ def region_of(prior: Prior, names: Sequence[str]) -> Region:
         case Gaussian(covariance):
             values = covariance.values
             dense = values if values.ndim == 2 else identity * values
-            return Region(centre, np.linalg.cholesky(dense), round=True)
+            return Region(centre, np.linalg.cholesky(dense), round=True, gaussian=True)
     raise InputError(
         "prior: the information depends on the parameters, so their range matters. Give a box, a "
         "ball or a gaussian; or information = 0 with a centre, for the local value there."

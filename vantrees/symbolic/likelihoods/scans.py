@@ -1,13 +1,15 @@
 """The narrow features of a Python function, as far as samples along each axis show them."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from vantrees.base.checks import Array
 from vantrees.symbolic.likelihoods import lines
-from vantrees.symbolic.likelihoods.lines import Edges, Range
+from vantrees.symbolic.likelihoods.lines import Edges
+from vantrees.symbolic.likelihoods.regions import Region
 
 _NODES = chebyshev.chebpts1(12)
 _FIT = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
@@ -20,8 +22,8 @@ _GAUSSIAN_REACH = 6.0
 class Scan:
     """`values` takes points in the range's units to a row of numbers for each."""
 
-    def __init__(self, values: Callable[[Array], Array], prior: Range, samples: int) -> None:
-        self.values, self.prior, dim = values, prior, prior.region.dim
+    def __init__(self, values: Callable[[Array], Array], prior: Region, samples: int) -> None:
+        self.values, self.prior, dim = values, prior, prior.dim
         self.samples = max(samples // dim, 32)
         # Off the centre, where a function is most often symmetric, or 0/0.
         first, second = np.random.default_rng(0).uniform(0.15, 0.35, (2, 1, dim)) / dim**0.5
@@ -30,12 +32,12 @@ class Scan:
         for axis in range(dim):
             places = self._scanned(first, axis)
             if dim == 1 or len(
-                prior.narrow(lines.on_every_line(places, 1), prior.reach(first, axis)).place
+                lines.narrow(lines.on_every_line(places, 1), prior, first, axis).line
             ):
                 again = places if dim == 1 else self._scanned(-second, axis)
                 (place, widths[axis]), (other, width) = map(_narrowest, (places, again))
                 if abs(place - other) <= 8 * (widths[axis] + width) < np.inf:
-                    self.fixed[axis] = np.union1d(places, again) if prior.region.round else places
+                    self.fixed[axis] = np.union1d(places, again) if prior.round else places
                 elif len(places):
                     oblique.append(axis)
         # A ridge across the axes is scanned anew on each line, so it comes last.
@@ -51,10 +53,7 @@ class Scan:
     def _scanned(self, point: Array, axis: int) -> Array:
         """The edges of panels on each of which one polynomial fits every sample."""
         reach = min(self.prior.reach(point, axis)[0], _GAUSSIAN_REACH)
-
-        def through(places: Array) -> Array:
-            return np.where(np.arange(point.shape[1]) == axis, places[:, None], point)
-
+        through = partial(lines.through, point, axis)
         places = reach * ((2 * np.arange(self.samples) + 0.9) / self.samples - 1)
         known, fits = self.values(through(places)), {}
         weights = self.prior.density(through(places))

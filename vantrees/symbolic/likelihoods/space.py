@@ -11,36 +11,41 @@ from flint import arb
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics import balls
-from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods.density import Density, shown
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
 from vantrees.symbolic.likelihoods.features import FormulaFeatures
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
-from vantrees.symbolic.likelihoods.lines import Range
-from vantrees.symbolic.likelihoods.numerical import Law
+from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
-from vantrees.symbolic.likelihoods.varying import own_sources
 
 _SCATTERED = 8
 _MOST_IN_FEATURES = 40
 _FARTHEST_SHIFT = 100.0
 
 
-def check_range(density: Density, region: Region, unbounded: bool) -> list[str]:
+def survey(density: Density, region: Region) -> tuple[list[Law], list[str]]:
+    """Laws across the range that are regular densities, and the caveats on the rest of it."""
+    caveats = _check_range(density, region)
+    laws, doubts = _sample_laws(density, region)
+    return laws, caveats + doubts
+
+
+def _check_range(density: Density, region: Region) -> list[str]:
     """Refuse a range that leaves the parameter space. Returns the caveats, if that stays open.
 
-    An `unbounded` range is all of space, and the region only says where to start looking.
+    A Gaussian's range is all of space, and the region only says where to start looking.
     """
     caveats = []
-    for part, positive in formula.limited(_open_conditions, density):
-        centre = dict(zip(density.parameters, region.centre, strict=True))
-        signed = part if positive or evaluate([part], centre)[0] > 0 else -part
-        search = _far_search if unbounded else _search
-        found = search(signed, density.parameters, region)
+    for part, positive in _open_conditions(density):
+        signed = (
+            part if positive or evaluate([part], density.point(region.centre))[0] > 0 else -part
+        )
+        search = _far_search if region.gaussian else _search
+        found = search(signed, density, region)
         need = f"{part} must {'be positive' if positive else 'not be zero'}"
         if found.attained >= 0:
-            where = shown(dict(zip(density.parameters, found.point, strict=True)))
-            cure = "Use a box or a ball, with a centre" if unbounded else "Move or shrink it"
+            where = shown(density.point(found.point))
+            cure = "Use a box or a ball, with a centre" if region.gaussian else "Move or shrink it"
             raise InputError(
                 f"prior: its range leaves the model's parameter space. There {need}, but the range "
                 f"reaches {where}. {cure}; the centre is 0 unless given."
@@ -50,33 +55,30 @@ def check_range(density: Density, region: Region, unbounded: bool) -> list[str]:
     return caveats
 
 
-def sample_laws(density: Density, region: Region, bounded: bool) -> tuple[list[Law], list[str]]:
-    """Laws across the range that are regular densities, and a caveat if one was not found so.
-
-    A fault well inside the range is refused. Near its edge it may be the floats' own.
-    """
+def _sample_laws(density: Density, region: Region) -> tuple[list[Law], list[str]]:
+    """A fault well inside the range is refused. Near its edge it may be the floats' own."""
     # A shift changes nothing, and a large one costs digits.
-    reach = np.where(list(map(density.is_location, density.parameters)), _FARTHEST_SHIFT, np.inf)
+    reach = np.where([p in density.shifts for p in density.parameters], _FARTHEST_SHIFT, np.inf)
 
     def laws_at(points: Array) -> list[Law]:
         distinct = dict.fromkeys(map(tuple, points.clip(-reach, reach).tolist()))
-        return [Law(density, dict(zip(density.parameters, p, strict=True))) for p in distinct]
+        return [Law(density, density.point(p)) for p in distinct]
 
-    inner, outer = region.scaled(0.618), region.scaled(0.999 if bounded else 6)
+    inner, outer = region.scaled(0.618), region.scaled(6 if region.gaussian else 0.999)
     with inside("in the prior's range"):
         laws = laws_at(np.vstack([inner.faces(), inner.scattered(2)]))
         for law in laws:
             law.check_regular()
         # At the space's edge floats may lose some mass. Far out, the formula need only be real.
         extremes = [(region.scaled(INTERIOR).outline(), 1.01)]
-        extremes += [(region.scaled(f).faces(), np.inf) for f in (10, 1e3, 1e6) if not bounded]
+        extremes += [(region.scaled(f).faces(), np.inf) for f in (10, 1e3, 1e6) if region.gaussian]
         for points, most in extremes:
             for law in laws_at(points):
                 with suppress(UnresolvedError):  # there a law may shrink to a point
                     law.check_mass(0, most)
     doubts = []
     others = [outer.outline(_SCATTERED), outer.scattered(_SCATTERED)]
-    for law in laws_at(np.vstack([*others, _in_features(density, Range(region, not bounded))])):
+    for law in laws_at(np.vstack([*others, _in_features(density, region)])):
         try:
             law.check_regular()
             laws.append(law)
@@ -85,14 +87,14 @@ def sample_laws(density: Density, region: Region, bounded: bool) -> tuple[list[L
     return laws, doubts[:1]
 
 
-def _in_features(density: Density, prior: Range) -> Array:
+def _in_features(density: Density, prior: Region) -> Array:
     """Points where the formula changes quickly, which samples would miss."""
     with suppress(UnresolvedError):  # which is for quadrature to say, if that is used
-        if prior.region.axes.any():
-            places = FormulaFeatures(own_sources(density), density.parameters, prior).places()
+        if prior.axes.any():
+            places = FormulaFeatures(density.own_sources(), density.parameters, prior).places()
             places = places[np.abs(places).max(axis=1) < (6 if prior.gaussian else 0.999)]
-            return prior.region.at(places[:: 1 + len(places) // _MOST_IN_FEATURES])
-    return np.zeros((0, prior.region.dim))
+            return prior.at(places[:: 1 + len(places) // _MOST_IN_FEATURES])
+    return np.zeros((0, prior.dim))
 
 
 def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:
@@ -101,24 +103,24 @@ def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:
     return [(part, positive) for part, positive in conditions if not part.is_positive]
 
 
-def _ceiling(part: sympy.Expr, parameters: Sequence[sympy.Symbol], box: Sequence[arb]) -> float:
-    return balls.up(-evaluate([part], dict(zip(parameters, box, strict=True)), BALLS)[0])
+def _ceiling(part: sympy.Expr, density: Density, box: Sequence[arb]) -> float:
+    return balls.up(-evaluate([part], density.point(box), BALLS)[0])
 
 
-def _search(part: sympy.Expr, parameters: Sequence[sympy.Symbol], region: Region) -> Maximum:
+def _search(part: sympy.Expr, density: Density, region: Region) -> Maximum:
     """The maximum of -part, as far as its sign."""
     return region.scaled(INTERIOR).maximum(
-        lambda box: _ceiling(part, parameters, box),
-        [part.has(parameter) for parameter in parameters],
+        lambda box: _ceiling(part, density, box),
+        [part.has(parameter) for parameter in density.parameters],
         lambda found: found.upper < 0 or found.attained >= 0,
     )
 
 
-def _far_search(part: sympy.Expr, parameters: Sequence[sympy.Symbol], region: Region) -> Maximum:
+def _far_search(part: sympy.Expr, density: Density, region: Region) -> Maximum:
     """A point where the part is surely not positive, if ever wider outlines meet one."""
     points: Array = np.vstack([region.scaled(4.0**k).outline() for k in range(30)])
     with balls.precision():
         for point in points:
-            if _ceiling(-part, parameters, list(map(arb, point.tolist()))) <= 0:
+            if _ceiling(-part, density, list(map(arb, point.tolist()))) <= 0:
                 return Maximum(math.inf, 0.0, point)
     return Maximum(math.inf, -math.inf, region.centre)

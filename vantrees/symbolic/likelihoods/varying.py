@@ -1,54 +1,60 @@
-"""A log-density's information as a function of the parameters."""
+"""A log-density's information as a function of the parameters, and its mean under a prior."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 
 import numpy as np
 import sympy
 
 from vantrees.base import limits
 from vantrees.base.checks import Array
-from vantrees.symbolic.likelihoods import gauges
+from vantrees.study.problem import Client, Problem
+from vantrees.symbolic.likelihoods import gauges, quadrature
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.evaluation import evaluate
 from vantrees.symbolic.likelihoods.features import BESIDE, FormulaFeatures
 from vantrees.symbolic.likelihoods.gauges import Source, UnresolvedError
-from vantrees.symbolic.likelihoods.lines import Range
+from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.likelihoods.means import UNSETTLED
-from vantrees.symbolic.likelihoods.numerical import Law
+from vantrees.symbolic.likelihoods.quadrature import Integrand
+from vantrees.symbolic.likelihoods.regions import Region, is_local, region_of
 
 _MOST_NUMBERS = 12_000_000
 _MOST_INTEGRALS = 6000
+# The mean settles early, but top_k has kinks. Its last change is not worth an integral per node.
+_COARSE_TOLERANCE = 5e-3
 _MOST_SLICES = 8
 _FAR = 5.0  # standard deviations
 _SLOWEST_DECAY = 0.3  # of h J(pole + h), between the two distances
 
 
-@dataclass(frozen=True)
-class Information:
-    """J(theta), from the closed form `matrix` if there is one. It is free of the `shifts`.
+def spread(frame: Problem, law: Law, matrix: sympy.Matrix | None) -> tuple[list[Client], str]:
+    """The frame's clients at the nodes of a quadrature, and their caveat. The `law` is central."""
+    region = None if is_local(frame.prior) else region_of(frame.prior, frame.parameters)
+    information = _Information(law.density, matrix, region)
 
-    The `prior` is None for the value at one point.
-    """
+    def clients_at(theta: Array) -> list[Client]:
+        shared = replace(frame.clients[0], fisher=information.at(theta[None])[0]).fisher
+        return [replace(client, fisher=shared) for client in frame.clients]
 
-    density: Density
-    matrix: sympy.Matrix | None
-    shifts: Sequence[sympy.Symbol]
-    prior: Range | None
-    _integrated: dict[bytes, Array] = field(default_factory=dict)
+    integrand = information.integrand(law, region) if region else None
+    return quadrature.spread(clients_at, frame.prior, frame.parameters, integrand)
 
-    @property
-    def most(self) -> int:
-        """The number of points that it is worth waiting for."""
-        return _MOST_INTEGRALS if self.matrix is None else _MOST_NUMBERS // max(len(self.matrix), 9)
+
+class _Information:
+    """J(theta), from the closed form `matrix` if there is one. A local value has no `region`."""
+
+    def __init__(
+        self, density: Density, matrix: sympy.Matrix | None, region: Region | None
+    ) -> None:
+        self.density, self.matrix, self.region = density, matrix, region
+        self._integrated: dict[bytes, Array] = {}
 
     def at(self, points: Array) -> Array:
         parameters = self.density.parameters
         found = np.full((len(points), len(parameters) ** 2), np.nan)
-        values = dict(zip(parameters, points.T, strict=True))
-        for place, entry in enumerate(evaluate(self.matrix or (), values)):
+        for place, entry in enumerate(evaluate(self.matrix or (), self.density.point(points.T))):
             found[:, place] = entry
-        relevant = points[:, [each not in self.shifts for each in parameters]]
+        relevant = points[:, [each not in self.density.shifts for each in parameters]]
         # A closed form may be 0/0 at a point, or overflow.
         for row in np.flatnonzero(~np.isfinite(found).all(axis=1)):
             if (key := relevant[row].tobytes()) not in self._integrated:
@@ -61,42 +67,40 @@ class Information:
 
     def _integral(self, point: Array) -> Array:
         """Far out in a Gaussian prior, a law may reach beyond floats. What is left serves."""
-        law = Law(self.density, dict(zip(self.density.parameters, point, strict=True)))
+        law, region = Law(self.density, self.density.point(point)), self.region
         mass, matrix, _ = law.moments
-        if self.prior and self.prior.gaussian and np.isfinite(matrix).all():
-            region = self.prior.region
+        if region and region.gaussian and np.isfinite(matrix).all():
             is_far = np.linalg.norm(np.linalg.solve(region.axes, point - region.centre)) > _FAR
             if is_far and 0.5 < mass < 1.01:
                 return matrix / min(mass, 1)
         return law.information
 
+    def integrand(self, law: Law, region: Region) -> Integrand:
+        sources, slices = self.density.own_sources(), []
+        if self.matrix is None:
+            slices = self._slices(law)
+            sources += slices if self.density.support.listed() else []  # which are all of it
+            most, tolerance = _MOST_INTEGRALS, _COARSE_TOLERANCE
+        else:
+            sources += gauges.sources(self.matrix)
+            most, tolerance = _MOST_NUMBERS // max(len(self.matrix), 9), quadrature.TOLERANCE
+        features = FormulaFeatures(sources, self.density.parameters, region, slices)
+        self._check_poles(region.at(features.beside_poles()))
+        return Integrand(features, lambda points: self.at(points)[None], most, tolerance)
 
-def own_sources(density: Density) -> list[Source]:
-    """The arguments in the log-density that hold the parameters alone."""
-    return [
-        each for each in gauges.sources(density.stable[:1]) if not each[1].has(density.variable)
-    ]
+    def _slices(self, law: Law) -> list[Source]:
+        """The arguments in the log-density, at values of the observation that are typical."""
+        fixed = {shift: sympy.Rational(law.point[shift]) for shift in self.density.shifts}
+        found = [
+            (kind, argument.xreplace({self.density.variable: sympy.Rational(x), **fixed}))
+            for x in law.typical()[:_MOST_SLICES]
+            for kind, argument in gauges.sources(self.density.stable[:1])
+        ]
+        return [each for each in found if not each[1].has(sympy.zoo, sympy.nan, sympy.I)]
 
-
-def features(information: Information, law: Law, prior: Range) -> FormulaFeatures:
-    """With no closed form, an argument that also holds x is read at values typical of the `law`."""
-    density = information.density
-    found, slices = own_sources(density), []
-    if information.matrix is not None:
-        found += gauges.sources(information.matrix)
-    else:
-        fixed = {shift: sympy.Rational(law.point[shift]) for shift in information.shifts}
-        for x in law.typical()[:_MOST_SLICES]:
-            at = {density.variable: sympy.Rational(x), **fixed}
-            slices += [(kind, u.xreplace(at)) for kind, u in gauges.sources(density.stable[:1])]
-    slices = [each for each in slices if not each[1].has(sympy.zoo, sympy.nan, sympy.I)]
-    if density.support.listed():  # then the slices are the whole formula
-        found += slices
-    result = FormulaFeatures(found, density.parameters, prior, slices)
-    # No rule can tell a mean that is infinite from one that is large. The growth at a pole can.
-    beside = result.beside_poles()
-    sizes = information.at(prior.region.at(beside.reshape(-1, prior.region.dim))).diagonal(0, 1, 2)
-    outer, inner = sizes.reshape(beside.shape).sum(axis=1)
-    if (inner * BESIDE[1] > _SLOWEST_DECAY * outer * BESIDE[0]).any():
-        raise UnresolvedError(UNSETTLED)
-    return result
+    def _check_poles(self, beside: Array) -> None:
+        """No rule can tell a mean that is infinite from one that is large. The growth can."""
+        sizes = self.at(beside.reshape(-1, beside.shape[-1])).diagonal(axis1=1, axis2=2)
+        outer, inner = sizes.reshape(beside.shape).sum(axis=1)
+        if (inner * BESIDE[1] > _SLOWEST_DECAY * outer * BESIDE[0]).any():
+            raise UnresolvedError(UNSETTLED)

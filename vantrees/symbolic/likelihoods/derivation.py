@@ -13,7 +13,7 @@ from vantrees.symbolic.likelihoods import stable
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.evaluation import evaluate
 from vantrees.symbolic.likelihoods.gauges import ON_UNIT_SCALE
-from vantrees.symbolic.likelihoods.numerical import ACCURACY, Law
+from vantrees.symbolic.likelihoods.laws import ACCURACY, Law
 
 _LARGE = 100
 _OPAQUE = (*ON_UNIT_SCALE, sympy.sin, sympy.cos)
@@ -27,15 +27,17 @@ def closed_form(
     density: Density, signs: Signs, laws: Sequence[Law], seconds: float
 ) -> sympy.Matrix | None:
     """J(theta), for symbols of the given signs, if it is found in time and holds at the `laws`."""
+    if not seconds:
+        return None
+    import sympy.physics.units
+
     integral = _by_summation if density.support.listed() else _by_integration
     # The identities differentiate twice, and second derivatives of steep parts do not cancel.
     steep = _steep(density.log, density.variable)
     methods = [(_by_identities, 0.3), (integral, 0.7)]
     for method, share in methods[::-1] if steep else methods:
         try:
-            found = seconds and formula.limited(
-                _derived, method, density, signs, seconds=share * seconds
-            )
+            found = formula.limited(_derived, method, density, signs, seconds=share * seconds)
             if isinstance(found, sympy.MatrixBase) and all(_agrees(found, law) for law in laws):
                 return found
         except InputError:  # out of time, or an answer with an integral still in it
