@@ -9,7 +9,7 @@ import sympy
 from scipy import integrate, special, stats
 
 import vantrees as vt
-from vantrees.symbolic.likelihoods import varying
+from vantrees.symbolic.likelihoods import density, varying
 from vantrees.symbolic.likelihoods.evaluation import FLOATS, evaluate
 from vantrees.symbolic.likelihoods.intervals import INTERVALS
 from vantrees.symbolic.likelihoods.laws import Law
@@ -261,6 +261,14 @@ def test_a_density_with_a_pole_and_no_closed_form(integrals):
     found = bound_of("log(theta) + (theta - 1) log(x)", prior, support="[0, 1]")
     mean = integrate.quad(lambda u: cosine(u) / (0.5 + 0.2 * u) ** 2, -1, 1)[0]
     assert just_below(found.value, 1 / (PI2 / 0.04 + 10 * mean), 1e-5)
+
+
+def test_the_parameter_is_searched_on_both_flanks_of_a_slight_far_component():
+    """At a mode itself, an argument such as 1e6 (theta - 0.37) (x - 50) would vanish."""
+    text = "log(0.999 exp(-(x - theta)^2/2) + 0.001 exp(-(x - 50)^2/2)) - log(2 pi)/2"
+    law = Law(found := density.read(text, None, "x", "real"), found.point([0]))
+    quantiles = np.add.outer([0, 50], stats.norm.ppf([0.2, 0.8])).ravel()
+    assert law.typical() == pytest.approx(quantiles, abs=0.7)
 
 
 def test_a_step_under_a_gaussian_prior():

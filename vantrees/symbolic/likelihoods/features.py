@@ -65,7 +65,7 @@ class FormulaFeatures:
 
     def places(self) -> Array:
         """Points inside the narrow features, on lines near the centre."""
-        found = [np.zeros((0, len(self.units)))]
+        found: list[Array] = [np.zeros((0, len(self.units)))]
         for axis in self.axes:
             _, left, right = self._narrow(self.sources, self.near, axis, [])
             found.append(lines.through(self.near, axis, (left + right) / 2))
@@ -73,7 +73,7 @@ class FormulaFeatures:
 
     def beside_poles(self) -> Array:
         """By distance, side and pole: the points just beside each pole on one line per axis."""
-        found = [np.zeros((2, 2, 0, len(self.units)))]
+        found: list[Array] = [np.zeros((2, 2, 0, len(self.units)))]
         for axis in self.axes:
             if along := tuple(each for each in self.sources if each[1].has(self.units[axis])):
                 poles = self._resolved(along, self.near, axis, []).poles.left[:_MOST_POLES]

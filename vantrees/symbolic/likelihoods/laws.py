@@ -18,7 +18,7 @@ ACCURACY = 1e-6
 _NOISE = 1e-10  # of the root of a density
 # A difference quotient is noisy, and only its first digits are needed.
 _DISTANCE_TOLERANCES = np.array([[1e-6], [integration.TOLERANCE], [integration.TOLERANCE]])
-_TYPICAL = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
+_TYPICAL = np.array([0.2, 0.8])
 
 
 class Law:
@@ -64,14 +64,22 @@ class Law:
         return whole if self.density.support.discrete else edges
 
     def typical(self) -> list[float]:
-        """Values of the observation: a few quantiles."""
+        """Values of the observation: two quantiles of each hump of the density, heaviest first."""
         if len(self.values):
             return list(self.values)
         edges, discrete = self.edges, self.density.support.discrete
         points = edges if discrete else (edges[1:] + edges[:-1]) / 2
         widths = np.gradient(edges) if discrete else np.diff(edges)
-        masses = np.cumsum(np.exp(self.log_density(points)) * widths)
-        return list(np.unique(points[np.searchsorted(masses, _TYPICAL * masses[-1])]))
+        # Around 0 the points are so close that rounding alone would make humps.
+        logs = self.log_density(points).clip(-700).round(6)
+        valleys = np.flatnonzero(integration.is_peak(-logs))
+        humps = np.split(np.array([points, np.exp(logs) * widths]), valleys, axis=1)
+        return [
+            place
+            for places, masses in sorted(humps, key=lambda hump: -hump[1].sum())
+            if masses.sum() > 1e-100
+            for place in places[np.searchsorted(masses.cumsum(), _TYPICAL * masses.sum())]
+        ]
 
     @np.errstate(all="ignore")
     def total(
