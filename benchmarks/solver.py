@@ -29,7 +29,7 @@ def peer(problem, backend, patience):
     """Seconds for one CVXPY solve, at the loosest of its own tolerances that reaches the gap."""
     for accuracy in (1e-5, 1e-6, 1e-7, 1e-8, 1e-9):
         start = time.perf_counter()
-        model = sdp.Model(reduce(problem, Rules(), literal=True), backend)
+        model = sdp.ConicProgram(reduce(problem, Rules(), literal=True), backend)
         found = model.solve(accuracy, patience)
         taken = time.perf_counter() - start
         if found and model.lower(found.witness) >= (1 - GAP) * found.upper:

@@ -23,7 +23,7 @@ from benchmarks.measure import seconds, verdict
 from vantrees.datasets import Dataset
 from vantrees.protocols import server_rules as rules
 from vantrees.training import settings
-from vantrees.training.federation import Federation
+from vantrees.training.federation import Experiment
 from vantrees.training.runs import Run
 
 RECORDS, CLASSES, CLIENTS, CLIP, STACKED = 20_000, 10, 20, 10.0, 32
@@ -39,7 +39,7 @@ def records(dim):
 
 
 def ours(data, method, stacked):
-    federation = Federation.of(
+    federation = Experiment.of(
         data, epsilon=1, delta=1e-5, rounds=1000, clip=CLIP, clients=CLIENTS, dirichlet=None,
         start=None, model=None, device="cpu",
     )  # fmt: skip

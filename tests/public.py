@@ -37,7 +37,7 @@ PARTS = {
     "Bound.allocation": "solvers.Allocation",
     "verify()": "proofs.Verification",
     "Plan.last_ruled_out, Plan.first_not_ruled_out": "planning.Variant",
-    "SiteValues.sites[i]": "planning.Site",
+    "SiteValues.sites[i]": "planning.SiteValue",
     "Rate.regimes[i], Balance.regimes[i]": "symbolic.Regime",
     "Rate.sample_size": "symbolic.SampleSize",
     "Rate.sample_size.needs[i]": "symbolic.Need",

@@ -95,7 +95,7 @@ def test_ctrl_c_inside_scs_reaches_python():
 def test_a_back_end_in_a_child_finds_the_same_bound(monkeypatch, solver):
     problem = family("dense", 4, 3)
     monkeypatch.setattr(sdp, "SLOW_CLIENTS", 0)
-    monkeypatch.setattr(sdp.Model, "solve", pytest.fail)  # only this process's
+    monkeypatch.setattr(sdp.ConicProgram, "solve", pytest.fail)  # only this process's
     found = vt.lower_bound(problem, solver=solver, time_limit=1e100)
     assert found.value == pytest.approx(vt.lower_bound(problem).value, rel=2e-6)
 

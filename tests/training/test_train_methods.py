@@ -14,7 +14,7 @@ from vantrees.datasets import Dataset
 from vantrees.privacy.accountant import mu_for
 from vantrees.protocols.releases import Channel
 from vantrees.training import compare, train
-from vantrees.training.federation import Federation
+from vantrees.training.federation import Experiment
 from vantrees.training.runs import Run
 from vantrees.training.settings import DIALS, NEED_FEATURES
 
@@ -32,7 +32,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GP
 def federation(features=FEATURES, labels=LABELS, **changes):
     given = {"epsilon": 3, "delta": 1e-5, "rounds": ROUNDS, "clip": CLIP, "clients": 3}
     given |= {"dirichlet": 1.0, "start": None, "model": None, "device": "cpu"} | changes
-    return Federation.of(Dataset(features, labels, FEATURES, LABELS, classes=CLASSES), **given)
+    return Experiment.of(Dataset(features, labels, FEATURES, LABELS, classes=CLASSES), **given)
 
 
 def setting(method, **changes):

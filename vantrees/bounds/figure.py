@@ -5,7 +5,7 @@ import numpy as np
 from vantrees.base.errors import InputError
 from vantrees.bounds.findings import ClientResult
 from vantrees.bounds.results import Bound
-from vantrees.display.figures import Axis, Bars, Cells, Figure, Panel, Scale
+from vantrees.display.figures import Axis, Bars, Figure, Heatmap, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.numerics.matrices import Diagonal
 from vantrees.study.problem import LEAST_PEOPLE, Problem
@@ -33,7 +33,7 @@ def of_bound(bound: Bound) -> Figure:
     width = 1 + 0.5 * (max(terms, 4) if is_named else 7)
     scale = Scale("Blues", 0, spent.max() or 1, "Budget spent on each term", side="top")
     grid = Panel(
-        [Cells(spent, scale, numbered=is_named)],
+        [Heatmap(spent, scale, numbered=is_named)],
         _terms(bound.problem, terms) if is_named else Axis("Term of the loss, counted from 0"),
         Axis(names=[_label(bound.clients[at]) for at in places]),
         width=width,

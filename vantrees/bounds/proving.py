@@ -41,7 +41,7 @@ class Seconds(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Attempt:
     """`from_rounding` is the share of the value that rests on a singular matrix's last digits."""
 
     certificate: Certificate
@@ -59,7 +59,7 @@ class Outcome:
         return _apart(self.value, self.solution.upper)
 
 
-def prove(request: Request, deadline: float, memory: solvers.Memory | None = None) -> Outcome:
+def prove(request: Request, deadline: float, memory: solvers.Memory | None = None) -> Attempt:
     """A solver takes rounding error for no information, and the checker counts it.
 
     Where they disagree for that reason, the solver tries again and counts it too.
@@ -85,7 +85,7 @@ def _attempt(
     deadline: float,
     memory: solvers.Memory | None = None,
     resolved: bool = False,
-) -> Outcome:
+) -> Attempt:
     rules, say = request.rules, request.say
     if request.scalar:
         solution = solvers.Solution("closed-form", solvers.loss_as_witness(problem), math.inf)
@@ -107,7 +107,7 @@ def _attempt(
         problem, solution.witness, proof.value, rules.constants, proof.choices
     )
     seconds = Seconds(solved - start, time.perf_counter() - solved)
-    return Outcome(certificate, solution, proof, seconds)
+    return Attempt(certificate, solution, proof, seconds)
 
 
 def _has_singular_matrix(problem: Problem) -> bool:

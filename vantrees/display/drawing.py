@@ -14,18 +14,18 @@ from matplotlib.lines import Line2D
 
 from vantrees.base import storage
 from vantrees.display.figures import (
+    Area,
     Axis,
     Band,
     Bars,
-    Cells,
     Curve,
     Figure,
+    Guide,
+    Heatmap,
     Legend,
     Look,
     Mark,
     Maths,
-    Region,
-    Rule,
     Scale,
 )
 
@@ -80,7 +80,7 @@ def _fill(canvas: matplotlib.figure.Figure, figure: Figure) -> None:
     for axes, panel in zip(grid.flat, (p for row in figure.rows for p in row), strict=True):
         for mark in panel.marks:
             _mark(axes, mark)
-            if isinstance(mark, Cells) and mark.scale.label:
+            if isinstance(mark, Heatmap) and mark.scale.label:
                 users.setdefault(mark.scale, []).append(axes)
         axes.set_title(_text(panel.title), wrap=True)
         axes.set_frame_on(not panel.x.hidden)
@@ -111,22 +111,22 @@ def _mark(axes: Any, mark: Mark) -> None:
             axes.errorbar(x, y, errors, label=_text(label), **_line(look))
         case Band(x, low, high, colour):
             axes.fill_between(x, low, high, color=colour, alpha=0.12, linewidth=0)
-        case Rule(axis, at, look, label, None):
+        case Guide(axis, at, look, label, None):
             rule = axes.axvline if axis == "x" else axes.axhline
             rule(at, label=_text(label), zorder=0, **_line(look))
-        case Rule(axis, at, _, label, until):
+        case Guide(axis, at, _, label, until):
             strip = axes.axvspan if axis == "x" else axes.axhspan
             strip(at, until, label=_text(label), hatch="//", fill=False, linewidth=0)
-        case Region(x, y, inside, colour, label):
+        case Area(x, y, inside, colour, label):
             axes.contourf(x, y, inside, [0.5, 1.5], colors=[colour])
             axes.fill([], [], color=colour, label=_text(label))
         case Bars(lengths):
             axes.barh(range(np.size(lengths)), lengths, 0.7)
-        case Cells():
+        case Heatmap():
             _cells(axes, mark)
 
 
-def _cells(axes: Any, cells: Cells) -> None:
+def _cells(axes: Any, cells: Heatmap) -> None:
     scale = cells.scale
     norm = (colors.LogNorm if scale.log else colors.Normalize)(scale.low, scale.high)
     if cells.edges:

@@ -39,7 +39,7 @@ class Band(NamedTuple):
     colour: str
 
 
-class Rule(NamedTuple):
+class Guide(NamedTuple):
     """A line across the panel where `axis` is `at`, or a hatched strip from there `until`."""
 
     axis: Literal["x", "y"]
@@ -49,7 +49,7 @@ class Rule(NamedTuple):
     until: float | None = None
 
 
-class Region(NamedTuple):
+class Area(NamedTuple):
     """The points of a grid that are `inside`."""
 
     x: ArrayLike
@@ -76,7 +76,7 @@ class Scale(NamedTuple):
     side: Literal["right", "top"] = "right"
 
 
-class Cells(NamedTuple):
+class Heatmap(NamedTuple):
     """Rows of coloured cells: between the `edges` along x and y, or else as a picture."""
 
     values: ArrayLike
@@ -86,7 +86,7 @@ class Cells(NamedTuple):
     square: bool = False
 
 
-Mark = Curve | Band | Rule | Region | Bars | Cells
+Mark = Curve | Band | Guide | Area | Bars | Heatmap
 
 
 class Axis(NamedTuple):

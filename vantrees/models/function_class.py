@@ -58,7 +58,7 @@ class FunctionClass(Family):
     def hardest(self, rules: Rules) -> Problem:
         return self.submodel(self.search(rules))
 
-    def search(self, rules: Rules, finest: float = math.inf) -> resolution.Choice:
+    def search(self, rules: Rules, finest: float = math.inf) -> resolution.Resolution:
         sizes, counts, scales = np.array([(c.n, c.count, c.scale) for c in self.clients], float).T
         # Only with delta > 0 does a budget depend on the resolution.
         varying = [place for place, c in enumerate(self.clients) if c.privacy.is_approximate]
@@ -71,7 +71,7 @@ class FunctionClass(Family):
 
         return resolution.best(self.space, data, finest)
 
-    def submodel(self, choice: resolution.Choice) -> Problem:
+    def submodel(self, choice: resolution.Resolution) -> Problem:
         p, space = choice.resolution, self.space
         pairs = zip(self._scored(self.clients, p), self.envelopes(p), strict=True)
         last = len(resolution.rough_weights(space.smoothness, space.dim))

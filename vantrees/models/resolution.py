@@ -20,7 +20,7 @@ LEADERS = 5
 BINS = 1000
 
 
-class Choice(NamedTuple):
+class Resolution(NamedTuple):
     """`cut_short` says that the bound was still rising where the search had to stop."""
 
     resolution: int
@@ -36,7 +36,7 @@ def rough_weights(smoothness: float, dim: int) -> Array:
     return weights
 
 
-def best(space: Sobolev, data: Callable[[int], Array], finest: float) -> Choice:
+def best(space: Sobolev, data: Callable[[int], Array], finest: float) -> Resolution:
     """The p <= finest with the highest bound, where `data(p)` is the clients' poured information.
 
     The bound has several peaks, so the search first covers the range and then refines the best.
@@ -64,7 +64,7 @@ def best(space: Sobolev, data: Callable[[int], Array], finest: float) -> Choice:
         for half in halves:
             visit(half)
     winner = max(values, key=values.__getitem__)
-    return Choice(winner, values[winner], rising)
+    return Resolution(winner, values[winner], rising)
 
 
 def _halves(values: dict[int, float]) -> set[int]:

@@ -29,7 +29,7 @@ MOVES = ("leaves", "recruits", "loosens")
 
 
 @dataclass(frozen=True)
-class Site:
+class SiteValue:
     """One of the problem's clients, with its `name`, `n`, `count` of copies and `limit`.
 
     `share` is its part of the information that decides the bound. `n_slope` and `budget_slope` are
@@ -56,7 +56,7 @@ class SiteValues(Shown):
 
     bound: Bound
     times: float
-    sites: tuple[Site, ...]
+    sites: tuple[SiteValue, ...]
     strength: Strength
     assumptions: tuple[str, ...]
 
@@ -125,7 +125,7 @@ def sites(
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
         share, *slopes = (sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget))
-        row = Site(names[places[0]], c.n, c.count, c.limit, share, *slopes)
+        row = SiteValue(names[places[0]], c.n, c.count, c.limit, share, *slopes)
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
@@ -133,7 +133,7 @@ def sites(
             leaves, recruits, loosens = map(floor, scenarios)
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
-    rows += [Site(names[p], problem.clients[p].n, problem.clients[p].count) for p, *_ in small]
+    rows += [SiteValue(names[p], problem.clients[p].n, problem.clients[p].count) for p, *_ in small]
     return SiteValues(
         bound,
         times,

@@ -7,7 +7,7 @@ from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
 from vantrees.planning import dials
-from vantrees.planning.site_values import MOVES, SMALL_STUDY, Site, SiteValues
+from vantrees.planning.site_values import MOVES, SMALL_STUDY, SiteValue, SiteValues
 from vantrees.tables.report import audit_of
 
 NEGLIGIBLE = 1e-5  # ten times the solver's tolerance
@@ -55,7 +55,7 @@ def of_sites(values: SiteValues) -> Report:
     return phrases.report(bound.problem, lead, sections, values.assumptions, values.notes)
 
 
-def _most_missed(values: SiteValues, solved: list[Site]) -> str:
+def _most_missed(values: SiteValues, solved: list[SiteValue]) -> str:
     site = max(solved, key=lambda site: site.leaves or 0)
     problem = values.bound.problem
     everyone = dials.by_site(problem, dials.places(problem, None))
@@ -69,7 +69,7 @@ def _most_missed(values: SiteValues, solved: list[Site]) -> str:
     )
 
 
-def _scenarios(values: SiteValues, solved: list[Site]) -> Section:
+def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
     def cell(value: float | None) -> str:
         if value is None or (change := values._change(value)) is None:
             return phrases.root(value) or "public"

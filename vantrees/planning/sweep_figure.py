@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from vantrees.display.figures import Axis, Cells, Curve, Figure, Legend, Look, Panel, Rule, Scale
+from vantrees.display.figures import Axis, Curve, Figure, Guide, Heatmap, Legend, Look, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.planning.axes import SweepAxis
 from vantrees.planning.sweeps import FLOORS, Sweep
@@ -45,7 +45,7 @@ def of_sweep(sweep: Sweep) -> Figure:
 def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str) -> Figure:
     along, *across = axes
     x, marker = along.values, "o" * (len(along.values) <= MARKED_POINTS)
-    marks: list[Curve | Rule] = []
+    marks: list[Curve | Guide] = []
     keys = []
     for place, (key, name) in enumerate(FLOORS.items()):
         look = Look("k" if across else COLOURS[place], LINES[key], width=1.3 if place else 2)
@@ -59,7 +59,7 @@ def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: s
         for y, errors, colour in zip(*measured, strict=False):
             marks.append(Curve(x, y, look._replace(colour=colour), errors=errors))
     if (today := along.today(sweep._study)) and x[0] <= today <= x[-1]:
-        marks.append(rule := Rule("x", today))
+        marks.append(rule := Guide("x", today))
         keys.append(("today", rule.look))
     legends = [Legend("below", keys)]
     for axis in across:
@@ -78,7 +78,7 @@ def _maps(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str
     x, y = (_axis(axis) for axis in axes)
     edges = _edges(axes[0]), _edges(axes[1])
     panels = [
-        Panel([Cells(roots[key], scale, edges)], x, y._replace(label=y.label * (not at)), name)
+        Panel([Heatmap(roots[key], scale, edges)], x, y._replace(label=y.label * (not at)), name)
         for at, (key, name) in enumerate(names.items())
     ]
     return Figure([panels], (2.5 + 2 * len(names), 3.2), legends=())

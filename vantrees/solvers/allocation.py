@@ -10,7 +10,7 @@ from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, VantreesError
 from vantrees.numerics.matrices import Diagonal, Factor, reciprocal
-from vantrees.solvers.program import State
+from vantrees.solvers.program import Allotment
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
@@ -91,7 +91,7 @@ def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
     return Allocation(tuple(parts), problem, y)
 
 
-def _passed(rows: Array, state: State | None, budget: float, witness: Array) -> Array:
+def _passed(rows: Array, state: Allotment | None, budget: float, witness: Array) -> Array:
     """B^1/2 L'. A client with a budget for every term of the loss passes the span of L'Y."""
     if state and state.turn is not None:
         used = state.points > 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.solvers import simplex
-from vantrees.solvers.program import Places, State
+from vantrees.solvers.program import Allotment, Places
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class DiagonalBlock:
     def move(self, witness: Array, steps: Array) -> "_Move":
         return _Move(self, witness, steps)
 
-    def resumed(self, states: Sequence[State | None]) -> "DiagonalBlock":
+    def resumed(self, states: Sequence[Allotment | None]) -> "DiagonalBlock":
         points = self.shares.copy()
         for client, state in enumerate(states):
             if state and state.points.shape == points[client].shape:
@@ -42,9 +42,9 @@ class DiagonalBlock:
         points = simplex.shifted(points, self.budgets)
         return replace(self, shares=np.clip(points, 0, 1), points=points)
 
-    def states(self) -> list[State]:
+    def states(self) -> list[Allotment]:
         assert self.points is not None
-        return [State(points, None) for points in self.points]
+        return [Allotment(points, None) for points in self.points]
 
 
 class _Move:

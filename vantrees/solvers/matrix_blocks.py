@@ -9,7 +9,7 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.solvers import simplex
-from vantrees.solvers.program import Move, Places, State
+from vantrees.solvers.program import Allotment, Move, Places
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class MatrixBlock:
         turns = (vectors.mT, self.turn) if self.turns else ()
         return replace(self, rows=vectors.mT @ self.rows, shares=shares, turns=turns, points=points)
 
-    def resumed(self, states: Sequence[State | None]) -> "MatrixBlock":
+    def resumed(self, states: Sequence[Allotment | None]) -> "MatrixBlock":
         clients, rank = self.shares.shape
         points, turns = self.shares.copy(), np.tile(np.eye(rank), (clients, 1, 1))
         for client, state in enumerate(states):
@@ -71,9 +71,9 @@ class MatrixBlock:
         shares = np.clip(points, 0, 1)
         return replace(self, rows=turns @ self.rows, shares=shares, turns=(turns,), points=points)
 
-    def states(self) -> list[State]:
+    def states(self) -> list[Allotment]:
         assert self.points is not None
-        return list(map(State, self.points, self.turn))
+        return list(map(Allotment, self.points, self.turn))
 
     def times(self, matrix: Array) -> Array:
         """Each client's L' matrix."""

@@ -9,7 +9,7 @@ from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Matrix
 from vantrees.solvers import newton
 from vantrees.solvers.factors import Stack, factorise
-from vantrees.solvers.program import Program, State
+from vantrees.solvers.program import Allotment, Program
 from vantrees.solvers.protocol import Proposal, Stop
 
 
@@ -18,7 +18,7 @@ class Memory:
 
     def __init__(self) -> None:
         self.stacks: list[Stack] = []
-        self.states: dict[int, State] = {}
+        self.states: dict[int, Allotment] = {}
         self.witness: Array | None = None
         self._factorised: tuple[Sequence[Matrix], int] = (), 0
 

@@ -23,7 +23,7 @@ BLENDS = np.logspace(-13, -1, 13).tolist()
 Places = NDArray[np.intp]
 
 
-class State(NamedTuple):
+class Allotment(NamedTuple):
     """One client's allocation B = turn' diag(clip(points, 0, 1)) turn. A diagonal has no turn.
 
     The points beyond the clip tell which directions gain or lose first when the budget changes.
@@ -88,10 +88,10 @@ class Block(Protocol):
 
     def move(self, witness: Array, steps: Array) -> Move: ...
 
-    def resumed(self, states: Sequence[State | None]) -> "Block":
+    def resumed(self, states: Sequence[Allotment | None]) -> "Block":
         """A fresh block, moved to these allocations as far as they fit and its budgets allow."""
 
-    def states(self) -> list[State]:
+    def states(self) -> list[Allotment]:
         """The allocations of a block that descends from a resumed one."""
 
 

@@ -57,7 +57,7 @@ def _clients(program: Program) -> list[tuple[Array, float]]:
 
 
 def _improved(backend: Backend, program: Program, best: Proposal, stop: Stop) -> Proposal:
-    model = Model(program, backend)
+    model = ConicProgram(program, backend)
     witnesses, upper, trouble = [best.witness], best.upper, None
     for accuracy in ACCURACIES:
         if stop.seconds_left <= 0:
@@ -74,7 +74,7 @@ def _improved(backend: Backend, program: Program, best: Proposal, stop: Stop) ->
     return Proposal(max(witnesses, key=model.lower), upper, trouble)
 
 
-class Model:
+class ConicProgram:
     """A client of full rank has A = L B L' as its variable, which keeps the constraints sparse."""
 
     def __init__(self, program: Program, backend: Backend) -> None:

@@ -44,7 +44,7 @@ class Rules:
 class Family(ABC):
     """A model with many submodels, each of which bounds its risk from below.
 
-    Which of them gives the most depends on the budgets, so the choice waits for the rules.
+    Which of them gives the most depends on the budgets, so it is chosen when the bound is solved.
     """
 
     clients: Sequence[Client]

@@ -51,21 +51,17 @@ class TableAudit:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TableProblem(Problem):
-    """A problem from a site table.
-
-    With each parameter multiplied by its entry of `units`, the orthonormal rows of `blind` span
-    the directions that change no row's prediction. `_rounding` is the share by which the
-    information may differ when the rows are factored again. It holds under any prior, unless
-    there is an `_only_prior`.
-    """
+    """A problem from a site table, with an `audit` of what became of the table's rows."""
 
     audit: TableAudit
+    # With each parameter multiplied by its entry of `units`, the orthonormal rows of `blind` span
+    # the directions that change no row's prediction.
     blind: Array
     units: Array
     _exposed: frozenset[str] = frozenset()
     _rounding: float = 0.0
     _source: Source | None = field(default=None, compare=False)
-    _only_prior: Prior | None = None
+    _only_prior: Prior | None = None  # if the information does not hold under every prior
 
     def __post_init__(self) -> None:
         super().__post_init__()

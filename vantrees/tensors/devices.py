@@ -27,7 +27,7 @@ def chosen(device: str | torch.device) -> torch.device:
     return device
 
 
-class Draws(ABC):
+class TensorDraws(ABC):
     """A source of noise on a device."""
 
     def __init__(self, device: torch.device, dtype: torch.dtype = torch.float64) -> None:
@@ -44,7 +44,7 @@ class Draws(ABC):
         return torch.asarray(values, dtype=self.dtype, device=self.device, copy=True)
 
 
-class Secret(Draws):
+class Secret(TensorDraws):
     """Noise that nobody can repeat. It is in float64, whatever the type of the values."""
 
     def normal(self, shape: Sequence[int]) -> torch.Tensor:
@@ -54,7 +54,7 @@ class Secret(Draws):
         return torch.asarray(Entropy().random(tuple(shape)), device=self.device)
 
 
-class Random(Draws):
+class Random(TensorDraws):
     """A seeded stream, which protects nothing. The CPU's and CUDA's differ."""
 
     def __init__(self, seed: int, device: torch.device, dtype: torch.dtype = torch.float64) -> None:

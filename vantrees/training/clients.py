@@ -19,7 +19,7 @@ class SharedDraws(Random):
         return super().normal((1, *shape[1:]))
 
 
-class Clients(NamedTuple):
+class Cohort(NamedTuple):
     """All clients at once. Each takes part in every round, and its size is public.
 
     If they are split `by_label`, a replaced record may leave one client and join another. Each of

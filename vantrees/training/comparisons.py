@@ -13,7 +13,7 @@ from vantrees.datasets import Dataset
 from vantrees.display import shown
 from vantrees.display.shown import Shown
 from vantrees.training import tasks
-from vantrees.training.federation import Conditions, Federation
+from vantrees.training.federation import Conditions, Experiment
 from vantrees.training.outcomes import Difference, Outcome, early_round, outcome
 from vantrees.training.remarks import no_gain, on_outcome, uphill
 from vantrees.training.settings import DIALS, NEED_FEATURES, completed
@@ -104,7 +104,7 @@ def compare(
     candidates = checks.whole("candidates", candidates, most=limits.CANDIDATES)
     seeds = checks.whole("seeds", seeds, 2, limits.SEEDS)
     seed = checks.whole("seed", seed, 0, limits.SEED)
-    whole = Federation.of(
+    whole = Experiment.of(
         data, epsilon=epsilon, delta=delta, rounds=rounds, clip=clip, clients=clients,
         dirichlet=dirichlet, start=start, model=model, device=device,
     )  # fmt: skip
@@ -124,7 +124,7 @@ def compare(
     first, show = sum(map(len, tuning.values())), progress or (lambda done, total: None)
 
     def stage(
-        federation: Federation, by_method: Mapping[str, Sequence[Task]], before: int
+        federation: Experiment, by_method: Mapping[str, Sequence[Task]], before: int
     ) -> tuple[dict[str, list[executors.Row]], int]:
         """Each method's rows, and how many were resumed. `before` tasks are done already."""
         found, resumed = executors.run(
@@ -153,7 +153,7 @@ def compare(
     return Comparison(outcomes, candidates, at, fresh, conditions, resumed + more, (*notes,))
 
 
-def _methods(federation: Federation, given: Sequence[str] | None) -> list[str]:
+def _methods(federation: Experiment, given: Sequence[str] | None) -> list[str]:
     if given is None:
         given = [name for name in DIALS if federation.module is None or name not in NEED_FEATURES]
     names = [federation.checked_method(name) for name in checks.listed("methods", given)]

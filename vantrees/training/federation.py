@@ -69,7 +69,7 @@ class Conditions:
 
 
 @dataclass(frozen=True, eq=False)
-class Federation:
+class Experiment:
     data: Dataset
     epsilon: float
     delta: float
@@ -83,7 +83,7 @@ class Federation:
     mu: float
 
     @classmethod
-    def of(cls, data: Any, *, model: Any, device: Any, start: Any, **given: Any) -> "Federation":
+    def of(cls, data: Any, *, model: Any, device: Any, start: Any, **given: Any) -> "Experiment":
         """From what a user gave, checked."""
         mu, dirichlet = accountant.mu_for(given["epsilon"], given["delta"]), given["dirichlet"]
         if model is not None and start is not None:
@@ -155,7 +155,7 @@ class Federation:
             (square + 1) ** 0.5, self.dim + 1, self.clip, self.rounds, size, noise
         )
 
-    def for_tuning(self, seed: int) -> "Federation":
+    def for_tuning(self, seed: int) -> "Experiment":
         """A part of the training records takes the place of the test set."""
         features, labels = self.data.train_features, self.data.train_labels
         if len(labels) < HELD_OUT:

@@ -12,7 +12,7 @@ import torch
 
 from vantrees.protocols import server_rules as rules
 from vantrees.protocols.releases import Release, clip_factors
-from vantrees.training.clients import Clients
+from vantrees.training.clients import Cohort
 from vantrees.training.linear import LinearHead
 from vantrees.training.settings import Setting
 
@@ -22,7 +22,7 @@ class Method:
 
     vectors = 2  # that a client holds, each as long as the weights: those, and a gradient
 
-    def __init__(self, name: str, clients: Clients, stack: Sequence[Setting]) -> None:
+    def __init__(self, name: str, clients: Cohort, stack: Sequence[Setting]) -> None:
         self.name, self.clients, self.stack = name, clients, stack
         self.learning_rate = self.column("learning_rate")
         self.share = 1 / clients.rounds  # of the budget, for each gradient

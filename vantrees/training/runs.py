@@ -12,8 +12,8 @@ import torch
 from vantrees.protocols.releases import Channel
 from vantrees.tensors.devices import Random, Secret
 from vantrees.tensors.precision import full_precision
-from vantrees.training.clients import Clients, SharedDraws
-from vantrees.training.federation import Federation, Seeds
+from vantrees.training.clients import Cohort, SharedDraws
+from vantrees.training.federation import Experiment, Seeds
 from vantrees.training.methods import METHODS
 from vantrees.training.settings import Setting
 from vantrees.training.tiles import tile_rows, tiled
@@ -35,7 +35,7 @@ class Run:
     """Nothing here reads a value back from the device."""
 
     def __init__(
-        self, federation: Federation, method: str, stack: Sequence[Setting], seed: int | None
+        self, federation: Experiment, method: str, stack: Sequence[Setting], seed: int | None
     ) -> None:
         data, device, seeds = federation.data, federation.device, Seeds.of(seed)
         self.federation, self.model = federation, federation.model()
@@ -46,7 +46,7 @@ class Run:
         rows = tile_rows(self.model.footprint(len(stack)), device)
         source = Secret if seeds.noise is None else partial(SharedDraws, seeds.noise)
         noise = source(device, torch.float32)
-        self.clients = Clients(
+        self.clients = Cohort(
             self.model,
             tiled(inputs, tensor(data.train_labels), shares, rows),
             noise.tensor(sizes)[:, None],

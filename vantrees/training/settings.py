@@ -49,7 +49,7 @@ class Scales(NamedTuple):
         return math.sqrt(self.square(0) / self.size)
 
 
-class Dial(NamedTuple):
+class Knob(NamedTuple):
     """`value` makes the setting from a multiple, the scales and the settings listed before it.
 
     The multiple is `usual`, or in tuning anywhere within `span`, evenly in its logarithm.
@@ -60,26 +60,26 @@ class Dial(NamedTuple):
     value: Callable[[float, Scales, Setting], float] = lambda x, scales, others: x
 
 
-def _rate(gain: Callable[[Scales, Setting], float]) -> dict[str, Dial]:
+def _rate(gain: Callable[[Scales, Setting], float]) -> dict[str, Knob]:
     """`gain` undoes the scale of the method's step, so that all methods search the same range."""
-    return {"learning_rate": Dial(1, (1 / 6, 32), lambda x, s, o: x * s.rate * gain(s, o))}
+    return {"learning_rate": Knob(1, (1 / 6, 32), lambda x, s, o: x * s.rate * gain(s, o))}
 
 
-_BETA = {"beta": Dial(0.1, (0.03, 0.9), lambda x, s, o: 1 - x)}
-_DAMPING = _BETA | {"damping": Dial(10, (0.1, 300), lambda x, s, o: x * s.square(o["beta"]))}
+_BETA = {"beta": Knob(0.1, (0.03, 0.9), lambda x, s, o: 1 - x)}
+_DAMPING = _BETA | {"damping": Knob(10, (0.1, 300), lambda x, s, o: x * s.square(o["beta"]))}
 _ADAPTIVE = (
     _BETA
-    | {"beta2": Dial(0.99), "adaptivity": Dial(1, (0.03, 30), lambda x, s, o: x * s.entry)}
+    | {"beta2": Knob(0.99), "adaptivity": Knob(1, (0.03, 30), lambda x, s, o: x * s.entry)}
     | _rate(lambda s, o: o["adaptivity"] + s.entry / 2)
 )
 _LOCAL = {
-    "local_steps": Dial(2, (2**0.5, 2**3.5), lambda x, s, o: 2 ** round(math.log2(x)))
+    "local_steps": Knob(2, (2**0.5, 2**3.5), lambda x, s, o: 2 ** round(math.log2(x)))
 } | _rate(lambda s, o: 1 / o["local_steps"])
 _MOMENTS = {
-    "feature_clip": Dial(1, None, lambda x, s, o: s.length),
-    "damping": Dial(1, (0.003, 10), lambda x, s, o: x * o["feature_clip"] ** 2),
+    "feature_clip": Knob(1, None, lambda x, s, o: s.length),
+    "damping": Knob(1, (0.003, 10), lambda x, s, o: x * o["feature_clip"] ** 2),
 }
-DIALS: dict[str, dict[str, Dial]] = {
+DIALS: dict[str, dict[str, Knob]] = {
     "gd": _rate(lambda s, o: 1),
     "ema": _BETA | _rate(lambda s, o: 1),
     "sofim": _DAMPING | _rate(lambda s, o: o["damping"]),
@@ -90,12 +90,12 @@ DIALS: dict[str, dict[str, Dial]] = {
     "fedavg": _LOCAL,
     "scaffold": _LOCAL,
     "fedfc": _MOMENTS
-    | {"covariance_share": Dial(0.1)}
+    | {"covariance_share": Knob(0.1)}
     | _rate(lambda s, o: o["damping"] + o["feature_clip"] ** 2 / s.width),
     "fednew": _MOMENTS
     | {
-        "penalty": Dial(0.01, (0.0001, 0.3), lambda x, s, o: x * o["damping"]),
-        "projection_radius": Dial(0.3, (0.03, 3), lambda x, s, o: x * s.reach),
+        "penalty": Knob(0.01, (0.0001, 0.3), lambda x, s, o: x * o["damping"]),
+        "projection_radius": Knob(0.3, (0.03, 3), lambda x, s, o: x * s.reach),
     }
     | _rate(lambda s, o: o["damping"] + o["penalty"] + o["feature_clip"] ** 2 / s.width),
 }

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from vantrees.base.executors import Row
-from vantrees.training.federation import Federation
+from vantrees.training.federation import Experiment
 from vantrees.training.runs import Run
 from vantrees.training.settings import Setting
 
@@ -22,7 +22,7 @@ class Task(NamedTuple):
     is_final: bool  # or else it tunes
 
 
-def rows(federation: Federation, tasks: Sequence[Task]) -> Iterator[Row]:
+def rows(federation: Experiment, tasks: Sequence[Task]) -> Iterator[Row]:
     for method, stack, seed, is_final in tasks:
         with _own_core():
             run = Run(federation, method, stack, seed)

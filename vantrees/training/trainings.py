@@ -10,7 +10,7 @@ from vantrees.base import checks, limits, storage
 from vantrees.datasets import Dataset
 from vantrees.display import shown
 from vantrees.display.shown import Shown
-from vantrees.training.federation import Conditions, Federation
+from vantrees.training.federation import Conditions, Experiment
 from vantrees.training.remarks import divergence, no_gain, uphill
 from vantrees.training.runs import Run
 from vantrees.training.scoring import told
@@ -123,7 +123,7 @@ def train(
     - `penalty`, `projection_radius` (fednew): ADMM's penalty, and the ball to project on.
     """
     seed = None if seed is None else checks.whole("seed", seed, 0, limits.SEED)
-    federation = Federation.of(
+    federation = Experiment.of(
         data, epsilon=epsilon, delta=delta, rounds=rounds, clip=clip, clients=clients,
         dirichlet=dirichlet, start=start, model=model, device=device,
     )  # fmt: skip

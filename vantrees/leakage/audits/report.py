@@ -7,7 +7,7 @@ from dataclasses import astuple, fields
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.display.figures import Axis, Cells, Curve, Figure, Look, Panel, Scale
+from vantrees.display.figures import Axis, Curve, Figure, Heatmap, Look, Panel, Scale
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import figure_of, report_of
@@ -126,7 +126,7 @@ def _panel(records: Array, audit: Audit, title: str) -> Panel:
         images = records.reshape(-1, side, side)
         spaced = np.pad(images, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
         grey = Scale("gray_r", float(audit.records.min()), float(audit.records.max()))
-        return Panel([Cells(np.hstack(list(spaced)), grey, square=True)], HIDDEN, HIDDEN, title)
+        return Panel([Heatmap(np.hstack(list(spaced)), grey, square=True)], HIDDEN, HIDDEN, title)
     every = audit.records, *(row.reconstructions for row in audit.rows)
     drawn = np.vstack([each[:SHOWN_RECORDS] for each in every])
     margin = (np.ptp(drawn) or 1) / 10

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from vantrees.display.figures import Axis, Curve, Figure, Look, Panel, Rule
+from vantrees.display.figures import Axis, Curve, Figure, Guide, Look, Panel
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import figure_of, report_of
 from vantrees.leakage.attacks.report import CONDITION, WHOLE_DISTANCE, fewest
@@ -64,15 +64,15 @@ def figure(design: Design) -> Figure:
         distortions = [max(c.distortion, LEAST_DRAWN) for c in candidates]
         return Curve(distortions, costs, look, label, "steps-post")
 
-    marks: list[Curve | Rule] = [curve(design.frontier, Look(width=1), "frontier")]
+    marks: list[Curve | Guide] = [curve(design.frontier, Look(width=1), "frontier")]
     for name, look in LOOKS.items():
         if own := [each for each in design.candidates if each.mechanism == name]:
             marks.append(curve(own, look, LABELS[name]))
     if design.best:
         marks.append(curve([design.best], Look("k", "", "*", size=11), "best"))
-    marks.append(Rule("y", design.required, Look("0.5", "--", width=0.8), "required"))
+    marks.append(Guide("y", design.required, Look("0.5", "--", width=0.8), "required"))
     if len(finite) < len(design.candidates):
-        marks.append(Rule("y", never, Look("0.5", ":", width=0.8), "never succeeds"))
+        marks.append(Guide("y", never, Look("0.5", ":", width=0.8), "never succeeds"))
     basis = "Measured against one attack" if design.measured else "If the constants hold"
     x, y = "Mean squared distortion", "Iterations of the attack, at least"
     return Figure([[Panel(marks, Axis(x, log=True), Axis(y, log=True), basis)]])

@@ -3,7 +3,7 @@
 import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
-from vantrees.display.figures import Axis, Curve, Figure, Look, Panel, Rule
+from vantrees.display.figures import Axis, Curve, Figure, Guide, Look, Panel
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import figure_of, report_of
@@ -113,8 +113,8 @@ def figure(result: Protection, delta: float = 1e-5) -> Figure:
     if result.output != "unbiased":
         least = [each.distortion for each in result._nearby(result.output, delta)]
         lines[f"least, output {result.output}"] = least, Look("k", "-.")
-    marks: list[Curve | Rule] = [Curve(levels, y, look, name) for name, (y, look) in lines.items()]
+    marks: list[Curve | Guide] = [Curve(levels, y, look, name) for name, (y, look) in lines.items()]
     if result.privacy == "ldp" and levels[0] <= result.level <= levels[-1]:
-        marks.append(Rule("x", result.level))
+        marks.append(Guide("x", result.level))
     axes = Axis("ε of local DP", log=True), Axis("Mean squared distortion", log=True)
     return Figure([[Panel(marks, *axes, f"A unit vector of dimension {result.dim:,}")]])
