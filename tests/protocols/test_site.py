@@ -66,6 +66,32 @@ def test_no_vector_gets_past_the_clip(unit, is_positive):
     assert distance.pdist(extremes).max() == pytest.approx(sensitivity)
 
 
+def sum_of(vectors, draws=np.asarray):
+    """Before the noise, of a site half that returns these for three records, at the clip 1."""
+    (entry,) = scenario_named("mean").entries
+    records = Records(None, None, draws(np.zeros((1, 1, 3, 2))))
+    site = Overheard(entry, None, records, Seeded(0) if draws is np.asarray else random())
+    site.answer(lambda law, records: draws(vectors), Sum(clip=1, share=1))
+    return site.sums[0][0].ravel()
+
+
+@pytest.mark.parametrize("draws", [np.asarray, torch.asarray])
+@pytest.mark.parametrize(
+    ("dtype", "size"),
+    [("f2", math.inf), ("f4", math.inf), ("f4", 1e30), ("f8", 1e200), ("i8", 7), ("?", True)],
+)
+def test_a_long_vector_of_any_type_counts_as_one_clip(dtype, size, draws):
+    vectors = np.zeros((1, 1, 3, 2), dtype)
+    vectors[0, 0, 0, 0] = size
+    assert sum_of(vectors, draws) == pytest.approx([1, 0])
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 6, 2), (1, 2, 3, 2), (1, 1, 3), (1, 1, 3, 2, 2)])
+def test_a_record_has_one_vector_and_no_more(shape):
+    with pytest.raises(vt.VantreesError, match="one vector for each record"):
+        sum_of(np.ones(shape))
+
+
 @pytest.mark.parametrize(
     "request_",
     [

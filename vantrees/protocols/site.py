@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from array_api_compat import array_namespace
 
-from vantrees.base import checks, limits
+from vantrees.base import checks
+from vantrees.base.errors import VantreesError
 from vantrees.models.laws import Law
 from vantrees.models.records import Records
 from vantrees.numerics import arrays
@@ -63,10 +64,20 @@ class Site:
     def answer(self, half: SiteHalf, request: Request) -> Release:
         public = {key: self._channel.random.tensor(x) for key, x in request.public.items()}
         with np.errstate(all="ignore"):  # a warning would tell of a record
-            vectors = half(self._law, self._records, **public)
+            vectors = self._checked(half(self._law, self._records, **public))
             if isinstance(request, Subsets):
                 return self._subsets(vectors[:, :, : self.entry.units], request.size)
             return self._sum(vectors, request)
+
+    def _checked(self, vectors: Batch) -> Batch:
+        """A second vector would double a record's sensitivity, and CLIPS are for doubles."""
+        if vectors.shape[:-1] != (records := self._records.y.shape[:-1]):
+            raise VantreesError(
+                "a site half must return one vector for each record, behind the axes "
+                f"{tuple(records)}; found the shape {tuple(vectors.shape)}."
+            )
+        xp = array_namespace(vectors)
+        return xp.astype(vectors, xp.float64, copy=False)
 
     def _sum(self, vectors: Batch, request: Sum) -> Release:
         clip, steps = checks.number("clip", request.clip, *CLIPS), float(self.entry.steps)
@@ -95,8 +106,7 @@ class Site:
 
 
 def _finite(vectors: Batch) -> Batch:
-    """A NaN would pass the clip, and tell of its record."""
-    if arrays.is_on_host(vectors) and math.isfinite(vectors.sum()):  # spares a copy
-        return vectors
-    xp = array_namespace(vectors)
-    return xp.nan_to_num(vectors, nan=0.0, posinf=limits.NUMBER, neginf=-limits.NUMBER)
+    """With finite lengths too. A NaN would pass the clip, and tell of its record."""
+    if arrays.is_on_host(vectors) and (flat := vectors.reshape(-1)) @ flat <= NO_CLIP**2:
+        return vectors  # spares a copy
+    return array_namespace(vectors).nan_to_num(vectors).clip(-NO_CLIP, NO_CLIP)
