@@ -197,6 +197,14 @@ def test_a_certificate_keeps_the_choices_and_is_checked_by_them(tmp_path, write)
 
 
 @pytest.mark.usefixtures("with_split")
+def test_the_choices_follow_their_clients_to_a_study_in_another_order():
+    clients = [vt.Client(n=n, fisher=1, privacy=vt.PureDP(1)) for n in (30, 2, 9)]
+    certificate = vt.lower_bound(vt.Problem(clients, vt.Box(1))).certificate
+    for order in itertools.permutations(clients):
+        assert vt.verify(certificate, vt.Problem(order, vt.Box(1)))
+
+
+@pytest.mark.usefixtures("with_split")
 def test_the_choices_of_a_table_are_sealed(tmp_path):
     model = {"name": "linear-regression", "sigma": 1, "site": "site", "covariates": ["age"]}
     model["data"] = saved(table(), tmp_path)

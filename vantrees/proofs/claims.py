@@ -14,7 +14,7 @@ from vantrees.numerics.matrices import Factor
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.assumptions import assumptions
 from vantrees.proofs.checker import Choices, check
-from vantrees.proofs.differences import differences
+from vantrees.proofs.differences import differences, places
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study, problem_of
 
@@ -63,12 +63,14 @@ def judge(claim: Claim, study: Study | None, origin: Origin) -> Verification:
     """With a `study`, the check runs on that study's own numbers."""
     claim = well_formed(*vars(claim).values())
     problem, claimed, rules = claim.problem, claim.lower_bound, Rules(claim.constants)
+    choices = claim._choices
     if study is not None:
         problem, origin = problem_of(study, rules), "study"
         if difference := next(differences(claim.problem, problem), None):
             return mismatch(claimed, rules.constants, origin, difference)
+        choices = choices and _moved(choices, places(claim.problem, problem))
     with inside("witness"):
-        proved = check(problem, claim.witness, rules, claim._choices).value
+        proved = check(problem, claim.witness, rules, choices).value
     return Verification(
         claimed <= proved,
         min(proved, claimed),
@@ -79,6 +81,14 @@ def judge(claim: Claim, study: Study | None, origin: Origin) -> Verification:
         origin,
         problem,
     )
+
+
+def _moved(choices: Choices, to: Mapping[int, int]) -> Choices:
+    """A study may list the clients in another order, and their choices go with them."""
+    return {
+        kind: {str(new): own.get(str(old), ()) for old, new in to.items()}
+        for kind, own in choices.items()
+    }
 
 
 def mismatch(claimed: float, constants: Constants, origin: Origin, how: str) -> Verification:

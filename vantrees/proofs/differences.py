@@ -36,6 +36,12 @@ def differences(proved: Problem, study: Problem) -> Iterator[str]:
         yield "the loss differs."
 
 
+def places(proved: Problem, study: Problem) -> dict[int, int]:
+    """From each client's place in the problem that was proved to its place in the study."""
+    pairs = zip(_in_order(proved), _in_order(study), strict=True)
+    return {ours: theirs for (ours, _), (theirs, _) in pairs}
+
+
 def _in_order(problem: Problem) -> list[tuple[int, Client]]:
     def key(pair: tuple[int, Client]) -> tuple[str, int, int, str, float]:
         c = pair[1]
