@@ -206,7 +206,7 @@ def test_the_wording_promises_nothing(run, run_json, heart):
         ("--rmse nan", "finite"),
         ("--rmse 1 --vary epsilon", "Vary rho instead"),
         ("--rmse 1 --vary n --at Budapst", "Did you mean 'Budapest'"),
-        ("--rmse 1 --at Budapest", "Give vary too"),
+        ("--rmse 1 --at Budapest", "Give --vary too"),
         ("--rmse 1 --json --latex", "keep one"),
     ],
 )

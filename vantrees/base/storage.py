@@ -72,7 +72,8 @@ def read_document(path: Path, language: str) -> Any:
     except ValueError as error:
         reason = str(error).partition("; use sys.")[0]  # Python's advice on long integers
         raise InputError(
-            f"not valid {language}: {reason}. Mend that place, or check that the file is complete."
+            f"not valid {language}: {reason}. Write numbers as 0.5 or 1e-6, text in straight "
+            'quotes as "drop", and paths with /. Or check that the file is complete.'
         ) from None
 
 

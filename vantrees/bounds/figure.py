@@ -40,7 +40,8 @@ def of_bound(bound: Bound) -> Figure:
     )
     percent = Bars([100 * shares[at] for at in places])
     bars = Panel([percent], Axis("Share of the\ninformation (%)"), width=1.6)
-    title = f"The {height} of {len(bound.clients):,} clients that supply most"
+    title = f"{height} of {len(bound.clients):,} clients, by share"
+    title += ", without small sites" * (len(shares) < len(bound.clients))
     size = width + 3.6, 2.1 + 0.3 * height
     return Figure([[grid, bars]], size, (), title * (height < len(bound.clients)))
 

@@ -87,9 +87,11 @@ def _clients(bound: Bound) -> Section:
     clients, title = list(bound.clients), "Clients"
     if len(clients) > SHOWN_CLIENTS:
         limited = sum(client.limit == "privacy" for client in clients)
+        small = sum(client.share is None for client in clients)
+        unranked = f"; {small:,} too small to rank" * (small > 0)
         title += (
-            f": the {SHOWN_CLIENTS} of {len(clients):,} that supply most "
-            f"(privacy is the limit for {limited:,})"
+            f": {SHOWN_CLIENTS} of {len(clients):,}, by share "
+            f"(privacy is the limit for {limited:,}{unranked})"
         )
         clients = sorted(clients, key=lambda client: -(client.share or 0))[:SHOWN_CLIENTS]
     rows = [

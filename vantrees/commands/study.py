@@ -45,6 +45,10 @@ def _from_file(file: Path, flags: dict[str, Any]) -> "Study":
 
 
 def _from_flags(flags: dict[str, Any]) -> "Study":
+    if "model" not in flags and "data" in flags:
+        raise InputError(
+            "--data needs a --model, such as linear-regression or logistic-regression."
+        )
     if "model" not in flags:
         raise InputError(
             "give a problem FILE, or --model with flags. `vantrees init` starts a file."

@@ -9,6 +9,7 @@ import numpy as np
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import spelt
 from vantrees.planning.dials import Dial, Names
 from vantrees.study.rules import Study
 
@@ -30,7 +31,7 @@ class SweepAxis:
     @classmethod
     def of(cls, study: Study, quantity: object, values: Values, at: Names) -> "SweepAxis":
         dial = Dial.of(study, quantity, at)
-        with inside(f"vary {dial.quantity}"):
+        with inside(f"{spelt('vary')} {dial.quantity}"):
             if values is None:
                 return cls._around_today(study, dial)
             return cls._of(dial, *_read(values, dial.is_whole))

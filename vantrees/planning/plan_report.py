@@ -103,8 +103,9 @@ def _advice(plan: Plan) -> list[str]:
 def _threshold(plan: Plan, dial: Dial) -> str:
     last, noun, where = plan.last_ruled_out, NOUNS.get(dial.quantity, "budget"), dial.where
     if last is None:
-        least = "1" if dial.is_whole else "the least value"
-        return f"No multiple of today's {dial.quantity}{where} is ruled out, not even {least}."
+        return (
+            f"It is not ruled out at any multiple of today's {dial.quantity}{where}, however small."
+        )
     if plan.factor == math.inf:
         unbounded = f"even with no privacy{where and ' there'}"
         limit = "however large it grows" if dial.is_whole else unbounded

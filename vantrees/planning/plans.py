@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import is_flag
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.certificates.certificate import Certificate
 from vantrees.display.shown import Shown
@@ -151,7 +152,8 @@ def plan(
     check_study(problem)
     question = _Question(problem, checks.scale("rmse", rmse), constants, progress)
     if vary is None and at is not None:
-        raise InputError("at names the clients at which to vary something. Give vary too.")
+        at_, vary_ = ("--at", "--vary") if is_flag("at") else ("at", "vary")
+        raise InputError(f"{at_} names the clients at which to vary something. Give {vary_} too.")
     dial = None if vary is None else Dial.of(problem, vary, at)
     if dial and not dial.positive(problem):
         raise InputError(

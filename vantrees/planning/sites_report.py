@@ -90,7 +90,8 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
 def _marginal(values: SiteValues) -> Section:
     title = "Marginal values"
     if len(values.sites) > SMALL_STUDY:
-        title += f": the {SMALL_STUDY} of {len(values.sites):,} sites that supply most"
+        title += f": {SMALL_STUDY} of {len(values.sites):,} sites, by share"
+        title += ", with small sites last" * any(site.share is None for site in values.sites)
     rows = [
         (
             s.name,

@@ -42,10 +42,13 @@ class Box(Prior):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        widths = checks.vector("box", self.half_widths)
-        values = list(widths.values()) if isinstance(widths, dict) else widths.ravel().tolist()
-        for width in set(values):
-            checks.scale("each half-width in box", width)
+        try:
+            widths = checks.vector("box", self.half_widths)
+            values = list(widths.values()) if isinstance(widths, dict) else widths.ravel().tolist()
+            for width in set(values):
+                checks.scale("each half-width in box", width)
+        except InputError as error:
+            raise InputError(f"{error} A half-width of 3 stands for the range -3 to 3.") from None
         vars(self).update(half_widths=widths)
 
     def information(self, names: Sequence[str]) -> Matrix:

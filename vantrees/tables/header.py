@@ -1,5 +1,6 @@
 """Finding the header among a table's first rows, and a column in the header."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -65,5 +66,7 @@ def position(name: str, names: Sequence[str]) -> int:
     if not places:
         printable = [other[:80] for other in names if other and other.isprintable()]
         hint = checks.suggestion(name, printable) if printable else "Add a header row."
+        if re.search(r"[*^]|\w\(|\w:\w", name):  # as in age*sex or log(dose)
+            hint = f"An interaction or a transform needs a column of its own. {hint}"
         raise InputError(f"no column is called {checks.shown(name)}. {hint}")
     return places[0]
