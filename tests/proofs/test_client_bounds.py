@@ -15,6 +15,7 @@ from vantrees.numerics import balls
 from vantrees.proofs import checker
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.senders import senders
+from vantrees.proofs.top_k import TopK
 from vantrees.proofs.trace import Trace
 from vantrees.proofs.witnesses import Seen, enclosed
 from vantrees.study.rules import Rules
@@ -158,9 +159,10 @@ def test_kinds_have_names_of_their_own():
 
 @pytest.fixture
 def with_split():
-    checker.KINDS.append(Split())
+    """Beside top_k alone, so that no other listed kind changes the values here."""
+    listed, checker.KINDS[:] = list(checker.KINDS), [TopK(), Split()]
     yield
-    checker.KINDS.pop()
+    checker.KINDS[:] = listed
 
 
 @pytest.mark.parametrize("is_diagonal", [True, False])
