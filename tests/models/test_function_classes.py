@@ -45,7 +45,7 @@ def basis(points, p):
 
 
 def submodel(study, p):
-    return study.submodel(resolution.Choice(p, 0, False))
+    return study.submodel(resolution.Resolution(p, 0, False))
 
 
 def water_filled(prior, most, total):

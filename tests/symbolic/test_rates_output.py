@@ -1,8 +1,5 @@
 """Rates as LaTeX, in a notebook, and as a phase diagram."""
 
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 import sympy
@@ -12,8 +9,7 @@ from vantrees.display.latex import LATEX, escaped
 from vantrees.symbolic.rates.phases import phases
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_latex_compiles_with_no_package(run, write, tmp_path):
+def test_latex_compiles_with_no_package(run, typeset):
     awkward = vt.balance("p^beta + min(xbold Alpha_1_b/p, N2 erf(n)/p^2)", values={"n": 1e-9})
     rate = vt.rate("nonparametric-regression", privacy="approximate", values={"m": 1e20}, mse=1e-9)
     parts = [
@@ -25,12 +21,7 @@ def test_latex_compiles_with_no_package(run, write, tmp_path):
         *(each.latex("steps") for each in (awkward, rate)),
         *(f"${each.latex()}$ ${each.latex('terms')}$" for each in (awkward, rate)),
     ]
-    body = "\n\n".join(parts)
-    write(rf"\documentclass{{article}}\begin{{document}}{body}\end{{document}}", "r.tex")
-    done = subprocess.run(
-        ["pdflatex", "-halt-on-error", "r.tex"], cwd=tmp_path, capture_output=True
-    )
-    assert done.returncode == 0, done.stdout
+    assert "Output written" in typeset("\n\n".join(parts))
 
 
 def test_signs_in_plain_text_become_mathematics():

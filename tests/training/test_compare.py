@@ -3,8 +3,6 @@
 import dataclasses
 import inspect
 import json
-import shutil
-import subprocess
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -151,12 +149,8 @@ def test_the_result_is_immutable_and_shows_itself(everything, tmp_path):
     assert all(method in (tmp_path / "curves.svg").read_text() for method in DIALS)
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_tables_fit_an_article(everything, tmp_path):
-    page = rf"\documentclass{{article}}\begin{{document}}{everything[0].latex()}\end{{document}}"
-    (tmp_path / "page.tex").write_text(page)
-    subprocess.run(["pdflatex", "-interaction=batchmode", "page"], check=True, capture_output=True)
-    assert "Overfull" not in (tmp_path / "page.log").read_text()
+def test_the_latex_tables_fit_an_article(everything, typeset):
+    assert "Overfull" not in typeset(everything[0].latex())
 
 
 def test_a_busy_spell_does_not_make_a_method_look_slow(digits, monkeypatch):

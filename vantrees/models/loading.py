@@ -25,7 +25,7 @@ _OTHER_FILES = {
 
 
 def load(source: Source) -> Study:
-    """Read a problem file, as docs/reference/problem-file.md describes it.
+    """Read a problem file.
 
     `source` is the path of a JSON file if it ends in .json, and otherwise of a TOML file. Or it is
     a mapping of the same shape, in which matrices may be arrays and the model's `data` may be a

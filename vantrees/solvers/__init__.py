@@ -1,6 +1,7 @@
 """Solvers propose a witness. Nothing that they compute is shown as a bound."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, get_args
@@ -13,7 +14,7 @@ from vantrees.numerics.matrices import Diagonal
 from vantrees.solvers import closed_form, descent, newton, one_client, sdp, water_filling
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
-from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Solver, Stop
+from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Proposal, Solver, Stop
 from vantrees.solvers.reduction import Unidentified, reduce
 from vantrees.study import losses
 from vantrees.study.problem import Problem
@@ -60,7 +61,9 @@ def solve(
             found = _for_top_k(problem, rules, method, stop, memory, resolved)
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
-                better = descent.solve(problem, rules, found.witness, loss, stop)
+                better = Proposal(found.witness, math.inf, FAILED)
+                with suppress(*NUMERICAL_ERRORS):
+                    better = descent.solve(problem, rules, found.witness, loss, stop)
                 found = Solution("descent", better.witness, better.upper, better.trouble)
         if np.isfinite(found.witness).all():
             # Any multiple of a witness proves the same, and a certificate limits its entries.
