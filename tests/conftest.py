@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import subprocess
 from pathlib import Path
@@ -45,6 +46,34 @@ def refusal(run):
         return result.stderr
 
     return message
+
+
+@pytest.fixture
+def unforked(monkeypatch):
+    """Do SymPy's work in this process, since a fork of one this large costs more than most tests.
+
+    The result still passes through a pickle. Only the search for a closed form, which counts on
+    its time limit, forks. The tests of formulas, commands and the manual fork as a user does.
+    """
+    import sympy
+
+    from vantrees.symbolic.formula import timing
+    from vantrees.symbolic.likelihoods import derivation
+
+    fork = timing._in_a_fork
+
+    def here(attempt, seconds):
+        message = pickle.dumps(attempt())
+        with sympy.evaluate(False):
+            return pickle.loads(message)
+
+    def limited(*work, **limit):
+        with monkeypatch.context() as inner:
+            inner.setattr(timing, "_in_a_fork", fork)
+            return timing.limited(*work, **limit)
+
+    monkeypatch.setattr(timing, "_in_a_fork", here)
+    monkeypatch.setattr(derivation, "limited", limited)
 
 
 @pytest.fixture

@@ -152,7 +152,7 @@ def test_the_command(run, run_json, tmp_path):
     ("words", "cause"),
     [
         ("--dim 3", "exactly one of epsilon"),
-        ("--dim 3 --epsilon 1 --distortion 2", "exactly one of epsilon"),
+        ("--dim 3 --epsilon 1 --distortion 2", "--epsilon and --distortion are alternatives"),
         ("--dim 2.5 --epsilon 1", "whole number"),
         ("--dim 3 --epsilon nan", "finite"),
         ("--dim 3 --epsilon -1", "at least 0"),

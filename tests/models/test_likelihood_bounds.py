@@ -15,6 +15,8 @@ from vantrees.symbolic.likelihoods.evaluation import BALLS, FLOATS, evaluate
 from vantrees.symbolic.likelihoods.quadrature import over_prior
 from vantrees.symbolic.likelihoods.regions import region_of
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 POISSON = {"log_density": "x log(theta) - theta - log(x!)", "support": "counts"}
 BERNOULLI = {"log_density": "x log(theta) + (1 - x) log(1 - theta)", "support": "binary"}
 LOGIT = {"log_density": "theta x - log(1 + e^theta)", "support": "binary"}

@@ -3,27 +3,22 @@
 import math
 import random
 from functools import cache, reduce
-from unittest import mock
 
 import numpy as np
 import pytest
 import sympy
 
 import vantrees as vt
-from vantrees.symbolic.formula import parse, parser
+from vantrees.symbolic.formula import parse
+
+pytestmark = pytest.mark.usefixtures("unforked")
 
 TEN = math.log(10)
 
 
-def without_a_fork():
-    """For a formula that is known to be quick, where the time limit is not what is tested."""
-    return mock.patch.object(parser, "limited", lambda work, seconds: work())
-
-
 @cache
 def read(text):
-    with without_a_fork():
-        return parse(text, sympy.Symbol)
+    return parse(text, sympy.Symbol)
 
 
 @cache

@@ -14,7 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sympy import Max, Min, Rational, exp, log, sqrt
 
-from tests.symbolic.test_balance import without_a_fork
 from vantrees import InputError
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula import operations
@@ -145,8 +144,9 @@ def test_the_caller_chooses_the_symbols_and_may_claim_a_constant():
         ("a.b", 2, "no meaning"),
     ],
 )
+@pytest.mark.usefixtures("unforked")
 def test_an_error_points_at_its_place(text, place, words):
-    with without_a_fork(), pytest.raises(InputError) as raised:
+    with pytest.raises(InputError) as raised:
         formula.parse(text, known=["m", "n", "rho"])
     message = str(raised.value)
     assert message.startswith(f"at character {place} of")
@@ -197,8 +197,9 @@ def test_a_sum_or_product_is_refused_before_it_is_built(join):
 
 @pytest.mark.parametrize("opening", ["(", "|", "x^", "log ", "min(1, ", "log^"])
 @pytest.mark.parametrize(("depth", "words"), [(10_000, "2000 characters"), (200, "40 deep")])
+@pytest.mark.usefixtures("unforked")
 def test_deep_nesting_is_refused(opening, depth, words):
-    with without_a_fork(), pytest.raises(InputError, match=words):
+    with pytest.raises(InputError, match=words):
         formula.parse(opening * depth + "x")
 
 

@@ -15,6 +15,8 @@ from vantrees.symbolic.likelihoods.intervals import INTERVALS
 from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.likelihoods.stable import LogSum
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 BUMP = "log(0.9999999 exp(-(x-theta)^2/2) + 0.0000001 exp(-(x-theta-c)^2/(2 s^2))/s) - log(2 pi)/2"
 SHARP = "1e-7 exp(-(x - theta)^2/2e-18)/(1e-9 sqrt(2 pi))"
 STEP = "theta + tanh(2000 (theta - 0.37))/4"

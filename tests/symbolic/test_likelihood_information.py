@@ -11,6 +11,8 @@ from vantrees import InputError
 from vantrees.symbolic.likelihoods import derivation
 from vantrees.symbolic.likelihoods.information import fisher
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 a, b, n, mu, sigma, theta, lam = sympy.symbols("a b n mu sigma theta lambda")
 euler = 1 - sympy.EulerGamma
 

@@ -13,6 +13,8 @@ import vantrees as vt
 from tests.symbolic.test_balance import TEN, check_regimes, logged, read, same
 from vantrees.symbolic.rates.catalogue import CATALOGUE
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 TABLE_1 = [
     "d/(m n) + d^2/(rho m n^2)",
     "d/(m n) + d^2/(rho m n^2)",

@@ -8,6 +8,8 @@ import vantrees as vt
 from vantrees.display.latex import LATEX, escaped
 from vantrees.symbolic.rates.phases import phases
 
+pytestmark = pytest.mark.usefixtures("unforked")
+
 
 def test_latex_compiles_with_no_package(run, typeset):
     awkward = vt.balance("p^beta + min(xbold Alpha_1_b/p, N2 erf(n)/p^2)", values={"n": 1e-9})

@@ -8,7 +8,7 @@ import numpy as np
 import sympy
 
 from vantrees.base.errors import InputError
-from vantrees.symbolic import formula
+from vantrees.symbolic.formula import limited
 from vantrees.symbolic.likelihoods import stable
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.evaluation import evaluate
@@ -37,7 +37,7 @@ def closed_form(
     methods = [(_by_identities, 0.3), (integral, 0.7)]
     for method, share in methods[::-1] if steep else methods:
         try:
-            found = formula.limited(_derived, method, density, signs, seconds=share * seconds)
+            found = limited(_derived, method, density, signs, seconds=share * seconds)
             if isinstance(found, sympy.MatrixBase) and all(_agrees(found, law) for law in laws):
                 return found
         except InputError:  # out of time, or an answer with an integral still in it
