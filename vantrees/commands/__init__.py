@@ -1,5 +1,6 @@
 """The command line. Commands import the mathematics only when they run, so --help is quick."""
 
+from collections import UserDict
 from importlib import import_module
 from typing import Any
 
@@ -12,15 +13,20 @@ from vantrees.commands import endings
 GROUPS = {
     "Bound a study": ("init", "bound", "verify"),
     "Plan a study": ("plan", "sites", "sweep"),
-    "Derive formulas": ("rate", "balance", "closed_form", "fisher"),
+    "Derive formulas": ("rate", "balance", "closed-form", "fisher"),
     "Run real protocols (with the extra `train`)": ("simulate", "train", "compare"),
     "Protect gradients from attack": ("protection", "mbp", "attack", "audit", "design"),
 }
 
 
-def _command(name: str) -> click.Command:
-    found: click.Command = getattr(import_module(f"{__name__}.{name}"), name)
-    return found
+class _OnDemand(UserDict[str, Any]):
+    """Commands by name. A module's name stands for its command until that is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        found = self.data[name]
+        if isinstance(found, str):
+            return getattr(import_module(f"{__name__}.{found}"), found)
+        return found
 
 
 class _Commands(click.Group):
@@ -43,13 +49,13 @@ class _Commands(click.Group):
         width = max(map(len, self.commands))
         for heading, names in GROUPS.items():
             with formatter.section(heading):
-                listed = map(_command, names)
+                listed = [self.commands[name] for name in names]
                 formatter.write_dl([(f"{c.name:{width}}", c.short_help or "") for c in listed])
 
 
 @click.group(
     cls=_Commands,
-    commands=[_command(name) for names in GROUPS.values() for name in names],
+    commands=_OnDemand({x: x.replace("-", "_") for names in GROUPS.values() for x in names}),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="`vantrees COMMAND --help` has a command's options and examples.",
 )

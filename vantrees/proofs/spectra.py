@@ -14,6 +14,7 @@ class Spectrum:
 
     def __init__(self, values: Array, error: arb) -> None:
         self.values, self.error = values, error
+        self.rough_sum = float(values.sum())
         self.descending = np.sort(values[values > 0])[::-1]
         self.sums = [arb(0)]  # of the 0, 1, 2, ... largest, as far as they have been needed
 

@@ -23,33 +23,33 @@ class Seen:
 
     def __init__(self, witness: "Witness", clients: Sequence[Client]) -> None:
         self.witness, self.clients = witness, clients
+        self._spectrum: tuple[Spectrum, arb] | None = None
+        self._trace: arb | None = None
 
-    @cached_property
     def spectrum(self) -> tuple[Spectrum, arb]:
         """M's eigenvalues are these, times the weight."""
-        return self.witness.of_clients(self.clients)
+        self._spectrum = self._spectrum or self.witness.of_clients(self.clients)
+        return self._spectrum
 
     def top(self, k: float) -> arb:
         """An upper bound on the sum of M's k largest eigenvalues, the last one in part."""
-        if not 0 < k < self.witness.y.shape[-1] and self._trace is not None:
+        y, clients = self.witness, self.clients
+        is_all_or_none = not 0 < k < y.y.shape[-1]
+        has_factors = is_all_or_none and all(isinstance(c.fisher, Factor) for c in clients)
+        if has_factors and isinstance(y, MatrixWitness):
+            if self._trace is None:  # |ZY|^2 needs no eigenvalue
+                terms = (_weight(c) * balls.norm(y.half(c.fisher)) ** 2 for c in clients)
+                self._trace = sum(terms, arb(0))
             return self._trace * min(k, 1)
-        spectrum, weight = self.spectrum
+        spectrum, weight = self.spectrum()
         return weight * spectrum.top(k)
 
     def rough_trace(self) -> arb:
         """For reports, from whichever is at hand."""
-        if "spectrum" not in vars(self) and self._trace is not None:
+        if self._spectrum is None and self._trace is not None:
             return self._trace
-        spectrum, weight = self.spectrum
-        return weight * float(spectrum.values.sum())
-
-    @cached_property
-    def _trace(self) -> arb | None:
-        """Factors Z give it as |ZY|^2, without any eigenvalue."""
-        y, clients = self.witness, self.clients
-        if isinstance(y, MatrixWitness) and all(isinstance(c.fisher, Factor) for c in clients):
-            return sum((_weight(c) * balls.norm(y.half(c.fisher)) ** 2 for c in clients), arb(0))
-        return None
+        spectrum, weight = self.spectrum()
+        return weight * spectrum.rough_sum
 
 
 def enclosed(problem: Problem, witness: Array, portable: bool) -> "Witness":
