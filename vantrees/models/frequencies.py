@@ -15,6 +15,7 @@ from vantrees.models.model import Model, Truth, stated_score
 from vantrees.models.records import Design
 from vantrees.numerics import balls, grids
 from vantrees.privacy import Score
+from vantrees.solvers.allowed import regions_of
 from vantrees.study.priors import Ball, PriorInformation, eigenvalue_of_ball
 from vantrees.study.problem import Client, Problem
 from vantrees.study.rules import Family, Rules, Study
@@ -36,7 +37,7 @@ class AroundUniform(Family):
     categories: int
 
     def hardest(self, rules: Rules) -> Problem:
-        dim = self.categories - 1
+        dim, sizes = self.categories - 1, np.array([c.count * c.n for c in self.clients], float)
 
         def radius_at(step: int) -> float:
             return 1 / math.sqrt(dim * self.categories) / (1 + math.exp(40 - step / GRID_PER_UNIT))
@@ -44,7 +45,8 @@ class AroundUniform(Family):
         def information(step: int) -> float:
             envelope, clients = self._within(radius_at(step))
             prior = eigenvalue_of_ball(dim) / radius_at(step) ** 2
-            return prior + envelope * rules.effective_samples(clients, dim)
+            largest, regions = regions_of(clients, dim, rules, dim)
+            return prior + envelope * float((sizes * largest * regions.even(dim)).sum())
 
         radius = radius_at(grids.valley(information, 60 * GRID_PER_UNIT))
         ball = f"The prior is the hardest ball around the uniform law, of radius {radius:.3g}."

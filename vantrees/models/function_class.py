@@ -20,10 +20,12 @@ from vantrees.models.records import Design
 from vantrees.numerics import balls
 from vantrees.privacy import Score
 from vantrees.solvers import water_filling
+from vantrees.solvers.allowed import regions_of
 from vantrees.study.function_priors import Sobolev
 from vantrees.study.problem import Client, Problem
 from vantrees.study.rules import Family, Rules, Study, Submodel
 from vantrees.study.schema import Document
+from vantrees.study.score_rows import ScoreShape
 
 LOSS = "The error is that of the whole function: its square, integrated over the domain."
 CUT_SHORT = (
@@ -60,14 +62,13 @@ class FunctionClass(Family):
 
     def search(self, rules: Rules, finest: float = math.inf) -> resolution.Resolution:
         sizes, counts, scales = np.array([(c.n, c.count, c.scale) for c in self.clients], float).T
-        # Only with delta > 0 does a budget depend on the resolution.
-        varying = [place for place, c in enumerate(self.clients) if c.privacy.is_approximate]
-        budgets = np.array(rules.budgets(self.clients, 1))
+        # An allowance depends on the resolution only with delta > 0, or for Gaussian scores.
+        varies = any(c.privacy.is_approximate or c.score_shape == "gaussian" for c in self.clients)
+        fixed = regions_of(self.clients, 1, rules, 1)
 
         def data(p: int) -> Array:
-            budgets[varying] = rules.budgets(self._scored([self.clients[i] for i in varying], p), p)
-            information = sizes * self.rough_envelopes(p, scales)
-            return water_filling.poured(information, counts, budgets, p, rules)
+            own = regions_of(self._scored(self.clients, p), p, rules, p) if varies else fixed
+            return water_filling.poured(counts * sizes * self.rough_envelopes(p, scales), *own, p)
 
         return resolution.best(self.space, data, finest)
 
@@ -114,6 +115,7 @@ class FunctionModel(Model):
         entries: Mapping[str, Any],
         model: Mapping[str, Any],
         points: int = 1,
+        shape: ScoreShape = "gaussian-noise",
     ) -> Client:
         """A client whose scale is c_1 points / sigma^2: what a sample's measurements can tell."""
         with balls.precision():
@@ -121,7 +123,7 @@ class FunctionModel(Model):
             scale = balls.up(precision * model["density_bound"] * points)
         if scale > limits.NUMBER:
             raise InputError(f"one sample has information above {limits.NUMBER:g}. Raise sigma.")
-        client = self.client(document, entries, fisher=1, scale=scale)
+        client = self.client(document, entries, fisher=1, scale=scale, score_shape=shape)
         if getattr(client.privacy, "score", None) is not None:
             raise InputError(
                 "score does not apply: the tails change with the resolution, and the model "

@@ -22,6 +22,7 @@ from vantrees.study.function_priors import Unseen, sobolev_weights
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 from vantrees.study.schema import Document
+from vantrees.study.score_rows import ScoreShape
 
 DESIGNS = {
     "independent": "Each curve has random points of its own, with a density of at most {:g}.",
@@ -123,10 +124,11 @@ class FunctionalMean(FunctionModel, Curves):
             if design == "common" and model["density_bound"] != 1:
                 raise InputError("density_bound does not apply: a common grid is fixed. Remove it.")
         clients, points = [], []
+        shape: ScoreShape = "gaussian" if design == "common" else "gaussian-noise"
         for index in document.client_indices():
             with document.client_table(index, ("sigma", "points")) as entries:
                 points.append(_points(common.inherited("points", entries, model)))
-                clients.append(self.measuring(document, entries, model, points[-1]))
+                clients.append(self.measuring(document, entries, model, points[-1], shape))
         assumptions = [
             function_class.LOSS,
             "One observation, and one record, is a whole curve. Its measurements have "

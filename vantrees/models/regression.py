@@ -14,6 +14,7 @@ from vantrees.numerics import matrices
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.study.schema import Document
+from vantrees.study.score_rows import ScoreShape
 
 LAYOUT_KEYS = (
     *("covariates", "site", "subject", "categorical", "intercept"),
@@ -27,6 +28,7 @@ class Regression(Model):
 
     assumption: ClassVar[str]
     noise_keys: ClassVar[tuple[str, ...]] = ()
+    shape: ClassVar[ScoreShape] = "any"
 
     def precision(self, client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
         """One observation has information at most this times E[ZZ']."""
@@ -51,7 +53,7 @@ class Regression(Model):
                 moments = common.inherited("covariance", entries, model)
                 fisher = matrices.semidefinite("covariance", moments)
                 scale = self.precision(entries, model)
-                clients.append(self.client(document, entries, fisher=fisher, scale=scale))
+                clients.append(self.client(document, entries, fisher=fisher, scale=scale, score_shape=self.shape))
         return document.problem(clients, assumptions=[self.assumption])
 
     def design(self, study: Study, problem: Problem, place: int) -> Design:
@@ -70,6 +72,7 @@ class LinearRegression(Regression, Linear):
 
     assumption = "The model is linear, with Gaussian noise of the stated sigma."
     noise_keys = ("sigma",)
+    shape = "gaussian-noise"
 
     def precision(self, client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
         return common.noise_precision(client, model)

@@ -75,3 +75,21 @@ def norm(matrix: arb_mat) -> arb:
     """An upper bound on the Frobenius norm."""
     row = arb_mat(1, matrix.nrows() * matrix.ncols(), matrix.entries())
     return (row * row.transpose())[0, 0].abs_upper().sqrt()
+
+
+def excess_up(values: Array, level: float) -> Array:
+    """Entrywise floats at or above (values - level)_+. Zeros stay exact."""
+    return np.where(values > level, np.nextafter(values - level, np.inf), 0.0)
+
+
+def sum_up(values: Array) -> arb:
+    """An upper bound on the sum of non-negative floats."""
+    with np.errstate(over="ignore"):
+        if not float(values.sum()) < sys.float_info.max / 2:
+            return arb(math.inf)
+    return arb(math.nextafter(math.fsum(values.tolist()), math.inf) * bool(values.any()))
+
+
+def nearest(ball: arb) -> float:
+    """A float within a rounding of every point of the ball, or else not a number."""
+    return float(ball) if ball.rel_accuracy_bits() > 60 else math.nan

@@ -10,13 +10,16 @@ where CC' is the loss, and D_l is the least of the bounds on client l that apply
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb
 
 from vantrees.base.checks import Array
 from vantrees.numerics import balls
+from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.client_bound import ClientBound
+from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.witnesses import Seen, enclosed
@@ -25,6 +28,8 @@ from vantrees.study.rules import Rules
 
 KINDS: list[ClientBound] = [
     TopK(),
+    AddedNoise(),
+    Clipping(),
 ]
 
 # By the name of a kind, and then by the sender's place, counted from 0 and written as text.
@@ -43,6 +48,12 @@ class Proof:
     available: Array
 
 
+class _Term(NamedTuple):
+    ball: arb
+    kind: str
+    choices: Sequence[float]
+
+
 def check(
     problem: Problem,
     witness: Array,
@@ -53,7 +64,7 @@ def check(
     portable: bool = False,
     on_client: Callable[[int], None] = lambda done: None,
 ) -> Proof:
-    """The bound that the witness proves. A kind that finds no `choices` that fit makes its own.
+    """The bound that the witness proves. A kind that finds no `choices` makes its own.
 
     A `portable` value is a little lower, so that a machine whose floats guide the check
     differently still proves it.
@@ -61,17 +72,19 @@ def check(
     made: dict[str, dict[str, Sequence[float]]] = {}
     passed, available = [], []
     with balls.precision():
-        y, everyone = enclosed(problem, witness, portable), senders(problem, rules)
+        y = enclosed(problem, witness, portable)
+        everyone = senders(problem.clients, problem.dim, rules)
         for place, sender in enumerate(everyone):
             on_client(place)
             seen, terms = Seen(y, sender.clients), []
             for kind in (kind for kind in kinds if kind.applies(sender)):
-                if own := list(kind.choose(sender, witness)):
-                    given = (choices or {}).get(kind.name, {}).get(str(place), ())
-                    own = list(given if len(given) == len(own) else own)
-                    made.setdefault(kind.name, {})[str(place)] = own
-                terms.append(kind.enclosure(sender, seen, own))
-            passed.append(_least(terms))
+                own = (choices or {}).get(kind.name, {}).get(str(place)) or kind.choose(sender, seen)
+                terms.append(_Term(kind.enclosure(sender, seen, own), kind.name, own))
+            # Any of them is valid. One that is not finite has the upper end infinity.
+            least = min(terms, key=lambda term: balls.up(term.ball)) if terms[1:] else terms[0]
+            if least.choices:
+                made.setdefault(least.kind, {})[str(place)] = list(least.choices)
+            passed.append(least.ball)
             available.append(seen.rough_trace())
         denominator = sum(passed, y.spectrum(problem.prior_information).top(math.inf))
         numerator = y.numerator(problem.loss_weights)
@@ -83,8 +96,3 @@ def check(
             value *= 1 - 1e-13 * (10 + sum(witness.shape[1:])) - problem._rounding
         shares = [[float(term / denominator) for term in terms] for terms in (passed, available)]
     return Proof(value, made, [sender.budget for sender in everyone], *np.nan_to_num(shares))
-
-
-def _least(terms: Sequence[arb]) -> arb:
-    """Any of them is valid. One that is not finite has the upper end infinity."""
-    return terms[0] if len(terms) == 1 else min(terms, key=balls.up)

@@ -22,14 +22,14 @@ class ClientBound(ABC):
     def applies(self, sender: Sender) -> bool:
         """Whether the proof covers these guarantees, under `sender.rules`."""
 
-    @abstractmethod
-    def value(self, sender: Sender, y: Array) -> tuple[float, Array]:
-        """D(Y) and its gradient, in floats. They guide the solver, and prove nothing."""
+    def value(self, sender: Sender, y: Array) -> tuple[float, Array] | None:
+        """D(Y) and its gradient, in floats. They guide the general solver, and prove nothing."""
+        return None
 
-    def choose(self, sender: Sender, y: Array) -> Sequence[float]:
-        """Any free numbers in D, such as a threshold. A certificate keeps them."""
+    def choose(self, sender: Sender, seen: Seen) -> Sequence[float]:
+        """Any free numbers in D, such as a threshold, if no solver gave them. A proof keeps them."""
         return ()
 
     @abstractmethod
     def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
-        """A ball whose upper end is a valid D(Y) for any `choices`: nobody vouches for them."""
+        """A ball whose upper end is a valid D(Y) for any `choices`, of any length: nobody vouches for them."""

@@ -8,7 +8,7 @@ from flint import arb
 
 from vantrees.base.checks import Array
 from vantrees.numerics import balls
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Client
 from vantrees.study.rules import Rules
 
 
@@ -38,10 +38,10 @@ class Sender(NamedTuple):
         return values, lambda weights: 2 * (product @ vectors * weights) @ vectors.T
 
 
-def senders(problem: Problem, rules: Rules) -> list[Sender]:
-    pairs = list(zip(problem.clients, rules.budgets(problem.clients, problem.dim), strict=True))
+def senders(clients: Sequence[Client], dim: int, rules: Rules) -> list[Sender]:
+    pairs = list(zip(clients, rules.budgets(clients, dim), strict=True))
     if rules.setting != "curator":
         return [Sender([client], k, rules) for client, k in pairs]
     with balls.precision():
         pooled = balls.up(sum((arb(k) * client.count for client, k in pairs), arb(0)))
-    return [Sender(problem.clients, pooled, rules)]
+    return [Sender(clients, pooled, rules)]

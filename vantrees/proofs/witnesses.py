@@ -26,6 +26,14 @@ class Seen:
         self._spectrum: tuple[Spectrum, arb] | None = None
         self._trace: arb | None = None
 
+    @property
+    def rank(self) -> int:
+        """M has at most this rank."""
+        factors = (c.fisher.values for c in self.clients if isinstance(c.fisher, Factor))
+        heights = [len(rows) for rows in factors]
+        columns: int = self.witness.y.shape[-1]
+        return min(columns, sum(heights)) if len(heights) == len(self.clients) else columns
+
     def spectrum(self) -> tuple[Spectrum, arb]:
         """M's eigenvalues are these, times the weight."""
         self._spectrum = self._spectrum or self.witness.of_clients(self.clients)

@@ -10,7 +10,9 @@ from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, VantreesError
 from vantrees.numerics.matrices import Diagonal, Factor, reciprocal
+from vantrees.solvers.allowed import regions_of
 from vantrees.solvers.program import Allotment
+from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
@@ -23,6 +25,7 @@ class Allocation:
     """`allocation[l]` is the matrix A_l <= J_l that one client of entry l passes on.
 
     K = J_pi + sum count_l A_l then has Tr(C' K^-1 C) at the bound, to the solver's tolerance.
+    A table's sharp bound is higher still, as it also uses the rows.
     K can be singular where the loss hardly counts: blend in a little of any other allocation.
     """
 
@@ -67,33 +70,34 @@ class Allocation:
 def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
     """Solve again, this time keeping track of the allocations. A plain solve is spared that."""
     memory = solvers.Memory()
-    solution = solvers.solve(problem, rules, "newton", stop, memory)
+    solution = solvers.from_information(problem, rules, "newton", stop, memory)
     if memory.witness is None:
         raise VantreesError("the solver found no allocation. Check the units of the parameters.")
     y, dim = solution.witness, problem.dim
     factors = {place: rows for stack in memory.stacks for place, rows in zip(*stack, strict=True)}
     parts: list[Diagonal | Factor] = []
     place = 0
-    for client, k in zip(problem.clients, rules.budgets(problem.clients, dim), strict=True):
-        place += k > 0
-        # As in the reduction, a budget below 1 is a budget of 1 on that share of the information.
-        weight, state = client.n * client.scale * min(k, 1), memory.states.get(place) if k else None
+    largest, regions = regions_of(problem.clients, dim, rules, losses.terms(problem.loss_weights, dim))
+    for index, (client, share) in enumerate(zip(problem.clients, largest.tolist(), strict=True)):
+        place += share > 0
+        weight, state = client.n * client.scale * share, memory.states.get(place) if share else None
         if y.ndim == 1:
             shares = (problem.loss_weights.values * np.ones(dim) > 0).astype(float)
-            shares[shares > 0] = np.clip(state.points, 0, 1) if state else 1
+            shares[shares > 0] = state.shares if state else 1
             parts.append(Diagonal(weight * client.fisher.values * shares))
         elif problem.is_diagonal and not memory.stacks:  # a contrast, solved without matrices
             row = client.fisher.values * y.T
             parts.append(Factor(row * np.sqrt(weight * reciprocal(row @ y))))
         else:
             rows = factors.get(place, np.zeros((1, dim)))
-            parts.append(Factor(np.sqrt(weight) * _passed(rows, state, max(k, 1), y)))
+            is_whole = regions[[index]].even(len(rows))[0] == 1
+            parts.append(Factor(np.sqrt(weight) * _passed(rows, state, is_whole, y)))
     return Allocation(tuple(parts), problem, y)
 
 
-def _passed(rows: Array, state: Allotment | None, budget: float, witness: Array) -> Array:
+def _passed(rows: Array, state: Allotment | None, is_whole: bool, witness: Array) -> Array:
     """B^1/2 L'. A client with a budget for every term of the loss passes the span of L'Y."""
     if state and state.turn is not None:
-        used = state.points > 0
-        return np.sqrt(np.minimum(state.points[used], 1))[:, None] * state.turn[used] @ rows
-    return rows if budget >= len(rows) else np.linalg.qr(rows @ witness)[0].T @ rows
+        used = state.shares > 0
+        return np.sqrt(state.shares[used])[:, None] * state.turn[used] @ rows
+    return rows if is_whole else np.linalg.qr(rows @ witness)[0].T @ rows

@@ -3,9 +3,9 @@
 Under a weak prior, the optimum gives that parameter a share as small as 1e-5. A Euclidean step
 is far too coarse for it, and Newton's method stalls. So these blocks take entropic steps,
 
-    logit B+ = logit B + s M - t I,
+    logit B+ = logit B + s M - shift I - level prices(B+),
 
-which change every share by a factor. The shift t keeps Tr B+ = k.
+which change every share by a factor. The shift and the level keep B+ in its region.
 """
 
 from dataclasses import dataclass
@@ -13,14 +13,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.numerics.regions import Regions
+from vantrees.numerics.roots import crossing
 from vantrees.solvers import arrows
 from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixDerivative, diagonals
+from vantrees.solvers.projection import Response, mirror
 
 # A step starts from shares at least this far from 0 and 1, so that none is lost for good.
 LEAST_SHARE = 2e-9
 # A share whose logit is beyond this is 0 or 1, to within rounding.
 SATURATED = 37
-BISECTIONS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,10 @@ class ArrowBlock(MatrixBlock):
     """The last column of each client's `rows` is for its own slot, which is one of `slots`."""
 
     slots: int = 0
+
+    @property
+    def pace(self) -> Array:
+        return self.rows.shape[1] * self.regions.even(self.rows.shape[1])
 
     def information(self) -> Array:
         return arrows.gram(self.rows * np.sqrt(self.shares)[:, :, None], self.places, self.slots)
@@ -58,9 +64,11 @@ class _Move:
         kept = np.clip(start.shares, LEAST_SHARE, 1 - LEAST_SHARE)
         self.before = np.log(kept / (1 - kept))
         eigenvalues, self.vectors = start.pushed(self.before, witness, steps)
-        self.logits = _shifted(eigenvalues, start.budgets)
-        shares = _logistic(self.logits)
-        self.block = start.turned(self.vectors, shares, shares)
+        regions = start.regions
+        self.filling = regions.filled(_nearest, eigenvalues, eigenvalues[:, -1:] + SATURATED)
+        shares, level, shift = self.filling
+        self.logits = _logits(regions, eigenvalues - shift, level)
+        self.block = start.turned(self.vectors, shares, mirror(regions, shares))
         self.information = self.block.information()
         # Twice the relative entropy of B+ to B, plus that of I - B+ to I - B.
         ups, downs = -np.logaddexp(0, -self.logits), -np.logaddexp(0, self.logits)
@@ -74,8 +82,12 @@ class _Move:
         return change
 
     def derivative(self, steps: Array) -> MatrixDerivative:
-        shares = self.block.shares
-        derivative = MatrixDerivative(self, steps, self.logits, shares * (1 - shares), 1e-6)
+        regions, (shares, level, _) = self.block.regions, self.filling
+        pull = level * (steps / self.steps)[:, None] * regions.bends
+        free, prices = shares * (1 - shares), regions.prices(shares)
+        points = self.logits + 2 * pull * mirror(regions, shares)
+        response = Response.of(regions, self.filling, points, free / (1 + 2 * free * pull * prices**1.5))
+        derivative = MatrixDerivative(self, steps, response, 1e-6)
         derivative.stiffness = self._stiffness(derivative)
         return derivative
 
@@ -84,7 +96,9 @@ class _Move:
         own, slopes = self.block.rows[:, :, -1], derivative.slopes
         inner = own[:, :, None] * slopes * own[:, None, :]
         diagonals(inner)[...] += np.vecdot(slopes, own[:, None, :] ** 2)
-        inner -= 2 * (diagonals(slopes) * own)[:, :, None] * (derivative.mean * own)[:, None, :]
+        for normal in derivative.response.normals:
+            held = derivative.response.slopes * normal * own
+            inner -= 2 * (diagonals(slopes) * normal * own)[:, :, None] * held[:, None, :]
         return self.block.in_slots(derivative.seen.mT @ inner @ derivative.seen)
 
 
@@ -93,15 +107,27 @@ def _logistic(logits: Array) -> Array:
     return shares
 
 
-def _shifted(ascending: Array, budgets: Array) -> Array:
-    """x - t for the t with sum logistic(x - t) = k, by bisection. It errs on the feasible side."""
-    clients = np.arange(len(budgets))
-    # For a whole k, t lies between the k-th largest and the next. Otherwise it is near the latter.
-    low = ascending[clients, -1 - budgets.astype(int)] - SATURATED
-    high = ascending[clients, -np.ceil(budgets).astype(int)] + SATURATED
-    for _ in range(BISECTIONS):
-        middle = (low + high) / 2
-        over = _logistic(ascending - middle[:, None]).sum(axis=1) > budgets
-        low, high = np.where(over, middle, low), np.where(over, high, middle)
-    shifted: Array = ascending - high[:, None]
-    return shifted
+def _nearest(regions: Regions, ascending: Array) -> tuple[Array, Array]:
+    """The shares at the least level that keeps to the budget, and that level."""
+
+    def excess(level: Array) -> Array:
+        odds = regions.odds(_logistic(_logits(regions, ascending, level)))
+        return np.asarray(np.log(odds.sum(axis=1, keepdims=True) / regions.budgets))
+
+    highest = np.maximum(ascending[:, -1:], 0) + SATURATED
+    level = crossing(excess, 0 * highest, highest, 1e-15)
+    return _logistic(_logits(regions, ascending, level)), level
+
+
+def _logits(regions: Regions, points: Array, level: Array) -> Array:
+    """The z with z + level prices(logistic z) = points."""
+    if not regions.bends.any():
+        return points - level
+
+    def excess(z: Array) -> Array:
+        return np.asarray(z + level * regions.prices(_logistic(z)) - points)
+
+    ends = (points - level * regions.prices(np.array(share)) for share in (1.0, 0.0))
+    low, high = (np.clip(end, -SATURATED, SATURATED) for end in ends)
+    within = crossing(excess, low, high, 1e-14)
+    return np.asarray(np.where(abs(within) < SATURATED, within, within - excess(within)))

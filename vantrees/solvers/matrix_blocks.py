@@ -8,19 +8,21 @@ from typing import Protocol, Self
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.solvers import simplex
+from vantrees.numerics.regions import Regions
+from vantrees.solvers import projection
 from vantrees.solvers.program import Allotment, Move, Places
+from vantrees.solvers.projection import Response
 
 
 @dataclass(frozen=True, eq=False)
 class MatrixBlock:
     """Clients of one rank. `rows` holds each L', turned so that B = diag(shares).
 
-    Only a resumed block keeps track of those `turns`, and of the `points` that clip to the shares.
+    Only a resumed block keeps track of those `turns`, and of the `points` that project to them.
     """
 
     rows: Array  # clients x rank x dim
-    budgets: Array
+    regions: Regions
     shares: Array  # clients x rank
     places: Places = field(default_factory=lambda: np.arange(0))
     turns: tuple[Array, ...] = ()
@@ -35,6 +37,10 @@ class MatrixBlock:
     def size(self) -> int:
         return self.rows.size
 
+    @property
+    def pace(self) -> Array:
+        return projection.pace(self.regions, self.rows.shape[1])
+
     def information(self) -> Array:
         used = self.shares > 0
         weighted = self.rows[used] * np.sqrt(self.shares[used])[:, None]
@@ -43,7 +49,7 @@ class MatrixBlock:
     def top(self, witness: Array) -> Array:
         seen = self.times(witness)
         gram = seen @ seen.mT if seen.shape[1] <= seen.shape[2] else seen.mT @ seen
-        return simplex.top(np.linalg.eigvalsh(gram), self.budgets)
+        return self.regions.best(np.linalg.eigvalsh(gram))[0]
 
     def move(self, witness: Array, steps: Array) -> Move:
         return _Move(self, witness, steps)
@@ -63,17 +69,17 @@ class MatrixBlock:
 
     def resumed(self, states: Sequence[Allotment | None]) -> "MatrixBlock":
         clients, rank = self.shares.shape
-        points, turns = self.shares.copy(), np.tile(np.eye(rank), (clients, 1, 1))
+        points = projection.mirror(self.regions, self.shares)
+        turns = np.tile(np.eye(rank), (clients, 1, 1))
         for client, state in enumerate(states):
             if state and state.turn is not None and len(state.turn) == rank:
-                points[client], turns[client] = state
-        points = simplex.shifted(points, self.budgets)
-        shares = np.clip(points, 0, 1)
+                points[client], turns[client] = state.points, state.turn
+        shares = projection.project(self.regions, points).shares
         return replace(self, rows=turns @ self.rows, shares=shares, turns=(turns,), points=points)
 
     def states(self) -> list[Allotment]:
         assert self.points is not None
-        return list(map(Allotment, self.points, self.turn))
+        return list(map(Allotment, self.shares, self.points, self.turn))
 
     def times(self, matrix: Array) -> Array:
         """Each client's L' matrix."""
@@ -88,24 +94,29 @@ class MatrixBlock:
 
 class _Move:
     def __init__(self, start: MatrixBlock, witness: Array, steps: Array) -> None:
-        self.start, self.witness, self.steps = start, witness, steps
-        eigenvalues, self.vectors = start.pushed(start.shares, witness, steps)
-        self.points = simplex.shifted(eigenvalues, start.budgets)
-        self.block = start.turned(self.vectors, np.clip(self.points, 0, 1), self.points)
+        regions, self.witness, self.steps = start.regions, witness, steps
+        self.before = projection.mirror(regions, start.shares)
+        self.points, self.vectors = start.pushed(self.before, witness, steps)
+        self.filling = projection.project(regions, self.points)
+        shares = self.filling.shares
+        self.block = start.turned(self.vectors, shares, self.points)
         self.information = self.block.information()
-        change = self.change().reshape(len(steps), -1)
-        self.distance = float(np.vecdot(change, change) @ (1 / steps))
+        # (B+ - B) V = V diag(b+) - diag(b) V, in which nothing large cancels.
+        moved = self.vectors * (shares[:, None, :] - start.shares[:, :, None])
+        moved *= moved
+        squares = (regions.prices(start.shares)[:, None, :] @ moved)[:, 0]
+        self.distance = float(np.vecdot(squares, 1 / (1 - regions.bends * shares)) @ (1 / steps))
 
     def change(self) -> Array:
-        """(B+ - B) V = V diag(b+) - diag(b) V, in which nothing large cancels."""
-        shifts = self.block.shares[:, None, :] - self.start.shares[:, :, None]
-        change: Array = self.vectors * shifts
+        """(mirror B+ - mirror B) V."""
+        after = projection.mirror(self.block.regions, self.block.shares)
+        change: Array = self.vectors * (after[:, None, :] - self.before[:, :, None])
         return change
 
     def derivative(self, steps: Array) -> "MatrixDerivative":
-        shares = self.block.shares
-        points = shares + (steps / self.steps)[:, None] * (self.points - shares)
-        return MatrixDerivative(self, steps, points, ((points > 0) & (points < 1)).astype(float))
+        regions, stretch = self.block.regions, steps / self.steps
+        response = projection.response(regions, self.filling, self.points, stretch)
+        return MatrixDerivative(self, steps, response, 1e-9)
 
 
 class _MatrixMove(Protocol):
@@ -120,21 +131,19 @@ class _MatrixMove(Protocol):
 
 
 class MatrixDerivative:
-    """The shares are a function of the `points`, whose derivative is `free`. Points within `tie`
-    count as equal. In a client's eigenbasis, a change of M is multiplied entrywise by the
-    function's divided differences, less the shift that keeps the trace."""
+    """In a client's eigenbasis, a change of M is multiplied entrywise by the divided differences
+    of the shares in their points. Points within about `tie` count as equal."""
 
     stiffness: Array | float = 0.0
 
-    def __init__(
-        self, move: _MatrixMove, steps: Array, points: Array, free: Array, tie: float = 0
-    ) -> None:
-        self.move, shares = move, move.block.shares
-        self.mean = free / np.maximum(free.sum(axis=1, keepdims=True), 1e-100)
+    def __init__(self, move: _MatrixMove, steps: Array, response: Response, tie: float) -> None:
+        self.move, self.response, shares = move, response, move.block.shares
+        points, free, _ = response
         run = points[:, :, None] - points[:, None, :]
         rise = shares[:, :, None] - shares[:, None, :]
         tied = np.minimum(free[:, :, None], free[:, None, :])
-        self.slopes = np.divide(rise, run, out=tied, where=np.abs(run) > tie)
+        are_apart = np.abs(run) > tie * (1 + 1e-3 * np.abs(points[:, :, None]))
+        self.slopes = np.divide(rise, run, out=tied, where=are_apart)
         self.slopes *= steps[:, None, None]
         self.seen = move.block.times(move.witness)
 
@@ -149,8 +158,7 @@ class MatrixDerivative:
     def _response(self, push: Array) -> Array:
         """The change in (L B+ L') Y when M changes by `push`."""
         push *= self.slopes
-        diagonal = diagonals(push)
-        diagonal -= self.mean * diagonal.sum(axis=1, keepdims=True)
+        self.response.balance(diagonals(push))
         return self.move.block.gathered(push @ self.seen)
 
 

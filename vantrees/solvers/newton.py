@@ -92,7 +92,7 @@ class _Search:
         for _ in range(self.pace.rounds if self.gap <= self.pace.widest_gap else 0):
             # The steps stay fixed in the inner loop. The floor is for clients the loss ignores.
             self.steps = [
-                length * block.budgets / np.maximum(top, ROUNDING * self.upper)
+                length * block.pace / np.maximum(top, ROUNDING * self.upper)
                 for block, top in zip(self.blocks, tops, strict=True)
             ]
             if point is not None:
@@ -118,7 +118,7 @@ class _Search:
         return start * float(np.vdot(start, loss) / np.vdot(start, times(information, start)))
 
     def judge(self, witness: Array) -> list[Array]:
-        """Keep the witness if it is the best so far. Returns each client's top_k."""
+        """Keep the witness if it is the best so far. Returns each client's term."""
         tops = list(self.spread(lambda block: block.top(witness), self.blocks))
         lower = self.program.lower(witness, sum(top.sum() for top in tops))
         if lower > self.lower:

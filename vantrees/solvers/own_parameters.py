@@ -14,6 +14,7 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.numerics import threads
 from vantrees.numerics.matrices import reciprocal
+from vantrees.numerics.regions import Regions
 from vantrees.solvers import arrows
 from vantrees.solvers.arrow_blocks import ArrowBlock
 from vantrees.solvers.factors import Stack, triangle
@@ -31,27 +32,27 @@ class _Group(NamedTuple):
     """Each matrix of `rows` has a column for each shared parameter, and a last for its slot."""
 
     rows: Array
-    budgets: Array
+    regions: Regions
     places: Places
 
     @property
     def even(self) -> Array:
         """The rows of what the even allocation passes on."""
-        shares = np.minimum(self.budgets / self.rows.shape[1], 1)
+        shares = self.regions.even(self.rows.shape[1])
         rows: Array = self.rows * np.sqrt(shares)[:, None, None]
         return rows
 
 
-def program(columns: Array, prior: Array, stacks: list[Stack], budgets: Array) -> Program | None:
+def program(columns: Array, prior: Array, stacks: list[Stack], regions: Regions) -> Program | None:
     """The program under the prior diag(prior), or None where the general reduction is needed."""
     owners, own = _owners(stacks, len(prior))
-    slots = len(budgets)
+    slots = len(regions)
     if not FEWEST <= len(own) < len(prior) or slots * columns.shape[1] ** 2 > LARGEST_STIFFNESS:
         return None
     shared = np.delete(np.arange(len(prior)), own)
     parameter_at = np.full(slots, -1)
     parameter_at[owners] = own
-    groups = list(_groups(stacks, budgets, prior, shared, parameter_at))
+    groups = list(_groups(stacks, regions, prior, shared, parameter_at))
     even = reduce(np.add, (arrows.gram(group.even, group.places, slots) for group in groups))
     # Regressing the shared columns on each slot's own makes K = I, and keeps every zero.
     lengths = np.sqrt(even[-slots:, -1:])
@@ -65,14 +66,15 @@ def program(columns: Array, prior: Array, stacks: list[Stack], budgets: Array) -
         return None
     basis, fixed = np.linalg.inv(root), np.zeros_like(even)
     blocks: list[Block] = []
-    for rows, k, places in groups:
+    for rows, theirs, places in groups:
         rank = rows.shape[1]
+        limited = theirs.even(rank) < 1
         rows[:, :, :-1] = rows[:, :, :-1] @ basis
-        fixed += arrows.gram(rows[k >= rank], places[k >= rank], slots)
-        if (limited := k < rank).any():
-            shares = np.repeat(k[limited, None] / rank, rank, axis=1)
+        fixed += arrows.gram(rows[~limited], places[~limited], slots)
+        if limited.any():
+            shares = np.repeat(theirs[limited].even(rank)[:, None], rank, axis=1)
             blocks.append(
-                ArrowBlock(rows[limited], k[limited], shares, places[limited], slots=slots)
+                ArrowBlock(rows[limited], theirs[limited], shares, places[limited], slots=slots)
             )
 
     def by_slot(matrix: Array) -> Array:
@@ -107,17 +109,17 @@ def _owners(stacks: list[Stack], dim: int) -> tuple[Places, Places]:
 
 
 def _groups(
-    stacks: list[Stack], budgets: Array, prior: Array, shared: Places, parameter_at: Places
+    stacks: list[Stack], regions: Regions, prior: Array, shared: Places, parameter_at: Places
 ) -> Iterator[_Group]:
     """The clients in batches, and then the prior: on the shared parameters, and on each slot."""
-    slots, width, is_used = len(budgets), len(shared) + 1, parameter_at >= 0
+    slots, width, is_used = len(regions), len(shared) + 1, parameter_at >= 0
     for places, rows in stacks:
         last = rows[np.arange(len(rows)), :, parameter_at[places]] * is_used[places, None]
         rows, places = np.dstack([rows[:, :, shared], last])[places > 0], places[places > 0]
         for part in threads.batches(len(rows), rows.shape[1] * width):
-            yield _Group(rows[part], budgets[places[part]], places[part])
+            yield _Group(rows[part], regions[places[part]], places[part])
     on_shared = np.sqrt(prior[shared])[:, None] * np.eye(len(shared), width)
-    yield _Group(on_shared[None], np.array([np.inf]), np.array([0]))
+    yield _Group(on_shared[None], regions[:1], np.array([0]))
     on_slots = np.zeros((slots, 1, width))
     on_slots[:, 0, -1] = np.where(is_used, np.sqrt(prior[parameter_at]), 1)
-    yield _Group(on_slots, np.full(slots, np.inf), np.arange(slots))
+    yield _Group(on_slots, regions[[0] * slots], np.arange(slots))

@@ -1,6 +1,6 @@
 """The optimisation that the solvers see: min Tr(C' K^-1 C) over allocations, in floating point.
 
-K = fixed + sum_l L_l B_l L_l', with 0 <= B_l <= I and Tr B_l = k_l. In a diagonal program
+K = fixed + sum_l L_l B_l L_l', with the eigenvalues of B_l in its region. In a diagonal program
 K, C and the witness are vectors. Where clients have parameters of their own, K is an arrow.
 """
 
@@ -24,11 +24,12 @@ Places = NDArray[np.intp]
 
 
 class Allotment(NamedTuple):
-    """One client's allocation B = turn' diag(clip(points, 0, 1)) turn. A diagonal has no turn.
+    """One client's allocation B = turn' diag(shares) turn. A diagonal has no turn.
 
-    The points beyond the clip tell which directions gain or lose first when the budget changes.
+    The points that project to them tell which directions gain or lose first when the budget changes.
     """
 
+    shares: Array
     points: Array
     turn: Array | None
 
@@ -59,7 +60,7 @@ class Move(Protocol):
 
     @property
     def distance(self) -> float:
-        """The sum of |B+ - B|^2 / s, or of what stands for that square in an entropic step."""
+        """The sum of |B+ - B|^2 / s, or of what stands for that square in the block's geometry."""
 
     def derivative(self, steps: Array) -> Derivative:
         """At B+, for steps s that may differ from those of the move."""
@@ -69,8 +70,8 @@ class Block(Protocol):
     """Clients that are handled as one batch, each with its current allocation B."""
 
     @property
-    def budgets(self) -> Array:
-        """Each client's k, with 1 <= k < rank."""
+    def pace(self) -> Array:
+        """For each client, the <s M, B> of a step of natural length."""
 
     @property
     def places(self) -> Places:
@@ -84,7 +85,7 @@ class Block(Protocol):
         """The sum of L B L'."""
 
     def top(self, witness: Array) -> Array:
-        """Each client's top_k(M): the most that <M, B> can be, where M = L'YY'L."""
+        """For each client, the most that <M, B> can be, where M = L'YY'L."""
 
     def move(self, witness: Array, steps: Array) -> Move: ...
 

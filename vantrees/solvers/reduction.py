@@ -1,7 +1,8 @@
 """From a problem to a well-scaled program.
 
-Clients that privacy does not constrain join the prior. A budget k < 1 becomes a budget of 1 on
-information k J, since B <= I cannot bind. Units change so that K = I at the even allocation.
+Clients that privacy does not constrain join the prior. A client that can pass on at most the share
+c of any direction has information c J, and a region in which a share reaches 1. Units change so
+that K = I at the even allocation.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +17,9 @@ from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.numerics import singular, threads
 from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix, reciprocal, upper_factor
+from vantrees.numerics.regions import Regions
 from vantrees.solvers import own_parameters
+from vantrees.solvers.allowed import allowed
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.factors import Stack, factorise, triangle
 from vantrees.solvers.matrix_blocks import MatrixBlock
@@ -51,7 +54,6 @@ def reduce(
 
     With `resolved`, the eigenvalues that rounding leaves in a singular matrix count too.
     """
-    budgets = np.array(rules.budgets(problem.clients, problem.dim))
     counts = np.array([float(client.count) for client in problem.clients])
     weights = counts * [client.n * client.scale for client in problem.clients]
     prior, *information = problem.prior_information, *(c.fisher for c in problem.clients)
@@ -61,30 +63,31 @@ def reduce(
     is_row = isinstance(loss, Factor) and len(loss.values) == 1
     diagonal = problem.is_diagonal and (is_row or isinstance(loss, Diagonal)) and not literal
     _check_size(information, problem.dim, diagonal)
-    terms = np.count_nonzero(loss.diagonal(problem.dim)) if isinstance(loss, Diagonal) else None
-    if rules.setting == "curator" and counts @ budgets >= (terms or len(loss.values)):
-        budgets[:] = np.inf  # a budget for every term of the loss, so there is no need to pool
-    elif rules.setting == "curator":
-        information = [_pooled(information, weights, problem.dim, diagonal)]
-        weights, budgets = np.ones(1), np.array([counts @ budgets])
-    active = np.flatnonzero(budgets)
+    terms = losses.terms(loss, problem.dim)
     # The prior goes first, as a client without a constraint.
-    information = [prior, *(information[place] for place in active)]
-    weights = np.append(1, (weights * np.minimum(budgets, 1))[active])
-    budgets = np.append(np.inf, np.maximum(budgets, 1)[active])
-    if diagonal:
-        return _diagonal_program(problem, information, weights, budgets)
-    columns = losses.columns(loss, problem.dim)
+    bounds = np.c_[[1, np.inf, np.inf], allowed(problem.clients, problem.dim, rules, terms)]
+    largest, regions = Regions.scaled(*bounds)
     if not literal:
-        budgets[budgets >= columns.shape[1]] = np.inf  # Y'JY has no more eigenvalues than that
+        regions = regions.freed(terms)  # Y'JY has no more eigenvalues than that
+    if rules.setting == "curator" and regions[1:].even(problem.dim) == 1:  # no need to pool
+        each = np.minimum(np.arange(1 + len(weights)), 1)
+        largest, regions = largest[each], regions[each]
+    elif rules.setting == "curator":
+        information, weights = [_pooled(information, weights, problem.dim, diagonal)], np.ones(1)
+    active, information = np.flatnonzero(largest), [prior, *information]
+    information, regions = [information[place] for place in active], regions[active]
+    weights = (np.append(1, weights) * largest)[active]
+    if diagonal:
+        return _diagonal_program(problem, information, weights, regions)
+    columns = losses.columns(loss, problem.dim)
     stacks = factors(information, problem.dim)
     for places, rows in stacks:
         rows *= np.sqrt(weights[places, None, None])
     if isinstance(prior, Diagonal) and not literal:
-        arrow = own_parameters.program(columns, prior.diagonal(problem.dim), stacks, budgets)
+        arrow = own_parameters.program(columns, prior.diagonal(problem.dim), stacks, regions)
         if arrow is not None:
             return arrow
-    return _matrix_program(columns, stacks, budgets)
+    return _matrix_program(columns, stacks, regions)
 
 
 def _resolved(matrix: Matrix) -> Matrix:
@@ -117,7 +120,7 @@ def _pooled(information: list[Matrix], weights: Array, dim: int, diagonal: bool)
 
 
 def _diagonal_program(
-    problem: Problem, information: list[Matrix], weights: Array, budgets: Array
+    problem: Problem, information: list[Matrix], weights: Array, regions: Regions
 ) -> Program | Unidentified:
     loss = problem.loss_weights
     is_row = isinstance(loss, Factor)
@@ -125,9 +128,8 @@ def _diagonal_program(
     counted = np.flatnonzero(roots)
     values = np.array([np.broadcast_to(m.values, problem.dim)[counted] for m in information])
     values *= weights[:, None]
-    ranks = np.count_nonzero(values, axis=1)
-    whole = budgets >= (1 if is_row else ranks)
-    even = np.where(whole, 1, budgets / np.maximum(ranks, 1))
+    even = regions.even(np.count_nonzero(values, axis=1))
+    whole = even == 1
     total = even @ values
 
     def spread(entries: Array) -> Array:
@@ -142,7 +144,7 @@ def _diagonal_program(
     units = np.sqrt(total)
     limited = np.flatnonzero(~whole)
     blocks: list[Block] = [
-        DiagonalBlock(values[at], budgets[at], even[at, None] * (values[at] > 0), at)
+        DiagonalBlock(values[at], regions[at], even[at, None] * (values[at] > 0), at)
         for part in threads.batches(len(limited), len(counted))
         for at in [limited[part]]
     ]
@@ -157,29 +159,30 @@ def _diagonal_program(
     )
 
 
-def _matrix_program(columns: Array, stacks: list[Stack], budgets: Array) -> Program | Unidentified:
+def _matrix_program(columns: Array, stacks: list[Stack], regions: Regions) -> Program | Unidentified:
     dim = len(columns)
     parts = [
-        (rows[part], budgets[places[part]], places[part])
+        (rows[part], regions[places[part]], places[part])
         for places, rows in stacks
         for part in threads.batches(len(rows), rows[0].size)
     ]
     basis = _informed_basis([rows for rows, _, _ in parts], columns)
     if isinstance(basis, Unidentified):
         return basis
-    even = (rows * np.sqrt(np.minimum(k / rows.shape[1], 1))[:, None, None] for rows, k, _ in parts)
+    even = (rows * np.sqrt(own.even(rows.shape[1]))[:, None, None] for rows, own, _ in parts)
     root = triangle(even, dim)
     basis = basis @ np.linalg.inv(upper_factor(root @ basis))
     fixed = np.zeros((basis.shape[1],) * 2)
     blocks: list[Block] = []
-    for rows, k, places in parts:
+    for rows, own, places in parts:
         clients, rank, _ = rows.shape
         rows = (rows.reshape(-1, dim) @ basis).reshape(clients, rank, -1)
-        whole = rows[k >= rank].reshape(-1, len(fixed))
+        limited = own.even(rank) < 1
+        whole = rows[~limited].reshape(-1, len(fixed))
         fixed += whole.T @ whole
-        if (limited := k < rank).any():
-            shares = np.repeat(k[limited, None] / rank, rank, axis=1)
-            blocks.append(MatrixBlock(rows[limited], k[limited], shares, places[limited]))
+        if limited.any():
+            shares = np.repeat(own[limited].even(rank)[:, None], rank, axis=1)
+            blocks.append(MatrixBlock(rows[limited], own[limited], shares, places[limited]))
     whitened, scale = normalised(basis.T @ columns)
     return Program(
         fixed, whitened, blocks, scale, lambda y: basis @ y, lambda y: (root @ basis).T @ (root @ y)

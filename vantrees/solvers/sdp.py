@@ -12,7 +12,8 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.solvers import child, closed_form, simplex
+from vantrees.numerics.regions import Regions
+from vantrees.solvers import child, closed_form, projection
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import Program, divider
 from vantrees.solvers.protocol import FAILED, TIME_LIMIT, Proposal, Stop
@@ -47,12 +48,12 @@ def solve(backend: Backend, program: Program, stop: Stop) -> Proposal:
     return child.solve(partial(_improved, backend, sent, best), stop, best)
 
 
-def _clients(program: Program) -> list[tuple[Array, float]]:
+def _clients(program: Program) -> list[tuple[Array, Regions]]:
     return [
-        client
+        (rows, block.regions[[place]])
         for block in program.blocks
         if isinstance(block, MatrixBlock)
-        for client in zip(block.rows, block.budgets.tolist(), strict=True)
+        for place, rows in enumerate(block.rows)
     ]
 
 
@@ -83,19 +84,24 @@ class ConicProgram:
 
         self.allocations: list[Any] = []
         terms, constraints = [], []
-        for rows, budget in self.clients:
+        for rows, region in self.clients:
             rank, dim = rows.shape
             variable = cp.Variable((rank, rank), PSD=True)
-            if rank == dim and np.linalg.cond(rows) < 1e3:
+            trace, budget, bend = region.traces.item(), region.budgets.item(), region.bends.item()
+            if rank == dim and not bend and np.linalg.cond(rows) < 1e3:
                 size = np.linalg.norm(rows, 2)
                 cap, unmix = rows.T @ rows / size**2, np.linalg.inv(rows / size)
                 terms.append(size**2 * variable)
             else:
                 cap = unmix = np.eye(rank)
                 terms.append(rows.T @ variable @ rows)
-            constraints.append(cp.sum(cp.multiply(unmix @ unmix.T, variable)) <= budget)
-            if budget > 1:
+            constraints.append(cp.sum(cp.multiply(unmix @ unmix.T, variable)) <= trace)
+            if trace > 1:
                 constraints.append(variable << cap)
+            if bend:  # B (I - bend B)^-1 is B plus the least of these H
+                excess, side = cp.Variable((rank, rank), symmetric=True), bend**0.5 * variable
+                constraints.append(cp.bmat([[excess, side], [side, cap - bend * variable]]) >> 0)
+                constraints.append(cp.trace(variable + excess) <= budget)
             self.allocations.append((variable, unmix))
         loss = program.loss
         error = cp.Variable((loss.shape[1],) * 2, symmetric=True)
@@ -126,10 +132,10 @@ class ConicProgram:
         if self.schur.dual_value is None or any(v.value is None for v, _ in self.allocations):
             return None
         information = self.program.fixed.copy()
-        for (rows, budget), (variable, unmix) in zip(self.clients, self.allocations, strict=True):
+        for (rows, region), (variable, unmix) in zip(self.clients, self.allocations, strict=True):
             # The back end's point may be slightly infeasible, so it is projected.
             shares, vectors = np.linalg.eigh(unmix.T @ variable.value @ unmix)
-            shares = np.clip(simplex.shifted(shares[None], np.array([budget])), 0, 1)
+            shares = projection.project(region, projection.mirror(region, np.clip(shares, 0, 1))).shares
             turned = vectors.T @ rows
             information += turned.T * shares @ turned
         dim = len(information)

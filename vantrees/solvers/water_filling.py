@@ -8,32 +8,37 @@ wherever the total then falls: the best diagonal of K is the isotonic regression
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.numerics.regions import Regions
+from vantrees.solvers.allowed import regions_of
 from vantrees.study.function_priors import Sobolev
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
 
-def applies(problem: Problem) -> bool:
+def applies(problem: Problem, rules: Rules) -> bool:
+    if not (isinstance(problem.prior, Sobolev) and problem.loss is None):
+        return False
     isotropic = all(client.fisher.dim is None for client in problem.clients)
-    return isinstance(problem.prior, Sobolev) and problem.loss is None and isotropic
+    return isotropic and not regions_of(problem.clients, problem.dim, rules, problem.dim)[1].bends.any()
 
 
 def solve(problem: Problem, rules: Rules) -> tuple[Array, float]:
     """The witness, which is proportional to K^-1, and Tr K^-1."""
-    clients = problem.clients
-    counts = np.array([float(client.count) for client in clients])
-    information = np.array([c.n * c.scale * float(c.fisher.values) for c in clients])
-    budgets = np.array(rules.budgets(clients, problem.dim))
-    data = poured(information, counts, budgets, problem.dim, rules)
-    totals = np.repeat(*levels(problem.prior_information.values + data, problem.dim))
+    clients, dim = problem.clients, problem.dim
+    information = np.array([c.count * c.n * c.scale * float(c.fisher.values) for c in clients])
+    data = poured(information, *regions_of(clients, dim, rules, dim), dim)
+    totals = np.repeat(*levels(problem.prior_information.values + data, dim))
     return totals[0] / totals, float((1 / totals).sum())
 
 
-def poured(information: Array, counts: Array, budgets: Array, dim: int, rules: Rules) -> Array:
-    """What each coordinate receives if every client fills the first k of them."""
-    information, budgets = information * counts, np.minimum(budgets, dim)
-    if rules.setting == "curator":
-        budgets = np.full_like(budgets, min(counts @ budgets, dim))
+def poured(information: Array, largest: Array, regions: Regions, dim: int) -> Array:
+    """What each coordinate receives if every client fills as many of the first as it can.
+
+    A bent region counts as the flat one with the same even allocation. One region serves all.
+    """
+    is_bent = regions.bends[:, 0] > 0
+    budgets = np.minimum(np.where(is_bent, dim * regions.even(dim), regions.traces[:, 0]), dim)
+    information, budgets = np.broadcast_arrays(information * largest, budgets)
     whole = budgets.astype(int)
     beyond = np.cumsum(np.bincount(whole, information, dim + 1)[::-1])[::-1]
     partly = np.bincount(whole, information * (budgets % 1), dim + 1)

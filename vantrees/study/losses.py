@@ -84,6 +84,13 @@ class LossMatrix(Loss):
         return matrix
 
 
+def terms(weights: Weights, dim: int) -> int:
+    """The number of columns of C."""
+    if isinstance(weights, Diagonal):
+        return int(np.count_nonzero(weights.diagonal(dim)))
+    return columns(weights, dim).shape[1]
+
+
 def columns(weights: Weights, dim: int) -> Array:
     """C with CC' = Q, in floating point. A diagonal Q has a column for each non-zero entry."""
     match weights:

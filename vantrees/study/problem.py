@@ -16,6 +16,7 @@ from vantrees.privacy import ApproxDP, Guarantee, Score
 from vantrees.study.function_priors import Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Weights
 from vantrees.study.priors import Box, Gaussian, Prior, PriorInformation
+from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows, ScoreShape
 
 LEAST_PEOPLE = 11  # a site with fewer is small
 
@@ -28,6 +29,9 @@ class Client:
     diagonal or a symmetric matrix. Or give its `factor`, rows Z such that fisher = Z'Z. It must be
     at least the true information throughout the prior's range. `name` is for reports and errors.
     Clients that name the same `site` are parts of it, which planning treats as one.
+    `score_shape` says what else is known of an observation's score, which can raise a sharp floor:
+    "gaussian" if all are Gaussian with one law, "gaussian-noise" if each is Gaussian given its
+    covariates, and "scalar-noise" if each is a fixed vector times one random number.
     To change it with `dataclasses.replace`, pass both `fisher` and `factor`, one of them None.
     """
 
@@ -39,6 +43,8 @@ class Client:
     count: int = 1
     name: str | None = None
     site: str | None = None
+    score_shape: ScoreShape = "any"
+    _score_rows: ScoreRows | None = field(default=None, repr=False)
     # Whether nothing that is computed from its information may be shown.
     _is_small = False
 
@@ -66,7 +72,14 @@ class Client:
             n=checks.whole("n", self.n),
             count=checks.whole("count", self.count),
             scale=checks.number("scale", self.scale, 1 / limits.NUMBER),
+            score_shape=checks.choice("score_shape", self.score_shape, SCORE_SHAPES),
         )
+
+    @property
+    def rows_of_score(self) -> ScoreRows | None:
+        """The design behind `fisher`, if that is known. Another `fisher` has none."""
+        rows = self._score_rows
+        return rows if rows and rows.fisher is self.fisher else None
 
     def with_score(self, score: Score) -> "Client":
         """The client with what a model knows of the score's tails, if its guarantee lacks that."""

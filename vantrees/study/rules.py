@@ -17,8 +17,13 @@ Setting = Literal["federated", "curator", "no-privacy", "no-data"]
 class Rules:
     """The theorem is about the "federated" setting. The others are there to compare it with."""
 
-    constants: Constants = "published"
+    constants: Constants = "sharp"
     setting: Setting = "federated"
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether there is privacy to pay for, by this project's own bounds."""
+        return self.constants == "sharp" and self.setting in ("federated", "curator")
 
     def budgets(self, clients: Sequence[Client], dim: int) -> list[float]:
         """Each client's k, rounded up. A curator pools the clients and adds their budgets."""
@@ -30,14 +35,6 @@ class Rules:
         ):
             return [math.inf] * len(clients)
         return [budget(c.privacy, c.n, dim, self.constants) for c in clients]
-
-    def effective_samples(self, clients: Sequence[Client], dim: int) -> float:
-        """sum n_l min(1, k_l / p): the worth of clients with the same isotropic information."""
-        pairs = list(zip(clients, self.budgets(clients, dim), strict=True))
-        if self.setting == "curator":
-            pooled = sum(client.count * k for client, k in pairs)
-            pairs = [(client, pooled) for client in clients]
-        return sum(client.count * client.n * min(1, k / dim) for client, k in pairs)
 
 
 @dataclass(frozen=True, eq=False)

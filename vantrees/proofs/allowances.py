@@ -1,0 +1,124 @@
+"""What privacy leaves of a sender's information. The proofs are in docs/mathematics/sharp.md."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+
+from vantrees.numerics import balls
+from vantrees.numerics.matrices import Matrix
+from vantrees.privacy import Guarantee, Score
+from vantrees.privacy.budgets import budget
+from vantrees.privacy.overlaps import gamma
+from vantrees.proofs import residuals
+from vantrees.proofs.senders import Sender
+from vantrees.study.problem import Client
+from vantrees.study.score_rows import ScoreShape
+
+NO_CLIP = 9.0  # a Gaussian has less than rounding's worth of mass beyond this
+
+
+class Allowance(NamedTuple):
+    """The eigenvalues b of an allocation have b <= cap, sum b <= trace and sum b/(1 - b) <= odds."""
+
+    cap: float
+    trace: float
+    odds: float
+
+
+class _Records(NamedTuple):
+    guarantee: Guarantee
+    shape: ScoreShape
+    number: int
+
+
+def allowance(sender: Sender, terms: int) -> Allowance:
+    """For a witness of rank at most `terms`. Each number is rounded up."""
+    clients, rules = sender.clients, sender.rules
+    if not rules.is_sharp:
+        return Allowance(1.0, sender.budget, math.inf)
+    records = tuple(_records(c, c.count if rules.setting == "curator" else 1) for c in clients)
+    is_one_law = all(r.shape == "gaussian" for r in records) and _are_alike(clients)
+    rank = min(terms, rank_at_most(clients[0].fisher)) if is_one_law else None
+    cap, trace, odds = _of_records(records, rank)
+    return Allowance(cap, min(trace, sender.budget), odds)
+
+
+def rank_at_most(matrix: Matrix) -> float:
+    if matrix.dim is None:
+        return math.inf
+    values = matrix.values
+    return int(np.count_nonzero(values) if values.ndim == 1 else values.any(axis=1).sum())
+
+
+def _records(client: Client, copies: int) -> _Records:
+    """Under a client-level guarantee there is one record, whose score is the client's sum."""
+    shape, stated = client.score_shape, vars(client.privacy).get("score")
+    if shape == "any" and stated in (Score("gaussian"), Score("fixed-design")):
+        shape = "gaussian" if stated == Score("gaussian") else "gaussian-noise"
+    if client.privacy.unit == "record":
+        return _Records(client.privacy, shape, copies * client.n)
+    return _Records(client.privacy, "any" if shape == "scalar-noise" else shape, copies)
+
+
+def _are_alike(clients: Sequence[Client]) -> bool:
+    """Whether every record has the same information."""
+    first = clients[0]
+    sizes = {(c.scale, c.n if c.privacy.unit == "client" else 1) for c in clients}
+    return len(sizes) == 1 and all(
+        type(c.fisher) is type(first.fisher) and np.array_equal(c.fisher.values, first.fisher.values)
+        for c in clients[1:]
+    )
+
+
+@lru_cache(maxsize=4096)
+def _of_records(groups: tuple[_Records, ...], rank: float | None) -> Allowance:
+    """`rank` is that of the scores, if they are Gaussian and have one law."""
+    if (largest := max(gamma(group.guarantee) for group in groups)) == math.inf:
+        return Allowance(1.0, math.inf, math.inf)
+    with balls.precision():
+        total = sum((arb(gamma(g.guarantee)) * g.number for g in groups), arb(0))
+        kappas = [_kappa(group) * group.number for group in groups]
+        odds = sum(map(_odds, groups, kappas), arb(0))
+        if rank is not None:
+            number = sum(group.number for group in groups)
+            wishart = (arb(number).sqrt() + arb(rank).sqrt()) ** 2 + 1
+            odds = _least(odds, total * _least(wishart / number, arb(rank)))
+        cap = total / (1 + total)
+        if all(group.shape in ("gaussian", "gaussian-noise") for group in groups):
+            cap = _least(cap, _gaussian_cap(total, largest))
+        return Allowance(min(balls.up(cap), 1.0), balls.up(sum(kappas, arb(0))), balls.up(odds))
+
+
+def _kappa(group: _Records) -> arb:
+    """The chi-square constant. With delta > 0 there is none."""
+    if group.guarantee.is_approximate:
+        return arb(math.inf)
+    return arb(budget(group.guarantee, 1, 1, "sharp"))
+
+
+def _odds(group: _Records, k: arb) -> arb:
+    own = arb(gamma(group.guarantee))
+    return own * group.number if group.shape == "scalar-noise" else k * (1 + own)
+
+
+def _gaussian_cap(total: arb, largest: float) -> arb:
+    """The least E (x - a g)^2 + a^2 (total (E|g|)^2 + largest Var|g|) over a, for x ~ N(0, 1) and
+    its soft threshold g at t. Any t is valid, and the best has t = weight E|g|."""
+    weight, t = min(max(float(total) - largest, 0) / (1 + largest), 1e30), 0.0
+    for _ in range(60):  # Newton's method, which rises to the root
+        tail = math.erfc(t / math.sqrt(2))
+        root = weight * math.sqrt(2 / math.pi) * math.exp(-t * t / 2) / (1 + weight * tail)
+        if not t * (1 + 1e-9) < root < NO_CLIP:
+            break
+        t = root
+    mean, square, _ = residuals.of_chi(1, t)
+    cost = square + total * mean**2 + largest * (square - mean**2)
+    return 1 - (square + t * mean) ** 2 / cost
+
+
+def _least(*bounds: arb) -> arb:
+    return min(bounds, key=balls.up)
