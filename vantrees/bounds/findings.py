@@ -17,7 +17,8 @@ from vantrees.solvers import Solution
 from vantrees.study import losses
 from vantrees.study.function_priors import FunctionPrior, Unseen
 from vantrees.study.problem import Client, Problem, place_of
-from vantrees.study.rules import Submodel
+from vantrees.study.rules import Rules, Submodel
+from vantrees.study.score_rows import SCALAR
 
 Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
 
@@ -38,7 +39,8 @@ class ClientResult:
     """One entry of the problem's clients, seen along the directions that decide the bound.
 
     `budget` is k = kappa n. Privacy lets the fraction `passed` of the client's information
-    through, and that is the fraction `share` of all information, the prior's included. At a small
+    through, and that is the fraction `share` of all information, the prior's included. Its n
+    records are then `worth` so many open ones. At a small
     site of a table, whatever is computed from the covariates is None.
     """
 
@@ -49,6 +51,10 @@ class ClientResult:
     passed: float | None
     share: float | None
     limit: Limit | None
+
+    @property
+    def worth(self) -> float | None:
+        return None if self.passed is None else self.n * self.passed
 
 
 @dataclass(frozen=True)
@@ -131,14 +137,18 @@ def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
     return Direction({names[j]: float(vector[j]) for j in largest if vector[j]}, share)
 
 
-def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
+def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> list[str]:
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
     notes += problem.warnings()
     given = [("the prior", getattr(problem.prior, "matrix", None))]
     unknown_tails, low_orders = [], []
+    is_whole = rules.is_sharp and losses.terms(problem.loss_weights, problem.dim) == 1
+    counts = "counts only one direction at a time" if rules.is_sharp else "does not count"
     for index, (client, k) in enumerate(zip(problem.clients, proof.budgets, strict=True)):
         place, guarantee = place_of(index, client.name), client.privacy
         given.append((place, client.fisher))
+        if is_whole or (rules.is_sharp and client.score_shape in SCALAR):
+            continue
         if guarantee.lacks_score:
             unknown_tails.append(place)
         if isinstance(guarantee, Renyi) and k == math.inf:
@@ -151,12 +161,13 @@ def warnings(problem: Problem, proof: Proof, own_prior: bool) -> list[str]:
     if unknown_tails:
         notes.append(
             f"For {some(unknown_tails)}, delta > 0 and the score's tails are unknown, so privacy "
-            'does not count. Give score = "gaussian", { radius = R } or { fourth_moment = M }; '
+            f"{counts}. "
+            'Give score = "gaussian", { radius = R } or { fourth_moment = M }; '
             "or give mu, if the noise is Gaussian."
         )
     if low_orders:
         notes.append(
-            f"For {some(low_orders)}, the Renyi curve sets no limit, so privacy does not count. "
+            f"For {some(low_orders)}, the Renyi curve has only low orders, so privacy {counts}. "
             "It needs an order of at least 2, or 4 under add-remove adjacency."
         )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:

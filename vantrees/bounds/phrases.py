@@ -1,9 +1,11 @@
 """Wording that the reports on bounds and on planning share."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from vantrees.base.rounding import root_down, rounded_down
+from vantrees.bounds.findings import ClientResult
 from vantrees.bounds.results import Bound
 from vantrees.display.report import Report, Section
 from vantrees.proofs.claims import Strength
@@ -19,6 +21,16 @@ FLOOR: dict[str, Any] = {"lower_bound": "bound.value", "rmse": "bound.rmse"}
 def cell(value: float | None, form: str) -> str:
     """A small site has no value."""
     return "" if value is None else format(value, form)
+
+
+def limit(client: ClientResult) -> str:
+    """For a client that pays for privacy, what that costs it."""
+    if client.limit != "privacy" or client.worth is None:
+        return client.limit or WITHHELD
+    whose = "its" if client.count == 1 else "a copy's"
+    records = "record is" if client.n == 1 else f"{client.n:,} records are"
+    worth = f"{math.floor(client.worth):,}" if client.worth >= 10 else f"{client.worth:.2g}"
+    return f"privacy: {whose} {records} worth {worth} open ones"
 
 
 def root(value: float | None) -> str:

@@ -99,6 +99,7 @@ def _attempt(
         problem,
         solution.witness,
         rules,
+        solution.choices,
         kinds=[Trace()] if request.scalar else KINDS,
         portable=True,
         on_client=lambda done: say(f"Proving: client {done + 1} of {len(problem.clients)}"),

@@ -4,7 +4,7 @@ import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
 from vantrees.bounds import phrases
-from vantrees.bounds.findings import Direction
+from vantrees.bounds.findings import ClientResult, Direction
 from vantrees.bounds.results import Bound
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
@@ -14,13 +14,15 @@ from vantrees.tables.report import audit_of
 
 SHOWN_CLIENTS = 12
 COMPARISONS = {
-    "sharp": "with sharp constants",
+    "sharp": "by the sharp bound",
+    "published": "by the published bound",
     "curator": "with one trusted curator",
     "no_privacy": "with no privacy",
     "no_data": "with no data",
 }
 
 
+json_keys(ClientResult, worth="worth")
 json_keys(
     Bound,
     omit="certificate scalar",
@@ -29,6 +31,7 @@ json_keys(
     rmse="rmse",
     relative_gap="gap",
     resolution="resolution",
+    scope="scope",
     constants="certificate.constants",
 )
 
@@ -102,7 +105,7 @@ def _clients(bound: Bound) -> Section:
             "no limit" if client.budget == math.inf else phrases.cell(client.budget, ".3g"),
             phrases.cell(client.passed, ".1%"),
             phrases.cell(client.share, ".1%"),
-            client.limit or phrases.WITHHELD,
+            phrases.limit(client),
         )
         for client in clients
     ]

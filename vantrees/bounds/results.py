@@ -18,12 +18,14 @@ from vantrees.certificates.certificate import Certificate
 from vantrees.display import shown
 from vantrees.display.shown import Shown
 from vantrees.privacy import CONSTANTS, Constants
-from vantrees.proofs.assumptions import assumptions
+from vantrees.proofs.assumptions import Scope, assumptions, scope
 from vantrees.proofs.claims import Strength
 from vantrees.solvers.allocation import Allocation, allocate
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study
+
+LOOSE = 0.01  # the search over a table's rows takes a fixed effort, and aims only at this gap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,6 +62,11 @@ class Bound(Shown):
         return root_down(self.value)
 
     @property
+    def scope(self) -> Scope:
+        """Whether the error is the "worst-case" over the parameters' range, or a prior's "average"."""
+        return scope(self.problem)
+
+    @property
     def resolution(self) -> int | None:
         """For a function class, the number of basis functions in the hardest submodel."""
         prior = self.problem.prior
@@ -67,7 +74,8 @@ class Bound(Shown):
 
     @cached_property
     def comparisons(self) -> dict[str, float]:
-        """Proved bounds with "no_privacy", "no_data", one trusted "curator" and "sharp" constants.
+        """Proved bounds with "no_privacy", "no_data", one trusted "curator", and with "sharp"
+        and "published" constants.
 
         Each is solved on first use. They share one more `time_limit`, which may leave them low.
         """
@@ -76,6 +84,7 @@ class Bound(Shown):
             "no_privacy": replace(rules, setting="no-privacy"),
             "curator": replace(rules, setting="curator"),
             "sharp": replace(rules, constants="sharp"),
+            "published": replace(rules, constants="published"),
             "no_data": replace(rules, setting="no-data"),
         }
         deadline = time.monotonic() + request.time_limit
@@ -115,18 +124,19 @@ class Bound(Shown):
 def lower_bound(
     problem: Study,
     *,
-    constants: Constants = "published",
+    constants: Constants = "sharp",
     solver: solvers.Method = "auto",
     scalar: bool = False,
     tol: float = TOL,
     time_limit: float | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Bound:
-    """The matrix federated van Trees bound (Theorem 3.5), proved in ball arithmetic.
+    """The federated van Trees bound, proved in ball arithmetic. With "published" `constants` it is
 
         inf Tr C'(J_pi + sum_l J_l^1/2 B_l J_l^1/2)^-1 C  over 0 <= B_l <= I, Tr B_l <= kappa_l n_l
 
-    `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a relative gap of
+    (Theorem 3.5). The "sharp" bound also limits Tr B_l (I - B_l)^-1, and uses a table's rows. It is
+    never lower. `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a relative gap of
     `tol` or after `time_limit` seconds; the bound is valid either way. `progress` receives a
     line of text now and then.
     """
@@ -173,10 +183,12 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         unproved.append(findings.numerical_rank(value))
         value = math.inf
     gap = 0.0 if scalar or value == solution.upper else outcome.gap
-    notes = findings.warnings(chosen, proof, own_prior=chosen is request.study)
+    notes = findings.warnings(chosen, request.rules, proof, own_prior=chosen is request.study)
     if outcome.from_rounding > request.tol:
         notes.append(findings.rounded_singular(outcome.from_rounding))
-    if gap > request.tol:
+    if gap > (
+        max(request.tol, LOOSE) if solution.choices and not solution.trouble else request.tol
+    ):
         notes.append(findings.wide_gap(solution, gap))
     stated = assumptions(chosen, request.rules.constants, unproved, scalar)
     return Bound(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -118,7 +119,8 @@ def _is_site(now: Client, then: Client) -> bool:
     """A score is recomputed too, so it must be the table's, or none."""
     is_linear = isinstance(then, TableClient) and then.is_linear
     own = Score("fixed-design") if is_linear else getattr(then.privacy, "score", None)
-    return (now.fisher, now.scale, now.name) == (then.fisher, then.scale, then.name) and (
+    kept = attrgetter("fisher", "scale", "name", "score_shape")
+    return kept(now) == kept(then) and (
         not now.privacy.is_approximate or vars(now.privacy)["score"] in (None, own)
     )
 

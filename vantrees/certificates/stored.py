@@ -35,7 +35,8 @@ EDITED = (
 def save(certificate: Claim, path: storage.FilePath, embed_rows: bool) -> None:
     problem, witness = certificate.problem, certificate.witness
     refers = references.holds_rows(problem) and not embed_rows
-    numbers = witness.size + sum(c.fisher.values.size for c in problem.clients if not refers)
+    embedded = (x for c in problem.clients for x in (c.fisher, c.rows_of_score) if x and not refers)
+    numbers = witness.size + sum(x.values.size for x in embedded)
     if numbers > limits.JSON_VALUES or not storage.is_readable_json(
         text := _json(certificate, path, refers)
     ):

@@ -9,8 +9,8 @@ SERVER_RULES = "gd, ema, sofim, sofim-momentum, sofim-lagged, adam, yogi"
 constants = option(
     "--constants",
     Choice("published", "sharp"),
-    "The paper's privacy constants, or this project's tighter ones.",
-    default="published",
+    "The paper's bound, or the highest that this project can prove.",
+    default="sharp",
 )
 at = option(
     "--at",

@@ -31,7 +31,9 @@ class GaussianMean(Model, Shift):
                     wanted = checks.listed("observes", entries["observes"])
                     observed[checks.positions("observes", wanted, names)] = 1
                 scale = common.noise_precision(entries, model)
-                client = self.client(document, entries, fisher=observed, scale=scale, score_shape="gaussian")
+                client = self.client(
+                    document, entries, fisher=observed, scale=scale, score_shape="gaussian"
+                )
                 clients.append(client.with_score(Score("gaussian")))
         return document.problem(clients, names, ["The noise is Gaussian, with the stated sigma."])
 

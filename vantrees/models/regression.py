@@ -53,7 +53,11 @@ class Regression(Model):
                 moments = common.inherited("covariance", entries, model)
                 fisher = matrices.semidefinite("covariance", moments)
                 scale = self.precision(entries, model)
-                clients.append(self.client(document, entries, fisher=fisher, scale=scale, score_shape=self.shape))
+                clients.append(
+                    self.client(
+                        document, entries, fisher=fisher, scale=scale, score_shape=self.shape
+                    )
+                )
         return document.problem(clients, assumptions=[self.assumption])
 
     def design(self, study: Study, problem: Problem, place: int) -> Design:

@@ -8,7 +8,9 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.models import logistic
 from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows
+from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Score
+from vantrees.study.score_rows import ScoreRows, ScoreShape
 from vantrees.tables import factors
 from vantrees.tables.design import DesignMatrix
 
@@ -45,6 +47,22 @@ class SiteRows:
         if len(design.order) * design.width > LARGEST_KEPT_DESIGN:
             return None
         return Rows(design.rows(span), self.places, design.people(span), self.correlation)
+
+    @property
+    def shape(self) -> ScoreShape:
+        if self.design.subjects is None:
+            return "scalar-noise" if self.envelope else "gaussian-scalar"
+        return "any" if self.envelope else "gaussian-noise"
+
+    def of_score(self, fisher: Matrix) -> ScoreRows:
+        """The rows whose triangle is `fisher`: each multiplies a residual of variance at most 1."""
+        rows, people = self.design.rows(self.span), self.design.people(self.span)
+        if self.envelope:
+            rows *= np.sqrt(self.envelope.variances(rows, self.places))[:, None]
+        if people is not None:
+            people = np.unique(people, return_inverse=True)[1]
+            rows = factors.decorrelated(rows, people, self.correlation)
+        return ScoreRows(rows, self.places, people, not self.envelope, fisher)
 
     def _triangles(self, has_intercept: bool) -> Iterator[Array]:
         for block in self.design.blocks(self.span):

@@ -29,7 +29,8 @@ from vantrees.tables.source import Source
 
 CONDITIONAL = (
     "The bound is conditional on the table's covariates, and holds even if only the outcomes are "
-    "protected. The proof starts from each site's triangular factor, found in floating point."
+    "protected. The proof starts from each site's rows and their triangular factor, found in "
+    "floating point."
 )
 NOT_PRIVATE = (
     "This output shows no row of the table. It is computed from the rows without noise, so it is "
@@ -40,7 +41,7 @@ DROPPED = (
     "drop them too, and n counts only what is kept."
 )
 COMPLETED = (
-    "rows with a missing cell count as if they were observed, with the second moments of their "
+    "rows with a missing cell count as if they were observed, and were like their "
     "site's complete rows. A site that has none borrows those of all sites."
 )
 NEARLY_DEPENDENT = (
@@ -71,6 +72,9 @@ def read(
     with inside("prior"):
         envelope = None if is_linear else logistic.Envelope(prior, coefficients.names)
     overrides = _overrides(document, design.sites, ("sigma",) if is_linear else ())
+    keeps_rows = (
+        design.width * sum(s.span.stop - s.span.start for s in sites) <= limits.CLIPPED_CELLS
+    )
     clients = []
     with threads.mapper([design.width**2]):  # BLAS's own threads only slow down a narrow QR
         for index, site in enumerate(sites):
@@ -83,8 +87,13 @@ def read(
                 precision = common.noise_precision(entries, model) if is_linear else 1.0
                 factor = rows.factor(len(coefficients.names))
                 client = document.client(entries, factor=factor, scale=_scale(site, precision))
-                details: dict[str, Any] = {"rows": rows.kept(), "_is_small": site.audit.small}
-                client = TableClient(**vars(client), model=regression, **details)
+                details = {
+                    "rows": rows.kept(),
+                    "_is_small": site.audit.small,
+                    "score_shape": rows.shape,
+                }
+                details["_score_rows"] = rows.of_score(client.fisher) if keeps_rows else None
+                client = TableClient(**vars(client) | details, model=regression)
                 clients.append(_with_tails(client, rows))
         triangles = (c.fisher.values[:, coefficients.places(i)] for i, c in enumerate(clients))
         units, blind, least = factors.blind_directions(triangles, layout.intercept == "site")

@@ -44,7 +44,9 @@ class Regions:
         odds = np.minimum(odds, UNLIMITED)
         largest = np.minimum(np.minimum(caps, traces), odds / (1 + odds))
         units = np.where(largest > 0, largest, 1)
-        k, budgets = (np.clip(np.minimum(x, UNLIMITED * units) / units, 1, None) for x in (traces, odds))
+        k, budgets = (
+            np.clip(np.minimum(x, UNLIMITED * units) / units, 1, None) for x in (traces, odds)
+        )
         # The budget is idle if it covers the corner that has the most of it.
         corner = k // 1 + (1 - largest) * (k % 1) / (1 - largest * (k % 1))
         is_flat = (corner <= (1 - largest) * budgets) | (largest < SLIGHT) | (odds > SLIGHT**-2)

@@ -81,15 +81,16 @@ def _limit(bound: Bound) -> str:
         return "not identified"
     if sum(bound._shares) < 0.1:
         return "prior"
-    # For one target, a client that informs it pays exactly if its budget is below 1.
-    pays = any(c.limit == "privacy" if c.limit else (c.budget or 0) < 1 for c in bound.clients)
+    # For one target, the published bound charges a client exactly if its budget is below 1.
+    free = math.inf if bound.certificate.constants == "sharp" else 1
+    pays = any(c.limit == "privacy" if c.limit else (c.budget or 0) < free for c in bound.clients)
     return "privacy" if pays else "sample size"
 
 
 def lower_bound_each(
     problem: Study,
     *,
-    constants: Constants = "published",
+    constants: Constants = "sharp",
     solver: Method = "auto",
     scalar: bool = False,
     tol: float = TOL,

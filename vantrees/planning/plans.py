@@ -140,7 +140,7 @@ def plan(
     *,
     vary: Quantity | None = None,
     at: Names = None,
-    constants: Constants = "published",
+    constants: Constants = "sharp",
     progress: Callable[[str], None] | None = None,
 ) -> Plan:
     """Whether a root mean squared error of `rmse` is ruled out: the bound is above its square.

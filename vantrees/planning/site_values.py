@@ -19,6 +19,7 @@ from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants, Kappa
 from vantrees.proofs.checker import Proof, check
 from vantrees.proofs.claims import Strength
+from vantrees.proofs.clipping import Clipping
 from vantrees.study.problem import Problem, site_names
 from vantrees.study.rules import Rules, Study
 
@@ -89,7 +90,7 @@ def sites(
     times: float = 2,
     at: Names = None,
     solve: int | None = None,
-    constants: Constants = "published",
+    constants: Constants = "sharp",
     progress: Callable[[str], None] | None = None,
 ) -> SiteValues:
     """The value of each site, or of those named in `at`, for the problem's loss.
@@ -110,7 +111,7 @@ def sites(
     bound = lower_bound(problem, constants=constants, progress=progress)
     asked.sort(key=lambda places: -sum(bound._shares[place] for place in places))
     # The bound's own claim is a little below this, which would bias a small difference.
-    proof = check(bound.problem, bound.certificate.witness, Rules(bound.certificate.constants))
+    proof = _checked(bound.problem, bound)
     by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
     unproved: list[str] = []
 
@@ -156,19 +157,26 @@ def _scenarios(study: Study, places: list[int], times: Fraction) -> list[Study |
     ]
 
 
+def _checked(problem: Problem, bound: Bound) -> Proof:
+    """With the bound's witness and its clips. The other choices are quickly made again."""
+    proved = bound.certificate
+    clips = {kind: own for kind, own in proved._choices.items() if kind == Clipping.name}
+    return check(problem, proved.witness, Rules(proved.constants), clips)
+
+
 def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
     """By the envelope theorem the witness may stay fixed, and then the floor is N / sum_l D_l.
 
     So d log(root floor) = -1/2 share_l d log D_l. Each D_l depends on client l alone, and one
     pass of the checker with every client nudged gives them all, under any kind of guarantee.
     """
-    problem, proved = bound.problem, bound.certificate
+    problem = bound.problem
     if not 0 < bound.value < math.inf:
         return [0.0] * len(problem.clients)
     dial = Dial.among(problem, quantity)
     nudged = dial.times(problem, NUDGE)
     assert isinstance(nudged, Problem)
-    proof = check(nudged, proved.witness, Rules(proved.constants))
+    proof = _checked(nudged, bound)
     steps = np.full(len(problem.clients), math.log(NUDGE))
     if dial.is_whole:
         sizes = [c.n for c in nudged.clients], [c.n for c in problem.clients]

@@ -97,7 +97,7 @@ def sweep(
     vary: str | Mapping[str, Values],
     *,
     at: Names = None,
-    constants: Constants = "published",
+    constants: Constants = "sharp",
     simulate: Simulate | None = None,
     executor: Executor | None = None,
     journal: storage.FilePath | None = None,

@@ -13,11 +13,13 @@ from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Guarantee, Score
 from vantrees.privacy.budgets import budget
 from vantrees.privacy.overlaps import gamma
+from vantrees.privacy.symmetric import kappa_odd
 from vantrees.proofs import residuals
 from vantrees.proofs.senders import Sender
 from vantrees.study.problem import Client
-from vantrees.study.score_rows import ScoreShape
+from vantrees.study.score_rows import GAUSSIAN, SCALAR, ScoreShape
 
+OF_A_SUM: dict[ScoreShape, ScoreShape] = {"scalar-noise": "any", "gaussian-scalar": "gaussian"}
 NO_CLIP = 9.0  # a Gaussian has less than rounding's worth of mass beyond this
 
 
@@ -61,7 +63,7 @@ def _records(client: Client, copies: int) -> _Records:
         shape = "gaussian" if stated == Score("gaussian") else "gaussian-noise"
     if client.privacy.unit == "record":
         return _Records(client.privacy, shape, copies * client.n)
-    return _Records(client.privacy, "any" if shape == "scalar-noise" else shape, copies)
+    return _Records(client.privacy, OF_A_SUM.get(shape, shape), copies)
 
 
 def _are_alike(clients: Sequence[Client]) -> bool:
@@ -69,7 +71,8 @@ def _are_alike(clients: Sequence[Client]) -> bool:
     first = clients[0]
     sizes = {(c.scale, c.n if c.privacy.unit == "client" else 1) for c in clients}
     return len(sizes) == 1 and all(
-        type(c.fisher) is type(first.fisher) and np.array_equal(c.fisher.values, first.fisher.values)
+        type(c.fisher) is type(first.fisher)
+        and np.array_equal(c.fisher.values, first.fisher.values)
         for c in clients[1:]
     )
 
@@ -88,7 +91,7 @@ def _of_records(groups: tuple[_Records, ...], rank: float | None) -> Allowance:
             wishart = (arb(number).sqrt() + arb(rank).sqrt()) ** 2 + 1
             odds = _least(odds, total * _least(wishart / number, arb(rank)))
         cap = total / (1 + total)
-        if all(group.shape in ("gaussian", "gaussian-noise") for group in groups):
+        if all(group.shape in GAUSSIAN for group in groups):
             cap = _least(cap, _gaussian_cap(total, largest))
         return Allowance(min(balls.up(cap), 1.0), balls.up(sum(kappas, arb(0))), balls.up(odds))
 
@@ -97,12 +100,14 @@ def _kappa(group: _Records) -> arb:
     """The chi-square constant. With delta > 0 there is none."""
     if group.guarantee.is_approximate:
         return arb(math.inf)
+    if group.shape in GAUSSIAN:
+        return arb(kappa_odd(group.guarantee))
     return arb(budget(group.guarantee, 1, 1, "sharp"))
 
 
 def _odds(group: _Records, k: arb) -> arb:
     own = arb(gamma(group.guarantee))
-    return own * group.number if group.shape == "scalar-noise" else k * (1 + own)
+    return own * group.number if group.shape in SCALAR else k * (1 + own)
 
 
 def _gaussian_cap(total: arb, largest: float) -> arb:

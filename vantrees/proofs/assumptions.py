@@ -1,11 +1,20 @@
 """What a bound rests on, in words."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from vantrees.privacy import Constants, Kappa, Public
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.priors import Ball, Box, Gaussian
 from vantrees.study.problem import Problem
+
+Scope = Literal["worst-case", "average"]
+
+
+def scope(problem: Problem) -> Scope:
+    """A prior that adds no information is the limit of wide ranges."""
+    is_range = isinstance(problem.prior, Box | Ball | FunctionPrior)
+    return "worst-case" if is_range or not problem.prior_information.values.any() else "average"
 
 
 def assumptions(
@@ -25,13 +34,16 @@ def assumptions(
     ]
     if scalar:
         lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
-    if any(g.is_approximate for g in guarantees):
+    if constants == "sharp":
+        lines.append(
+            "The sharp bound is this project's own, and is not peer reviewed. The published one is "
+            "the paper's."
+        )
+    if any(g.is_approximate and (constants != "sharp" or not g.lacks_score) for g in guarantees):
         lines.append(
             "With delta > 0 the constant is this project's own, under either choice of constants. "
             "It rests on the tails of the score, and is not peer reviewed."
         )
-    if constants == "sharp":
-        lines.append("The sharp constants are this project's own, and are not peer reviewed.")
     if any(isinstance(g, Kappa) for g in guarantees):
         lines.append("A client's own kappa is taken on trust.")
     if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):

@@ -78,7 +78,9 @@ def check(
             on_client(place)
             seen, terms = Seen(y, sender.clients), []
             for kind in (kind for kind in kinds if kind.applies(sender)):
-                own = (choices or {}).get(kind.name, {}).get(str(place)) or kind.choose(sender, seen)
+                own = (choices or {}).get(kind.name, {}).get(str(place)) or kind.choose(
+                    sender, seen
+                )
                 terms.append(_Term(kind.enclosure(sender, seen, own), kind.name, own))
             # Any of them is valid. One that is not finite has the upper end infinity.
             least = min(terms, key=lambda term: balls.up(term.ball)) if terms[1:] else terms[0]

@@ -53,7 +53,10 @@ class Clipping(ClientBound):
             return arb(math.inf)
         is_pooled, turn = sender.rules.setting == "curator", np.reshape(choices[1:], (terms, terms))
         with np.errstate(all="ignore"):
-            parts = [_sums(c, c.count if is_pooled else 1, witness, choices[0], turn) for c in sender.clients]
+            parts = [
+                _sums(c, c.count if is_pooled else 1, witness, choices[0], turn)
+                for c in sender.clients
+            ]
         total = reduce(lambda a, b: _Sums(*(x + y for x, y in zip(a, b, strict=True))), parts)
         squared = total.size**2 + total.wobble
         noise = total.size * spectrum_of(total.spread).top(1) + total.wobble / terms
@@ -101,7 +104,9 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, radius: float, tu
     rest, lengths = y - split, lengths * is_split
     clip = radius * float(root_gamma * float(np.abs(witness.y).max()) / square.sqrt())
     thresholds = np.nan_to_num(clip / lengths)
-    moments = residuals.of_gaussian(dim, thresholds) if rows.is_gaussian else residuals.of_any(thresholds)
+    moments = (
+        residuals.of_gaussian(dim, thresholds) if rows.is_gaussian else residuals.of_any(thresholds)
+    )
 
     left, squares = _by_person(people, np.vecdot(rest, rest)), lengths**2
     cross = 2 * _by_person(people, np.vecdot(rest, split)) * moments.cross / dim
@@ -111,8 +116,14 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, radius: float, tu
     weights = np.divide(moments.mean, dim * lengths, out=0 * lengths, where=is_split)
     spread = split.T @ (split * (weights if people is None else weights[people])[:, None])
     blur = arb_mat(terms, terms, [arb(0, error * size.abs_upper() + UNDERFLOW)] * terms**2)
-    variance, share, fourth = total(squares * moments.variance), 1 - 1 / arb(terms), 3 * arb(dim) / (dim + 2)
-    scatter = share * fourth * variance + (share * fourth - 1 / arb(dim) + 1 / arb(terms)) * mean_squares
+    variance, share, fourth = (
+        total(squares * moments.variance),
+        1 - 1 / arb(terms),
+        3 * arb(dim) / (dim + 2),
+    )
+    scatter = (
+        share * fourth * variance + (share * fourth - 1 / arb(dim) + 1 / arb(terms)) * mean_squares
+    )
     weight, spare = (arb(x) * copies * arb(1, ROUNDOFF) for x in (weight, spare))
     linear, quadratic = weight * root_gamma * square.sqrt(), root_gamma**2 * square
     return _Sums(

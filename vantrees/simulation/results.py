@@ -102,7 +102,7 @@ def simulate(
     """Draw theta from the bound's prior, draw records, run each protocol and average its loss.
 
     - `problem`: a study from a named model, or the path of a file from `save_scenario`.
-    - `constants`: by default the published ones, or that file's.
+    - `constants`: by default "sharp", or that file's.
     - `protocols`: by default the model's own. Each is "clipped-mean", "projection",
       "geometry-aware", "gradient-descent", "subset-selection", "noisy-histogram", or your own
       function from a federation to a tensor of estimates, trials x parameters.
@@ -148,7 +148,7 @@ def save_scenario(
     problem: "Study",
     path: storage.FilePath,
     *,
-    constants: str = "published",
+    constants: str = "sharp",
     embed_rows: bool = False,
 ) -> float:
     """Write what `simulate` needs as JSON at `path`, and return the lower bound in it.
@@ -177,7 +177,7 @@ def _scenario(problem: Any, constants: str | None) -> tuple[Scenario, list[str]]
     if not isinstance(problem, str | os.PathLike):
         from vantrees.simulation.preparing import scenario_of
 
-        return scenario_of(problem, "published" if constants is None else constants), []
+        return scenario_of(problem, "sharp" if constants is None else constants), []
     scenario, is_proved = saved.load(path := Path(problem))
     own = scenario.constants
     if (

@@ -11,6 +11,7 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Diagonal
+from vantrees.proofs.checker import Choices
 from vantrees.solvers import closed_form, descent, newton, one_client, sdp, water_filling
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
@@ -41,6 +42,7 @@ class Solution:
     upper: float
     trouble: str | None = None
     blind_spot: Array | None = None
+    choices: Choices | None = None
 
 
 def solve(
@@ -58,13 +60,16 @@ def solve(
     name: str = method
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
-            found = _for_top_k(problem, rules, method, stop, memory, resolved)
+            found = from_information(problem, rules, method, stop, memory, resolved)
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
                 better = Proposal(found.witness, math.inf, FAILED)
                 with suppress(*NUMERICAL_ERRORS):
                     better = descent.solve(problem, rules, found.witness, loss, stop)
                 found = Solution("descent", better.witness, better.upper, better.trouble)
+            if found.blind_spot is None and rules.is_sharp:
+                with suppress(*NUMERICAL_ERRORS):
+                    found = _from_rows(problem, rules, found, stop)
         if np.isfinite(found.witness).all():
             # Any multiple of a witness proves the same, and a certificate limits its entries.
             size = max(1.0, 2 * np.abs(found.witness).max() / limits.NUMBER)
@@ -75,15 +80,16 @@ def solve(
     return Solution(name, loss_as_witness(problem), math.inf, FAILED)
 
 
-def _for_top_k(
+def from_information(
     problem: Problem,
     rules: Rules,
     method: Method,
     stop: Stop,
     memory: Memory | None,
-    resolved: bool,
+    resolved: bool = False,
 ) -> Solution:
-    if method == "auto" and water_filling.applies(problem):
+    """The convex program, which knows each client's Fisher information and its allowance."""
+    if method == "auto" and water_filling.applies(problem, rules):
         return Solution("closed-form", *water_filling.solve(problem, rules))
     literal = method in get_args(sdp.Backend)
     program = reduce(problem, rules, literal, memory.factors if memory else factorise, resolved)
@@ -96,6 +102,17 @@ def _for_top_k(
     proposal = solver(program, stop)
     witness = program.restore(proposal.witness)
     return Solution(name, witness, proposal.upper * program.scale, proposal.trouble)
+
+
+def _from_rows(problem: Problem, rules: Rules, found: Solution, stop: Stop) -> Solution:
+    if not any(client.rows_of_score for client in problem.clients):
+        return found
+    from vantrees.solvers import clipping  # it loads SciPy
+
+    if not (better := clipping.solve(problem, rules, found.witness, stop)):
+        return found
+    proposal, choices = better
+    return Solution("clipping", proposal.witness, proposal.upper, proposal.trouble, None, choices)
 
 
 def loss_as_witness(problem: Problem, as_matrix: bool = False) -> Array:

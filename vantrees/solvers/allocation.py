@@ -77,7 +77,9 @@ def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
     factors = {place: rows for stack in memory.stacks for place, rows in zip(*stack, strict=True)}
     parts: list[Diagonal | Factor] = []
     place = 0
-    largest, regions = regions_of(problem.clients, dim, rules, losses.terms(problem.loss_weights, dim))
+    largest, regions = regions_of(
+        problem.clients, dim, rules, losses.terms(problem.loss_weights, dim)
+    )
     for index, (client, share) in enumerate(zip(problem.clients, largest.tolist(), strict=True)):
         place += share > 0
         weight, state = client.n * client.scale * share, memory.states.get(place) if share else None

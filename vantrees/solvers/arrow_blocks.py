@@ -86,7 +86,9 @@ class _Move:
         pull = level * (steps / self.steps)[:, None] * regions.bends
         free, prices = shares * (1 - shares), regions.prices(shares)
         points = self.logits + 2 * pull * mirror(regions, shares)
-        response = Response.of(regions, self.filling, points, free / (1 + 2 * free * pull * prices**1.5))
+        response = Response.of(
+            regions, self.filling, points, free / (1 + 2 * free * pull * prices**1.5)
+        )
         derivative = MatrixDerivative(self, steps, response, 1e-6)
         derivative.stiffness = self._stiffness(derivative)
         return derivative

@@ -1,7 +1,7 @@
 """Any bounds on the clients, by their values and gradients alone: L-BFGS on the witness.
 
-The floor is the maximum of 2 <Y, C> - Tr(Y' J_pi Y) - sum_l D_l(Y). The other solvers know only
-top_k. This one starts from their witness where another kind of bound applies.
+The floor is the maximum of 2 <Y, C> - Tr(Y' J_pi Y) - sum_l D_l(Y). The other solvers know the
+kinds that are `SOLVED`. This one starts from their witness where another kind applies.
 """
 
 from collections.abc import Sequence
@@ -10,24 +10,29 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics import matrices
+from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.checker import KINDS
+from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import Sender, senders
 from vantrees.proofs.top_k import TopK
 from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
+from vantrees.solvers.quasi_newton import minimum
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
+SOLVED = TopK, AddedNoise, Clipping
+
 
 def applies(problem: Problem, rules: Rules) -> bool:
-    others = [kind for kind in KINDS if not isinstance(kind, TopK)]
-    return any(kind.applies(sender) for kind in others for sender in senders(problem, rules))
+    others = (kind for kind in KINDS if not isinstance(kind, SOLVED))
+    return any(
+        any(map(kind.applies, senders(problem.clients, problem.dim, rules))) for kind in others
+    )
 
 
 def solve(problem: Problem, rules: Rules, start: Array, loss: Array, stop: Stop) -> Proposal:
-    """`upper` is an estimate here: the value, plus what a quadratic model says is left to gain."""
-    from scipy.optimize import minimize
-
-    everyone = senders(problem, rules)
+    """`upper` is an estimate here: the value, plus what seems left to gain."""
+    everyone = senders(problem.clients, problem.dim, rules)
 
     def denominator(y: Array) -> tuple[float, Array]:
         gradient = 2 * problem.prior_information.times(y)
@@ -52,26 +57,14 @@ def solve(problem: Problem, rules: Rules, start: Array, loss: Array, stop: Stop)
         slope = units * gradient if y.ndim == 1 else units.T @ gradient
         return (value - 2 * float(np.vdot(y, loss))) / size, slope.ravel() / size
 
-    def watch(_: Array) -> None:
-        if stop.seconds_left <= 0:
-            raise StopIteration
-
-    options = {"ftol": stop.tol * 1e-3, "gtol": stop.tol}
-    found = minimize(  # type: ignore[call-overload]
-        objective,
-        np.zeros(shape).ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        callback=watch,
-        options=options,
-    )
-    upper = size * (found.jac @ found.jac / 4 - found.fun)
-    return Proposal(witness(found.x), upper, TIME_LIMIT if stop.seconds_left <= 0 else None)
+    found = minimum(objective, int(np.prod(shape)), stop)
+    trouble = TIME_LIMIT if stop.seconds_left <= 0 else None
+    return Proposal(witness(found.point), size * (found.left - found.value), trouble)
 
 
 def _least(sender: Sender, y: Array) -> tuple[float, Array]:
     terms = (kind.value(sender, y) for kind in KINDS if kind.applies(sender))
-    return min(terms, key=lambda term: term[0])
+    return min(filter(None, terms), key=lambda term: term[0])
 
 
 def _whitening(problem: Problem, everyone: Sequence[Sender], y: Array) -> Array:

@@ -38,7 +38,10 @@ def solve(program: Program, stop: Stop) -> Proposal:
     fixed = np.maximum(np.vecdot(basis.T, basis.T @ program.fixed), 0)[:, None]
     gains, loss = np.maximum(gains, 0)[:, None], basis.T @ program.loss
     terms = loss.shape[1]
-    shares, turn = np.repeat(regions.even(terms), terms), np.eye(terms)  # W = turn diag(shares) turn'
+    shares, turn = (
+        np.repeat(regions.even(terms), terms),
+        np.eye(terms),
+    )  # W = turn diag(shares) turn'
     room = 1 - (bend := regions.bends.item())
     best, lower, upper = loss, 0.0, np.inf
     for _ in range(STEPS):

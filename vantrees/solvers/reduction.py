@@ -159,7 +159,9 @@ def _diagonal_program(
     )
 
 
-def _matrix_program(columns: Array, stacks: list[Stack], regions: Regions) -> Program | Unidentified:
+def _matrix_program(
+    columns: Array, stacks: list[Stack], regions: Regions
+) -> Program | Unidentified:
     dim = len(columns)
     parts = [
         (rows[part], regions[places[part]], places[part])

@@ -19,7 +19,10 @@ def applies(problem: Problem, rules: Rules) -> bool:
     if not (isinstance(problem.prior, Sobolev) and problem.loss is None):
         return False
     isotropic = all(client.fisher.dim is None for client in problem.clients)
-    return isotropic and not regions_of(problem.clients, problem.dim, rules, problem.dim)[1].bends.any()
+    return (
+        isotropic
+        and not regions_of(problem.clients, problem.dim, rules, problem.dim)[1].bends.any()
+    )
 
 
 def solve(problem: Problem, rules: Rules) -> tuple[Array, float]:

@@ -31,7 +31,8 @@ class Client:
     Clients that name the same `site` are parts of it, which planning treats as one.
     `score_shape` says what else is known of an observation's score, which can raise a sharp floor:
     "gaussian" if all are Gaussian with one law, "gaussian-noise" if each is Gaussian given its
-    covariates, and "scalar-noise" if each is a fixed vector times one random number.
+    covariates, "scalar-noise" if each is a fixed vector times one random number, and
+    "gaussian-scalar" if that number is Gaussian.
     To change it with `dataclasses.replace`, pass both `fisher` and `factor`, one of them None.
     """
 

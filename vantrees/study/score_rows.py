@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Matrix
 
-ScoreShape = Literal["any", "gaussian-noise", "gaussian", "scalar-noise"]
+ScoreShape = Literal["any", "gaussian-noise", "gaussian", "scalar-noise", "gaussian-scalar"]
 SCORE_SHAPES: tuple[ScoreShape, ...] = get_args(ScoreShape)
+GAUSSIAN: tuple[ScoreShape, ...] = "gaussian", "gaussian-noise", "gaussian-scalar"
+SCALAR: tuple[ScoreShape, ...] = "scalar-noise", "gaussian-scalar"
 Indices = NDArray[np.intp]
 
 

@@ -32,7 +32,7 @@ def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlati
     if multiples.any():
         rows = rows * (multiples == 0)
     if people is not None and correlation:
-        rows = _decorrelated(rows, people, correlation)
+        rows = decorrelated(rows, people, correlation)
     upper = upper_factor(_condensed(rows))
     upper[0] += upper[0, 0] * multiples
     return upper
@@ -53,7 +53,7 @@ def _condensed(rows: Array) -> Array:
     return np.vstack([*triangles, rows[end:]])
 
 
-def _decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
+def decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
     """V^-1/2 Z. For a person's m rows V has the eigenvalue 1 + (m - 1) r along their mean, and
     1 - r across it."""
     _, person, sizes = np.unique(people, return_inverse=True, return_counts=True)

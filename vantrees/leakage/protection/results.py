@@ -95,7 +95,7 @@ def protection(
     distortion: float | None = None,
     output: Output = "unbiased",
     privacy: Literal["ldp", "mbp", "mbp-uniform"] = "ldp",
-    constants: Constants = "published",
+    constants: Constants = "sharp",
 ) -> Protection:
     """The least E|Z - x|^2 of a private release Z of a unit vector x in `dim` dimensions.
 

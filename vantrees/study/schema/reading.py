@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from vantrees.base import checks, limits
@@ -12,12 +13,13 @@ from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
 from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.problem import Client, Problem, place_of
-from vantrees.study.schema import guarantees
+from vantrees.study.schema import design_rows, guarantees
 
 FORMAT = 2
 REMARKS = ("assumptions", "caveats")
 KEYS = ("parameters", "model", "prior", "loss", "privacy", "clients", "format", *REMARKS)
 CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)
+INFORMATION_KEYS = ("fisher", "factor", "scale", "site", "score_shape", "score_rows")
 
 
 def _from_table(prior: type[Prior], *keys: str) -> Callable[..., Prior]:
@@ -77,9 +79,14 @@ class Document:
         """The problem of a document whose clients state their own information."""
         clients = []
         for index in self.client_indices():
-            with self.client_table(index, ("fisher", "factor", "scale", "site")) as entries:
+            with self.client_table(index, INFORMATION_KEYS) as entries:
+                rows = entries.pop("score_rows", None)
                 information = {k: v for k, v in entries.items() if k not in CLIENT_KEYS}
-                clients.append(self.client(entries, **information))
+                client = self.client(entries, **information)
+                if rows is not None:
+                    with inside("score_rows"):
+                        client = replace(client, _score_rows=design_rows.read(rows, client.fisher))
+                clients.append(client)
         return self.problem(clients)
 
     def problem(

@@ -11,6 +11,7 @@ from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Target
 from vantrees.study.priors import Ball, Box, Gaussian
 from vantrees.study.problem import Client, Problem, parameter_names
+from vantrees.study.schema import design_rows
 
 
 def problem_table(problem: Problem) -> dict[str, Any]:
@@ -48,6 +49,8 @@ def _client_table(client: Client) -> dict[str, Any]:
         **guarantee_table(client.privacy),
         "scale": client.scale,
         "factor" if isinstance(client.fisher, Factor) else "fisher": client.fisher.values.tolist(),
+        **({"score_shape": client.score_shape} if client.score_shape != "any" else {}),
+        **({"score_rows": design_rows.table(rows)} if (rows := client.rows_of_score) else {}),
     }
 
 

@@ -1,0 +1,171 @@
+"""The sums over people in the clipping bound, and their gradients: in floats, many sites at once.
+
+`proofs.clipping` has the formula. Arrays run over sites, then terms of the loss, then rows.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from vantrees.base.checks import Array
+from vantrees.numerics import threads
+from vantrees.privacy.overlaps import gamma
+from vantrees.proofs.senders import Sender
+from vantrees.study.problem import Client
+from vantrees.study.score_rows import ScoreRows
+
+SHORTEST, FARTHEST = 1e-100, 100.0  # a length, and a threshold that no residual passes
+
+
+class Sums(NamedTuple):
+    """For each site or sender: sum E|s - f|^2, E A, Var A, V, E M, and -d E A / d radius."""
+
+    signal: Array
+    size: Array
+    wobble: Array
+    scatter: Array
+    spread: Array
+    fall: Array
+
+
+class Slopes(NamedTuple):
+    """For each site, in its rows of the witness, in its log radius and in its Turn."""
+
+    witness: Array
+    radius: Array
+    turn: Array
+
+
+class _Site(NamedTuple):
+    owner: int
+    client: Client
+    rows: ScoreRows
+    copies: int
+
+
+class Batch:
+    """Sites of about one height, padded with zeros. `owners` has each one's sender."""
+
+    def __init__(self, sites: Sequence[_Site], terms: int) -> None:
+        first, height = sites[0].rows, max(len(site.rows.values) for site in sites)
+        self.owners = np.array([site.owner for site in sites])
+        self.places = np.array([site.rows.places for site in sites])
+        (people, self.dim), self.is_gaussian = first.units(terms), first.is_gaussian
+        self.rows = _padded([site.rows.values.T for site in sites], height)
+        self.people = None
+        if people is not None:
+            owned = [site.rows.people for site in sites if site.rows.people is not None]
+            self.people = _padded(owned, height) + height * np.arange(len(sites))[:, None]
+        copies = [np.multiply(rows.copies(c.n, terms), k) for _, c, rows, k in sites]
+        self.weight, self.spare = np.transpose(copies)[..., None]
+        self.unit = np.sqrt([[[c.scale * len(rows.sizes)]] for _, c, rows, _ in sites])
+        self.root = np.sqrt([[gamma(site.client.privacy)] for site in sites])
+
+    def sums(
+        self, witness: Array, radii: Array, turns: Array
+    ) -> tuple[Sums, Callable[[Sums], Slopes]]:
+        """And a function from the bound's slopes in these sums, where the signal's is 1."""
+        dim, weight, root, terms = self.dim, self.weight, self.root, witness.shape[1]
+        kept = np.eye(terms) - turns
+        y = (witness[self.places] * self.unit).mT @ self.rows
+        split = kept.mT @ y
+        length = np.maximum(np.sqrt(self._mean(split, split)), SHORTEST)
+        t = np.minimum(radii[:, None] * root / length, FARTHEST)
+        tail, mean, square = _moments(dim if self.is_gaussian else 0, t)
+        cross, overlap, outside = square + t * mean, self._mean(y, split), length * mean
+        squares, mean_squares = (
+            np.vecdot(x, z)[:, None] for x, z in [(length * square, length), (outside, outside)]
+        )
+        pull = self._by_row(mean / length) * (weight * root / dim)[..., None]
+        share = 1 - 1 / terms
+        fourth = share * 3 * dim / (dim + 2)
+        # Var A and V, as multiples of `squares` and of `mean_squares`.
+        of_wobble = root**2 * weight, root**2 * (self.spare - weight)
+        of_scatter = (
+            fourth * of_wobble[0],
+            root**2 * (self.spare * share - weight * (1 / dim - 1 / terms)),
+        )
+        total = np.vecdot(y, y).sum(axis=1) - 2 * np.vecdot(overlap, cross) + squares[:, 0]
+        sums = Sums(
+            weight[:, 0] * np.maximum(total, 0),
+            (weight * root)[:, 0] * outside.sum(axis=1),
+            *((a * squares + b * mean_squares)[:, 0] for a, b in (of_wobble, of_scatter)),
+            split * pull @ split.mT,
+            (weight * root**2)[:, 0] * tail.sum(axis=1),
+        )
+
+        def slopes(by: Sums) -> Slopes:
+            wobble, scatter = by.wobble[:, None], by.scatter[:, None]
+            by_squares = 2 * (weight + wobble * of_wobble[0] + scatter * of_scatter[0]) * length**2
+            by_outside = 2 * (wobble * of_wobble[1] + scatter * of_scatter[1]) * outside
+            by_outside = (by_outside + weight * root * by.size[:, None]) * length
+            turned = by.spread @ split
+            by_pull = weight * root * self._mean(turned, split) / length
+            # In log t, and in log length.
+            by_t = t * (
+                2 * weight * overlap * (mean + t * tail)
+                - by_squares * mean
+                - (by_outside + by_pull) * tail
+            )
+            by_length = by_squares * square + (by_outside - by_pull) * mean - by_t
+            by_overlap = self._by_row(2 * weight / dim * cross)
+            by_split = self._by_row(by_length / (dim * length**2)) * split - by_overlap * y
+            by_split += 2 * pull * turned
+            by_y = 2 * weight[..., None] * y - by_overlap * split + kept @ by_split
+            return Slopes(self.rows @ by_y.mT * self.unit, by_t.sum(axis=1), -y @ by_split.mT)
+
+        return sums, slopes
+
+    def _mean(self, one: Array, other: Array) -> Array:
+        """Each person's inner product, over the dimension of their residual."""
+        products: Array = np.einsum("ljh,ljh->lh", one, other)
+        if self.people is None:
+            return products
+        totals = np.bincount(self.people.ravel(), products.ravel(), products.size)
+        return totals.reshape(products.shape) / self.dim
+
+    def _by_row(self, values: Array) -> Array:
+        return (values if self.people is None else values.ravel()[self.people])[:, None]
+
+
+def batches(senders: Sequence[Sender], terms: int) -> Iterator[Batch]:
+    alike = defaultdict(list)
+    for owner, sender in enumerate(senders):
+        for client in sender.clients:
+            rows = client.rows_of_score
+            assert rows
+            (people, dim), (height, width) = rows.units(terms), rows.values.shape
+            copies = client.count if sender.rules.setting == "curator" else 1
+            key = height.bit_length(), width, dim, people is None, rows.is_gaussian
+            alike[key].append(_Site(owner, client, rows, copies))
+    for (bits, *_), sites in alike.items():
+        step = max(threads.BATCH // (4 * terms << bits), 1)
+        yield from (Batch(sites[at : at + step], terms) for at in range(0, len(sites), step))
+
+
+def _padded(arrays: Sequence[Array], height: int) -> Array:
+    if len(arrays) == 1:
+        return arrays[0][None]
+    stack = np.zeros((len(arrays), *arrays[0].shape[:-1], height), arrays[0].dtype)
+    for slot, values in zip(stack, arrays, strict=True):
+        slot[..., : values.shape[-1]] = values
+    return stack
+
+
+def _moments(dim: int, t: Array) -> tuple[Array, Array, Array]:
+    """P(R > t), E (R - t)_+ and E (R - t)_+^2, for the length R of N(0, I_dim). Dimension 0 has R = 1."""
+    if not dim:
+        mean = np.maximum(1 - t, 0)
+        return np.sign(mean), mean, mean**2
+    x = t * t / 2
+    if dim == 1:
+        tail = special.erfc(t / math.sqrt(2))
+        mean = math.sqrt(2 / math.pi) * np.exp(-np.minimum(x, 700)) - t * tail
+        return tail, mean, tail - t * mean
+    tail, above = special.gammaincc(dim / 2, x), special.gammaincc(dim / 2 + 1, x)
+    first = math.sqrt(2) * special.poch(dim / 2, 0.5) * special.gammaincc(dim / 2 + 0.5, x)
+    return tail, first - t * tail, dim * above - 2 * t * first + 2 * x * tail

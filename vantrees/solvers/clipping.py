@@ -1,0 +1,216 @@
+"""The sharp bound from a table's rows: L-BFGS on the witness and on each sender's split at once.
+
+It starts from the witness that the information alone gives, and keeps that if it gains nothing.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from vantrees.base import limits
+from vantrees.base.checks import Array
+from vantrees.numerics import matrices, threads
+from vantrees.privacy.overlaps import gamma
+from vantrees.proofs.checker import Choices
+from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.senders import Sender, senders
+from vantrees.solvers.clipped_sums import Sums, batches
+from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
+from vantrees.solvers.quasi_newton import minimum
+from vantrees.solvers.spectral import Spectral
+from vantrees.study import losses
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
+from vantrees.study.score_rows import Indices
+
+# The largest eigenvalue has kinks, so the Schatten norms of these orders stand in for it in turn.
+ORDERS = (60.0, 1000.0)
+# A search takes about this many operations, so that its result does not depend on the clock.
+WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 8, 150
+SLIGHT = 1e-9  # a share that floats cannot resolve
+
+
+class _Split(NamedTuple):
+    """For each sender. The radius is in the units of the witness."""
+
+    radii: Array
+    turns: Array
+
+
+class _Terms:
+    """The clipping bounds of some senders."""
+
+    def __init__(self, own: Sequence[Sender], terms: int) -> None:
+        self.batches, self.terms = list(batches(own, terms)), terms
+        is_pooled = own[0].rules.setting == "curator"
+        self.counts = np.array([1.0 if is_pooled else sender.clients[0].count for sender in own])
+        rows = sum(
+            batch.rows.size * terms + batch.rows[:, 0].size * (3 * terms**2 + 100)
+            for batch in self.batches
+        )
+        self.steps = int(
+            np.clip(WORK / (rows + 30 * len(own) * terms**3), FEWEST_STEPS, MOST_STEPS)
+        )
+
+    def sums(self, y: Array, split: _Split) -> Sums:
+        return self._added([b.sums(y, *(x[b.owners] for x in split))[0] for b in self.batches])
+
+    def values(self, y: Array, split: _Split) -> Array:
+        return self.counts * _bounds(self.sums(y, split), math.inf)[0]
+
+    def gradient(self, y: Array, split: _Split, order: float) -> tuple[float, Array, _Split]:
+        """Of their sum. The slopes are in the logarithms of the radii."""
+        parts = [batch.sums(y, *(x[batch.owners] for x in split)) for batch in self.batches]
+        values, by = _bounds(self._added([sums for sums, _ in parts]), order)
+        by_y, by_split = np.zeros(y.shape), _Split(*map(np.zeros_like, split))
+        for batch, (_, slopes) in zip(self.batches, parts, strict=True):
+            found, counts = slopes(Sums(*(x[batch.owners] for x in by))), self.counts[batch.owners]
+            np.add.at(by_y, batch.places, found.witness * counts[:, None, None])
+            np.add.at(by_split.radii, batch.owners, found.radius * counts)
+            np.add.at(by_split.turns, batch.owners, found.turn * counts[:, None, None])
+        return float(self.counts @ values), by_y, by_split
+
+    def first_split(self, y: Array, turns: Array) -> _Split:
+        """The best radius is near lambda_max(E M), which falls as it grows. Newton's method rises to it."""
+        split = _Split(np.zeros(len(turns)), turns)
+        for _ in range(20):
+            sums = self.sums(y, split)
+            top = np.linalg.eigvalsh(sums.spread)[:, -1]
+            step = (top - split.radii) / (1 + sums.fall * top * matrices.reciprocal(sums.size))
+            split = _Split(np.maximum(split.radii + step, split.radii / 2), turns)
+            if (np.abs(step) <= 0.05 * split.radii).all():
+                break
+        return split
+
+    def _added(self, parts: Sequence[Sums]) -> Sums:
+        totals = Sums(*(np.zeros((len(self.counts), *x.shape[1:])) for x in parts[0]))
+        for batch, sums in zip(self.batches, parts, strict=True):
+            for total, part in zip(totals, sums, strict=True):
+                np.add.at(total, batch.owners, part)
+        return totals
+
+
+def _bounds(sums: Sums, order: float) -> tuple[Array, Sums]:
+    """Each sender's D, and its slopes in the sums."""
+    terms = sums.spread.shape[-1]
+    values, vectors = np.linalg.eigh(sums.spread)
+    ratios = np.clip(values * matrices.reciprocal(values[:, -1:]), 0, 1)
+    norms = np.maximum((ratios**order).sum(axis=1), 1) ** (1 / order)
+    top, weights = values[:, -1] * norms, (ratios / norms[:, None]) ** (order - 1)
+    squared, scatter = sums.size**2 + sums.wobble, (1 - 1 / terms) * sums.scatter
+    root = np.sqrt(np.maximum(squared * scatter, 0))
+    half = matrices.reciprocal(root) / 2
+    by_size, by_wobble = top + 2 * sums.size * scatter * half, 1 / terms + scatter * half
+    by_spread = vectors * (sums.size[:, None] * weights)[:, None] @ vectors.mT
+    by = sums._replace(
+        size=by_size, wobble=by_wobble, scatter=(1 - 1 / terms) * squared * half, spread=by_spread
+    )
+    return sums.signal + sums.size * top + sums.wobble / terms + root, by
+
+
+def solve(
+    problem: Problem, rules: Rules, start: Array, stop: Stop
+) -> tuple[Proposal, Choices] | None:
+    """`upper` is an estimate here: the value, plus what seems left to gain."""
+    everyone, terms = senders(problem.clients, problem.dim, rules), start.shape[-1]
+    places = np.flatnonzero([Clipping().applies(sender) for sender in everyone])
+    if start.ndim == 1 or not 0 < len(places) * terms**2 <= limits.SPLIT_NUMBERS:
+        return None
+    with threads.mapper([0]):  # the matrices are too narrow for BLAS's threads
+        return _Search(problem, everyone, start, stop).run(places)
+
+
+class _Search:
+    """The witness is scaled so that its denominator is 1, and the loss so that <Y, C> is 1 too."""
+
+    def __init__(
+        self, problem: Problem, everyone: Sequence[Sender], start: Array, stop: Stop
+    ) -> None:
+        self.prior, self.everyone, self.stop = problem.prior_information, everyone, stop
+        self.spectral = Spectral(everyone, problem.dim, start.shape[1])
+        start = start / np.abs(start).max()
+        self.start = start / math.sqrt(self.denominator(start, self.spectral.values(start)))
+        loss = losses.columns(problem.loss_weights, problem.dim)
+        self.unit = float(np.vdot(self.start, loss))
+        self.loss = loss / self.unit
+
+    def denominator(self, y: Array, terms: Array) -> float:
+        return float(np.vdot(y, self.prior.times(y)) + terms.sum())
+
+    def run(self, places: Indices) -> tuple[Proposal, Choices] | None:
+        y, terms = self.start, self.start.shape[1]
+        plain, whole = self.spectral.values(y), np.trace(self.spectral.grams(y), axis1=1, axis2=2)
+        if not len(
+            places := places[(plain > SLIGHT * whole)[places] & (whole > SLIGHT**2)[places]]
+        ):
+            return None
+        own = self.terms(places)
+        least = np.array([min(gamma(c.privacy) for c in self.everyone[p].clients) for p in places])
+        split = own.first_split(y, np.eye(terms) * (least / (1 + least))[:, None, None])
+        if terms > 1 and (own.values(y, split) > plain[places]).any():
+            split = self.descend(own, places, y, split, ORDERS[0], own.steps // 4, is_fixed=True)[1]
+        # A near miss may still win as the witness moves.
+        if not (wins := own.values(y, split) < 1.03 * plain[places]).any():
+            return None
+        if not wins.all():
+            places, split = places[wins], _Split(*(x[wins] for x in split))
+            own = self.terms(places)
+        for order in ORDERS if terms > 1 else [math.inf]:
+            y, split, left = self.descend(own, places, y, split, order, own.steps)
+        values = self.spectral.values(y)
+        values[places] = np.minimum(values[places], own.values(y, split))
+        if not (gain := np.vdot(y, self.loss) ** 2 / self.denominator(y, values)) > 1 + SLIGHT:
+            return None
+        rows = np.c_[split.radii / np.abs(y).max(), split.turns.reshape(len(places), -1)]
+        choices = {Clipping.name: dict(zip(map(str, places.tolist()), rows.tolist(), strict=True))}
+        trouble = TIME_LIMIT if self.stop.seconds_left <= 0 else None
+        return Proposal(y, self.unit**2 * (gain + left), trouble), choices
+
+    def terms(self, places: Indices) -> _Terms:
+        return _Terms([self.everyone[place] for place in places], self.start.shape[1])
+
+    def descend(
+        self,
+        own: _Terms,
+        places: Indices,
+        y: Array,
+        split: _Split,
+        order: float,
+        steps: int,
+        is_fixed: bool = False,
+    ) -> tuple[Array, _Split, float]:
+        """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1."""
+        terms, grams, values = y.shape[1], self.spectral.grams(y), self.spectral.values(y)
+        values[places] = own.values(y, split)
+        whole = np.trace(grams, axis1=1, axis2=2)
+        passed = np.clip(values * matrices.reciprocal(whole), SLIGHT, 1 - 1e-5)
+        information = self.prior.times(np.eye(len(y))) + self.spectral.information(passed)
+        of_y = np.zeros((len(y), 0)) if is_fixed else matrices.whitening(information)
+        lost = (1 - passed)[places]
+        of_radii = (values[places] * passed[places] * lost) ** -0.5
+        sizes, vectors = np.linalg.eigh(grams[places] * lost[:, None, None])
+        of_turns = vectors / np.sqrt(np.maximum(sizes, 0) + 0.01 * sizes[:, -1:])[:, None]
+        ends = np.cumsum([of_y.shape[1] * terms, len(places), split.turns.size])
+        others = self.spectral.without(places)
+
+        def moved(step: Array) -> tuple[Array, _Split]:
+            along, radii, turns = np.split(step, ends[:-1])
+            radii = split.radii * np.exp(np.clip(of_radii * radii, -30, 30))
+            turns = split.turns + of_turns @ turns.reshape(split.turns.shape)
+            return y + of_y @ along.reshape(-1, terms), _Split(radii, turns)
+
+        def objective(step: Array) -> tuple[float, Array]:
+            at, split = moved(step)
+            value, by_y, by_split = own.gradient(at, split, order)
+            if not is_fixed:
+                rest, by_rest = others.gradient(at)
+                pull = self.prior.times(at) - 2 * self.loss
+                value += rest + float(np.vdot(at, pull))
+                by_y += by_rest + 2 * (pull + self.loss)
+            slopes = of_y.T @ by_y, of_radii * by_split.radii, of_turns.mT @ by_split.turns
+            return value, np.concatenate(slopes, axis=None)
+
+        found = minimum(objective, ends[-1], self.stop, steps)
+        return *moved(found.point), found.left

@@ -1,0 +1,48 @@
+"""A site's rows as plain tables, for a certificate that embeds them."""
+
+from typing import Any
+
+import numpy as np
+
+from vantrees.base import checks
+from vantrees.base.errors import InputError
+from vantrees.numerics.matrices import Factor, Matrix, reciprocal
+from vantrees.study.score_rows import Indices, ScoreRows
+
+REQUIRED = ("values", "places", "gaussian")
+
+
+def table(rows: ScoreRows) -> dict[str, Any]:
+    entries = {"values": rows.values.tolist(), "places": rows.places, "gaussian": rows.is_gaussian}
+    return entries if rows.people is None else entries | {"people": rows.people.tolist()}
+
+
+def read(given: object, fisher: Matrix) -> ScoreRows:
+    entries = checks.table(given, (*REQUIRED, "people"), REQUIRED)
+    values = checks.array("values", entries["values"])
+    if values.ndim != 2 or not isinstance(fisher, Factor):
+        raise InputError("values must be a list of rows, and the client must have a factor.")
+    places = _indices("places", entries["places"], values.shape[1], fisher.values.shape[1])
+    if len(set(places)) < len(places) or np.delete(fisher.values, places, axis=1).any():
+        raise InputError("places must list each column that the factor uses, once.")
+    units = reciprocal(np.linalg.norm(fisher.values[:, places], axis=0))
+    ours, theirs = values * units, fisher.values[:, places] * units
+    with np.errstate(all="ignore"):
+        if values[:, units == 0].any() or not np.allclose(
+            ours.T @ ours, theirs.T @ theirs, 0, 1e-9
+        ):
+            raise InputError("these rows do not have the information that the factor states.")
+    people = None
+    if "people" in entries:
+        given = _indices("people", entries["people"], len(values), len(values))
+        people = np.unique(given, return_inverse=True)[1]
+    return ScoreRows(
+        values, places.tolist(), people, checks.flag("gaussian", entries["gaussian"]), fisher
+    )
+
+
+def _indices(name: str, given: object, length: int, end: int) -> Indices:
+    numbers = checks.array(name, given)
+    if numbers.shape != (length,) or ((numbers < 0) | (numbers >= end) | (numbers % 1 > 0)).any():
+        raise InputError(f"{name} must list {length:,} whole numbers from 0 to {end - 1:,}.")
+    return numbers.astype(np.intp)
