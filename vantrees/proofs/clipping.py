@@ -17,23 +17,24 @@ from vantrees.proofs.senders import Sender
 from vantrees.proofs.spectra import spectrum_of
 from vantrees.proofs.witnesses import MatrixWitness, Seen
 from vantrees.study.problem import Client
-from vantrees.study.score_rows import Indices
 
 FEWEST = 5  # with fewer records, clipping gains too little to pay for its search
 ROUNDOFF = 2.0**-52
 # The rows are scaled to a largest entry near 1. Shorter ones are not split, so that whatever
 # underflows adds up to less than UNDERFLOW.
-SHORTEST, UNDERFLOW = 1e-50, 1e-200
+SHORTEST, TILT, UNDERFLOW = 1e-50, 1e6, 1e-200
 
 
 class Clipping(ClientBound):
     """A person's score is split into a clipped part, which the signal pays for, and the rest f,
-    which the noise pays for. With A = sum sqrt(gamma) |f| and M = sum sqrt(gamma) ff' / |f|,
+    which the noise pays for. With weights a = sqrt(gamma) |Metric f|, A = sum a and
+    M = sum gamma ff' / a,
 
-        D = sum E|s - f|^2 + E A lambda_max(E M) + Var(A) / r + sqrt((1 - 1/r) E A^2 V),
+        D = sum E|s - f|^2 + E A lambda_max(E M) + sd(A) sd(A') / r + sqrt((1 - 1/r) E A^2 V),
 
-    where V is the variance of M's traceless part. Here f is what of (I - Turn) s lies outside a
-    ball. The choices are the radius, over sqrt(gamma) max|Y|, and the r x r matrix Turn.
+    where A' is M's trace and V is the variance of the rest of M. Here f is (I - Turn) s, shortened
+    by a soft threshold. The choices are its radius, over sqrt(gamma) max|Y|, and the r x r matrices
+    Turn and Metric.
     """
 
     name = "clipping"
@@ -49,37 +50,44 @@ class Clipping(ClientBound):
 
     def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
         witness, terms = seen.witness, seen.witness.y.shape[-1]
-        if len(choices) != 1 + terms**2 or not isinstance(witness, MatrixWitness):
+        if len(choices) != 1 + 2 * terms**2 or not isinstance(witness, MatrixWitness):
             return arb(math.inf)
-        is_pooled, turn = sender.rules.setting == "curator", np.reshape(choices[1:], (terms, terms))
+        is_pooled = sender.rules.setting == "curator"
+        own = _Choices(choices[0], *np.reshape(choices[1:], (2, terms, terms)))
         with np.errstate(all="ignore"):
-            parts = [
-                _sums(c, c.count if is_pooled else 1, witness, choices[0], turn)
-                for c in sender.clients
-            ]
+            parts = [_sums(c, c.count if is_pooled else 1, witness, own) for c in sender.clients]
         total = reduce(lambda a, b: _Sums(*(x + y for x, y in zip(a, b, strict=True))), parts)
         squared = total.size**2 + total.wobble
-        noise = total.size * spectrum_of(total.spread).top(1) + total.wobble / terms
-        noise += ((1 - 1 / arb(terms)) * squared * total.scatter).abs_upper().sqrt()
+        noise = (
+            total.size * spectrum_of(total.spread).top(1) + _root(total.wobble * total.sway) / terms
+        )
+        noise += _root((1 - 1 / arb(terms)) * squared * total.scatter)
         # The root of what a sender passes on is a seminorm in its scores.
-        root = (total.signal + noise).abs_upper().sqrt() + total.misread.abs_upper().sqrt()
+        root = _root(total.signal + noise) + _root(total.misread)
         return root**2 * (1 if is_pooled else sender.clients[0].count)
 
 
+class _Choices(NamedTuple):
+    radius: float
+    turn: Array
+    metric: Array
+
+
 class _Sums(NamedTuple):
-    """sum E|s - f|^2, E A, Var A, E M, V, and sum E|s - s~|^2 for the scores s~ as computed."""
+    """sum E|s - f|^2, E A, Var A, Var A', V, E M, and sum E|s - s~|^2 for the computed scores s~."""
 
     signal: arb
     size: arb
     wobble: arb
-    spread: arb_mat
+    sway: arb
     scatter: arb
+    spread: arb_mat
     misread: arb
 
 
-def _sums(client: Client, copies: int, witness: MatrixWitness, radius: float, turn: Array) -> _Sums:
+def _sums(client: Client, copies: int, witness: MatrixWitness, choices: _Choices) -> _Sums:
     """In floats. A sum of k products is off by at most k ROUNDOFF times that of their sizes."""
-    rows, terms = client.rows_of_score, len(turn)
+    rows, terms = client.rows_of_score, len(choices.turn)
     assert rows
     (people, dim), (weight, spare) = rows.units(terms), rows.copies(client.n, terms)
     # Another machine's floats may lie anywhere within the allowance for rounding.
@@ -90,6 +98,13 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, radius: float, tu
         size = float((values if sizes is None else sizes).sum())
         return arb(float(values.sum())) + arb(0, error * size + UNDERFLOW)
 
+    def by_row(values: Array) -> Array:
+        return (values if people is None else values[people])[:, None]
+
+    def inner(one: Array, other: Array) -> Array:
+        products = np.vecdot(one, other)
+        return products if people is None else np.bincount(people, products)
+
     own = witness.y[rows.places]
     reach = float((np.linalg.norm(rows.values, axis=0) @ np.abs(own)).sum())
     unit = math.ldexp(1, math.frexp(reach + 1e-140)[1])  # at least the norm of |Z||Y|
@@ -97,44 +112,51 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, radius: float, tu
     square = arb(client.scale) * len(rows.sizes) * arb(unit) ** 2  # of y's unit, for one person
     root_gamma = arb(gamma(client.privacy)).sqrt()
 
-    split = y - y @ turn
-    lengths = np.sqrt(_by_person(people, np.vecdot(split, split)) / dim)
+    # Any split, any positive tilts and any thresholds are valid, so their rounding does not count.
+    split = y - y @ choices.turn
+    lengths, gauged = np.sqrt(inner(split, split) / dim), split @ choices.metric
     is_split = lengths > SHORTEST
-    split *= (is_split if people is None else is_split[people])[:, None]
+    tilts = np.clip(np.nan_to_num(np.sqrt(inner(gauged, gauged) / dim) / lengths), 1 / TILT, TILT)
+    split *= by_row(is_split)
     rest, lengths = y - split, lengths * is_split
-    clip = radius * float(root_gamma * float(np.abs(witness.y).max()) / square.sqrt())
-    thresholds = np.nan_to_num(clip / lengths)
+    clip = choices.radius * float(root_gamma * float(np.abs(witness.y).max()) / square.sqrt())
+    thresholds = np.nan_to_num(clip * tilts / lengths)
     moments = (
         residuals.of_gaussian(dim, thresholds) if rows.is_gaussian else residuals.of_any(thresholds)
     )
 
-    left, squares = _by_person(people, np.vecdot(rest, rest)), lengths**2
-    cross = 2 * _by_person(people, np.vecdot(rest, split)) * moments.cross / dim
-    signal = total(left) + total(squares * moments.kept)
-    signal += total(cross, 2 * np.sqrt(left * dim) * lengths * moments.cross / dim)
-    size, mean_squares = total(lengths * moments.mean), total(squares * moments.mean**2)
-    weights = np.divide(moments.mean, dim * lengths, out=0 * lengths, where=is_split)
-    spread = split.T @ (split * (weights if people is None else weights[people])[:, None])
-    blur = arb_mat(terms, terms, [arb(0, error * size.abs_upper() + UNDERFLOW)] * terms**2)
-    variance, share, fourth = (
-        total(squares * moments.variance),
-        1 - 1 / arb(terms),
-        3 * arb(dim) / (dim + 2),
+    left, cross = inner(rest, rest), 2 * moments.cross / dim
+    signal = total(left) + total(lengths**2 * moments.kept)
+    signal += total(inner(rest, split) * cross, np.sqrt(left * dim) * lengths * cross)
+    gauges, duals = lengths * tilts, lengths / tilts
+    pulls = np.divide(moments.mean, dim * gauges, out=0 * lengths, where=is_split)
+    blur = arb(0, error * float(duals @ moments.mean) + UNDERFLOW)
+    spread = balls.enclose(split.T @ (split * by_row(pulls))) + arb_mat(
+        terms, terms, [blur] * terms**2
     )
-    scatter = (
-        share * fourth * variance + (share * fourth - 1 / arb(dim) + 1 / arb(terms)) * mean_squares
-    )
+
     weight, spare = (arb(x) * copies * arb(1, ROUNDOFF) for x in (weight, spare))
     linear, quadratic = weight * root_gamma * square.sqrt(), root_gamma**2 * square
+    (wobble, of_gauges), (sway, of_duals) = (
+        (weight * total(x**2 * moments.variance), total((x * moments.mean) ** 2))
+        for x in (gauges, duals)
+    )
+    share = 1 - 1 / arb(terms)
+    fourth = share * 3 * dim / (dim + 2)
+    scatter = (
+        fourth * sway
+        + (weight * (fourth - 1 / arb(dim) + 1 / arb(terms)) + spare * share) * of_duals
+    )
     return _Sums(
         weight * square * signal,
-        linear * size,
-        quadratic * (weight * variance + spare * mean_squares),
-        (balls.enclose(spread) + blur) * linear,
-        quadratic * (weight * scatter + spare * share * mean_squares),
+        linear * total(gauges * moments.mean),
+        quadratic * (wobble + spare * of_gauges),
+        quadratic * (sway + spare * of_duals),
+        quadratic * scatter,
+        spread * linear,
         weight * square * (roundoff * (len(own) + 4)) ** 2,
     )
 
 
-def _by_person(people: Indices | None, values: Array) -> Array:
-    return values if people is None else np.bincount(people, values)
+def _root(ball: arb) -> arb:
+    return ball.abs_upper().sqrt()

@@ -21,23 +21,28 @@ from vantrees.study.score_rows import ScoreRows
 SHORTEST, FARTHEST = 1e-100, 100.0  # a length, and a threshold that no residual passes
 
 
+class Split(NamedTuple):
+    """The choices of each site or sender, or slopes in them: for the radius, in its logarithm."""
+
+    radii: Array
+    turns: Array
+    metrics: Array
+
+
 class Sums(NamedTuple):
-    """For each site or sender: sum E|s - f|^2, E A, Var A, V, E M, and -d E A / d radius."""
+    """For each site or sender: sum E|s - f|^2, E A, Var A, Var A', V, E M and -d E A / d radius."""
 
     signal: Array
     size: Array
     wobble: Array
+    sway: Array
     scatter: Array
     spread: Array
     fall: Array
 
 
-class Slopes(NamedTuple):
-    """For each site, in its rows of the witness, in its log radius and in its Turn."""
-
-    witness: Array
-    radius: Array
-    turn: Array
+# From the bound's slopes in the sums, to those in each site's rows of the witness and in its split.
+Slopes = Callable[[Sums], tuple[Array, Split]]
 
 
 class _Site(NamedTuple):
@@ -65,58 +70,61 @@ class Batch:
         self.unit = np.sqrt([[[c.scale * len(rows.sizes)]] for _, c, rows, _ in sites])
         self.root = np.sqrt([[gamma(site.client.privacy)] for site in sites])
 
-    def sums(
-        self, witness: Array, radii: Array, turns: Array
-    ) -> tuple[Sums, Callable[[Sums], Slopes]]:
-        """And a function from the bound's slopes in these sums, where the signal's is 1."""
+    def sums(self, witness: Array, choices: Split) -> tuple[Sums, Slopes]:
         dim, weight, root, terms = self.dim, self.weight, self.root, witness.shape[1]
+        radii, turns, metrics = (x[self.owners] for x in choices)
         kept = np.eye(terms) - turns
         y = (witness[self.places] * self.unit).mT @ self.rows
         split = kept.mT @ y
-        length = np.maximum(np.sqrt(self._mean(split, split)), SHORTEST)
-        t = np.minimum(radii[:, None] * root / length, FARTHEST)
+        gauged = metrics.mT @ split
+        length, gauge = (np.maximum(np.sqrt(self._mean(x, x)), SHORTEST) for x in (split, gauged))
+        dual = length**2 / gauge
+        t = np.minimum(radii[:, None] * root / dual, FARTHEST)
         tail, mean, square = _moments(dim if self.is_gaussian else 0, t)
-        cross, overlap, outside = square + t * mean, self._mean(y, split), length * mean
-        squares, mean_squares = (
-            np.vecdot(x, z)[:, None] for x, z in [(length * square, length), (outside, outside)]
-        )
-        pull = self._by_row(mean / length) * (weight * root / dim)[..., None]
+        cross, overlap = square + t * mean, self._mean(y, split)
+        pull = self._by_row(weight * root / dim * mean / gauge)
+        # Each variance is a sum over people of length^2 (a E g^2 + b (E g)^2). These are a and b.
         share = 1 - 1 / terms
-        fourth = share * 3 * dim / (dim + 2)
-        # Var A and V, as multiples of `squares` and of `mean_squares`.
-        of_wobble = root**2 * weight, root**2 * (self.spare - weight)
-        of_scatter = (
-            fourth * of_wobble[0],
-            root**2 * (self.spare * share - weight * (1 / dim - 1 / terms)),
+        plain = root**2 * np.array([weight, self.spare - weight])
+        traceless = [
+            share * 3 * dim / (dim + 2) * weight,
+            self.spare * share - weight * (1 / dim - 1 / terms),
+        ]
+        of_scatter, moments = root**2 * np.array(traceless), np.array([square, mean**2])
+        of_gauge, of_dual = (np.vecdot(moments, x**2)[..., None] for x in (gauge, dual))
+        signal = (
+            np.vecdot(y, y).sum(axis=1)
+            - 2 * np.vecdot(overlap, cross)
+            + np.vecdot(length**2, square)
         )
-        total = np.vecdot(y, y).sum(axis=1) - 2 * np.vecdot(overlap, cross) + squares[:, 0]
         sums = Sums(
-            weight[:, 0] * np.maximum(total, 0),
-            (weight * root)[:, 0] * outside.sum(axis=1),
-            *((a * squares + b * mean_squares)[:, 0] for a, b in (of_wobble, of_scatter)),
+            weight[:, 0] * np.maximum(signal, 0),
+            (weight * root)[:, 0] * np.vecdot(gauge, mean),
+            (plain * of_gauge).sum(axis=(0, 2)),
+            (plain * of_dual).sum(axis=(0, 2)),
+            (of_scatter * of_dual).sum(axis=(0, 2)),
             split * pull @ split.mT,
             (weight * root**2)[:, 0] * tail.sum(axis=1),
         )
 
-        def slopes(by: Sums) -> Slopes:
-            wobble, scatter = by.wobble[:, None], by.scatter[:, None]
-            by_squares = 2 * (weight + wobble * of_wobble[0] + scatter * of_scatter[0]) * length**2
-            by_outside = 2 * (wobble * of_wobble[1] + scatter * of_scatter[1]) * outside
-            by_outside = (by_outside + weight * root * by.size[:, None]) * length
-            turned = by.spread @ split
-            by_pull = weight * root * self._mean(turned, split) / length
-            # In log t, and in log length.
-            by_t = t * (
-                2 * weight * overlap * (mean + t * tail)
-                - by_squares * mean
-                - (by_outside + by_pull) * tail
-            )
-            by_length = by_squares * square + (by_outside - by_pull) * mean - by_t
+        def slopes(by: Sums) -> tuple[Array, Split]:
+            on_gauge = 2 * by.wobble[:, None] * plain * gauge**2
+            on_dual = 2 * (by.sway[:, None] * plain + by.scatter[:, None] * of_scatter) * dual**2
+            own, both, turned = 2 * weight * length**2, on_gauge + on_dual, by.spread @ split
+            rising = weight * root * by.size[:, None] * gauge
+            falling = weight * root * self._mean(turned, split) / gauge
+            # These are slopes in logarithms.
+            by_t = 2 * weight * overlap * (mean + t * tail) - (own + both[0]) * mean
+            by_t = t * (by_t - (rising + falling + both[1] * mean) * tail)
+            by_dual = (on_dual * moments).sum(axis=0) - by_t
+            by_gauge = (on_gauge * moments).sum(axis=0) + (rising - falling) * mean - by_dual
+            by_gauged = self._by_row(by_gauge / (dim * gauge**2)) * gauged
             by_overlap = self._by_row(2 * weight / dim * cross)
-            by_split = self._by_row(by_length / (dim * length**2)) * split - by_overlap * y
-            by_split += 2 * pull * turned
+            by_split = self._by_row((own * square + 2 * by_dual) / (dim * length**2)) * split
+            by_split += 2 * pull * turned + metrics @ by_gauged - by_overlap * y
             by_y = 2 * weight[..., None] * y - by_overlap * split + kept @ by_split
-            return Slopes(self.rows @ by_y.mT * self.unit, by_t.sum(axis=1), -y @ by_split.mT)
+            by_choices = Split(by_t.sum(axis=1), -y @ by_split.mT, split @ by_gauged.mT)
+            return self.rows @ by_y.mT * self.unit, by_choices
 
         return sums, slopes
 

@@ -5,7 +5,6 @@ It starts from the witness that the information alone gives, and keeps that if i
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import Sender, senders
-from vantrees.solvers.clipped_sums import Sums, batches
+from vantrees.solvers.clipped_sums import Split, Sums, batches
 from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
 from vantrees.solvers.quasi_newton import minimum
 from vantrees.solvers.spectral import Spectral
@@ -30,13 +29,6 @@ ORDERS = (60.0, 1000.0)
 # A search takes about this many operations, so that its result does not depend on the clock.
 WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 8, 150
 SLIGHT = 1e-9  # a share that floats cannot resolve
-
-
-class _Split(NamedTuple):
-    """For each sender. The radius is in the units of the witness."""
-
-    radii: Array
-    turns: Array
 
 
 class _Terms:
@@ -54,32 +46,33 @@ class _Terms:
             np.clip(WORK / (rows + 30 * len(own) * terms**3), FEWEST_STEPS, MOST_STEPS)
         )
 
-    def sums(self, y: Array, split: _Split) -> Sums:
-        return self._added([b.sums(y, *(x[b.owners] for x in split))[0] for b in self.batches])
+    def sums(self, y: Array, split: Split) -> Sums:
+        return self._added([batch.sums(y, split)[0] for batch in self.batches])
 
-    def values(self, y: Array, split: _Split) -> Array:
-        return self.counts * _bounds(self.sums(y, split), math.inf)[0]
+    def values(self, y: Array, split: Split) -> Array:
+        return np.asarray(self.counts * _bounds(self.sums(y, split), math.inf)[0])
 
-    def gradient(self, y: Array, split: _Split, order: float) -> tuple[float, Array, _Split]:
-        """Of their sum. The slopes are in the logarithms of the radii."""
-        parts = [batch.sums(y, *(x[batch.owners] for x in split)) for batch in self.batches]
+    def gradient(self, y: Array, split: Split, order: float) -> tuple[float, Array, Split]:
+        """Of their sum."""
+        parts = [batch.sums(y, split) for batch in self.batches]
         values, by = _bounds(self._added([sums for sums, _ in parts]), order)
-        by_y, by_split = np.zeros(y.shape), _Split(*map(np.zeros_like, split))
+        by_y, by_split = np.zeros(y.shape), Split(*map(np.zeros_like, split))
         for batch, (_, slopes) in zip(self.batches, parts, strict=True):
-            found, counts = slopes(Sums(*(x[batch.owners] for x in by))), self.counts[batch.owners]
-            np.add.at(by_y, batch.places, found.witness * counts[:, None, None])
-            np.add.at(by_split.radii, batch.owners, found.radius * counts)
-            np.add.at(by_split.turns, batch.owners, found.turn * counts[:, None, None])
+            of_y, of_split = slopes(Sums(*(x[batch.owners] for x in by)))
+            counts = self.counts[batch.owners]
+            np.add.at(by_y, batch.places, (of_y.T * counts).T)
+            for total, part in zip(by_split, of_split, strict=True):
+                np.add.at(total, batch.owners, (part.T * counts).T)
         return float(self.counts @ values), by_y, by_split
 
-    def first_split(self, y: Array, turns: Array) -> _Split:
-        """The best radius is near lambda_max(E M), which falls as it grows. Newton's method rises to it."""
-        split = _Split(np.zeros(len(turns)), turns)
+    def first_split(self, y: Array, turns: Array) -> Split:
+        """The best radius is near lambda_max(E M). Newton's method rises to it."""
+        split = Split(np.zeros(len(turns)), turns, 0 * turns + np.eye(self.terms))
         for _ in range(20):
             sums = self.sums(y, split)
             top = np.linalg.eigvalsh(sums.spread)[:, -1]
             step = (top - split.radii) / (1 + sums.fall * top * matrices.reciprocal(sums.size))
-            split = _Split(np.maximum(split.radii + step, split.radii / 2), turns)
+            split = split._replace(radii=np.maximum(split.radii + step, split.radii / 2))
             if (np.abs(step) <= 0.05 * split.radii).all():
                 break
         return split
@@ -96,18 +89,24 @@ def _bounds(sums: Sums, order: float) -> tuple[Array, Sums]:
     """Each sender's D, and its slopes in the sums."""
     terms = sums.spread.shape[-1]
     values, vectors = np.linalg.eigh(sums.spread)
-    ratios = np.clip(values * matrices.reciprocal(values[:, -1:]), 0, 1)
+    ratios = np.maximum(values, 0) / np.maximum(values[:, -1:], SLIGHT**9)
     norms = np.maximum((ratios**order).sum(axis=1), 1) ** (1 / order)
     top, weights = values[:, -1] * norms, (ratios / norms[:, None]) ** (order - 1)
-    squared, scatter = sums.size**2 + sums.wobble, (1 - 1 / terms) * sums.scatter
-    root = np.sqrt(np.maximum(squared * scatter, 0))
-    half = matrices.reciprocal(root) / 2
-    by_size, by_wobble = top + 2 * sums.size * scatter * half, 1 / terms + scatter * half
-    by_spread = vectors * (sums.size[:, None] * weights)[:, None] @ vectors.mT
-    by = sums._replace(
-        size=by_size, wobble=by_wobble, scatter=(1 - 1 / terms) * squared * half, spread=by_spread
+    squared, share = sums.size**2 + sums.wobble, 1 - 1 / terms
+    along = np.sqrt(np.maximum(sums.wobble * sums.sway, 0))
+    across = np.sqrt(np.maximum(share * squared * sums.scatter, 0))
+    by_along, by_across = (
+        matrices.reciprocal(along) / (2 * terms),
+        share * matrices.reciprocal(across) / 2,
     )
-    return sums.signal + sums.size * top + sums.wobble / terms + root, by
+    by = sums._replace(
+        size=top + 2 * sums.size * sums.scatter * by_across,
+        wobble=sums.sway * by_along + sums.scatter * by_across,
+        sway=sums.wobble * by_along,
+        scatter=squared * by_across,
+        spread=vectors * (sums.size[:, None] * weights)[:, None] @ vectors.mT,
+    )
+    return sums.signal + sums.size * top + along / terms + across, by
 
 
 def solve(
@@ -155,7 +154,7 @@ class _Search:
         if not (wins := own.values(y, split) < 1.03 * plain[places]).any():
             return None
         if not wins.all():
-            places, split = places[wins], _Split(*(x[wins] for x in split))
+            places, split = places[wins], Split(*(x[wins] for x in split))
             own = self.terms(places)
         for order in ORDERS if terms > 1 else [math.inf]:
             y, split, left = self.descend(own, places, y, split, order, own.steps)
@@ -163,7 +162,7 @@ class _Search:
         values[places] = np.minimum(values[places], own.values(y, split))
         if not (gain := np.vdot(y, self.loss) ** 2 / self.denominator(y, values)) > 1 + SLIGHT:
             return None
-        rows = np.c_[split.radii / np.abs(y).max(), split.turns.reshape(len(places), -1)]
+        rows = np.c_[split.radii / np.abs(y).max(), np.hstack(split[1:]).reshape(len(places), -1)]
         choices = {Clipping.name: dict(zip(map(str, places.tolist()), rows.tolist(), strict=True))}
         trouble = TIME_LIMIT if self.stop.seconds_left <= 0 else None
         return Proposal(y, self.unit**2 * (gain + left), trouble), choices
@@ -176,11 +175,11 @@ class _Search:
         own: _Terms,
         places: Indices,
         y: Array,
-        split: _Split,
+        split: Split,
         order: float,
         steps: int,
         is_fixed: bool = False,
-    ) -> tuple[Array, _Split, float]:
+    ) -> tuple[Array, Split, float]:
         """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1."""
         terms, grams, values = y.shape[1], self.spectral.grams(y), self.spectral.values(y)
         values[places] = own.values(y, split)
@@ -192,14 +191,16 @@ class _Search:
         of_radii = (values[places] * passed[places] * lost) ** -0.5
         sizes, vectors = np.linalg.eigh(grams[places] * lost[:, None, None])
         of_turns = vectors / np.sqrt(np.maximum(sizes, 0) + 0.01 * sizes[:, -1:])[:, None]
-        ends = np.cumsum([of_y.shape[1] * terms, len(places), split.turns.size])
+        of_metrics = np.sqrt((terms - 1) / values[places])[:, None, None]
+        ends = np.cumsum([of_y.shape[1] * terms, *(x.size for x in split)])
         others = self.spectral.without(places)
 
-        def moved(step: Array) -> tuple[Array, _Split]:
-            along, radii, turns = np.split(step, ends[:-1])
+        def moved(step: Array) -> tuple[Array, Split]:
+            along, radii, turns, metrics = np.split(step, ends[:-1])
             radii = split.radii * np.exp(np.clip(of_radii * radii, -30, 30))
             turns = split.turns + of_turns @ turns.reshape(split.turns.shape)
-            return y + of_y @ along.reshape(-1, terms), _Split(radii, turns)
+            metrics = split.metrics + of_metrics * metrics.reshape(turns.shape)
+            return y + of_y @ along.reshape(-1, terms), Split(radii, turns, metrics)
 
         def objective(step: Array) -> tuple[float, Array]:
             at, split = moved(step)
@@ -210,7 +211,7 @@ class _Search:
                 value += rest + float(np.vdot(at, pull))
                 by_y += by_rest + 2 * (pull + self.loss)
             slopes = of_y.T @ by_y, of_radii * by_split.radii, of_turns.mT @ by_split.turns
-            return value, np.concatenate(slopes, axis=None)
+            return value, np.concatenate([*slopes, of_metrics * by_split.metrics], axis=None)
 
         found = minimum(objective, ends[-1], self.stop, steps)
         return *moved(found.point), found.left
