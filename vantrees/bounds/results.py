@@ -63,7 +63,7 @@ class Bound(Shown):
 
     @property
     def scope(self) -> Scope:
-        """Whether the error is the "worst-case" over the parameters' range, or a prior's "average"."""
+        """The error is the "worst-case" over the parameters' range, or a prior's "average"."""
         return scope(self.problem)
 
     @property
@@ -136,9 +136,9 @@ def lower_bound(
         inf Tr C'(J_pi + sum_l J_l^1/2 B_l J_l^1/2)^-1 C  over 0 <= B_l <= I, Tr B_l <= kappa_l n_l
 
     (Theorem 3.5). The "sharp" bound also limits Tr B_l (I - B_l)^-1, and uses a table's rows. It is
-    never lower. `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a relative gap of
-    `tol` or after `time_limit` seconds; the bound is valid either way. `progress` receives a
-    line of text now and then.
+    never lower. `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a
+    relative gap of `tol` or after `time_limit` seconds; the bound is valid either way. `progress`
+    receives a line of text now and then.
     """
     check_study(problem)
     request = Request(

@@ -87,12 +87,12 @@ def read(
                 precision = common.noise_precision(entries, model) if is_linear else 1.0
                 factor = rows.factor(len(coefficients.names))
                 client = document.client(entries, factor=factor, scale=_scale(site, precision))
-                details = {
+                details: dict[str, Any] = {
                     "rows": rows.kept(),
                     "_is_small": site.audit.small,
                     "score_shape": rows.shape,
+                    "_score_rows": rows.of_score(client.fisher) if keeps_rows else None,
                 }
-                details["_score_rows"] = rows.of_score(client.fisher) if keeps_rows else None
                 client = TableClient(**vars(client) | details, model=regression)
                 clients.append(_with_tails(client, rows))
         triangles = (c.fisher.values[:, coefficients.places(i)] for i, c in enumerate(clients))

@@ -70,8 +70,8 @@ class Regions:
     def freed(self, ranks: Any) -> "Regions":
         """Without any limit for the clients that can pass on all of so many directions."""
         is_free = self.even(ranks)[:, None] == 1
-        limits = (np.where(is_free, UNLIMITED, limit) for limit in (self.traces, self.budgets))
-        return Regions(*limits, self.bends * ~is_free)
+        traces, budgets = (np.where(is_free, UNLIMITED, x) for x in (self.traces, self.budgets))
+        return Regions(traces, budgets, self.bends * ~is_free)
 
     def odds(self, shares: Array) -> Array:
         return shares / (1 - self.bends * shares)

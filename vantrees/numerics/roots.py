@@ -10,8 +10,8 @@ STEPS = 100
 
 
 def crossing(function: Callable[[Array], Array], low: Array, high: Array, near: float) -> Array:
-    """Entry by entry, where a monotone function changes sign or comes `near` zero, by Chandrupatla's
-    method. If it keeps its sign, that is the nearer end."""
+    """Entry by entry, where a monotone function changes sign or comes `near` zero, by
+    Chandrupatla's method. If it keeps its sign, that is the nearer end."""
     a, b, part = low, high, np.full(low.shape, 0.5)
     at_a, at_b = function(a), function(b)
     is_beyond, is_low = np.sign(at_a) == np.sign(at_b), abs(at_a) <= abs(at_b)

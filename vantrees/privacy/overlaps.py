@@ -1,5 +1,5 @@
 """From a guarantee to gamma = tan^2(alpha), where cos(alpha) is the least overlap, the integral
-of sqrt(pq), of the transcript's laws on neighbouring data. docs/mathematics/sharp.md has the proofs.
+of sqrt(pq), of the transcript's laws on neighbouring data. See docs/mathematics/sharp.md.
 """
 
 import math

@@ -18,12 +18,13 @@ from vantrees.proofs.witnesses import Seen
 
 
 class AddedNoise(ClientBound):
-    """D = the most that sum b e can be within the sender's allowance, for the eigenvalues e of Y'JY.
+    """D = max sum b e within the sender's allowance, for the eigenvalues e of Y'JY.
 
     The noise that hides a record is added to the sampling noise, so passing on the share b of a
     direction takes b / (1 - b) of the budget. For any shift, level >= 0 and any ceiling,
 
-        D <= shift trace + level^2 odds + sum cap (x - ceiling)_+ + (sqrt min(x, ceiling) - level)_+^2
+        D <= shift trace + level^2 odds
+             + sum [cap (x - ceiling)_+ + (sqrt min(x, ceiling) - level)_+^2]
 
     with x = (e - shift)_+. The choices are the shift and the level, for a largest e of 1.
     """

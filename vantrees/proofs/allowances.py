@@ -24,7 +24,7 @@ NO_CLIP = 9.0  # a Gaussian has less than rounding's worth of mass beyond this
 
 
 class Allowance(NamedTuple):
-    """The eigenvalues b of an allocation have b <= cap, sum b <= trace and sum b/(1 - b) <= odds."""
+    """An allocation's eigenvalues have b <= cap, sum b <= trace and sum b/(1 - b) <= odds."""
 
     cap: float
     trace: float

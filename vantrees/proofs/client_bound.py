@@ -27,9 +27,9 @@ class ClientBound(ABC):
         return None
 
     def choose(self, sender: Sender, seen: Seen) -> Sequence[float]:
-        """Any free numbers in D, such as a threshold, if no solver gave them. A proof keeps them."""
+        """Any free numbers in D, such as a threshold, that no solver gave. A proof keeps them."""
         return ()
 
     @abstractmethod
     def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
-        """A ball whose upper end is a valid D(Y) for any `choices`, of any length: nobody vouches for them."""
+        """Its upper end is a valid D(Y) for any `choices`, of any length: they are not trusted."""

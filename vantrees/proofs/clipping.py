@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, arb_mat
+from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
 from vantrees.numerics import balls
@@ -56,7 +58,7 @@ class Clipping(ClientBound):
         own = _Choices(choices[0], *np.reshape(choices[1:], (2, terms, terms)))
         with np.errstate(all="ignore"):
             parts = [_sums(c, c.count if is_pooled else 1, witness, own) for c in sender.clients]
-        total = reduce(lambda a, b: _Sums(*(x + y for x, y in zip(a, b, strict=True))), parts)
+        total = reduce(lambda a, b: _Sums(*map(add, a, b)), parts)
         squared = total.size**2 + total.wobble
         noise = (
             total.size * spectrum_of(total.spread).top(1) + _root(total.wobble * total.sway) / terms
@@ -74,7 +76,7 @@ class _Choices(NamedTuple):
 
 
 class _Sums(NamedTuple):
-    """sum E|s - f|^2, E A, Var A, Var A', V, E M, and sum E|s - s~|^2 for the computed scores s~."""
+    """sum E|s - f|^2, E A, Var A, Var A', V, E M, and sum E|s - s~|^2 for the computed s~."""
 
     signal: arb
     size: arb
@@ -89,7 +91,7 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, choices: _Choices
     """In floats. A sum of k products is off by at most k ROUNDOFF times that of their sizes."""
     rows, terms = client.rows_of_score, len(choices.turn)
     assert rows
-    (people, dim), (weight, spare) = rows.units(terms), rows.copies(client.n, terms)
+    people, dim = rows.units(terms)
     # Another machine's floats may lie anywhere within the allowance for rounding.
     roundoff = ROUNDOFF * (4 if witness.portable else 1)
     error = roundoff * (3 * len(rows.values) + 4 * terms + 40)
@@ -98,12 +100,12 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, choices: _Choices
         size = float((values if sizes is None else sizes).sum())
         return arb(float(values.sum())) + arb(0, error * size + UNDERFLOW)
 
-    def by_row(values: Array) -> Array:
+    def by_row(values: NDArray[Any]) -> NDArray[Any]:
         return (values if people is None else values[people])[:, None]
 
     def inner(one: Array, other: Array) -> Array:
-        products = np.vecdot(one, other)
-        return products if people is None else np.bincount(people, products)
+        products: Array = np.vecdot(one, other)
+        return products if people is None else np.bincount(people, products).astype(float)
 
     own = witness.y[rows.places]
     reach = float((np.linalg.norm(rows.values, axis=0) @ np.abs(own)).sum())
@@ -135,7 +137,7 @@ def _sums(client: Client, copies: int, witness: MatrixWitness, choices: _Choices
         terms, terms, [blur] * terms**2
     )
 
-    weight, spare = (arb(x) * copies * arb(1, ROUNDOFF) for x in (weight, spare))
+    weight, spare = (arb(x) * copies * arb(1, ROUNDOFF) for x in rows.copies(client.n, terms))
     linear, quadratic = weight * root_gamma * square.sqrt(), root_gamma**2 * square
     (wobble, of_gauges), (sway, of_duals) = (
         (weight * total(x**2 * moments.variance), total((x * moments.mean) ** 2))

@@ -33,7 +33,8 @@ class ArrowBlock(MatrixBlock):
 
     @property
     def pace(self) -> Array:
-        return self.rows.shape[1] * self.regions.even(self.rows.shape[1])
+        rank: int = self.rows.shape[1]
+        return rank * self.regions.even(rank)
 
     def information(self) -> Array:
         return arrows.gram(self.rows * np.sqrt(self.shares)[:, :, None], self.places, self.slots)

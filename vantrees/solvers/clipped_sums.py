@@ -6,9 +6,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from vantrees.base.checks import Array
@@ -155,7 +156,7 @@ def batches(senders: Sequence[Sender], terms: int) -> Iterator[Batch]:
         yield from (Batch(sites[at : at + step], terms) for at in range(0, len(sites), step))
 
 
-def _padded(arrays: Sequence[Array], height: int) -> Array:
+def _padded(arrays: Sequence[NDArray[Any]], height: int) -> NDArray[Any]:
     if len(arrays) == 1:
         return arrays[0][None]
     stack = np.zeros((len(arrays), *arrays[0].shape[:-1], height), arrays[0].dtype)
@@ -165,7 +166,7 @@ def _padded(arrays: Sequence[Array], height: int) -> Array:
 
 
 def _moments(dim: int, t: Array) -> tuple[Array, Array, Array]:
-    """P(R > t), E (R - t)_+ and E (R - t)_+^2, for the length R of N(0, I_dim). Dimension 0 has R = 1."""
+    """P(R > t), E (R - t)_+ and E (R - t)_+^2, for R = |N(0, I_dim)|. Dimension 0 has R = 1."""
     if not dim:
         mean = np.maximum(1 - t, 0)
         return np.sign(mean), mean, mean**2

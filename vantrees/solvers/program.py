@@ -26,7 +26,7 @@ Places = NDArray[np.intp]
 class Allotment(NamedTuple):
     """One client's allocation B = turn' diag(shares) turn. A diagonal has no turn.
 
-    The points that project to them tell which directions gain or lose first when the budget changes.
+    The points that project to them tell which directions gain or lose first as the budget moves.
     """
 
     shares: Array

@@ -31,7 +31,7 @@ class Spectral:
     def without(self, places: Indices) -> "Spectral":
         other = copy(self)
         masks = ((~np.isin(stack.places, places), stack) for stack in self.stacks)
-        other.stacks = [Stack(*(x[mask] for x in stack)) for mask, stack in masks if mask.any()]
+        other.stacks = [Stack(at[mask], rows[mask]) for mask, (at, rows) in masks if mask.any()]
         return other
 
     def information(self, shares: Array) -> Array:

@@ -88,7 +88,7 @@ def terms(weights: Weights, dim: int) -> int:
     """The number of columns of C."""
     if isinstance(weights, Diagonal):
         return int(np.count_nonzero(weights.diagonal(dim)))
-    return columns(weights, dim).shape[1]
+    return len(columns(weights, dim).T)
 
 
 def columns(weights: Weights, dim: int) -> Array:
