@@ -60,7 +60,9 @@ nav:
       - Protection and attack: guides/leakage.md
   - The mathematics:
       - mathematics/bound.md
+      - mathematics/sharp.md
       - mathematics/privacy.md
+      - mathematics/symmetric.md
       - mathematics/models.md
       - mathematics/function-classes.md
       - mathematics/rates.md
