@@ -1,0 +1,141 @@
+"""The search over a table's rows: its floats against the checker, and its optimum against others."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import optimize, stats
+
+import vantrees as vt
+from vantrees.base import limits
+from vantrees.proofs.checker import check
+from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.senders import senders
+from vantrees.solvers import clipping
+from vantrees.solvers.clipped_sums import Split
+from vantrees.study.rules import Rules
+
+MODELS = {
+    "linear": {"name": "linear-regression", "sigma": 2},
+    "own intercepts": {"name": "linear-regression", "sigma": 2, "intercept": "site"},
+    "people": {"name": "linear-regression", "sigma": 2, "subject": "person", "correlation": 0.4},
+    "logistic": {"name": "logistic-regression"},
+    "logistic people": {"name": "logistic-regression", "subject": "person"},
+}
+TARGETS = ["a"], ["a", "b", "c"]
+SITES = [{"name": "x", "n": 47, "count": 3}, {"name": "y", "epsilon": 0.5}, {"name": "z", "n": 9}]
+
+
+def table(sizes=(40, 33, 70)):
+    rng, rows = np.random.default_rng(0), sum(sizes)
+    columns = rng.exponential(size=rows), rng.normal(50, 9, rows), rng.random(rows) < 0.2
+    sites = np.repeat(list("xyz")[: len(sizes)], sizes)
+    people = [f"{site}{k}" for site, k in zip(sites, rng.integers(25, size=rows), strict=True)]
+    return pd.DataFrame(dict(zip("abc", columns, strict=True))).assign(site=sites, person=people)
+
+
+def study(model, target, clients=SITES, data=None, **tables):
+    model = model | {"data": table() if data is None else data, "site": "site"}
+    given = {"model": {"covariates": list("abc")} | model, "loss": {"target": target}}
+    return vt.load(
+        given | {"prior": {"box": 50}, "privacy": {"rho": 0.05}, "clients": clients} | tables
+    )
+
+
+def without_rows(problem):
+    return replace(problem, clients=[replace(c, _score_rows=None) for c in problem.clients])
+
+
+@pytest.mark.parametrize("setting", ["federated", "curator"])
+@pytest.mark.parametrize("target", TARGETS, ids=len)
+@pytest.mark.parametrize("model", MODELS)
+def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, setting):
+    rng, rules, r = np.random.default_rng(1), Rules("sharp", setting), len(target)
+    problem = study(MODELS[model], target, prior={"information": 0})
+    own = senders(problem.clients, problem.dim, rules)
+    terms, shape = clipping._Terms(own, r), (len(own), r, r)
+    y = vt.lower_bound(problem, constants="published").certificate.witness
+    split = terms.first_split(y, 0.1 * rng.standard_normal(shape))
+    split = split._replace(metrics=split.metrics + 0.2 * rng.standard_normal(shape))
+
+    rows = np.c_[split.radii / abs(y).max(), np.hstack(split[1:]).reshape(len(own), -1)]
+    choices = {"clipping": {str(place): row for place, row in enumerate(rows.tolist())}}
+    proof = check(problem, y, rules, choices, kinds=[Clipping()])
+    overlap = y[[problem.parameters.index(name) for name in target]].trace()
+    assert proof.passed * overlap**2 / proof.value == pytest.approx(
+        terms.values(y, split), rel=1e-5
+    )
+
+    steps = [1e-6 * rng.standard_normal(x.shape) for x in (y, *split)]
+    steps[0] *= abs(y)
+
+    def value(sign):
+        along, radii, turns, metrics = (sign * step for step in steps)
+        moved = Split(split.radii * np.exp(radii), split.turns + turns, split.metrics + metrics)
+        return terms.gradient(y + along, moved, 8)[0]
+
+    _, by_y, by_split = terms.gradient(y, split, 8)
+    slope = sum(map(np.vdot, (by_y, *by_split), steps))
+    assert value(1) - value(-1) == pytest.approx(2 * slope, rel=1e-5)
+
+
+@pytest.mark.parametrize("epsilon", [0.05, 0.5, 2])
+def test_one_target_reaches_the_optimum_that_nelder_and_mead_find(epsilon):
+    """With f = c soft(s, t), one site has D = sum E(s - f)^2 + gamma E(sum |f|)^2."""
+    data, gamma = table([60]), math.sinh(epsilon / 2) ** 2
+    model = {"name": "linear-regression", "sigma": 1, "covariates": ["a"]}
+    problem = study(model, ["a"], [], data, privacy={"epsilon": epsilon}, prior={"information": 0})
+
+    def passed(x):
+        sizes, c = abs(data.a.to_numpy() - x[0]), x[1]
+        t = math.exp(x[2]) / sizes
+        mean, cross = 2 * (stats.norm.pdf(t) - t * stats.norm.sf(t)), 2 * stats.norm.sf(t)
+        square = cross - t * mean
+        signal = sizes**2 @ (1 - 2 * c * cross + c * c * square)
+        return signal + gamma * c * c * ((sizes @ mean) ** 2 + sizes**2 @ (square - mean**2))
+
+    least = optimize.minimize(passed, [1, 0.9, -1], method="Nelder-Mead", tol=1e-9).fun
+    bound = vt.lower_bound(problem)
+    assert bound.value == pytest.approx(1 / least, rel=1e-5)
+    assert bound.gap < 1e-5
+
+
+@pytest.mark.parametrize("target", TARGETS, ids=len)
+@pytest.mark.parametrize("model", MODELS)
+def test_the_rows_raise_the_floor_beside_sites_that_have_none(model, target):
+    clients = [{"name": "x", "n": 500}, {"name": "y", "kappa": 1e-3}, {"name": "z", "n": 3}]
+    problem = study(MODELS[model], target, clients)
+    bound = vt.lower_bound(problem)
+    assert bound.value > 1.005 * vt.lower_bound(without_rows(problem)).value
+    assert bound.certificate._choices["clipping"].keys() == {"0"}
+    assert bound.gap < 0.01
+    assert vt.verify(bound.certificate)
+
+
+@pytest.mark.parametrize("rho", [1e-20, 1e-9, 1e-4, 3, 500, 1e9])
+def test_no_budget_takes_the_floor_below_that_of_the_information(rho):
+    for target in TARGETS:
+        problem = study(
+            MODELS["linear"], target, [], privacy={"rho": rho}, prior={"information": 0}
+        )
+        plain = vt.lower_bound(without_rows(problem)).value
+        assert vt.lower_bound(problem).value >= plain * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e30])
+def test_the_units_do_not_count(unit):
+    problem = study(MODELS["linear"], ["a"], prior={"information": 0})
+    other = study(
+        MODELS["linear"], ["a"], data=table().eval(f"a = a * {unit}"), prior={"information": 0}
+    )
+    assert vt.lower_bound(other).value * unit**2 == pytest.approx(
+        vt.lower_bound(problem).value, rel=1e-5
+    )
+
+
+def test_too_many_choices_leave_the_floor_of_the_information(monkeypatch):
+    monkeypatch.setattr(limits, "SPLIT_NUMBERS", 26)
+    problem = study(MODELS["linear"], TARGETS[1])
+    assert vt.lower_bound(problem).value == vt.lower_bound(without_rows(problem)).value
