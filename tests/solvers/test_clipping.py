@@ -57,8 +57,8 @@ def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, 
     own = senders(problem.clients, problem.dim, rules)
     terms, shape = clipping._Terms(own, r), (len(own), r, r)
     y = vt.lower_bound(problem, constants="published").certificate.witness
-    split = terms.first_split(y, 0.1 * rng.standard_normal(shape))
-    split = split._replace(metrics=split.metrics + 0.2 * rng.standard_normal(shape))
+    turns, metrics = 0.1 * rng.standard_normal((2, *shape))
+    split = terms.first_split(y, turns, np.eye(r) + metrics)
 
     rows = np.c_[split.radii / abs(y).max(), np.hstack(split[1:]).reshape(len(own), -1)]
     choices = {"clipping": {str(place): row for place, row in enumerate(rows.tolist())}}

@@ -1,7 +1,7 @@
 """What privacy leaves of a sender's information. The proofs are in docs/mathematics/sharp.md."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from flint import arb
 
 from vantrees.numerics import balls
 from vantrees.numerics.matrices import Matrix
-from vantrees.privacy import Guarantee, Score
+from vantrees.privacy import Guarantee
 from vantrees.privacy.budgets import budget
 from vantrees.privacy.overlaps import gamma
 from vantrees.privacy.symmetric import kappa_odd
@@ -19,6 +19,10 @@ from vantrees.proofs.senders import Sender
 from vantrees.study.problem import Client
 from vantrees.study.score_rows import GAUSSIAN, SCALAR, ScoreShape
 
+OF_A_DRAW: dict[ScoreShape, ScoreShape] = {
+    "scalar-noise": "any",
+    "gaussian-scalar": "gaussian-noise",
+}
 OF_A_SUM: dict[ScoreShape, ScoreShape] = {"scalar-noise": "any", "gaussian-scalar": "gaussian"}
 NO_CLIP = 9.0  # a Gaussian has less than rounding's worth of mass beyond this
 
@@ -42,9 +46,10 @@ def allowance(sender: Sender, terms: int) -> Allowance:
     clients, rules = sender.clients, sender.rules
     if not rules.is_sharp:
         return Allowance(1.0, sender.budget, math.inf)
-    records = tuple(_records(c, c.count if rules.setting == "curator" else 1) for c in clients)
+    is_pooled = rules.setting == "curator"
+    records = tuple(r for c in clients for r in _records(c, c.count if is_pooled else 1))
     is_one_law = all(r.shape == "gaussian" for r in records) and _are_alike(clients)
-    rank = min(terms, rank_at_most(clients[0].fisher)) if is_one_law else None
+    rank = max(min(terms, rank_at_most(clients[0].fisher)), 1) if is_one_law else None
     cap, trace, odds = _of_records(records, rank)
     return Allowance(cap, min(trace, sender.budget), odds)
 
@@ -56,14 +61,16 @@ def rank_at_most(matrix: Matrix) -> float:
     return int(np.count_nonzero(values) if values.ndim == 1 else values.any(axis=1).sum())
 
 
-def _records(client: Client, copies: int) -> _Records:
-    """Under a client-level guarantee there is one record, whose score is the client's sum."""
-    shape, stated = client.score_shape, vars(client.privacy).get("score")
-    if shape == "any" and stated in (Score("gaussian"), Score("fixed-design")):
-        shape = "gaussian" if stated == Score("gaussian") else "gaussian-noise"
-    if client.privacy.unit == "record":
-        return _Records(client.privacy, shape, copies * client.n)
-    return _Records(client.privacy, OF_A_SUM.get(shape, shape), copies)
+def _records(client: Client, copies: int) -> Iterator[_Records]:
+    """A record that is drawn from a table has no fixed vector. Under a client-level guarantee there
+    is one record, whose score is the client's sum."""
+    privacy, shape, drawn = client.privacy, client.score_shape, client._drawn
+    loose = OF_A_DRAW.get(shape, shape)
+    if privacy.unit == "client":
+        yield _Records(privacy, loose if drawn else OF_A_SUM.get(shape, shape), copies)
+        return
+    parts = (shape, client.n - drawn), (loose, drawn)
+    yield from (_Records(privacy, own, copies * number) for own, number in parts if number)
 
 
 def _are_alike(clients: Sequence[Client]) -> bool:
@@ -88,8 +95,7 @@ def _of_records(groups: tuple[_Records, ...], rank: float | None) -> Allowance:
         odds = sum(map(_odds, groups, kappas), arb(0))
         if rank is not None:
             number = sum(group.number for group in groups)
-            wishart = (arb(number).sqrt() + arb(rank).sqrt()) ** 2 + 1
-            odds = _least(odds, total * _least(wishart / number, arb(rank)))
+            odds = _least(odds, total * _wishart(arb(number), arb(rank)))
         cap = total / (1 + total)
         if all(group.shape in GAUSSIAN for group in groups):
             cap = _least(cap, _gaussian_cap(total, largest))
@@ -108,6 +114,12 @@ def _kappa(group: _Records) -> arb:
 def _odds(group: _Records, k: arb) -> arb:
     own = arb(gamma(group.guarantee))
     return own * group.number if group.shape in SCALAR else k * (1 + own)
+
+
+def _wishart(n: arb, r: arb) -> arb:
+    """At least the mean of lambda_max(GG') / n, for an r x n matrix G of standard Gaussians."""
+    by_trace = 1 + (r - 1) * ((r + 2) / (r * n)).sqrt()
+    return _least(r, by_trace, ((n.sqrt() + r.sqrt()) ** 2 + 1) / n)
 
 
 def _gaussian_cap(total: arb, largest: float) -> arb:

@@ -1,14 +1,21 @@
 """What a bound rests on, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from vantrees.base.checks import some
 from vantrees.privacy import Constants, Kappa, Public
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.priors import Ball, Box, Gaussian
-from vantrees.study.problem import Problem
+from vantrees.study.problem import Problem, place_of
 
 Scope = Literal["worst-case", "average"]
+SHAPES = {
+    "gaussian": "Gaussian, with one law for all of a client's records",
+    "gaussian-noise": "Gaussian, given its covariates",
+    "gaussian-scalar": "a fixed vector times one Gaussian residual",
+    "scalar-noise": "a fixed vector times one residual",
+}
 
 
 def scope(problem: Problem) -> Scope:
@@ -44,6 +51,8 @@ def assumptions(
             "With delta > 0 the constant is this project's own, under either choice of constants. "
             "It rests on the tails of the score, and is not peer reviewed."
         )
+    if constants == "sharp":
+        lines += _of_scores(problem)
     if any(isinstance(g, Kappa) for g in guarantees):
         lines.append("A client's own kappa is taken on trust.")
     if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):
@@ -51,6 +60,18 @@ def assumptions(
     if any(g.unit == "client" for g in guarantees):
         lines.append("A client-level guarantee covers all of that client's records at once.")
     return tuple(lines)
+
+
+def _of_scores(problem: Problem) -> Iterator[str]:
+    shapes = {client.score_shape for client in problem.clients}
+    if stated := [text for shape, text in SHAPES.items() if shape in shapes]:
+        where = "At some clients, each" if "any" in shapes or stated[1:] else "Each"
+        yield f"{where} record's score is {'; or '.join(stated)}."
+    if drawn := [c.name or place_of(at, None) for at, c in enumerate(problem.clients) if c._drawn]:
+        yield (
+            f"At {some(drawn)}, n is not the table's. The records beyond whole copies of its rows "
+            "are drawn from them at random, and their covariates are protected too."
+        )
 
 
 def _meaning_of_prior(problem: Problem) -> str:

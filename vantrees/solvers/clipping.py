@@ -5,6 +5,7 @@ It starts from the witness that the information alone gives, and keeps that if i
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,8 @@ from vantrees.study.score_rows import Indices
 # The largest eigenvalue has kinks, so the Schatten norms of these orders stand in for it in turn.
 ORDERS = (60.0, 1000.0)
 # A search takes about this many operations, so that its result does not depend on the clock.
-WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 8, 150
+WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 12, 150
+NEAR_MISS = 1.3, 1.01  # how far a split may lose to the information alone, before each order
 SLIGHT = 1e-9  # a share that floats cannot resolve
 
 
@@ -65,15 +67,15 @@ class _Terms:
                 np.add.at(total, batch.owners, (part.T * counts).T)
         return float(self.counts @ values), by_y, by_split
 
-    def first_split(self, y: Array, turns: Array) -> Split:
+    def first_split(self, y: Array, turns: Array, metrics: Array) -> Split:
         """The best radius is near lambda_max(E M). Newton's method rises to it."""
-        split = Split(np.zeros(len(turns)), turns, 0 * turns + np.eye(self.terms))
+        split = Split(np.zeros(len(turns)), turns, metrics)
         for _ in range(20):
             sums = self.sums(y, split)
             top = np.linalg.eigvalsh(sums.spread)[:, -1]
             step = (top - split.radii) / (1 + sums.fall * top * matrices.reciprocal(sums.size))
             split = split._replace(radii=np.maximum(split.radii + step, split.radii / 2))
-            if (np.abs(step) <= 0.05 * split.radii).all():
+            if (np.abs(step) <= 0.1 * split.radii).all():
                 break
         return split
 
@@ -134,30 +136,34 @@ class _Search:
         loss = losses.columns(problem.loss_weights, problem.dim)
         self.unit = float(np.vdot(self.start, loss))
         self.loss = loss / self.unit
+        self.whole = np.trace(self.spectral.grams(self.start), axis1=1, axis2=2)
+        self.passed = self.spectral.values(self.start) * matrices.reciprocal(self.whole)
+
+    @cached_property
+    def whitening(self) -> Array:
+        """Of the information that passes, if each sender passes an equal share of all of its."""
+        prior = self.prior.times(np.eye(len(self.start)))
+        return matrices.whitening(prior + self.spectral.information(self.passed))
 
     def denominator(self, y: Array, terms: Array) -> float:
         return float(np.vdot(y, self.prior.times(y)) + terms.sum())
 
     def run(self, places: Indices) -> tuple[Proposal, Choices] | None:
-        y, terms = self.start, self.start.shape[1]
-        plain, whole = self.spectral.values(y), np.trace(self.spectral.grams(y), axis1=1, axis2=2)
-        if not len(
-            places := places[(plain > SLIGHT * whole)[places] & (whole > SLIGHT**2)[places]]
-        ):
+        y, left = self.start, 0.0
+        if not len(places := places[((self.passed > SLIGHT) & (self.whole > SLIGHT**2))[places]]):
             return None
         own = self.terms(places)
         least = np.array([min(gamma(c.privacy) for c in self.everyone[p].clients) for p in places])
-        split = own.first_split(y, np.eye(terms) * (least / (1 + least))[:, None, None])
-        if terms > 1 and (own.values(y, split) > plain[places]).any():
-            split = self.descend(own, places, y, split, ORDERS[0], own.steps // 4, is_fixed=True)[1]
-        # A near miss may still win as the witness moves.
-        if not (wins := own.values(y, split) < 1.03 * plain[places]).any():
-            return None
-        if not wins.all():
-            places, split = places[wins], Split(*(x[wins] for x in split))
-            own = self.terms(places)
-        for order in ORDERS if terms > 1 else [math.inf]:
-            y, split, left = self.descend(own, places, y, split, order, own.steps)
+        turns = np.eye(own.terms) * (least / (1 + least))[:, None, None]
+        split = own.first_split(y, turns, self.spectral.noises(y)[places])
+        is_once = own.terms == 1 or own.steps == FEWEST_STEPS
+        for order, margin in list(zip(ORDERS, NEAR_MISS, strict=True))[: 2 - is_once]:
+            if not (wins := own.values(y, split) < margin * self.spectral.values(y)[places]).any():
+                return None
+            if not wins.all():
+                places, split = places[wins], Split(*(x[wins] for x in split))
+                own = self.terms(places)
+            y, split, left = self.descend(own, places, y, split, order)
         values = self.spectral.values(y)
         values[places] = np.minimum(values[places], own.values(y, split))
         if not (gain := np.vdot(y, self.loss) ** 2 / self.denominator(y, values)) > 1 + SLIGHT:
@@ -171,27 +177,15 @@ class _Search:
         return _Terms([self.everyone[place] for place in places], self.start.shape[1])
 
     def descend(
-        self,
-        own: _Terms,
-        places: Indices,
-        y: Array,
-        split: Split,
-        order: float,
-        steps: int,
-        is_fixed: bool = False,
+        self, own: _Terms, places: Indices, y: Array, split: Split, order: float
     ) -> tuple[Array, Split, float]:
         """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1."""
-        terms, grams, values = y.shape[1], self.spectral.grams(y), self.spectral.values(y)
-        values[places] = own.values(y, split)
-        whole = np.trace(grams, axis1=1, axis2=2)
-        passed = np.clip(values * matrices.reciprocal(whole), SLIGHT, 1 - 1e-5)
-        information = self.prior.times(np.eye(len(y))) + self.spectral.information(passed)
-        of_y = np.zeros((len(y), 0)) if is_fixed else matrices.whitening(information)
-        lost = (1 - passed)[places]
-        of_radii = (values[places] * passed[places] * lost) ** -0.5
-        sizes, vectors = np.linalg.eigh(grams[places] * lost[:, None, None])
+        terms, of_y, passed = y.shape[1], self.whitening, self.passed[places]
+        values, lost = passed * self.whole[places], np.maximum(1 - passed, 1e-5)
+        of_radii = (values * passed * lost) ** -0.5
+        sizes, vectors = np.linalg.eigh(self.spectral.grams(y)[places] * lost[:, None, None])
         of_turns = vectors / np.sqrt(np.maximum(sizes, 0) + 0.01 * sizes[:, -1:])[:, None]
-        of_metrics = np.sqrt((terms - 1) / values[places])[:, None, None]
+        of_metrics = np.sqrt((terms - 1) / values)[:, None, None]
         ends = np.cumsum([of_y.shape[1] * terms, *(x.size for x in split)])
         others = self.spectral.without(places)
 
@@ -205,13 +199,12 @@ class _Search:
         def objective(step: Array) -> tuple[float, Array]:
             at, split = moved(step)
             value, by_y, by_split = own.gradient(at, split, order)
-            if not is_fixed:
-                rest, by_rest = others.gradient(at)
-                pull = self.prior.times(at) - 2 * self.loss
-                value += rest + float(np.vdot(at, pull))
-                by_y += by_rest + 2 * (pull + self.loss)
+            rest, by_rest = others.gradient(at)
+            pull = self.prior.times(at) - 2 * self.loss
+            value += rest + float(np.vdot(at, pull))
+            by_y += by_rest + 2 * (pull + self.loss)
             slopes = of_y.T @ by_y, of_radii * by_split.radii, of_turns.mT @ by_split.turns
             return value, np.concatenate([*slopes, of_metrics * by_split.metrics], axis=None)
 
-        found = minimum(objective, ends[-1], self.stop, steps)
+        found = minimum(objective, ends[-1], self.stop, own.steps)
         return *moved(found.point), found.left

@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.numerics.matrices import reciprocal
 from vantrees.numerics.regions import Regions
 from vantrees.proofs.allowances import allowance
 from vantrees.proofs.senders import Sender
@@ -49,6 +50,13 @@ class Spectral:
 
     def values(self, y: Array) -> Array:
         return self.largest * self.regions.best(np.linalg.eigvalsh(self.grams(y)))[0]
+
+    def noises(self, y: Array) -> Array:
+        """Roughly the root of each sender's noise's covariance, which has the odds b / (1 - b)."""
+        eigenvalues, vectors = np.linalg.eigh(self.grams(y))
+        odds = self.regions.odds(self.regions.best(eigenvalues)[1].shares)
+        roots = np.sqrt(0.1 + 0.9 * odds * reciprocal(odds[:, -1:]))
+        return np.asarray(vectors * roots[:, None] @ vectors.mT)
 
     def gradient(self, y: Array) -> tuple[float, Array]:
         """The sum of the values, and its gradient."""

@@ -79,8 +79,16 @@ class Client:
     @property
     def rows_of_score(self) -> ScoreRows | None:
         """The design behind `fisher`, if that is known. Another `fisher` has none."""
-        rows = self._score_rows
-        return rows if rows and rows.fisher is self.fisher else None
+        if not (rows := self._score_rows) or rows.fisher is not self.fisher:
+            return None
+        # With delta > 0 draws have no published budget, which for so few is worth more than rows.
+        is_few = self.privacy.is_approximate and self.n < 4 * len(rows.places)
+        return None if is_few and self.n % len(rows.sizes) else rows
+
+    @property
+    def _drawn(self) -> int:
+        """Its records beyond whole copies of its rows. A sharp bound draws these from the rows."""
+        return self.n % len(rows.sizes) if (rows := self.rows_of_score) else 0
 
     def with_score(self, score: Score) -> "Client":
         """The client with what a model knows of the score's tails, if its guarantee lacks that."""

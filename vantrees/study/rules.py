@@ -34,7 +34,13 @@ class Rules:
             self.setting == "curator" and any(c.privacy.is_approximate for c in clients)
         ):
             return [math.inf] * len(clients)
-        return [budget(c.privacy, c.n, dim, self.constants) for c in clients]
+        return [self._budget(client, dim) for client in clients]
+
+    def _budget(self, client: Client, dim: int) -> float:
+        """A table's tails are those of its own design, and not of rows drawn from it."""
+        if self.is_sharp and client.privacy.is_approximate and client._drawn:
+            return math.inf
+        return budget(client.privacy, client.n, dim, self.constants)
 
 
 @dataclass(frozen=True, eq=False)

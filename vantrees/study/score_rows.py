@@ -47,11 +47,11 @@ class ScoreRows:
         return self.people, min(terms, int(self.sizes.max()))
 
     def copies(self, n: int, terms: int) -> tuple[float, float]:
-        """n people are whole copies of these, and a random sample of them for the rest.
+        """n people are whole copies of these, and the rest are drawn from them independently.
 
-        Returns a unit's mean number of copies, and the variance that the sample adds to a sum over
-        them, as a multiple of the sum of its squared terms.
+        Returns a unit's mean number of copies, and the variance that the draws add to a sum over
+        units, as a multiple of the sum of its squared terms.
         """
         people, rest = len(self.sizes), n % len(self.sizes)
         together = int(self.sizes.max()) if self.units(terms)[0] is None else 1
-        return n / people, rest and together * rest * (people - rest) / (people * (people - 1))
+        return n / people, together * rest / people
