@@ -107,13 +107,15 @@ def test_rounding_in_one_client_does_not_cancel_another_under_a_curator():
     assert 0 < bound.comparisons["curator"] <= 2
 
 
-def test_a_huge_witness_still_verifies(tmp_path):
+@pytest.mark.parametrize(
+    ("constants", "floor"), [("published", (1 + 0.5**0.5) ** 2 / 2e-217), ("sharp", 1.5 / 5e-218)]
+)
+def test_a_huge_witness_still_verifies(tmp_path, constants, floor):
+    """(sum J^-1/2)^2 / (2 rho), and sum J^-1 / (rho / 2) where each direction is at its cap."""
     member = vt.Client(n=1, fisher=[1e-100, 2e-100], scale=1e-100, privacy=vt.ZCDP(1e-17))
-    bound = vt.lower_bound(vt.Problem([member], vt.PriorInformation(0)))
+    bound = vt.lower_bound(vt.Problem([member], vt.PriorInformation(0)), constants=constants)
     bound.certificate.save(tmp_path / "proof.json")
-    assert vt.verify(tmp_path / "proof.json").lower_bound == pytest.approx(
-        (1 + 0.5**0.5) ** 2 / 2e-217, rel=2e-6
-    )
+    assert vt.verify(tmp_path / "proof.json").lower_bound == pytest.approx(floor, rel=2e-6)
 
 
 EVERYTHING = {
@@ -126,6 +128,8 @@ EVERYTHING = {
         {"n": 20, "epsilon": 0.1, "delta": 1e-7, "score": "gaussian", "fisher": [1, 0, 3]},
         {"n": 20, "mu": 0.1, "unit": "client", "fisher": 1},
         {"n": 20, "renyi": {"orders": [4, 16], "epsilons": [0.001, 0.004]}, "fisher": 1},
+        {"n": 20, "rho": 0.01, "score_shape": "gaussian", "fisher": [1, 2, 3]},
+        {"n": 20, "epsilon": 0.1, "delta": 1e-7, "score_shape": "scalar-noise", "fisher": 1},
         {"n": 20, "kappa": 0.01, "fisher": 1},
         {"n": 1, "public": True, "fisher": 0.1},
     ],
@@ -176,6 +180,7 @@ def tampered(run, heart, write, tmp_path):
         (["problem", "clients", 1, "n"], lambda n: n + 1),
         (["problem", "clients", 2, "count"], lambda count: 2),
         (["problem", "clients", 3, "adjacency"], lambda _: "add-remove"),
+        (["problem", "clients", 0, "score_shape"], lambda _: "any"),
         (["problem", "clients", 0, "fisher", 1, 1], lambda entry: entry * 1.01),
         (["problem", "prior", "box", 2], lambda width: width / 2),
         (["witness", 1, 1], lambda entry: entry + 1),

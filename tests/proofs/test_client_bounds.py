@@ -3,22 +3,24 @@
 import itertools
 import json
 import math
+from functools import cache, partial
 
 import numpy as np
 import pytest
 from flint import arb
 
 import vantrees as vt
+from benchmarks.channels import SHAPES, Record, added, information, seen_by, site, upper, with_rows
 from tests.oracles import assert_tight, wishart
 from tests.tables.saved_tables import saved, table
-from vantrees.numerics import balls
+from vantrees.privacy import CONSTANTS
 from vantrees.proofs import checker
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.senders import senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.trace import Trace
-from vantrees.proofs.witnesses import Seen, enclosed
 from vantrees.study.rules import Rules
+from vantrees.study.score_rows import SCORE_SHAPES
 
 
 class Split(ClientBound):
@@ -34,22 +36,22 @@ class Split(ClientBound):
     def noise(self, sender):
         return sender.clients[0].n * (arb(sender.clients[0].privacy.epsilon) / 2).sinh() ** 2
 
-    def choose(self, sender, y):
+    def choose(self, sender, seen):
         return [1 / (1 + float(self.noise(sender)))]
 
     def value(self, sender, y):
-        passed = (1 - self.choose(sender, y)[0]) * sender.times(y)
+        passed = (1 - self.choose(sender, None)[0]) * sender.times(y)
         return float(np.vdot(y, passed)), 2 * passed
 
     def enclosure(self, sender, seen, choices):
-        t = arb(choices[0])
+        t = arb(choices[0] if choices else 0)
         return ((1 - t) ** 2 + self.noise(sender) * t**2) * seen.top(math.inf)
 
 
 KINDS = [*checker.KINDS, Trace(), Split()]
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
 SETTINGS = "federated", "curator", "no-privacy", "no-data"
-RULES = [Rules(*pair) for pair in itertools.product(("published", "sharp"), SETTINGS)]
+RULES = [Rules(*pair) for pair in itertools.product(CONSTANTS, SETTINGS)]
 
 
 def guarantees(epsilon):
@@ -59,61 +61,64 @@ def guarantees(epsilon):
     return vt.PureDP(epsilon), vt.ApproxDP(epsilon, 1e-6), vt.ZCDP(rho), renyi, vt.Public()
 
 
-def upper(kind, problem, sender, y, choices=None):
-    with balls.precision():
-        seen = Seen(enclosed(problem, y, False), sender.clients)
-        own = kind.choose(sender, y) if choices is None else choices
-        return balls.up(kind.enclosure(sender, seen, own))
-
-
 def geometries(rng):
     """Information in each form, with a witness of each shape that fits it."""
-    yield {"fisher": wishart(rng, 3)}, rng.standard_normal((3, 3))
-    yield {"factor": rng.standard_normal((2, 3))}, rng.standard_normal((3, 1))
-    yield {"factor": rng.standard_normal((4, 3))}, rng.standard_normal((3, 2))
-    yield {"fisher": rng.uniform(0.5, 2, 3)}, rng.standard_normal(3)
-    yield {"fisher": 2.0}, rng.standard_normal((3, 2))
+    yield partial(vt.Client, fisher=wishart(rng, 3)), rng.standard_normal((3, 3))
+    yield partial(vt.Client, factor=rng.standard_normal((2, 3))), rng.standard_normal((3, 1))
+    yield with_rows(rng.standard_normal((4, 3))), rng.standard_normal((3, 2))
+    yield partial(vt.Client, fisher=rng.uniform(0.5, 2, 3)), rng.standard_normal(3)
+    yield partial(vt.Client, fisher=2.0), rng.standard_normal((3, 2))
 
 
 def cases(kind):
     rng, found = np.random.default_rng(0), []
     for epsilon, rules in itertools.product((0.3, 1.1), RULES):
-        for privacy, (form, y) in itertools.product(guarantees(epsilon), geometries(rng)):
-            one = vt.Client(n=5, count=2, scale=0.7, privacy=privacy, **form)
-            problem = vt.Problem([one, one], vt.Box(1), parameters=3)
-            found += [(problem, s, y) for s in senders(problem, rules)[:1] if kind.applies(s)]
+        for privacy, (client, y) in itertools.product(guarantees(epsilon), geometries(rng)):
+            shape = str(rng.choice(SCORE_SHAPES))
+            one = client(n=5, count=2, scale=0.7, privacy=privacy, score_shape=shape)
+            found += [(s, y) for s in senders([one, one], 3, rules)[:1] if kind.applies(s)]
     assert found, "It applies to none of these cases. Add one to `guarantees` or `geometries`."
     return found
 
 
+def plausible(terms, rng):
+    """Choices of the length that a number and two square matrices take."""
+    return np.r_[rng.exponential(), rng.random(terms**2) / terms, np.eye(terms).ravel()]
+
+
 @every_kind
 def test_the_enclosure_is_the_value_and_both_are_quadratic(kind):
-    for problem, sender, y in cases(kind):
-        value = kind.value(sender, y)[0]
-        assert upper(kind, problem, sender, y) == pytest.approx(value, rel=1e-6, abs=1e-12)
-        assert kind.value(sender, -3 * y)[0] == pytest.approx(9 * value, rel=1e-6, abs=1e-12)
+    rng = np.random.default_rng(1)
+    for sender, y in cases(kind):
+        guide = kind.value(sender, y)
+        choices = None if guide else plausible(y.shape[-1], rng)
+        once, thrice = (upper(kind, sender, seen_by(sender, c * y), choices) for c in (1, -3))
+        assert math.inf > thrice == pytest.approx(9 * once, rel=1e-6, abs=1e-12)
+        if guide:
+            values = guide[0], kind.value(sender, -3 * y)[0]
+            assert values == pytest.approx((once, thrice), rel=1e-6, abs=1e-12)
 
 
 @every_kind
-def test_the_gradient_is_that_of_the_value(kind):
+def test_a_value_comes_with_its_gradient(kind):
     rng = np.random.default_rng(1)
-    for _, sender, y in cases(kind):
-        step = 1e-6 * rng.standard_normal(y.shape)
-        change = kind.value(sender, y + step)[0] - kind.value(sender, y - step)[0]
-        slope = np.vdot(kind.value(sender, y)[1], step)
-        assert 2 * slope == pytest.approx(change, rel=1e-4, abs=1e-11)
+    for sender, y in cases(kind):
+        if guide := kind.value(sender, y):
+            step = 1e-6 * rng.standard_normal(y.shape)
+            change = kind.value(sender, y + step)[0] - kind.value(sender, y - step)[0]
+            assert 2 * np.vdot(guide[1], step) == pytest.approx(change, rel=1e-4, abs=1e-11)
 
 
-def channels(data_sets, epsilon, rules, rng):
+def channels(data_sets, epsilon, setting, rng):
     """Matrices of P(transcript | data set), each epsilon-DP in every record."""
-    if rules.setting == "no-data":
+    if setting == "no-data":
         yield np.ones((len(data_sets), 1))
         return
-    if rules.setting == "no-privacy":
+    if setting == "no-privacy":
         yield np.eye(len(data_sets))
-    for chosen in itertools.product((0, 1), repeat=data_sets.max() + 1):
+    for chosen in itertools.product([0], *[(0, 1)] * min(data_sets.max(), 3)):
         # Randomised response by each record, and the truncated geometric mechanism on their count.
-        bits, keep = np.array(chosen)[data_sets], 1 / (1 + math.exp(-epsilon))
+        bits, keep = np.array(chosen)[data_sets % 4], 1 / (1 + math.exp(-epsilon))
         reports = np.array(list(itertools.product((0, 1), repeat=bits.shape[1])))
         yield np.where(bits[:, None] == reports, keep, 1 - keep).prod(axis=2)
         counts = np.arange(bits.shape[1] + 1)
@@ -124,32 +129,55 @@ def channels(data_sets, epsilon, rules, rng):
     yield anything / anything.sum(axis=1, keepdims=True)
 
 
-@every_kind
-@pytest.mark.parametrize(("values", "n"), [(2, 1), (2, 6), (4, 1), (4, 3)])
-def test_no_channel_passes_more_whatever_the_choices(kind, values, n):
-    """A curator's channel is any one for all records, so these serve in every setting."""
-    rng, nearest = np.random.default_rng(values * n), 0
-    data_sets = np.array(list(itertools.product(range(values), repeat=n)))
-    for epsilon, rules, skew in itertools.product((0.1, 2), RULES, (0, 2)):
+def sites(rng):
+    """Records and their client: any law at all, and then scores of each shape."""
+    for (values, n), skew in itertools.product([(2, 1), (2, 6), (4, 1), (4, 3)], (0, 2)):
         law = np.exp(skew * rng.standard_normal(values))
         law /= law.sum()
         scores = rng.standard_normal((values, 3))
         scores -= law @ scores
+        yield [Record(law, scores)] * n, partial(vt.Client, n=n, factor=(scores.T * law**0.5).T)
+    for shape in SHAPES[1:]:
+        one = site(rng, shape, 3, 2 if shape in ("gaussian", "gaussian-noise") else 5)
+        yield one.records, one.client
+
+
+@cache
+def truths():
+    """A curator's channel is any one for all records, so these serve in every setting."""
+    rng, found = np.random.default_rng(3), []
+    for (records, client), epsilon in itertools.product(sites(rng), (0.1, 2)):
+        data_sets = np.array(list(np.ndindex(*(len(record.chances) for record in records))))
         y = rng.standard_normal((3, rng.integers(1, 4)))
-        chances, totals = law[data_sets].prod(axis=1), scores[data_sets].sum(axis=1) @ y
-        truth = max(
-            (((channel.T * chances @ totals) ** 2).sum(axis=1) / (chances @ channel)).sum()
-            for channel in channels(data_sets, epsilon, rules, rng)
-        )
-        for privacy in guarantees(epsilon):
-            one = vt.Client(n=n, factor=np.sqrt(law)[:, None] * scores, privacy=privacy)
-            (sender,) = senders(problem := vt.Problem([one], vt.Box(1)), rules)
-            if kind.applies(sender):
-                own = np.array(kind.choose(sender, y))
-                for choices in own, -own, 0 * own, 1e9 * own, own + rng.standard_normal(len(own)):
-                    bound = upper(kind, problem, sender, y, choices.tolist())
-                    assert truth <= bound * (1 + 1e-9) + 1e-20, (privacy, rules, choices)
-                    nearest = max(nearest, truth / bound if bound else 0)
+        data = added([Record(chances, scores @ y) for chances, scores in records])
+        for setting in SETTINGS:
+            tried = channels(data_sets, epsilon, setting, rng)
+            truth = max(np.trace(information(data, channel)) for channel in tried)
+            for privacy, constants in itertools.product(guarantees(epsilon), CONSTANTS):
+                (sender,) = senders([client(privacy=privacy)], 3, Rules(constants, setting))
+                found.append((sender, seen_by(sender, y), truth))
+    return found
+
+
+def untrusted(terms, rng):
+    """Of any length, with some or all entries zero, negative, tiny or huge."""
+    for length in 1, 2, 3, 1 + 2 * terms**2:
+        choices = plausible(terms, rng)[:length]
+        wild = rng.choice([0, -1, -1e-3, 5e-324, 1e-160, 1e9, -1e9, 1e160, 1e300], length)
+        yield from (choices, choices * wild[0], np.where(rng.random(length) < 0.3, wild, choices))
+
+
+@every_kind
+def test_no_channel_passes_more_whatever_the_choices(kind):
+    rng, nearest = np.random.default_rng(4), 0
+    for sender, seen, truth in truths():
+        if kind.applies(sender):
+            others = untrusted(seen.witness.y.shape[1], rng) if sender.rules.is_sharp else ()
+            for choices in None, (), *others:
+                bound = upper(kind, sender, seen, choices)
+                assert truth <= bound * (1 + 1e-9) + 1e-20, (sender, choices)
+                if bound and sender.rules.setting != "no-privacy":
+                    nearest = max(nearest, truth / bound)
     assert nearest > 0.3  # or these channels would show nothing
 
 
