@@ -119,7 +119,7 @@ def information(data, channel):
 
 
 class DataSets:
-    """All those of some sites. Under add-remove a record has one more cell, in which it is absent."""
+    """All those of some sites. Under add-remove, a record is absent in one more cell."""
 
     def __init__(self, sites, adjacency="replace", unit="record"):
         self.sites, self.stated = sites, {"adjacency": adjacency, "unit": unit}
@@ -386,7 +386,7 @@ def from_rows(sender, y, steps=60):
             upper(Clipping(), sender, seen, [typical * math.exp(min(x[0], 30)), *rest]), 1e300
         )
 
-    x = np.log([math.log1p(n * own), own])
+    x = np.log([n * own / (1 + n * own) / 2, own])
     for size, stride in (2, 0.7), (2 + 2 * terms**2, 0.1):
         x = np.r_[x, np.zeros(size - len(x))]
         search = {"maxfev": steps, "initial_simplex": x + stride * np.eye(size + 1, size)}

@@ -20,6 +20,7 @@ import vantrees as vt
 from benchmarks.measure import verdict
 
 HEART_BOX = {"intercept": 300, "age": 5, "sex": 50, "trestbps": 2, "exang": 50, "oldpeak": 20}
+SEARCH = {"maxiter": 300, "gtol": 1e-6}
 COVARIATES = {
     "normal": special.ndtri,
     "evenly split": lambda u: 1.0 * (u > 0.5),
@@ -31,7 +32,7 @@ COVARIATES = {
 
 
 def clipped_information(rows, matrix, rho):
-    """Cov(S, T) Cov(T)^-1 Cov(T, S), where T adds up the rows' clipped `matrix`' z xi, and noise."""
+    """Cov(S, T) Cov(T)^-1 Cov(T, S), where T is the noisy sum of the clipped `matrix`' z xi."""
     sent = rows @ matrix
     square = 1 / np.maximum((sent**2).sum(axis=1, keepdims=True), 1e-4)  # of the clip on xi
     inside = special.erf(np.sqrt(square / 2))
@@ -44,7 +45,8 @@ def ideal(sites, prior, loss, rho):
     """The least Tr C'(J_pi + information)^-1 C found, where `loss` is C. Sites have their rows."""
     white = np.linalg.inv(linalg.cholesky(prior + sum(rows.T @ rows for rows in sites)))
     sites, prior, loss = [rows @ white for rows in sites], white.T @ prior @ white, white.T @ loss
-    unit = math.sqrt(sum(map(len, sites))) / 2
+    n = sum(map(len, sites))
+    unit = math.sqrt(n) / math.log1p(n * rho / len(sites) / 2) ** 0.5  # for a clip near the best
 
     def passed(rows, matrix):
         return clipped_information(rows, unit * matrix.reshape(loss.shape), rho)
@@ -61,10 +63,10 @@ def ideal(sites, prior, loss, rho):
         return math.log(np.vdot(y, loss)), -np.concatenate(slopes)
 
     start = np.tile(np.linalg.qr(loss)[0].ravel(), len(sites))
-    return math.exp(optimize.minimize(risk, start, jac=True, options={"maxiter": 300}).fun)
+    return math.exp(optimize.minimize(risk, start, jac=True, options=SEARCH).fun)
 
 
-def compared(path, site, box, targets, sigma, rho, privacy=None):
+def compared(path, site, box, targets, sigma, rho):
     """A linear regression on the table at `path`, and the ideal protocol's value for it."""
     covariates = list(box)[1:]
     model = {"name": "linear-regression", "data": path, "site": site, "sigma": sigma}
@@ -73,7 +75,7 @@ def compared(path, site, box, targets, sigma, rho, privacy=None):
             "model": model | {"covariates": covariates, "missing": "drop"},
             "prior": {"box": box},
             "loss": {"target": targets},
-            "privacy": privacy or {"rho": rho},
+            "privacy": {"rho": rho},
         }
     )
     table = pd.read_csv(path)[[site, *covariates]].dropna().assign(intercept=1.0)

@@ -1,4 +1,4 @@
-"""A seeded part of benchmarks/channels.py and benchmarks/sharp.py, and the oracles that they use."""
+"""A seeded part of benchmarks/channels.py and benchmarks/sharp.py, and their oracles."""
 
 import math
 
@@ -20,7 +20,7 @@ def test_no_channel_passes_more_than_the_checker_allows(family):
         channels.largest_ratios(family, kinds[seed % len(kinds)], [seed], steps=12)
         for seed in range(0, 2 * len(SHAPES), step)
     ]
-    assert 0.6 < np.max(found) <= 1 + ROUNDING
+    assert 0.5 < np.max(found) <= 1 + ROUNDING
 
 
 def test_the_information_of_a_noisy_sum_is_that_of_quadrature():

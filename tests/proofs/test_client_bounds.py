@@ -250,7 +250,7 @@ def test_the_choices_of_a_table_are_sealed(tmp_path):
 def test_a_kind_whose_floats_fail_keeps_the_witness_of_top_k(monkeypatch):
     monkeypatch.setattr(Split, "value", lambda *_: 1 / 0)
     one = vt.Client(n=100, fisher=[1, 100], privacy=vt.PureDP(1))
-    bound = vt.lower_bound(vt.Problem([one], vt.PriorInformation(0)))
+    bound = vt.lower_bound(vt.Problem([one], vt.PriorInformation(0)), constants="published")
     noise = 100 * math.sinh(0.5) ** 2
     assert_tight(bound, (1 / 100 + 1 / 10_000) * (1 + noise) / noise)
     assert "The solver failed" in bound.notes[-1]

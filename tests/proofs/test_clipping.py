@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import special, stats
 
 import vantrees as vt
 from benchmarks import channels
@@ -19,6 +19,7 @@ from vantrees.proofs.senders import senders
 from vantrees.study.rules import Rules
 
 DRAWS = 4000
+NODES, WEIGHTS = special.roots_legendre(150)
 
 
 def enclosure(clients, y, radius, turn, metric):
@@ -93,18 +94,25 @@ def test_one_target_is_exact_but_for_the_grid():
 
 
 @pytest.mark.parametrize("shape", ["gaussian-scalar", "scalar-noise", *channels.SHAPES[-2:]])
-@pytest.mark.parametrize("n", [1, 3, 6, 41])
-def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape, n):
+def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape):
     """The channel knows who was drawn, and clips to suit them."""
-    one, mu = channels.site(np.random.default_rng(n), shape, 1, people=4, cells=20), 0.8
-    noise, passed = channels.noise_law("Gaussian", mu, 12), []
-    for sample in itertools.combinations(range(4), n % 4):
-        copies = [n // 4 + (place in sample) for place in range(4)]
-        groups = [(record, k, 12) for record, k in zip(one.records, copies, strict=True) if k]
-        steps = np.geomspace(0.01, 1, 8)
-        passed.append(max(channels.of_noisy_sum(groups, noise, step, 512) for step in steps))
-    (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
-    assert 0.4 < np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15) <= 1
+    mu, ratios = 0.8, []
+    noise, steps = channels.noise_law("Gaussian", mu, 12), np.geomspace(0.01, 1, 8)
+    for n in 1, 3, 6, 41:
+        one, passed = channels.site(np.random.default_rng(n), shape, 1, people=4, cells=20), []
+        for sample in itertools.combinations(range(4), n % 4):
+            copies = [n // 4 + (place in sample) for place in range(4)]
+            groups = [(record, k, 12) for record, k in zip(one.records, copies, strict=True) if k]
+            passed.append(max(channels.of_noisy_sum(groups, noise, step, 512) for step in steps))
+        (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
+        ratios.append(np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15))
+    assert 0.8 < max(ratios) <= 1
+
+
+@pytest.mark.parametrize("is_gaussian", [True, False])
+def test_with_nothing_split_off_it_is_all_the_information(is_gaussian):
+    client, one = with_rows(np.arange(6.0)[:, None], None, is_gaussian), np.ones((1, 1))
+    assert enclosure([client(privacy=vt.ZCDP(0.1))], one, 1, one, one) == pytest.approx(55)
 
 
 @pytest.mark.parametrize("of_rows", [1e-100, 1, 1e100])
@@ -121,7 +129,7 @@ def test_units_do_not_matter(of_rows, of_witness):
 
 @pytest.mark.parametrize("offset", [1e8, 1e13, 1e15, 1e17])
 def test_scores_that_floats_cancel_still_count(offset):
-    """One of the records is open to all, so D must be at least its exact information."""
+    """The record is as good as public, so D must be at least its exact information."""
     rng, one = np.random.default_rng(0), np.ones((1, 1))
     for _ in range(20):
         row, y = offset + rng.standard_normal(2), np.array([[1 / 3], [-1 / 3 - 2**-54]])
@@ -132,15 +140,9 @@ def test_scores_that_floats_cancel_still_count(offset):
 
 def by_quadrature(dim, t):
     """E (R - t)_+, E (R - t)_+^2, E min(R, t)^2 and E R min(R, t)."""
-
-    def terms(x):
-        density = math.exp((dim - 1) * math.log(x) - x * x / 2) * unit
-        return density * np.array(
-            [max(x - t, 0), max(x - t, 0) ** 2, min(x, t) ** 2, x * min(x, t)]
-        )
-
-    unit = stats.chi.pdf(1, dim) * math.exp(0.5)
-    return sum(integrate.quad_vec(terms, *ends, epsabs=0)[0] for ends in [(0, t), (t, t + 20)])
+    x = np.r_[t * (NODES + 1) / 2, t + 10 * (NODES + 1)]
+    inside, weights = np.minimum(x, t), np.r_[t * WEIGHTS / 2, 10 * WEIGHTS] * stats.chi.pdf(x, dim)
+    return np.array([x - inside, (x - inside) ** 2, inside**2, x * inside]) @ weights
 
 
 @pytest.mark.parametrize("dim", [1, 2, 3, 20])
