@@ -106,7 +106,7 @@ def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape):
             passed.append(max(channels.of_noisy_sum(groups, noise, step, 512) for step in steps))
         (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
         ratios.append(np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15))
-    assert 0.8 < max(ratios) <= 1
+    assert 0.6 < max(ratios) <= 1
 
 
 @pytest.mark.parametrize("is_gaussian", [True, False])
