@@ -75,8 +75,22 @@ def test_the_enclosure_is_just_above_a_simulation_of_its_terms(rank, is_gaussian
     signal, a, m = map(sum, zip(*parts, strict=True))
     draws = signal + a * np.linalg.eigvalsh(m)[:, -1]
     mean, error = draws.mean(), 4 * draws.std() / DRAWS**0.5 + 1e-9 * draws.mean()
-    slack = 1 if (rank, sites) == (1, [6]) else 2.5
-    assert mean - error <= enclosure(clients, y, *choices) <= slack * mean + error
+    found, traces = enclosure(clients, y, *choices), np.linalg.trace(m)
+    assert mean - error <= found
+    # The terms of the inequality for E A lambda_max(M). Only the bounds on them leave slack.
+    scatter = (m - traces[:, None, None] * np.eye(rank) / rank).var(axis=0).sum()
+    terms = signal.mean() + a.mean() * np.linalg.eigvalsh(m.mean(axis=0))[-1]
+    terms += a.std() * traces.std() / rank + math.sqrt((1 - 1 / rank) * (a**2).mean() * scatter)
+    slack = 1 if sites == [6] and (rank == 1 or people is None) else 2
+    assert terms - error <= found <= slack * terms + error
+
+
+def test_the_rows_of_one_person_are_sampled_together():
+    """One of two people is drawn: one has three alike rows, and the other has nothing to tell."""
+    rows, people = np.array([[1.0, 0]] * 3 + [[0, 0]]), np.array([0, 0, 0, 1])
+    client = with_rows(rows, people, is_gaussian=False)(n=1, privacy=vt.PureDP(1))
+    found = enclosure([client], np.eye(2), 0, np.zeros((2, 2)), np.eye(2))
+    assert found >= 3**2 / 2 * math.sinh(0.5) ** 2
 
 
 def test_one_target_is_exact_but_for_the_grid():
