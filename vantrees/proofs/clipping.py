@@ -59,14 +59,14 @@ class Clipping(ClientBound):
         with np.errstate(all="ignore"):
             parts = [_sums(c, c.count if is_pooled else 1, witness, own) for c in sender.clients]
         total = reduce(lambda a, b: _Sums(*map(add, a, b)), parts)
-        squared = total.size**2 + total.wobble
+        squared = total.size * total.size + total.wobble
         noise = (
             total.size * spectrum_of(total.spread).top(1) + _root(total.wobble * total.sway) / terms
         )
         noise += _root((1 - 1 / arb(terms)) * squared * total.scatter)
         # The root of what a sender passes on is a seminorm in its scores.
         root = _root(total.signal + noise) + _root(total.misread)
-        return root**2 * (1 if is_pooled else sender.clients[0].count)
+        return root * root * (1 if is_pooled else sender.clients[0].count)
 
 
 class _Choices(NamedTuple):
