@@ -1,16 +1,21 @@
-"""Where each client's budget goes: a map of clients against the terms of the loss."""
+"""What each client passes on: a map of clients against the terms of the loss."""
 
 import numpy as np
 
+from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.bounds import phrases
 from vantrees.bounds.findings import ClientResult
 from vantrees.bounds.results import Bound
 from vantrees.display.figures import Axis, Bars, Figure, Heatmap, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.numerics.matrices import Diagonal
+from vantrees.proofs.clipping import Clipping
+from vantrees.study import losses
 from vantrees.study.problem import LEAST_PEOPLE, Problem
 
 SHOWN_CLIENTS, SHOWN_TERMS, SHOWN_CHARACTERS = 25, 16, 28
+PASSED = "Fraction of the information passed"
 
 
 def obstacle(bound: Bound) -> str | None:
@@ -27,15 +32,15 @@ def of_bound(bound: Bound) -> Figure:
         raise InputError(f"{reason}, so there is nothing to draw.")
     shares = {at: c.share for at, c in enumerate(bound.clients) if c.share is not None}
     places = sorted(shares, key=lambda at: -shares[at])[:SHOWN_CLIENTS]
-    spent = np.array([bound.allocation.spent(at) for at in places])
+    spent, meaning = _passed(bound, places)
     height, terms = spent.shape
     is_named = terms <= SHOWN_TERMS
     width = 1 + 0.5 * (max(terms, 4) if is_named else 7)
-    scale = Scale("Blues", 0, spent.max() or 1, "Budget spent on each term", side="top")
+    scale = Scale("Blues", 0, spent.max() or 1, meaning, side="top")
     grid = Panel(
         [Heatmap(spent, scale, numbered=is_named)],
         _terms(bound.problem, terms) if is_named else Axis("Term of the loss, counted from 0"),
-        Axis(names=[_label(bound.clients[at]) for at in places]),
+        Axis(names=[_label(bound.clients[at], bound._is_sharp) for at in places]),
         width=width,
     )
     percent = Bars([100 * shares[at] for at in places])
@@ -46,6 +51,16 @@ def of_bound(bound: Bound) -> Figure:
     return Figure([[grid, bars]], size, (), title * (height < len(bound.clients)))
 
 
+def _passed(bound: Bound, places: list[int]) -> tuple[Array, str]:
+    """A table's rows lower what a site passes in all, and are not resolved by term."""
+    if bound._is_sharp and losses.terms(bound.problem.loss_weights, bound.problem.dim) == 1:
+        return np.array([[bound.clients[at].passed] for at in places]), PASSED
+    spent = np.array([bound.allocation.spent(at) for at in places])
+    if not bound._is_sharp:
+        return spent, "Budget spent on each term"
+    return spent, PASSED + ",\nbefore the rows are used" * (bound.solver == Clipping.name)
+
+
 def _terms(problem: Problem, terms: int) -> Axis:
     if isinstance(weights := problem.loss_weights, Diagonal):
         counted = np.flatnonzero(weights.diagonal(problem.dim))
@@ -53,8 +68,10 @@ def _terms(problem: Problem, terms: int) -> Axis:
     return Axis(names=["contrast"] if terms == 1 else [f"term {j}" for j in range(terms)])
 
 
-def _label(client: ClientResult) -> str:
+def _label(client: ClientResult, is_sharp: bool) -> str:
     label = _short(client.name) + f" (each of {client.count:,})" * (client.count > 1)
+    if is_sharp:
+        return f"{label}, worth {phrases.worth(client.worth)} of {client.n:,}"
     return label + (f", k = {client.budget:.3g}" if client.budget != np.inf else ", no limit")
 
 

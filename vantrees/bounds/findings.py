@@ -1,26 +1,30 @@
 """What a proof shows beyond its number: limits, weak directions and warnings."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Literal
 
 import numpy as np
 
+from vantrees.base import limits
 from vantrees.base.checks import Array, some
 from vantrees.base.rounding import rounded_down, rounded_up
+from vantrees.certificates import rows
 from vantrees.numerics.matrices import Dense
 from vantrees.privacy import Renyi, Score
+from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Proof
 from vantrees.solvers import Solution
 from vantrees.study import losses
 from vantrees.study.function_priors import FunctionPrior, Unseen
-from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.problem import Client, Problem, RowsClient, place_of
 from vantrees.study.rules import Rules, Submodel
 from vantrees.study.score_rows import SCALAR
 
 Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
+SLIGHT_COST = 1e-4  # a client that loses less of its information is not limited by privacy
 
 
 class Note(str):
@@ -38,10 +42,10 @@ class Note(str):
 class ClientResult:
     """One entry of the problem's clients, seen along the directions that decide the bound.
 
-    `budget` is k = kappa n. Privacy lets the fraction `passed` of the client's information
-    through, and that is the fraction `share` of all information, the prior's included. Its n
-    records are then `worth` so many open ones. At a small
-    site of a table, whatever is computed from the covariates is None.
+    Privacy lets the fraction `passed` of the client's information through, and that is the
+    fraction `share` of all information, the prior's included. `budget` is the paper's k = kappa n,
+    with the chosen constants. The sharp bound passes less than k allows. At a small site of a
+    table, whatever is computed from the covariates is None.
     """
 
     name: str
@@ -54,6 +58,7 @@ class ClientResult:
 
     @property
     def worth(self) -> float | None:
+        """The number of open records that tell as much as its `n` private ones: n `passed`."""
         return None if self.passed is None else self.n * self.passed
 
 
@@ -73,7 +78,7 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
     ):
         relevant = available > 1e-15
         passed = min(share / available, 1.0) if relevant else 0.0
-        limit: Limit = "sample size" if passed > 1 - 1e-4 else "privacy"
+        limit: Limit = "sample size" if passed > 1 - SLIGHT_COST else "privacy"
         if not relevant:
             limit = "grid" if isinstance(problem.prior, Unseen) else "irrelevant"
         name = client.name or place_of(index, None)
@@ -172,7 +177,24 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
         )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
         notes.append(_set_by_the_prior(data))
-    return notes
+    return [*notes, *_unused_rows(problem, rules)]
+
+
+def _unused_rows(problem: Problem, rules: Rules) -> Iterator[str]:
+    start = "The table's rows were not used, so the sharp floor is lower than it could be"
+    sites = (c for c in problem.clients if isinstance(c, RowsClient) and not c._score_rows)
+    if rules.is_sharp and any(
+        c.privacy.unit == "record" and 0 < gamma(c.privacy) < math.inf for c in sites
+    ):
+        yield (
+            f"{start}: the design has over {limits.CLIPPED_CELLS:,} cells. Give a random sample of "
+            "the rows, and set each site's n."
+        )
+    elif rows.eligible(problem, rules) and not rows.searched(problem, rules):
+        yield (
+            f"{start}: the sites times the square of the loss's rank are over "
+            f"{limits.SPLIT_NUMBERS:,}. Name fewer targets."
+        )
 
 
 def _set_by_the_prior(data: float) -> Note:

@@ -13,6 +13,14 @@ from vantrees.study.rules import Study
 from vantrees.tables.report import audit_lead, audit_sections
 
 NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
+# What it means, by the constants, that a client's limit is its sample size.
+NO_COST = {
+    "published": "the bound sees no cost of privacy, so a looser budget cannot lower it. A real "
+    "protocol may still pay one, which the sharp bound counts.",
+    "sharp": "the bound charges under 0.01% of the information for privacy, so a looser budget can "
+    "hardly lower it.",
+}
+OURS = "ours, and not peer reviewed"
 WITHHELD = "withheld"
 # The keys of JSON that a result takes from its `bound`.
 FLOOR: dict[str, Any] = {"lower_bound": "bound.value", "rmse": "bound.rmse"}
@@ -23,14 +31,21 @@ def cell(value: float | None, form: str) -> str:
     return "" if value is None else format(value, form)
 
 
-def limit(client: ClientResult) -> str:
-    """For a client that pays for privacy, what that costs it."""
-    if client.limit != "privacy" or client.worth is None:
+def worth(records: float | None) -> str:
+    """Rounded down, so that a site which pays is never worth all its records."""
+    if records is None:
+        return ""
+    return f"{math.floor(records * (1 + 1e-9)):,}" if records >= 10 else rounded_down(records, 2)
+
+
+def cost(client: ClientResult, is_short: bool = False) -> str:
+    """The client's limit, and if that is privacy, what it costs."""
+    if client.limit != "privacy":
         return client.limit or WITHHELD
-    whose = "its" if client.count == 1 else "a copy's"
+    if is_short:
+        return f"privacy: worth {worth(client.worth)} open records"
     records = "record is" if client.n == 1 else f"{client.n:,} records are"
-    worth = f"{math.floor(client.worth):,}" if client.worth >= 10 else f"{client.worth:.2g}"
-    return f"privacy: {whose} {records} worth {worth} open ones"
+    return f"privacy: its {records} worth {worth(client.worth)} open ones"
 
 
 def root(value: float | None) -> str:

@@ -9,13 +9,14 @@ from vantrees.bounds.results import Bound
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
+from vantrees.display.text import WIDTH
 from vantrees.study.function_priors import Unseen
 from vantrees.tables.report import audit_of
 
 SHOWN_CLIENTS = 12
 COMPARISONS = {
     "sharp": "by the sharp bound",
-    "published": "by the published bound",
+    "published": "by the paper's bound",
     "curator": "with one trusted curator",
     "no_privacy": "with no privacy",
     "no_data": "with no data",
@@ -38,12 +39,14 @@ json_keys(
 
 @report_of.register
 def of_bound(bound: Bound, comparisons: bool = True) -> Report:
+    comparisons = comparisons and bound.value < math.inf
+    lead = [*_lead(bound), *_whose(bound, comparisons), *_resolution(bound)]
     sections = [
-        *([_comparisons(bound)] if comparisons and bound.value < math.inf else []),
+        *([_comparisons(bound)] if comparisons else []),
         *([_clients(bound)] if bound.value < math.inf else []),
         Section("Weakest directions", _directions(bound)),
     ]
-    return phrases.report(bound.problem, _lead(bound), sections, bound.assumptions, bound.notes)
+    return phrases.report(bound.problem, lead, sections, bound.assumptions, bound.notes)
 
 
 def _lead(bound: Bound) -> list[str]:
@@ -60,8 +63,18 @@ def _lead(bound: Bound) -> list[str]:
         phrases.claim(claim, bound.strength),
         f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
         f"({bound.strength}; {method}).",
-        *_resolution(bound),
     ]
+
+
+def _whose(bound: Bound, comparisons: bool) -> list[str]:
+    """One line on which number is the paper's."""
+    ours = "sharp constants are" if bound.scalar else "sharp bound is"
+    if bound.certificate.constants == "sharp":
+        line = f"The {ours} {phrases.OURS}."
+        if comparisons:
+            line += f" The paper's bound is {rounded_down(bound.comparisons['published'])}."
+        return [line]
+    return [f"This is the paper's bound. The {ours} {phrases.OURS}."] * comparisons
 
 
 def _resolution(bound: Bound) -> list[str]:
@@ -77,9 +90,10 @@ def _resolution(bound: Bound) -> list[str]:
 
 
 def _comparisons(bound: Bound) -> Section:
+    titles = COMPARISONS | ({"sharp": "with sharp constants"} if bound.scalar else {})
     values = {"as stated": bound.value} | {
         title: bound.comparisons[name]
-        for name, title in COMPARISONS.items()
+        for name, title in titles.items()
         if name != bound.certificate.constants
     }
     rows = [(title, rounded_down(v), phrases.root(v)) for title, v in values.items()]
@@ -97,20 +111,24 @@ def _clients(bound: Bound) -> Section:
             f"(privacy is the limit for {limited:,}{unranked})"
         )
         clients = sorted(clients, key=lambda client: -(client.share or 0))[:SHOWN_CLIENTS]
-    rows = [
-        (
-            client.name,
-            f"{client.n:,}",
-            f"{client.count:,}",
-            "no limit" if client.budget == math.inf else phrases.cell(client.budget, ".3g"),
-            phrases.cell(client.passed, ".1%"),
-            phrases.cell(client.share, ".1%"),
-            phrases.limit(client),
-        )
-        for client in clients
-    ]
-    header = ("name", "n", "count", "budget k", "passed", "share", "limit")
-    return Section(title, Table(header, rows, "lrrrrrl"))
+    columns = {
+        "name": [client.name for client in clients],
+        "n": [f"{client.n:,}" for client in clients],
+        "count": [f"{client.count:,}" for client in clients],
+        "budget k": [
+            "no limit" if c.budget == math.inf else phrases.cell(c.budget, ".3g") for c in clients
+        ],
+        "passed": [phrases.cell(client.passed, ".1%") for client in clients],
+        "share": [phrases.cell(client.share, ".1%") for client in clients],
+        "limit": [client.limit or phrases.WITHHELD for client in clients],
+    }
+    if bound._is_sharp:
+        del columns["budget k"]  # it does not decide what passes
+        columns["limit"] = [phrases.cost(client) for client in clients]
+        if sum(2 + max(map(len, [key, *cells])) for key, cells in columns.items()) > WIDTH:
+            columns["limit"] = [phrases.cost(client, is_short=True) for client in clients]
+    rows = list(zip(*columns.values(), strict=True))
+    return Section(title, Table(list(columns), rows, f"l{'r' * (len(columns) - 2)}l"))
 
 
 def _directions(bound: Bound) -> list[str]:

@@ -14,12 +14,14 @@ from vantrees.base.rounding import root_down
 from vantrees.bounds import findings
 from vantrees.bounds.findings import ClientResult, Direction
 from vantrees.bounds.proving import TOL, Request, Seconds, prove
+from vantrees.certificates import rows
 from vantrees.certificates.certificate import Certificate
 from vantrees.display import shown
 from vantrees.display.shown import Shown
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.assumptions import Scope, assumptions, scope
 from vantrees.proofs.claims import Strength
+from vantrees.proofs.clipping import Clipping
 from vantrees.solvers.allocation import Allocation, allocate
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.problem import Problem
@@ -72,6 +74,11 @@ class Bound(Shown):
         prior = self.problem.prior
         return prior.resolution(self.problem.dim) if isinstance(prior, FunctionPrior) else None
 
+    @property
+    def _is_sharp(self) -> bool:
+        """Whether it is the sharp bound, and no theorem of the paper with sharper constants."""
+        return self.certificate.constants == "sharp" and not self.scalar
+
     @cached_property
     def comparisons(self) -> dict[str, float]:
         """Proved bounds with "no_privacy", "no_data", one trusted "curator", and with "sharp"
@@ -103,7 +110,10 @@ class Bound(Shown):
 
     @cached_property
     def allocation(self) -> Allocation:
-        """The information A_l that each client passes on at the optimum. Solved on first use."""
+        """The information A_l that each client passes on at the optimum. Solved on first use.
+
+        It rests on the Fisher information alone. By a table's rows, a site passes on less.
+        """
         if self.scalar or self.value == math.inf:
             raise InputError("only a finite matrix bound has an allocation.")
         request = self._request
@@ -111,7 +121,7 @@ class Bound(Shown):
         return allocate(self.problem, request.rules, stop)
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
-        """Draw where each client's budget goes."""
+        """Draw what each client passes on, for each term of the loss."""
         return shown.plot(self, path)
 
     def __repr__(self) -> str:
@@ -136,9 +146,9 @@ def lower_bound(
         inf Tr C'(J_pi + sum_l J_l^1/2 B_l J_l^1/2)^-1 C  over 0 <= B_l <= I, Tr B_l <= kappa_l n_l
 
     (Theorem 3.5). The "sharp" bound also limits Tr B_l (I - B_l)^-1, and uses a table's rows. It is
-    never lower. `scalar` gives the trace bound (Theorem 3.2) instead. The solver stops at a
-    relative gap of `tol` or after `time_limit` seconds; the bound is valid either way. `progress`
-    receives a line of text now and then.
+    never lower. `scalar` gives the trace bound (Theorem 3.2) instead, with the chosen constants.
+    The solver stops at a relative gap of `tol` or after `time_limit` seconds; the bound is valid
+    either way. `progress` receives a line of text now and then.
     """
     check_study(problem)
     request = Request(
@@ -183,22 +193,24 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         unproved.append(findings.numerical_rank(value))
         value = math.inf
     gap = 0.0 if scalar or value == solution.upper else outcome.gap
-    notes = findings.warnings(chosen, request.rules, proof, own_prior=chosen is request.study)
+    # The trace theorem takes the sharp constants, and nothing else of the sharp bound.
+    rules = replace(request.rules, constants="published") if scalar else request.rules
+    notes = findings.warnings(chosen, rules, proof, own_prior=chosen is request.study)
     if outcome.from_rounding > request.tol:
         notes.append(findings.rounded_singular(outcome.from_rounding))
-    if gap > (
-        max(request.tol, LOOSE) if solution.choices and not solution.trouble else request.tol
-    ):
+    # Whether a search gained anything can depend on one small site's rows, so that is not told.
+    is_searched = value < math.inf and bool(rows.searched(chosen, rules))
+    if gap > max(request.tol, LOOSE * (is_searched and not solution.trouble)):
         notes.append(findings.wide_gap(solution, gap))
     stated = assumptions(chosen, request.rules.constants, unproved, scalar)
     return Bound(
         value,
         gap,
         "numerical" if unproved else "certified",
-        solution.solver,
+        Clipping.name if is_searched else solution.solver,
         findings.clients(chosen, proof),
         () if scalar else findings.directions(chosen, solution),
-        stated,
+        (*stated, *rows.assumptions(chosen, rules)),
         tuple(notes),
         outcome.seconds,
         certificate,

@@ -1,15 +1,15 @@
 """A proof that can be saved and loaded, and its verification. Neither needs a solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError
-from vantrees.certificates import stored
+from vantrees.certificates import rows, stored
 from vantrees.certificates.references import OtherTableError
 from vantrees.models.loading import Source, load
-from vantrees.proofs.claims import Claim, Verification, judge, mismatch
-from vantrees.study.rules import Study
+from vantrees.proofs.claims import Claim, Origin, Verification, judge, mismatch
+from vantrees.study.rules import Rules, Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +61,18 @@ def verify(
             f"verify takes a path or a bound's .certificate; found {checks.shown(certificate)}."
         )
     if isinstance(certificate, Certificate):
-        return judge(certificate, _loaded(study), "certificate")
+        return _judged(certificate, _loaded(study), "certificate")
     file, study = stored.Stored.read(certificate), _loaded(study)
     try:
-        return judge(file.opened(study), study, "table" if file.has_table else "certificate")
+        return _judged(file.opened(study), study, "table" if file.has_table else "certificate")
     except OtherTableError as error:
         return mismatch(file.claim, file.constants, "study" if study else "table", error.reason)
+
+
+def _judged(claim: Claim, study: Study | None, origin: Origin) -> Verification:
+    verdict = judge(claim, study, origin)
+    more = rows.assumptions(verdict.problem, Rules(verdict.constants)) if verdict.problem else []
+    return replace(verdict, assumptions=(*verdict.assumptions, *more))
 
 
 def _loaded(study: Study | Source | None) -> Study | None:

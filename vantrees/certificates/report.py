@@ -16,12 +16,16 @@ from vantrees.study.problem import Client, Problem, place_of
 
 SHOWN = 20  # clients, or entries of a list
 CHECKED = {
-    "certificate": "The clients' information and the caveats are the certificate's own word. To "
-    "check that they are those of a study, give the study too.",
+    "certificate": "What is stated of the clients' information and scores, and the caveats, are "
+    "the certificate's own word. To check that they are those of a study, give the study too.",
     "table": "The sites' information was recomputed from the table, which has not changed.",
     "study": "The proof is about this study, and was checked on the study's own numbers.",
 }
-USUAL = {"adjacency": "replace", "unit": "record"}
+PROVED = {
+    "sharp": "This is the sharp bound, which is ours and is not peer reviewed.",
+    "published": "This is the paper's bound.",
+}
+USUAL = {"adjacency": "replace", "unit": "record", "score_shape": "any"}
 
 json_keys(Verification, problem=lambda result: result.problem and _tables(result.problem))
 
@@ -41,7 +45,8 @@ def of_verification(result: Verification) -> Report:
         f"({result.strength}; {result.constants} constants)."
     )
     return Report(
-        [lead, CHECKED[result.checked]], [*statement, Section("Assumptions", result.assumptions)]
+        [lead, PROVED[result.constants], CHECKED[result.checked]],
+        [*statement, Section("Assumptions", result.assumptions)],
     )
 
 
@@ -53,6 +58,7 @@ def _tables(problem: Problem) -> dict[str, Any]:
             "n": c.n,
             "count": c.count,
             "guarantee": _guarantee(c),
+            "score_shape": c.score_shape,
         }
         for place, c in enumerate(problem.clients)
     ]
@@ -67,7 +73,12 @@ def _guarantee(client: Client) -> dict[str, Any]:
 def _statement(problem: Problem) -> list[Section]:
     tables, names = _tables(problem), problem.parameters
     rows = [
-        (c["name"], f"{c['n']:,}", f"{c['count']:,}", _words(c["guarantee"], ()))
+        (
+            c["name"],
+            f"{c['n']:,}",
+            f"{c['count']:,}",
+            _words(c["guarantee"] | {"score_shape": c["score_shape"]}, ()),
+        )
         for c in tables["clients"][:SHOWN]
     ]
     title = f"Clients: the first {SHOWN} of {len(problem.clients):,} (JSON has all)"

@@ -1,6 +1,5 @@
 """A certificate as a JSON file."""
 
-import base64
 import hashlib
 import json
 import math
@@ -9,15 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from vantrees.base import checks, limits, storage
-from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.certificates import references
+from vantrees.certificates import references, sealing
 from vantrees.display.json import json_of
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Claim, checked_claim, well_formed
+from vantrees.proofs.clipping import Clipping
 from vantrees.study import schema
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
@@ -35,10 +32,11 @@ EDITED = (
 def save(certificate: Claim, path: storage.FilePath, embed_rows: bool) -> None:
     problem, witness = certificate.problem, certificate.witness
     refers = references.holds_rows(problem) and not embed_rows
-    embedded = (x for c in problem.clients for x in (c.fisher, c.rows_of_score) if x and not refers)
-    numbers = witness.size + sum(x.values.size for x in embedded)
+    with_rows = Clipping.name in certificate._choices
+    parts = (x for c in problem.clients for x in (c.fisher, with_rows and c.rows_of_score) if x)
+    numbers = witness.size + (0 if refers else sum(x.values.size for x in parts))
     if numbers > limits.JSON_VALUES or not storage.is_readable_json(
-        text := _json(certificate, path, refers)
+        text := _json(certificate, path, refers, with_rows)
     ):
         raise InputError(
             f"cannot write {path}: a certificate has at most {limits.JSON_VALUES:,} values "
@@ -48,22 +46,19 @@ def save(certificate: Claim, path: storage.FilePath, embed_rows: bool) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def _json(certificate: Claim, path: storage.FilePath, refers: bool) -> str:
-    problem, witness = certificate.problem, certificate.witness
+def _json(certificate: Claim, path: storage.FilePath, refers: bool, with_rows: bool) -> str:
+    problem, choices = certificate.problem, certificate._choices
     content: dict[str, Any] = {
         "format": FORMAT,
         "lower_bound": json_of(certificate.lower_bound),
         "constants": certificate.constants,
     }
-    choices: object = certificate._choices
     if refers:
-        content |= references.written(problem, path)
-        sealed = _sealed(witness.astype("<f8").tobytes(), problem)
-        content["witness"] = {"shape": witness.shape, "sealed": sealed}
-        choices = choices and _sealed(json.dumps(choices).encode(), problem)
+        content |= references.written(problem, path) | sealing.sealed(certificate)
     else:
-        content |= {"problem": schema.problem_table(problem), "witness": witness.tolist()}
-    content |= {"choices": choices} if choices else {}
+        content["problem"] = schema.problem_table(problem, with_rows)
+        content["witness"] = certificate.witness.tolist()
+        content |= {"choices": choices} if choices else {}
     content["remarks_digest"] = _digest(content["problem"])
     return json.dumps(content, allow_nan=False) + "\n"
 
@@ -99,7 +94,8 @@ class Stored(NamedTuple):
         with inside(self.path):
             if self.has_table:
                 problem: Problem = references.read(entries, self.path, study)
-                witness, choices = _unsealed(entries["witness"], choices, problem)
+                witness = sealing.witness(entries["witness"], problem)
+                choices = sealing.choices(choices, problem)
             else:
                 problem, witness = _stated(entries["problem"]), entries["witness"]
             if self._is_edited():
@@ -125,32 +121,3 @@ def _stated(tables: object) -> Problem:
 def _digest(tables: Mapping[str, Any]) -> str:
     """No check can recompute the sentences, so this shows whether they are still those written."""
     return hashlib.sha256(json.dumps([tables.get(key) for key in REMARKS]).encode()).hexdigest()
-
-
-def _cipher(problem: Problem) -> Any:
-    """AES-SIV, keyed by the table's rows. The witness's row for a parameter that one person alone
-    informs, such as their site's intercept or a rare level, is linear in their covariates."""
-    from cryptography.hazmat.primitives.ciphers.aead import AESSIV
-
-    source = references.source_of(problem)
-    assert source
-    return AESSIV(source.secret)
-
-
-def _sealed(content: bytes, problem: Problem) -> str:
-    return base64.b64encode(_cipher(problem).encrypt(content, None)).decode()
-
-
-def _unsealed(witness: object, choices: Any, problem: Problem) -> tuple[Array, object]:
-    from cryptography.exceptions import InvalidTag
-
-    def opened(text: str) -> bytes:
-        return bytes(_cipher(problem).decrypt(base64.b64decode(text), None))
-
-    with inside("witness"):
-        entries = checks.table(witness, ("shape", "sealed"), required=("shape", "sealed"))
-        try:
-            numbers = np.frombuffer(opened(entries["sealed"]), "<f8").reshape(entries["shape"])
-            return numbers, json.loads(opened(choices)) if choices else {}
-        except (InvalidTag, TypeError, ValueError):
-            raise InputError("it is damaged. Save the certificate again.") from None

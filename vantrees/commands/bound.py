@@ -21,22 +21,23 @@ if TYPE_CHECKING:
 @option(
     "--solver",
     Choice("auto", "newton", "scs", "clarabel"),
-    "auto takes a closed form where there is one, and newton otherwise.",
+    "auto takes a closed form where there is one, and newton otherwise. A table's rows are "
+    "searched after any of them.",
     default="auto",
 )
-@option("--scalar", None, "Give the trace bound (Theorem 3.2) instead.")
+@option("--scalar", None, "Give the trace bound (Theorem 3.2) instead, with the chosen constants.")
 @option("--tol", NUMBER, "The relative gap to solve to.", default="1e-6")
 @option("--time-limit", SECONDS, "Stop solving after this long. The bound is still valid.")
 @saving.certificate("the bound")
 @option(
     "--comparisons/--no-comparisons",
     None,
-    "Also solve with sharp constants, a trusted curator, no privacy and no data.  "
+    "Also solve with the other constants, a trusted curator, no privacy and no data.  "
     "[default: on, except with --json]",
     default=None,
 )
 @option("--each", None, "Also solve for each coefficient as the only target.")
-@options.plot("where each budget goes")
+@options.plot("what each client passes on")
 @output.forms
 def bound(
     study: "Study",

@@ -48,7 +48,7 @@ def sweep(
     latex: bool,
     **question: Any,
 ) -> None:
-    """Compute the floor over a range, beside those of a trusted curator and of no privacy.
+    """Compute the floor over a range, beside the paper's, a trusted curator's and no privacy's.
 
     \b
     Examples:

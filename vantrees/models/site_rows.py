@@ -7,12 +7,18 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.models import logistic
-from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows
+from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows, TableClient
 from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Score
+from vantrees.study.problem import RowsClient
 from vantrees.study.score_rows import ScoreRows, ScoreShape
 from vantrees.tables import factors
 from vantrees.tables.design import DesignMatrix
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SiteClient(TableClient, RowsClient):
+    """A site of a table, with the rows that a simulation and the sharp bound may use."""
 
 
 @dataclass(frozen=True)
@@ -54,14 +60,19 @@ class SiteRows:
             return "scalar-noise" if self.envelope else "gaussian-scalar"
         return "any" if self.envelope else "gaussian-noise"
 
-    def of_score(self, fisher: Matrix) -> ScoreRows:
-        """The rows whose triangle is `fisher`: each multiplies a residual of variance at most 1."""
-        rows, people = self.design.rows(self.span), self.design.people(self.span)
+    def of_score(self, fisher: Matrix, kept: Rows | None) -> ScoreRows:
+        """The rows whose triangle is `fisher`: each multiplies a residual of variance at most 1.
+
+        Where they need no weights, they share the array that is `kept`.
+        """
+        rows = kept.values if kept else self.design.rows(self.span)
         if self.envelope:
-            rows *= np.sqrt(self.envelope.variances(rows, self.places))[:, None]
-        if people is not None:
+            roots = np.sqrt(self.envelope.variances(rows, self.places))[:, None]
+            rows = np.multiply(rows, roots, out=None if kept else rows)
+        if (people := self.design.people(self.span)) is not None:
             people = np.unique(people, return_inverse=True)[1]
-            rows = factors.decorrelated(rows, people, self.correlation)
+            if self.correlation:
+                rows = factors.decorrelated(rows, people, self.correlation)
         return ScoreRows(rows, self.places, people, not self.envelope, fisher)
 
     def _triangles(self, has_intercept: bool) -> Iterator[Array]:

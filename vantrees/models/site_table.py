@@ -14,8 +14,7 @@ from vantrees.models import common, logistic
 from vantrees.models.coefficients import Coefficients
 from vantrees.models.laws import Normal
 from vantrees.models.model import Model
-from vantrees.models.site_rows import SiteRows
-from vantrees.models.table_design import TableClient
+from vantrees.models.site_rows import SiteClient, SiteRows
 from vantrees.numerics import balls, threads
 from vantrees.study.problem import Client
 from vantrees.study.schema import Document
@@ -29,8 +28,7 @@ from vantrees.tables.source import Source
 
 CONDITIONAL = (
     "The bound is conditional on the table's covariates, and holds even if only the outcomes are "
-    "protected. The proof starts from each site's rows and their triangular factor, found in "
-    "floating point."
+    "protected. The proof starts from each site's triangular factor, found in floating point."
 )
 NOT_PRIVATE = (
     "This output shows no row of the table. It is computed from the rows without noise, so it is "
@@ -88,12 +86,12 @@ def read(
                 factor = rows.factor(len(coefficients.names))
                 client = document.client(entries, factor=factor, scale=_scale(site, precision))
                 details: dict[str, Any] = {
-                    "rows": rows.kept(),
+                    "rows": (kept := rows.kept()),
                     "_is_small": site.audit.small,
                     "score_shape": rows.shape,
-                    "_score_rows": rows.of_score(client.fisher) if keeps_rows else None,
+                    "_score_rows": rows.of_score(client.fisher, kept) if keeps_rows else None,
                 }
-                client = TableClient(**vars(client) | details, model=regression)
+                client = SiteClient(**vars(client) | details, model=regression)
                 clients.append(_with_tails(client, rows))
         triangles = (c.fisher.values[:, coefficients.places(i)] for i, c in enumerate(clients))
         units, blind, least = factors.blind_directions(triangles, layout.intercept == "site")

@@ -9,16 +9,18 @@ import numpy as np
 
 from vantrees.base import limits
 from vantrees.base.errors import InputError
+from vantrees.bounds.findings import SLIGHT_COST, ClientResult
 from vantrees.bounds.proving import TOL
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.display.shown import Shown
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import Constants
+from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.claims import Strength
 from vantrees.solvers import Method
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.losses import Target
-from vantrees.study.problem import Problem
+from vantrees.study.problem import Client, Problem
 from vantrees.study.rules import Study
 from vantrees.tables.audit import TableProblem
 
@@ -81,10 +83,15 @@ def _limit(bound: Bound) -> str:
         return "not identified"
     if sum(bound._shares) < 0.1:
         return "prior"
-    # For one target, the published bound charges a client exactly if its budget is below 1.
-    free = math.inf if bound.certificate.constants == "sharp" else 1
-    pays = any(c.limit == "privacy" if c.limit else (c.budget or 0) < free for c in bound.clients)
+    pairs = zip(bound.clients, problem.clients, strict=True)
+    pays = any(c.limit == "privacy" if c.limit else _pays(bound, c, own) for c, own in pairs)
     return "privacy" if pays else "sample size"
+
+
+def _pays(bound: Bound, site: ClientResult, client: Client) -> bool:
+    """By a small site's guarantee alone: of one target it passes at most k, or n gamma in odds."""
+    odds = gamma(client.privacy) * (client.n if client.privacy.unit == "record" else 1)
+    return (site.budget or 0) < 1 or (bound._is_sharp and odds < 1 / SLIGHT_COST)
 
 
 def lower_bound_each(

@@ -10,6 +10,7 @@ import numpy as np
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
+from vantrees.certificates.rows import RESIZED
 from vantrees.privacy import Guarantee, Public
 from vantrees.study.problem import site_names
 from vantrees.study.rules import Study
@@ -24,7 +25,8 @@ LEVELS = ("rho", "epsilon", "mu", "kappa", "epsilons")
 # The quantities that are whole numbers, and what it takes to vary them.
 SIZES = {
     "n": "n counts independent observations: people, where a table names a subject. At any n, a "
-    "client keeps its information per observation, so new patients resemble those it has.",
+    "client keeps its information per observation, so new patients resemble those it has. "
+    + RESIZED,
     "count": "Added clients are copies of the listed ones, each with data of its own.",
 }
 
@@ -117,6 +119,11 @@ class Dial:
     @property
     def assumptions(self) -> list[str]:
         return [SIZES[self.quantity]] if self.is_whole else []
+
+    @property
+    def implied(self) -> list[str]:
+        """The assumptions of a bound that the dial's own include."""
+        return [RESIZED] * (self.quantity == "n")
 
     @property
     def notes(self) -> list[str]:

@@ -21,10 +21,6 @@ REMEDIES = {
     "n": "More data: the target is no longer ruled out at {} times every n, on today's budgets.",
     "count": "More clients: the target is no longer ruled out with {} times as many of each.",
 }
-NO_COST = (
-    "As stated, the bound sees no cost of privacy, so looser budgets cannot lower it. A real "
-    "protocol may still pay one."
-)
 
 
 @report_of.register
@@ -42,13 +38,41 @@ def of_plan(plan: Plan) -> Report:
     if plan._dial:
         lead.append(_threshold(plan, plan._dial))
         sections += [_values(plan, plan._dial), Section("What would help", _advice(plan))]
+    if plan.bound._is_sharp:
+        lead.append(f"The sharp bound is {phrases.OURS}.{_by_the_paper(plan._cheaply_published)}")
+    no_cost = f"As stated, {phrases.NO_COST[plan.bound.certificate.constants]}"
     limits = {client.limit for client in plan.bound.clients}
     reading = [
         phrases.NO_PROMISE,
-        *[NO_COST] * ("sample size" in limits and not limits & {"privacy", None}),
+        *[no_cost] * ("sample size" in limits and not limits & {"privacy", None}),
     ]
     sections.append(Section("Reading this", reading))
     return phrases.report(plan._study, lead, sections, plan.assumptions, plan.notes)
+
+
+def _by_the_paper(plan: Plan | None) -> str:
+    if plan is None:
+        return ""
+    line = f" The paper's floor is {phrases.root(plan.bound.value)}"
+    if not (plan._dial and plan.last_ruled_out):
+        where = f" at any {plan._dial.quantity}" if plan._dial else ""
+        return (
+            f"{line}, and {'rules' if plan.ruled_out else 'does not rule'} the target out{where}."
+        )
+    if plan.factor == math.inf:
+        return f"{line}, and by it too no {NOUNS.get(plan._dial.quantity, 'budget')} is enough."
+    last = plan.last_ruled_out
+    return (
+        f"{line}, and rules the target out up to {_multiple(last.factor)} times"
+        f"{_in_short(last, plan._dial)}."
+    )
+
+
+def _published(plan: Plan) -> dict[str, object]:
+    if (paper := plan._cheaply_published) is None:
+        return {}
+    found = {"lower_bound": paper.bound.value, "ruled_out": paper.ruled_out}
+    return {"published": found | ({"factor": paper.factor} if paper._dial else {})}
 
 
 def _search(plan: Plan) -> dict[str, object]:
@@ -67,7 +91,7 @@ json_keys(
 json_keys(
     Plan,
     omit=f"bound {SEARCHED}",
-    merge=[_search, lambda plan: audit_of(plan._study)],
+    merge=[_search, _published, lambda plan: audit_of(plan._study)],
     **phrases.FLOOR,
     strength="strength",
     constants="bound.certificate.constants",

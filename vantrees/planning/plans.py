@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from vantrees.base import checks
@@ -16,12 +17,16 @@ from vantrees.planning import dials, search
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants
 from vantrees.proofs.claims import Strength
+from vantrees.proofs.clipping import Clipping
 from vantrees.study.problem import site_names
 from vantrees.study.rules import Study
 
 REMEDIES: tuple[Quantity, ...] = ("budget", "n", "count")
 # Clients that supply less than this share of the information no longer move the floor.
 LEVELLED_OFF = 1e-4
+# Of a budget's multiple. The search over a table's rows for several targets is good to fewer.
+DIGITS, ROUGH_DIGITS = 5, 3
+CHEAP = 10_000  # up to these clients times parameters, a report asks the paper's bound too
 BEYOND = (
     "Not proved: that the target stays ruled out beyond {} = 1e18. The floor has levelled off "
     "by then, to within the solver's tolerance."
@@ -98,12 +103,26 @@ class Plan(Shown):
             return self.last_ruled_out.bound.certificate
         return self.bound.certificate if self.ruled_out else None
 
+    @cached_property
+    def published(self) -> "Plan | None":
+        """Beside a sharp plan, the paper's answer, without `remedies`. Solved on first use."""
+        if self.bound.certificate.constants == "published":
+            return None
+        return _Question(self._study, self.target_rmse, "published", None).answer(self._dial)
+
+    @property
+    def _cheaply_published(self) -> "Plan | None":
+        problem = self.bound.problem
+        return self.published if len(problem.clients) * problem.dim <= CHEAP else None
+
     @property
     def assumptions(self) -> tuple[str, ...]:
         """Steps that are not proved come first."""
         stated = [line for bound in self._bounds for line in bound.assumptions]
-        own = self._dial.assumptions if self._dial else []
-        return tuple(dict.fromkeys([*self._unproved, *stated, *own]))
+        if self._dial:
+            stated = [line for line in stated if line not in self._dial.implied]
+            stated += self._dial.assumptions
+        return tuple(dict.fromkeys([*self._unproved, *stated]))
 
     @property
     def strength(self) -> Strength:
@@ -159,17 +178,12 @@ def plan(
         raise InputError(
             f"every multiple of {dial.quantity} = 0 is 0. Start from a positive value."
         )
-    today = question.solved(problem, "the study as stated")
-    answer = Plan(question.rmse, question.rules_out(today), today, _study=problem, _dial=dial)
-    if dial is None:
+    answer = question.answer(dial)
+    if dial is None or answer.factor != math.inf:
         return answer
-    found = question.threshold(today, dial)
-    answer = replace(
-        answer, factor=found.factor, last_ruled_out=found.last, first_not_ruled_out=found.first
+    others = question.everywhere(
+        answer.bound, dial, _Threshold(math.inf, answer.last_ruled_out, None)
     )
-    if found.factor < math.inf:
-        return answer
-    others = question.everywhere(today, dial, found)
     return replace(
         answer,
         remedies={name: other.first.factor for name, other in others.items() if other.first},
@@ -201,6 +215,11 @@ class _Question:
     def rules_out(self, bound: Bound) -> bool:
         return bound.value > Fraction(self.rmse) ** 2
 
+    def answer(self, dial: Dial | None) -> Plan:
+        today = self.solved(self.study, "the study as stated")
+        found = self.threshold(today, dial) if dial else ()
+        return Plan(self.rmse, self.rules_out(today), today, *found, _study=self.study, _dial=dial)
+
     def threshold(self, today: Bound, dial: Dial) -> _Threshold:
         """One proof covers all smaller multiples, since a protocol may always ignore some data or
         keep to a tighter budget."""
@@ -214,7 +233,8 @@ class _Question:
             study, what = dial.times(self.study, factor), f"{float(factor):.5g} times"
             return judged(factor, study, self.solved(study, f"{what} {dial.quantity}"))
 
-        multiples: search.Multiples = search.Decimals()
+        is_rough = today.solver == Clipping.name and today.certificate.witness.shape[-1] > 1
+        multiples: search.Multiples = search.Decimals(ROUGH_DIGITS if is_rough else DIGITS)
         if dial.is_whole:
             multiples = search.WholeNumbers(set(dial.values(self.study).values()))
         elif self.rules_out(today):

@@ -15,10 +15,12 @@ LONGEST_FIRST_STRIDE = math.log(1e3)
 
 
 class Decimals:
-    """The multiples of a budget: five digits, within a range that no study leaves."""
+    """The multiples of a budget, to so many digits, within a range that no study leaves."""
 
     least, most = Fraction(1, 10**60), Fraction(10**60)
-    _digits = Context(5, ROUND_CEILING)
+
+    def __init__(self, digits: int) -> None:
+        self._digits = Context(digits, ROUND_CEILING)
 
     def snap(self, factor: Fraction) -> Fraction:
         return Fraction(self._decimal(factor))
@@ -72,7 +74,10 @@ class Probe(NamedTuple, Generic[Evidence]):
 def bracket(
     start: Probe[Evidence], probe: Callable[[Fraction], Probe[Evidence]], multiples: Multiples
 ) -> tuple[Probe[Evidence] | None, Probe[Evidence] | None]:
-    """The last multiple that is ruled out, and the next. One is None if the range ends first."""
+    """A multiple that is ruled out, and the next, which is not. One is None if the range ends.
+
+    Each was probed itself, so this holds even where a solver's floors are not quite monotone.
+    """
     near = start
     # The floor is about inversely proportional to most quantities.
     stride = min(max(1.2 * abs(start.excess), 0.01), LONGEST_FIRST_STRIDE)

@@ -10,7 +10,7 @@ import numpy as np
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
-from vantrees.bounds.findings import Limit
+from vantrees.bounds.findings import ClientResult, Limit
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.display import spreadsheet
 from vantrees.display.shown import Shown
@@ -36,7 +36,8 @@ class SiteValue:
     `share` is its part of the information that decides the bound. `n_slope` and `budget_slope` are
     d log(root floor) / d log(quantity), from the witness. `leaves`, `recruits` and `loosens` are
     proved bounds on the mean squared error, or None where the site was not solved afresh or has no
-    budget. A small site of a table has None for all of these.
+    budget. Its n records are `worth` so many open ones. A small site of a table has None for all of
+    these.
     """
 
     name: str
@@ -49,6 +50,7 @@ class SiteValue:
     leaves: float | None = None
     recruits: float | None = None
     loosens: float | None = None
+    worth: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,7 +128,8 @@ def sites(
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
         share, *slopes = (sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget))
-        row = SiteValue(names[places[0]], c.n, c.count, c.limit, share, *slopes)
+        worth = _worth([bound.clients[place] for place in places])
+        row = SiteValue(names[places[0]], c.n, c.count, c.limit, share, *slopes, worth=worth)
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
@@ -135,13 +138,21 @@ def sites(
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
     rows += [SiteValue(names[p], problem.clients[p].n, problem.clients[p].count) for p, *_ in small]
+    recruiting = Dial.among(problem, "n")
+    stated = (line for line in bound.assumptions if line not in recruiting.implied)
     return SiteValues(
         bound,
         times,
         tuple(rows),
         "numerical" if unproved else bound.strength,
-        tuple(dict.fromkeys([*unproved, *bound.assumptions, dials.SIZES["n"]])),
+        tuple(dict.fromkeys([*unproved, *stated, *recruiting.assumptions])),
     )
+
+
+def _worth(parts: list[ClientResult]) -> float:
+    """Of a site's entries together: n times their share, over what that would be if open."""
+    whole = sum(c.share / c.passed for c in parts if c.share and c.passed)
+    return max(c.n for c in parts) * sum(c.share or 0 for c in parts) / whole if whole else 0.0
 
 
 def _scenarios(study: Study, places: list[int], times: Fraction) -> list[Study | None]:

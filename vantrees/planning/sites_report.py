@@ -15,9 +15,8 @@ SLOPES = (
     "A slope is the change in the root floor, in per cent, when that site alone has 1% more. It "
     "holds for small changes only."
 )
-NO_COST = (
-    "Where the limit is sample size, the bound sees no cost of privacy, so a looser budget does "
-    "not move it. A real protocol may still pay one."
+WORTH = (
+    "A site's worth is the number of open records that would tell as much as its n private ones."
 )
 UNSOLVED = (
     "Only {:,} of the {:,} sites were solved afresh. A site with a small share can still be the "
@@ -43,8 +42,11 @@ def of_sites(values: SiteValues) -> Report:
         lead.append("No site informs some part of the target, so there are no marginal values.")
     elif len(solved) > 1:
         lead.append(_most_missed(values, solved))
-    reading = [SLOPES, phrases.NO_PROMISE]
-    reading += [NO_COST] * any(site.limit == "sample size" for site in sites)
+    if bound._is_sharp:
+        lead.append(f"The sharp bound is {phrases.OURS}.")
+    no_cost = f"Where the limit is sample size, {phrases.NO_COST[bound.certificate.constants]}"
+    reading = [WORTH, SLOPES, phrases.NO_PROMISE]
+    reading += [no_cost] * any(site.limit == "sample size" for site in sites)
     large = sum(site.limit is not None for site in sites)
     reading += [UNSOLVED.format(len(solved), len(sites))] * (len(solved) < large)
     sections = [
@@ -96,11 +98,12 @@ def _marginal(values: SiteValues) -> Section:
         (
             s.name,
             f"{s.n:,}",
+            phrases.worth(s.worth),
             phrases.cell(s.share, ".1%"),
             *(phrases.cell(slope, ".3g") for slope in (s.n_slope, s.budget_slope)),
             s.limit or phrases.WITHHELD,
         )
         for s in values.sites[:SMALL_STUDY]
     ]
-    header = ("name", "n", "share", "n slope", "budget slope", "limit")
-    return Section(title, Table(header, rows, "lrrrrl"))
+    header = ("name", "n", "worth", "share", "n slope", "budget slope", "limit")
+    return Section(title, Table(header, rows, "lrrrrrl"))

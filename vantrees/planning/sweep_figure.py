@@ -11,19 +11,21 @@ import numpy as np
 from vantrees.display.figures import Axis, Curve, Figure, Guide, Heatmap, Legend, Look, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.planning.axes import SweepAxis
-from vantrees.planning.sweeps import FLOORS, Sweep
+from vantrees.planning.sweeps import Sweep
 
 COLOURS = "C0", "C1", "C3", "C4", "C5", "C2"  # the style's, without its palest
 MARKED_POINTS = 30
 ACHIEVED = "best protocol"
 SYMBOLS = {"rho": "\N{GREEK SMALL LETTER RHO}", "epsilon": "ε", "mu": "μ"}
-LINES = {"lower_bound": "-", "curator": "--", "no_privacy": ":"}
+LINES = {"lower_bound": "-", "curator": "--", "no_privacy": ":", "published": "-."}
 
 
 @figure_of.register
 def of_sweep(sweep: Sweep) -> Figure:
     axes = list(sweep._axes)
-    roots: dict[str, Any] = {key: np.sqrt([row[key] for row in sweep.rows]) for key in FLOORS}
+    roots: dict[str, Any] = {
+        key: np.sqrt([row[key] for row in sweep.rows]) for key in sweep._floors
+    }
     if sweep.is_simulated:
         roots["risk"], roots["error"] = np.array(sweep._achieved).T
     # A logarithmic scale has no place for 0 or infinity.
@@ -47,7 +49,7 @@ def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: s
     x, marker = along.values, "o" * (len(along.values) <= MARKED_POINTS)
     marks: list[Curve | Guide] = []
     keys = []
-    for place, (key, name) in enumerate(FLOORS.items()):
+    for place, (key, name) in enumerate(sweep._floors.items()):
         look = Look("k" if across else COLOURS[place], LINES[key], width=1.3 if place else 2)
         keys.append((_name(sweep, name), look))
         for y, colour in zip(roots[key], COLOURS if across else [look.colour], strict=False):
@@ -71,7 +73,7 @@ def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: s
 
 def _maps(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str) -> Figure:
     names = {"risk": ACHIEVED} if sweep.is_simulated else {}
-    names |= {key: _name(sweep, name) for key, name in FLOORS.items()}
+    names |= {key: _name(sweep, name) for key, name in sweep._floors.items()}
     everything = np.concatenate([roots[key].compressed() for key in names])
     ends = everything.min() / 1.001, everything.max() * 1.001
     scale = Scale("viridis", *ends, title.replace("root mean", "root\nmean"), log=True)

@@ -4,10 +4,11 @@ from vantrees.bounds import phrases
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
-from vantrees.planning.sweeps import FLOORS, Sweep
+from vantrees.planning.sweeps import Sweep
 from vantrees.tables.report import audit_of
 
 ACHIEVED = "Beside it is the root mean squared error of the best protocol that was simulated."
+OURS = f"The federated and the curator's floors are {phrases.OURS}."
 SHOWN_ROWS = 100
 
 json_keys(Sweep, merge=[lambda sweep: audit_of(sweep._study)], keys="keys", strength="strength")
@@ -16,10 +17,10 @@ json_keys(Sweep, merge=[lambda sweep: audit_of(sweep._study)], keys="keys", stre
 @report_of.register
 def of_sweep(sweep: Sweep) -> Report:
     stride = -(-len(sweep.rows) // SHOWN_ROWS)
-    shown = sweep.rows[::stride]
-    header = [*(axis.dial.quantity + axis.suffix for axis in sweep._axes), *FLOORS.values()]
+    shown, floors = sweep.rows[::stride], sweep._floors
+    header = [*(axis.dial.quantity + axis.suffix for axis in sweep._axes), *floors.values()]
     rows = [
-        [*(f"{row[key]:.15g}" for key in sweep.keys), *(phrases.root(row[key]) for key in FLOORS)]
+        [*(f"{row[key]:.15g}" for key in sweep.keys), *(phrases.root(row[key]) for key in floors)]
         for row in shown
     ]
     if sweep.is_simulated:
@@ -31,6 +32,7 @@ def of_sweep(sweep: Sweep) -> Report:
         f"At each point, no protocol can have a root mean squared error below the federated floor "
         f"({sweep.strength}).",
         ACHIEVED if sweep.is_simulated else phrases.NO_PROMISE,
+        *[OURS] * (sweep.constants == "sharp"),
     ]
     table = Section(title, Table(header, rows, "r" * len(header)))
     return phrases.report(sweep._study, lead, [table], sweep.assumptions, sweep.notes)

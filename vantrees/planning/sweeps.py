@@ -14,7 +14,7 @@ from vantrees.bounds.findings import Note
 from vantrees.bounds.results import Series, check_study
 from vantrees.display import shown, spreadsheet
 from vantrees.display.shown import Shown
-from vantrees.models.table_design import TableClient
+from vantrees.models.site_rows import SiteClient
 from vantrees.planning import dials
 from vantrees.planning.axes import SweepAxis, Values
 from vantrees.planning.dials import Names
@@ -26,6 +26,7 @@ from vantrees.tables.audit import TableProblem
 Point = tuple[float, ...]
 Simulate = Callable[..., Any]  # `simulate` lives in a layer above this one, so it is passed in
 FLOORS = {"lower_bound": "federated", "curator": "trusted curator", "no_privacy": "no privacy"}
+PUBLISHED = {"published": "paper's bound"}  # beside a sharp floor
 SIMULATED = ("protocol", "risk", "standard_error", "ratio")
 
 
@@ -34,9 +35,9 @@ class Sweep(Shown):
     """`rows` has a dict for each point, ready for `pandas.DataFrame`.
 
     A row has the point's values, "lower_bound", "curator", "no_privacy", "relative_gap" and
-    "strength". The three bounds are on the mean squared error. A simulated sweep adds the best
-    "protocol", with its "risk", "standard_error" and "ratio". `resumed` counts the rows that came
-    from the journal.
+    "strength". A sharp sweep adds the paper's bound as "published". The bounds are on the mean
+    squared error. A simulated sweep adds the best "protocol", with its "risk", "standard_error" and
+    "ratio". `resumed` counts the rows that came from the journal.
     """
 
     rows: tuple[dict[str, Any], ...]
@@ -62,6 +63,11 @@ class Sweep(Shown):
         return "risk" in self.rows[0]
 
     @property
+    def _floors(self) -> dict[str, str]:
+        """The keys of a row's bounds, with their titles."""
+        return FLOORS | (PUBLISHED if self.constants == "sharp" else {})
+
+    @property
     def _achieved(self) -> list[tuple[float, float]]:
         """The root of each simulated risk, and its standard error by the delta method."""
         roots = [(sqrt(row["risk"]), row["standard_error"]) for row in self.rows]
@@ -71,6 +77,7 @@ class Sweep(Shown):
         """Save a row for each point at `path`. Bounds are rounded down."""
         sites = "; ".join(dict.fromkeys(name for axis in self._axes for name in axis.dial.named))
         plain = "relative_gap", "strength", *SIMULATED * self.is_simulated
+        last = [key for key in self._floors if key not in FLOORS]
         rows = [
             [
                 *(row[key] for key in self.keys),
@@ -78,14 +85,15 @@ class Sweep(Shown):
                 spreadsheet.floor(root_down(row["lower_bound"])),
                 *(row[key] for key in plain),
                 *[sites] * bool(sites),
+                *(spreadsheet.floor(row[key]) for key in last),
             ]
             for row in self.rows
         ]
-        header = [*self.keys, *FLOORS, "rmse", *plain, *["at"] * bool(sites)]
+        header = [*self.keys, *FLOORS, "rmse", *plain, *["at"] * bool(sites), *last]
         spreadsheet.save(path, [header, *rows])
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
-        """Draw the three floors, and the simulated risk if there is one."""
+        """Draw the floors, and the simulated risk if there is one."""
         return shown.plot(self, path)
 
     def __repr__(self) -> str:
@@ -115,7 +123,7 @@ def sweep(
     axes = _axes(problem, {vary: None} if isinstance(vary, str) else vary, at)
     # A simulation that is too large is refused at the first point, and not after all the others.
     points = _path([replace(a, values=a.values[::-1]) for a in axes] if simulate else axes)
-    sent = problem if simulate else _without_rows(problem)
+    sent = problem if simulate else _without_rows(problem, constants)
     context: list[object] = [sent, constants, [(axis.dial, axis.relative) for axis in axes]]
     if simulate is not None:
         context += _settings(simulate, is_kept=journal is not None)
@@ -148,12 +156,13 @@ def _axes(study: Study, vary: object, at: Names) -> tuple[SweepAxis, ...]:
     return axes
 
 
-def _without_rows(study: Study) -> Study:
-    """Only a simulation needs a table's rows, so no other sweep sends them to its workers."""
-    held = [p for p, c in enumerate(study.clients) if isinstance(c, TableClient) and c.rows]
+def _without_rows(study: Study, constants: Constants) -> Study:
+    """Workers get a table's rows only for a simulation or a sharp bound."""
+    held = [p for p, c in enumerate(study.clients) if isinstance(c, SiteClient)]
+    unused = dict.fromkeys(["rows"] if constants == "sharp" else ["rows", "_score_rows"])
     if isinstance(study, TableProblem):
         study = replace(study, _source=None)
-    return dials.changed(study, {place: {"rows": None} for place in held}) if held else study
+    return dials.changed(study, dict.fromkeys(held, unused)) if held else study
 
 
 def _settings(simulate: object, is_kept: bool) -> list[object]:
@@ -190,6 +199,8 @@ def _solved(
     federated, curator, public = (
         Series(Rules(constants, setting)) for setting in ("federated", "curator", "no-privacy")
     )
+    paper = Series(Rules("published"))
+    implied = {line for axis in axes for line in axis.dial.implied}
     without_privacy: dict[Point, float] = {}
     for point in points:
         variant = study
@@ -207,14 +218,16 @@ def _solved(
             "lower_bound": bound.value,
             "curator": pooled,
             "no_privacy": without_privacy[sizes],
+            **({"published": paper.proved(variant)} if constants == "sharp" else {}),
             "relative_gap": bound.gap,
             "strength": bound.strength,
             "assumptions": bound.assumptions,
             "notes": bound.notes,
         } | simulated
         # Assumptions keep their order, after those that are not proved: a place is a topic.
+        stated = [line for line in row["assumptions"] if line not in implied]
         yield row | {
-            "assumptions": list(enumerate(row["assumptions"], -len(row["assumptions"]))),
+            "assumptions": list(enumerate(stated, -len(stated))),
             "notes": [(s.topic if isinstance(s, Note) else s, str(s)) for s in row["notes"]],
         }
 

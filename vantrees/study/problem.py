@@ -45,7 +45,6 @@ class Client:
     name: str | None = None
     site: str | None = None
     score_shape: ScoreShape = "any"
-    _score_rows: ScoreRows | None = field(default=None, repr=False)
     # Whether nothing that is computed from its information may be shown.
     _is_small = False
 
@@ -78,15 +77,26 @@ class Client:
 
     @property
     def rows_of_score(self) -> ScoreRows | None:
-        """The design behind `fisher`, if that is known. Another `fisher` has none."""
-        rows = self._score_rows
-        return rows if rows and rows.fisher is self.fisher else None
+        """The design behind `fisher`, if that is known."""
+        return None
 
     def with_score(self, score: Score) -> "Client":
         """The client with what a model knows of the score's tails, if its guarantee lacks that."""
         if isinstance(self.privacy, ApproxDP) and self.privacy.lacks_score:
             return replace(self, privacy=replace(self.privacy, score=score))
         return self
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RowsClient(Client):
+    """A client that keeps the rows behind its information. With another `fisher` it has none."""
+
+    _score_rows: ScoreRows | None = field(default=None, repr=False)
+
+    @property
+    def rows_of_score(self) -> ScoreRows | None:
+        rows = self._score_rows
+        return rows if rows and rows.fisher is self.fisher else None
 
 
 def site_names(clients: Sequence[Client]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from vantrees.base import checks, limits
@@ -12,7 +11,7 @@ from vantrees.numerics import matrices
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
 from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
-from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.problem import Client, Problem, RowsClient, place_of
 from vantrees.study.schema import design_rows, guarantees
 
 FORMAT = 2
@@ -85,7 +84,8 @@ class Document:
                 client = self.client(entries, **information)
                 if rows is not None:
                     with inside("score_rows"):
-                        client = replace(client, _score_rows=design_rows.read(rows, client.fisher))
+                        rows = design_rows.read(rows, client.fisher)
+                    client = RowsClient(**vars(client), _score_rows=rows)
                 clients.append(client)
         return self.problem(clients)
 

@@ -14,8 +14,10 @@ from vantrees.study.problem import Client, Problem, parameter_names
 from vantrees.study.schema import design_rows
 
 
-def problem_table(problem: Problem) -> dict[str, Any]:
-    return frame_table(problem) | {"clients": list(map(_client_table, problem.clients))}
+def problem_table(problem: Problem, with_rows: bool = True) -> dict[str, Any]:
+    return frame_table(problem) | {
+        "clients": [_client_table(client, with_rows) for client in problem.clients]
+    }
 
 
 def frame_table(problem: Problem) -> dict[str, Any]:
@@ -41,7 +43,8 @@ def guarantee_table(guarantee: Guarantee) -> dict[str, Any]:
     return table
 
 
-def _client_table(client: Client) -> dict[str, Any]:
+def _client_table(client: Client, with_rows: bool) -> dict[str, Any]:
+    rows = with_rows and client.rows_of_score
     return {
         **{key: text for key in ("name", "site") if (text := getattr(client, key))},
         "n": client.n,
@@ -50,7 +53,7 @@ def _client_table(client: Client) -> dict[str, Any]:
         "scale": client.scale,
         "factor" if isinstance(client.fisher, Factor) else "fisher": client.fisher.values.tolist(),
         **({"score_shape": client.score_shape} if client.score_shape != "any" else {}),
-        **({"score_rows": design_rows.table(rows)} if (rows := client.rows_of_score) else {}),
+        **({"score_rows": design_rows.table(rows)} if rows else {}),
     }
 
 
