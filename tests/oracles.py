@@ -1,10 +1,32 @@
 """Answers computed without the solvers or the checker."""
 
+import math
+from functools import partial
+
 import mpmath
 import numpy as np
 
 import vantrees as vt
 from vantrees.numerics.matrices import Diagonal, Factor, Inverse
+
+published = partial(vt.lower_bound, constants="published")
+
+
+def gamma_of_zcdp(rho):
+    """sinh^2(x/2), where x tanh(x/2) = rho."""
+    root = mpmath.findroot(lambda x: x * mpmath.tanh(x / 2) / rho - 1, math.sqrt(2 * rho) + rho)
+    return float(mpmath.sinh(root / 2) ** 2)
+
+
+def passed_under_pure_dp(epsilon, n, dim):
+    """By the sharp bound, the b in each of `dim` alike directions of a score of any shape.
+
+    Both kappa and gamma are sinh^2(epsilon/2), and b/(1 - b) is at most n gamma, sum b at most
+    n kappa, and sum b/(1 - b) at most n kappa (1 + gamma).
+    """
+    gamma = math.sinh(epsilon / 2) ** 2
+    odds = min(n * gamma, n * gamma * (1 + gamma) / dim)
+    return min(odds / (1 + odds), n * gamma / dim)
 
 
 def client(fisher, k, **more):

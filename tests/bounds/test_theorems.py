@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vantrees as vt
-from tests.oracles import assert_tight, client, plain_sdp, wishart
+from tests.oracles import assert_tight, client, passed_under_pure_dp, plain_sdp, published, wishart
 
 FLAT = vt.PriorInformation(0)
 
@@ -18,9 +18,9 @@ def test_theorem_3_2(rho):
     largest, trace = np.linalg.eigvalsh(fisher)[-1], np.trace(fisher)
     passed = sum(min(math.expm1(2 * rho) * n * n * largest, n * trace) for n in sizes)
     problem = vt.Problem(clients, vt.Box(2))
-    scalar = vt.lower_bound(problem, scalar=True)
+    scalar = published(problem, scalar=True)
     assert_tight(scalar, 4**2 / (passed + 4 * math.pi**2 / 4), short=1e-10)
-    assert scalar.value < vt.lower_bound(problem).value
+    assert scalar.value < published(problem).value
     assert vt.verify(scalar.certificate)
 
 
@@ -29,7 +29,7 @@ def test_theorem_3_2(rho):
 def test_corollary_3_3_holds_within_the_constant_for_rho_at_most_one(rho, n):
     problem = vt.Problem([vt.Client(n=n, fisher=[1, 2, 3], privacy=vt.ZCDP(rho))], vt.Box(10))
     familiar = 9 / (min(rho * n * n * 3, n * 6) + 3 * math.pi**2 / 100)
-    assert familiar / math.expm1(2) <= vt.lower_bound(problem, scalar=True).value <= familiar
+    assert familiar / math.expm1(2) <= published(problem, scalar=True).value <= familiar
 
 
 @pytest.mark.parametrize("rho", [1e-4, 0.5])
@@ -45,7 +45,7 @@ def test_corollary_3_6(p, r, rho):
         }
     )
     covered = r * n * min(1, math.expm1(2 * rho) * n / r) / sigma**2
-    assert_tight(vt.lower_bound(problem), p / (3 + covered))
+    assert_tight(published(problem), p / (3 + covered))
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -97,13 +97,16 @@ def test_the_trace_bound_misses_a_direction_that_nobody_sees():
 def test_comparisons(turn):
     fisher = turn @ np.diag([4.0, 9.0]) @ turn.T
     member = vt.Client(n=1, count=5, fisher=fisher, privacy=vt.PureDP(0.1))
-    bound = vt.lower_bound(vt.Problem([member], FLAT))
-    one_client = (1 / 2 + 1 / 3) ** 2
+    bound = published(vt.Problem([member], FLAT))
+    one_client, gamma = (1 / 2 + 1 / 3) ** 2, math.sinh(0.05) ** 2
+    # The least sum of 1 / (b J) with sum b <= gamma, and with sum b / (1 - b) <= gamma (1 + gamma).
+    sharp = max(one_client / gamma, one_client / (gamma * (1 + gamma)) + 1 / 4 + 1 / 9)
     assert_tight(bound, one_client / (5 * math.expm1(0.01)))
     assert bound.comparisons == pytest.approx(
         {
             "curator": one_client / (25 * math.expm1(0.01)),
-            "sharp": one_client / (5 * math.sinh(0.05) ** 2),
+            "published": bound.value,
+            "sharp": sharp / 5,
             "no_privacy": (1 / 4 + 1 / 9) / 5,
             "no_data": math.inf,
         },
@@ -116,6 +119,35 @@ def test_a_curator_pools_budgets_before_any_cap():
     assert vt.lower_bound(problem).comparisons["curator"] == pytest.approx(9 / 2, rel=2e-6)
 
 
-def test_a_curator_is_unconstrained_under_approximate_dp():
+def test_the_papers_curator_is_unconstrained_under_approximate_dp():
     member = vt.Client(n=10, fisher=[1, 1], privacy=vt.ApproxDP(0.1, 1e-9, "gaussian"))
-    assert vt.lower_bound(vt.Problem([member], FLAT)).comparisons["curator"] == pytest.approx(0.2)
+    assert published(vt.Problem([member], FLAT)).comparisons["curator"] == pytest.approx(0.2)
+
+
+def test_the_sharp_curator_pays_under_approximate_dp():
+    member = vt.Client(n=10, count=3, fisher=1, privacy=vt.ApproxDP(0.1, 1e-3))
+    odds = 30 * (math.cosh(0.05) ** 2 / (1 - 1e-3) ** 2 - 1)
+    found = vt.lower_bound(vt.Problem([member], FLAT)).comparisons["curator"]
+    assert found == pytest.approx((1 + 1 / odds) / 30)
+
+
+@pytest.mark.parametrize(("epsilon", "n", "dim"), [(0.1, 1, 3), (0.5, 200, 1), (0.5, 200, 7)])
+def test_the_sharp_bound_is_the_default(epsilon, n, dim):
+    member = vt.Client(n=n, count=4, fisher=[2] * dim, privacy=vt.PureDP(epsilon))
+    bound, passed = (
+        vt.lower_bound(vt.Problem([member], FLAT)),
+        passed_under_pure_dp(epsilon, n, dim),
+    )
+    assert_tight(bound, dim / (4 * 2 * n * passed))
+    assert bound.clients[0].worth == pytest.approx(n * passed, rel=1e-5)
+
+
+def test_the_trace_theorem_takes_the_sharp_constants_and_nothing_more():
+    member = vt.Client(n=30, fisher=[1, 3], privacy=vt.PureDP(0.2))
+    bound = vt.lower_bound(vt.Problem([member], FLAT), scalar=True)
+    assert_tight(bound, 2**2 / (math.sinh(0.1) ** 2 * 30**2 * 3), short=1e-10)
+    assert vt.verify(bound.certificate)
+    unknown = vt.Client(n=30, fisher=1, privacy=vt.ApproxDP(0.2, 1e-6))
+    bound = vt.lower_bound(vt.Problem([unknown], FLAT), scalar=True)
+    assert_tight(bound, 1 / 30)
+    assert "privacy does not count" in bound.notes[0]

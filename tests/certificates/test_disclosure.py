@@ -79,25 +79,31 @@ def test_the_witness_in_memory_does_give_the_row(study):
 def test_a_file_depends_on_the_rows_only_through_floor_and_digests(
     study, run, tmp_path, settings, command
 ):
-    flags = {"bound": "--certificate", "plan": "--rmse 1e-3 --certificate", "simulate": "--save"}
+    flags = {
+        "bound": "--json --certificate",
+        "plan": "--rmse 1e-3 --certificate",
+        "simulate": "--save",
+    }
     saved = []
     for frame in table(), table(20.5, 17.25):
         path = study(frame=frame, **settings)
         assert run(command, path, *flags[command].split(), tmp_path / "out.json").exit_code == 0
         saved.append(json.loads((tmp_path / "out.json").read_text()))
     assert {"/table/fingerprint"} <= changed(*saved)
-    assert changed(*saved) <= {"/lower_bound", "/table/fingerprint", "/witness/sealed"}
+    assert changed(*saved) <= {"/lower_bound", "/table/fingerprint", "/witness/sealed", "/choices"}
+    assert len(saved[0].get("choices", "")) == len(saved[1].get("choices", ""))
     assert saved[0]["table"]["path"] == "sites.csv"
 
 
 def test_a_site_of_ten_is_withheld_and_one_of_eleven_is_not(study, run, run_json):
-    found = run_json("bound", path := study(), "--each")
+    found = run_json("bound", path := study(), "--each", "--target", "age")
     clients = {client["name"]: client for client in found["clients"]}
     audits = {site["name"]: site for site in found["audit"]["sites"]}
-    values = {site["name"]: site for site in run_json("sites", path)["sites"]}
+    values = {site["name"]: site for site in run_json("sites", path, "--target", "age")["sites"]}
     for name in "ten", "pair", "lone":
-        assert [clients[name][key] for key in ("passed", "share", "limit")] == [None] * 3
-        assert clients[name]["budget"] == pytest.approx(clients[name]["n"] * np.expm1(0.04))
+        assert [clients[name][key] for key in ("passed", "share", "limit", "worth")] == [None] * 4
+        kappa = clients["big"]["budget"] / 40
+        assert clients[name]["budget"] == pytest.approx(clients[name]["n"] * kappa)
         assert audits[name]["constant"] is None
         assert {key for key, x in values[name].items() if x is not None} == {"name", "n", "count"}
         assert found["each"][f"intercept[{name}]"]["lower_bound"] is None
@@ -105,7 +111,7 @@ def test_a_site_of_ten_is_withheld_and_one_of_eleven_is_not(study, run, run_json
     assert None not in [*clients["eleven"].values(), *values["eleven"].values()]
     assert found["each"]["intercept[eleven]"]["lower_bound"] > 0
     for form in [], ["--latex"]:
-        text = run("bound", path, "--each", *form).output
+        text = run("bound", path, "--each", "--target", "age", *form).output
         assert re.findall(r"(\w+) \(always", text) == ["eleven"]
 
 
@@ -155,8 +161,27 @@ def test_directions_are_shown_only_without_a_small_site(study, run_json):
 def test_a_small_site_whose_tails_are_unknown(study):
     problem = vt.load(study())
     loose = [replace(c, privacy=vt.ApproxDP(1, 1e-6)) for c in problem.clients]
-    bound = vt.lower_bound(replace(problem, clients=loose))
+    bound = vt.lower_bound(replace(problem, clients=loose), constants="published")
     assert bound.value == pytest.approx(bound.comparisons["no_privacy"])
+    assert bound.comparisons["sharp"] > 1.1 * bound.value
+
+
+def test_nothing_tells_whether_a_small_sites_rows_raised_the_floor(study, run_json, tmp_path):
+    """Only the site of ten is private. Its rows gain nothing if they do not inform the target."""
+    privacy = 'public = true\n[loss]\ntarget = ["bmi"]\n[[clients]]\nname = "ten"\nrho = 0.02'
+    frame, proof = table(), tmp_path / "proof.json"
+    blank = frame.copy()
+    blank.loc[blank.site == "ten", ["age", "bmi", "hiv"]] = 0, 0, "no"
+    seen, used = [], []
+    for rows in frame, blank:
+        path = study(LINEAR + '\nintercept = "none"', privacy, rows)
+        found = run_json("bound", path, "--certificate", proof)
+        (site,) = (client for client in found["clients"] if client["name"] == "ten")
+        sealed = json.loads(proof.read_text())["choices"]
+        seen.append([found["solver"], found["notes"], found["assumptions"], site, len(sealed)])
+        used.append(bool(vt.Certificate.load(proof)._choices))
+    assert used == [True, False]
+    assert seen[0] == seen[1]
 
 
 def test_a_plot_leaves_small_sites_out(study, run, tmp_path):

@@ -32,9 +32,10 @@ def tables(path):
 
 @pytest.mark.parametrize(("path", "value", "strength"), PROBLEMS)
 def test_a_problem_file_means_what_it_did(run_json, path, value, strength):
-    found = run_json("bound", path)
+    found = run_json("bound", path, "--constants", "published")
     assert float(found["lower_bound"]) == pytest.approx(float(value), rel=2e-6)
     assert found["strength"] == strength
+    assert float(run_json("bound", path)["lower_bound"]) >= float(value) * (1 - 2e-6)
 
 
 @pytest.mark.parametrize("path", CERTIFICATES, ids=lambda path: path.stem)

@@ -190,7 +190,6 @@ def test_a_changed_table_is_rejected(proof, frame, run, change):
 @pytest.mark.parametrize(
     ("place", "value"),
     [
-        (["lower_bound"], 1e3),
         (["problem", "model", "sigma"], 1.9),
         (["problem", "clients", 1, "sigma"], 2.9),
         (["problem", "clients", 0, "rho"], 0.011),
@@ -198,6 +197,12 @@ def test_a_changed_table_is_rejected(proof, frame, run, change):
 )
 def test_the_information_of_a_table_is_recomputed(proof, place, value):
     proof.write_text(json.dumps(edited(json.loads(proof.read_text()), place, value)))
+    assert not vt.verify(proof)
+
+
+def test_a_raised_claim_about_a_table_is_rejected(proof):
+    content = json.loads(proof.read_text())
+    proof.write_text(json.dumps(content | {"lower_bound": 1.001 * content["lower_bound"]}))
     assert not vt.verify(proof)
 
 

@@ -27,6 +27,7 @@ FILES = FROZEN.parent / "format-1" / "problems"
 TABLE, REGRESSION = "site-table.toml", "linear-regression.toml"
 LARGE = shlex.quote(str(Path(__file__).parents[2] / "examples" / "sites.toml"))
 COUNTS = "--model frequencies --categories 3 --n 30 --count 3 --rho 0.1"
+PAPER = "--constants published"
 ATTACK = "--tau 1 --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5"
 TRAINING = "--epsilon 5 --rounds 2 --clients 3 --records 200 --device cpu"
 INVERSION = "--mechanisms privunit2 --levels 1e4 --iterations 4 --trials 2 --hidden 0 --device cpu"
@@ -37,21 +38,22 @@ RUNS = [
     "bound nonparametric-regression.toml",
     "bound unidentified.json",
     "bound coarse-grid.json",
-    "bound information-factor.json --constants sharp",
+    f"bound information-factor.json {PAPER} --certificate papers.json",
+    "verify papers.json",
     "bound guarantees.toml --certificate stated.json",
     "verify stated.json",
     f"bound {LARGE} --each --certificate large.json",
     "verify proof.json",
     f"verify large.json {LARGE}",
-    f"plan {TABLE} --rmse 1",
+    f"plan {TABLE} --rmse 1 {PAPER}",
     f"plan {LARGE} --rmse 1",
     f"plan {REGRESSION} --rmse 0.3 --vary rho",
     f"plan {REGRESSION} --rmse 0.3 --vary n --at north",
     f"plan {REGRESSION} --rmse 0.4 --vary count --at north",
-    f"sites {TABLE}",
+    f"sites {TABLE} {PAPER}",
     f"sites {LARGE} --csv out.csv",
     f"sweep {LARGE} --vary n=1x",
-    f"sweep {TABLE} --vary rho=0.001,0.01 --vary n=1x,2x --csv out.csv",
+    f"sweep {TABLE} --vary rho=0.001,0.01 --vary n=1x,2x --csv out.csv {PAPER}",
     f"sweep {COUNTS} --vary rho=1x,2x --simulate --trials 20 --csv out.csv",
     "rate nonparametric-regression --steps",
     "rate gaussian-mean --mse t",
@@ -61,13 +63,13 @@ RUNS = [
     "closed-form trace --set 'I_op=1, I_tr=2, J_tr=3, d=2, m=2, n=10, rho=0.01'",
     "fisher '-(x - theta)^2/2 - log(2 pi)/2'",
     "fisher 'log(theta) - theta x' --support positive --set theta=2",
-    f"simulate {REGRESSION} --trials 10 --rounds 2",
+    f"simulate {REGRESSION} --trials 10 --rounds 2 {PAPER}",
     f"simulate {COUNTS} --save scenario.json",
     "simulate scenario.json --trials 10",
     f"train --method sofim --seed 1 {TRAINING}",
     f"compare --methods ema,sofim --candidates 2 --seeds 2 {TRAINING}",
     "protection --dim 10 --epsilon 1",
-    "protection --dim 10 --rho 0.1",
+    f"protection --dim 10 --rho 0.1 {PAPER}",
     "protection --dim 10 --distortion 30 --privacy mbp-uniform",
     "mbp --mbp 1",
     "mbp --channel channel.csv --prior-probabilities 0.8,0.2",
@@ -80,7 +82,7 @@ RUNS = [
 ]
 # Tables whose keys are the user's names, and values that are one of a few words.
 BY_NAME = {"at", "each", "entries", "missing", "reference_levels", "constant"}
-WORDS = {"checked", "constants", "limit", "method", "protects", "solver", "strength"}
+WORDS = {"checked", "constants", "limit", "method", "protects", "scope", "solver", "strength"}
 TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 TYPES |= {list: "a list", dict: "a table"}
 # The names that a flag takes where its help shows no choices.

@@ -31,10 +31,11 @@ def imported_by(*words):
 
 
 def test_the_heart_example(run, run_json, heart, tmp_path):
-    report = run("bound", heart, "--certificate", tmp_path / "proof.json").stdout
+    words = "bound", heart, "--constants", "published"
+    report = run(*words, "--certificate", tmp_path / "proof.json").stdout
     assert report.startswith("No protocol can have a root mean squared error below 5.51239.\n")
     assert "30.3864 (certified" in report
-    found = run_json("bound", heart)
+    found = run_json(*words)
     assert 30.38649523 * (1 - 1e-6) <= found["lower_bound"] <= 30.38649524
     assert (found["solver"], found["strength"]) == ("newton", "certified")
     assert found["relative_gap"] <= 1e-6
@@ -74,7 +75,8 @@ def test_every_template_runs_and_verifies(run, run_json, write, tmp_path, model)
 def test_flags_stand_for_a_file(run_json):
     flags = "--model gaussian-mean --dim 10 --sigma 1 --box 1 --n 100 --count 1e9 --rho 0.01"
     expected = 10 / (math.pi**2 + 1e9 * 100 * 100 * math.expm1(0.02) / 10)
-    assert run_json("bound", *flags.split())["lower_bound"] == pytest.approx(expected, rel=1e-6)
+    found = run_json("bound", *flags.split(), "--constants", "published")
+    assert found["lower_bound"] == pytest.approx(expected, rel=1e-6, abs=0)
 
 
 def test_an_infinite_bound_names_its_direction(run, run_json, write):
@@ -93,7 +95,41 @@ def test_an_infinite_trace_bound(run, write):
 
 def test_verify_says_what_the_claim_rests_on(run, heart, tmp_path):
     run("bound", heart, "--constants", "sharp", "--json", "--certificate", tmp_path / "proof.json")
-    assert "not peer reviewed" in run("verify", tmp_path / "proof.json").stdout
+    assert "not peer reviewed" in run("verify", tmp_path / "proof.json").stdout.splitlines()[1]
+    run("bound", heart, "--constants", "published", "--certificate", tmp_path / "proof.json")
+    assert "the paper's bound" in run("verify", tmp_path / "proof.json").stdout.splitlines()[1]
+
+
+def test_the_papers_value_is_beside_ours(run, run_json, heart):
+    found = run_json("bound", heart, "--comparisons")
+    assert (found["constants"], found["scope"]) == ("sharp", "worst-case")
+    assert found["comparisons"]["published"] == pytest.approx(30.38649523, rel=1e-6)
+    assert found["comparisons"]["sharp"] == found["lower_bound"]
+    assert [c["worth"] for c in found["clients"]] == [
+        c["n"] * c["passed"] for c in found["clients"]
+    ]
+    line = "The sharp bound is ours, and not peer reviewed."
+    assert run("bound", heart).stdout.splitlines()[2] == f"{line} The paper's bound is 30.3864."
+    assert run("bound", heart, "--no-comparisons").stdout.splitlines()[2] == line
+
+
+@pytest.mark.parametrize(
+    ("n", "name", "said"),
+    [
+        (303, "Cleveland", "its 303 records are worth 80 open ones"),
+        (10**7, "A hospital with a long name", "worth 2,645,025 open records"),
+    ],
+)
+def test_the_report_says_what_privacy_costs_within_its_width(n, name, said):
+    epsilon = 2 * math.asinh(math.sqrt(0.359624 / n))  # so it passes 0.359624 / 1.359624
+    member = vt.Client(n=n, fisher=1, privacy=vt.PureDP(epsilon), name=name)
+    bound = vt.lower_bound(problem := vt.Problem([member], vt.Gaussian(1)))
+    assert f"privacy: {said}" in str(bound)
+    assert max(map(len, str(bound).splitlines())) <= 100
+    assert bound.scope == "average"
+    assert "budget k" not in str(bound)
+    assert "budget k" in str(vt.lower_bound(problem, constants="published"))
+    assert bound.plot().axes[0].get_yticklabels()[0].get_text().endswith(f" of {n:,}")
 
 
 def test_notes_go_to_stderr(run, heart):

@@ -57,10 +57,13 @@ def test_qualifiers_are_inherited_one_by_one_and_levels_are_not():
     ]
 
 
-@pytest.mark.parametrize(("rho", "passed"), [(0, 0), (1e-17, 2e-17 * 10**6), (400, 1)])
-def test_extreme_budgets(rho, passed):
+@pytest.mark.parametrize(("constants", "slope"), [("published", 2), ("sharp", 0.5)])
+@pytest.mark.parametrize("rho", [0, 1e-17, 400])
+def test_extreme_budgets(rho, constants, slope):
+    """Near 0, kappa is 2 rho and gamma is rho / 2."""
+    passed = min(slope * rho * 10**6, 1)
     member = vt.Client(n=10**6, fisher=1e6, privacy=vt.ZCDP(rho))
-    found = vt.lower_bound(vt.Problem([member], vt.Box(math.pi))).value
+    found = vt.lower_bound(vt.Problem([member], vt.Box(math.pi)), constants=constants).value
     assert found == pytest.approx(1 / (1 + 1e12 * passed), rel=1e-9, abs=0)
 
 
@@ -85,3 +88,29 @@ def test_a_failed_write_loses_nothing(write, tmp_path):
     with pytest.raises(vt.InputError, match="no space left"):
         half_written()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+SHAPED = """
+[prior]
+information = 0
+[[clients]]
+n = 500
+epsilon = 0.4
+delta = 1e-6
+fisher = [1, 1, 1]
+"""
+
+
+def test_a_client_of_a_file_takes_a_score_shape(write, run, run_json, refusal, tmp_path):
+    """With delta > 0, each direction has the odds n gamma. Scalar noise shares them among all."""
+    odds, proof = 500 * (math.cosh(0.2) ** 2 / (1 - 1e-6) ** 2 - 1), tmp_path / "proof.json"
+    plain = write(SHAPED, "plain.toml")
+    assert run_json("bound", plain)["lower_bound"] == pytest.approx(3 * (1 + 1 / odds) / 500)
+    found = run_json(
+        "bound", write(SHAPED + 'score_shape = "scalar-noise"'), "--certificate", proof
+    )
+    assert found["lower_bound"] == pytest.approx(3 * (1 + 3 / odds) / 500)
+    assert "score_shape = scalar-noise" in run("verify", proof).stdout
+    assert run_json("verify", proof)["problem"]["clients"][0]["score_shape"] == "scalar-noise"
+    assert run("verify", proof, plain).exit_code == 1
+    assert "Did you mean 'gaussian'" in refusal("bound", write(SHAPED + 'score_shape = "gausian"'))

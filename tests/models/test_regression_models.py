@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import vantrees as vt
-from tests.oracles import assert_tight, plain_sdp, wishart
+from tests.oracles import assert_tight, plain_sdp, published, wishart
 from vantrees.study.priors import eigenvalue_of_ball
 
 
@@ -30,9 +30,9 @@ def test_proposition_4_3_holds_with_explicit_constants(seed):
         clients.append({"n": n, "rho": rho, "covariance": turn * rng.uniform(1, 2, dim) @ turn.T})
         rate += 1 / max(dim / n, dim**2 / (math.expm1(2 * rho) * n**2))
     low, high = (1 / (math.pi**2 / dim + c * rate / sigma**2) for c in (2, 1))
-    assert low <= vt.lower_bound(linear(clients, dim, sigma)).value <= high
+    assert low <= published(linear(clients, dim, sigma)).value <= high
     alike = [client | {"covariance": 1} for client in clients]
-    assert_tight(vt.lower_bound(linear(alike, dim, sigma)), high)
+    assert_tight(published(linear(alike, dim, sigma)), high)
 
 
 def test_proposition_4_4_is_its_semidefinite_program():
@@ -46,7 +46,7 @@ def test_proposition_4_4_is_its_semidefinite_program():
         for c in clients
     ]
     truth = plain_sdp(math.pi**2 * np.eye(4), terms, np.eye(4))
-    assert vt.lower_bound(linear(clients, 4)).value == pytest.approx(truth, rel=1e-5)
+    assert published(linear(clients, 4)).value == pytest.approx(truth, rel=1e-5)
 
 
 def test_only_the_prior_holds_a_direction_outside_every_design():
@@ -63,7 +63,7 @@ def test_proposition_4_5_counts_only_the_relevant_clients(seed, tmp_path):
         {"n": n, "count": q, "rho": rho, "covariance": projection},
         {"n": 1000, "public": True, "covariance": np.eye(dim) - projection},
     ]
-    bound = vt.lower_bound(target(rows, clients, radius=2))
+    bound = published(target(rows, clients, radius=2))
     truth = r / (eigenvalue_of_ball(r) / 4 + q * n * min(1, math.expm1(2 * rho) * n / r))
     assert_tight(bound, truth * (1 + 1e-11))
     assert bound.clients[1].share < 1e-12

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import pytest
 
 import vantrees as vt
 from tests.oracles import client
+from vantrees.planning import search
 from vantrees.planning.plans import plan
 
 MEAN = "--model gaussian-mean --dim 10 --sigma 1 --box 1"
@@ -37,9 +39,55 @@ def mixed():
 def test_the_least_rho_has_a_closed_form(rmse):
     k = (10 / rmse**2 - math.pi**2) / 100
     exact = math.log1p(k / 100) / 2 / 0.01
-    found = plan(means(vt.ZCDP(0.01)), rmse, vary="rho")
+    found = plan(means(vt.ZCDP(0.01)), rmse, vary="rho", constants="published")
     assert exact * (1 - 1.1e-4) <= found.factor <= exact
-    assert found.ruled_out == (exact > 1)
+    assert (found.ruled_out, found.published) == (exact > 1, None)
+    assert plan(means(vt.ZCDP(0.01)), rmse, vary="rho").published.factor == found.factor
+
+
+@pytest.mark.parametrize("excess", [1e-4, 0.01, 3])
+def test_the_sharp_floor_reaches_that_of_no_privacy_only_in_the_limit(excess):
+    """It is (1 + 1 / (n gamma)) / n."""
+    member = vt.Client(n=100, fisher=1, privacy=vt.PureDP(0.5))
+    study = vt.Problem([member], vt.PriorInformation(0))
+    exact = 2 * math.asinh((100 * excess) ** -0.5) / 0.5
+    found = plan(study, math.sqrt((1 + excess) / 100), vary="epsilon")
+    assert exact * (1 - 1.1e-4) <= found.factor <= exact
+    assert plan(study, 0.0999, vary="epsilon").factor == math.inf
+
+
+def test_the_papers_answer_is_beside_ours(run, run_json, heart):
+    question = "plan", heart, "--rmse", 4, "--vary", "n"
+    ours, papers = run_json(*question), run_json(*question, "--constants", "published")
+    assert ours["published"] == {key: papers[key] for key in ("lower_bound", "ruled_out", "factor")}
+    assert ours["factor"] > papers["factor"]
+    assert "published" not in papers
+    total = sum(site["n"] for site in papers["last_ruled_out"]["clients"])
+    text = " ".join(run(*question).stdout.split())
+    assert "not peer reviewed. The paper's floor is 5.51239" in text
+    assert f"times ({total:,} in all)." in text
+
+
+@pytest.mark.parametrize("vary", ["n", "rho"])
+def test_what_a_table_rules_out_is_proved_at_that_very_value(two_sites, vary):
+    rmse = vt.lower_bound(two_sites).rmse / 1.5
+    found = plan(two_sites, rmse, vary=vary)
+    last, first = found.last_ruled_out, found.first_not_ruled_out
+    assert last.bound.solver == "clipping"
+    assert vt.verify(found.certificate, last.study).lower_bound > rmse**2 >= first.bound.value
+    assert last.factor < first.factor <= 1.02 * last.factor
+    assert sum("whole copies" in line for line in found.assumptions) == (vary == "n")
+
+
+def test_a_floor_that_wobbles_still_gives_two_neighbours_that_were_probed():
+    def probe(factor):
+        excess = math.log(7 / factor) + 0.01 * math.sin(1e4 * factor)
+        return search.Probe(factor, excess > 0, excess, excess)
+
+    multiples = search.Decimals(5)
+    last, first = search.bracket(probe(Fraction(1)), probe, multiples)
+    assert (last, first) == (probe(last.factor), probe(multiples.after(last.factor)))
+    assert last.evidence > 0 >= first.evidence
 
 
 @pytest.mark.parametrize("rmse", [1e-4, 0.05, 0.3, 0.7])
@@ -195,7 +243,9 @@ def test_the_wording_promises_nothing(run, run_json, heart):
     assert "factor" not in run_json("plan", heart, "--rmse", 6)
     found = plan(means(vt.ZCDP(1)), 0.5)
     assert str(found).startswith("A root mean squared error of 0.5 is not ruled out")
-    assert "the bound sees no cost" in found._repr_html_()
+    assert "no cost" not in str(found)
+    assert "the bound sees no cost" in found.published._repr_html_()
+    assert "charges under 0.01%" in str(plan(means(vt.ZCDP(50)), 0.5))
     assert "never shows" in run("plan", heart, "--rmse", 6, "--latex").stdout
 
 

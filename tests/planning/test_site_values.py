@@ -10,7 +10,7 @@ import pytest
 
 import vantrees as vt
 from benchmarks.families import family
-from tests.oracles import client
+from tests.oracles import client, gamma_of_zcdp
 from tests.solvers.test_allocation import changed, dense
 from vantrees.planning import site_values
 from vantrees.planning.coefficients import lower_bound_each
@@ -119,14 +119,46 @@ def test_each_coefficient_is_its_own_target(run, run_json, heart):
         min(1, c.n * math.expm1(0.002)) * c.n * c.scale * c.fisher.values for c in study.clients
     )
     expected = dict(zip(study.parameters, np.linalg.inv(information).diagonal(), strict=True))
-    found = run_json("bound", heart, "--each")
+    words = "bound", heart, "--each", "--constants", "published"
+    found = run_json(*words)
     assert {name: e["lower_bound"] for name, e in found["each"].items()} == pytest.approx(expected)
     assert sum(list(expected.values())[1:]) < found["lower_bound"] / 2
-    each = lower_bound_each(study)
+    each = lower_bound_each(study, constants="published")
     assert vt.verify(each["age"].certificate)
-    texts = run("bound", heart, "--each").stdout, run("bound", heart, "--each", "--latex").stdout
+    texts = run(*words).stdout, run(*words, "--latex").stdout
     for text in (*texts, str(each), each.latex(), each._repr_html_()):
         assert f"{math.floor(expected['exang'] * 1e5) / 1e5}" in text
+
+
+def test_each_coefficient_under_the_sharp_bound(run_json, heart):
+    """Of one target, a score of any shape passes n gamma / (1 + n gamma)."""
+    study, gamma = vt.load(heart), gamma_of_zcdp(0.001)
+    study = replace(study, clients=[replace(c, score_shape="any") for c in study.clients])
+    information = dense(study.prior_information, 6) + sum(
+        c.n * c.scale * c.fisher.values / (1 + 1 / (c.n * gamma)) for c in study.clients
+    )
+    found = [bound.value for bound in lower_bound_each(study).values()]
+    assert found == pytest.approx(np.linalg.inv(information).diagonal())
+    each = run_json("bound", heart, "--each")["each"]
+    assert {floor["limit"] for floor in each.values()} == {"privacy"}
+
+
+@pytest.mark.parametrize("targets", [["dose"], ["age", "dose"]])
+def test_marginal_values_from_the_rows_match_finite_differences(two_sites, targets):
+    study = replace(two_sites, loss=vt.Target(targets))
+    found = sites(study, solve=0)
+    assert found.bound.solver == "clipping"
+
+    def slope(place, **change):
+        """Upwards, since the floor has a kink in n at whole copies of the table."""
+        more = vt.lower_bound(changed(study, place, **change))
+        return math.log(more.rmse / found.bound.rmse) / math.log(1.025)
+
+    for place, (site, own) in enumerate(zip(found.sites, found.bound.clients, strict=True)):
+        by_n, by_rho = slope(place, n=round(site.n * 1.025)), slope(place, privacy=vt.ZCDP(0.0205))
+        assert (site.n_slope, site.budget_slope) == pytest.approx((by_n, by_rho), rel=0.02)
+        assert site.worth == pytest.approx(own.worth)
+    assert "worth is the number of open records" in str(found)
 
 
 def test_of_many_parameters_only_those_in_the_loss_are_solved():

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -15,7 +16,7 @@ import pytest
 
 import vantrees as vt
 from benchmarks.families import awkward, diagonal, family
-from tests.oracles import client
+from tests.oracles import client, passed_under_pure_dp
 from vantrees.bounds.results import Series
 from vantrees.planning.axes import SweepAxis
 from vantrees.planning.sweeps import sweep
@@ -54,7 +55,8 @@ def expected(study):
 
 
 def test_a_grid_has_closed_forms(run_json):
-    found = run_json("sweep", *MEAN, "--vary", "rho=1e-3:0.1:3", "--vary", "n=2x,0.333x")
+    words = "sweep", *MEAN, "--vary", "rho=1e-3:0.1:3", "--vary", "n=2x,0.333x"
+    found = run_json(*words, "--constants", "published")
     assert found["keys"] == ["rho", "n_factor"]
     expected = []
     for n in 34, 200:
@@ -62,6 +64,51 @@ def test_a_grid_has_closed_forms(run_json):
             k = n * math.expm1(2 * rho)
             expected += [10 / (math.pi**2 + 4 * n * min(x / 10, 1)) for x in (k, 4 * k, 10)]
     assert floors(found["rows"]) == pytest.approx(expected, rel=2e-6)
+    assert "published" not in found["rows"][0]
+    beside = [row["published"] for row in run_json(*words)["rows"]]
+    assert beside == pytest.approx(expected[::3], rel=2e-6)
+
+
+def test_a_sharp_sweep_has_the_papers_curve_beside_it(tmp_path):
+    member = vt.Client(n=50, count=4, fisher=[1] * 3, privacy=vt.PureDP(1))
+    found = sweep(vt.Problem([member], vt.PriorInformation(0)), {"epsilon": [0.1, 1]})
+    expected = [
+        3 / (200 * passed)
+        for e in (0.1, 1)
+        for passed in (passed_under_pure_dp(e, 50, 3), passed_under_pure_dp(e, 200, 3), 1)
+    ]
+    assert floors(found.rows) == pytest.approx(expected, rel=2e-6)
+    found.to_csv(tmp_path / "a.csv")
+    rows = csv.DictReader((tmp_path / "a.csv").read_text("utf-8").splitlines())
+    papers = [3 / (200 * min(50 * math.expm1(e * e) / 3, 1)) for e in (0.1, 1)]
+    assert [float(row["published"]) for row in rows] == pytest.approx(papers, rel=2e-6)
+    assert found.plot().axes[0].lines[3].get_ydata().tolist() == pytest.approx(np.sqrt(papers))
+    assert "paper's bound" in str(found)
+
+
+def test_a_sweep_uses_a_tables_rows_wherever_it_runs(two_sites, tmp_path):
+    study = replace(two_sites, loss=vt.Target(["dose"]))
+    found = sweep(pickle.loads(pickle.dumps(study)), {"n": "1x,1.5x"}, journal=tmp_path / "j")
+    axis = SweepAxis.of(study, "n", "1x,1.5x", None)
+    alone = [vt.lower_bound(axis.applied(study, x)).value for x in axis.values]
+    assert [row["lower_bound"] for row in found.rows] == pytest.approx(alone, rel=1e-5)
+    assert sum("whole copies" in line for line in found.assumptions) == 1
+    assert sweep(study, {"n": "1x"}, journal=tmp_path / "j").resumed == 1
+    assert sweep(study, {"n": "1x"}, journal=tmp_path / "j", constants="published").resumed == 0
+
+
+def test_workers_get_no_rows_for_the_papers_bound(two_sites):
+    class Watched(ThreadPoolExecutor):
+        def submit(self, *work):
+            sent.append(pickle.dumps(work))
+            return super().submit(*work)
+
+    cells = two_sites.clients[0].rows.values[:9, 1].tobytes()
+    for constants in "published", "sharp":
+        sent = []
+        with Watched(1) as pool:
+            sweep(two_sites, {"rho": [0.1]}, constants=constants, executor=pool)
+        assert any(cells in message for message in sent) == (constants == "sharp")
 
 
 def test_the_default_range_surrounds_today(study):
@@ -105,7 +152,7 @@ def test_a_family_is_swept():
 
 def test_a_note_on_some_points_is_given_once():
     study = vt.Problem([vt.Client(n=1, fisher=1, privacy=vt.ZCDP(1))], vt.Box(1))
-    (note,) = sweep(study, {"rho": [0.1, 0.2, 0.3], "n": [1, 100]}).notes
+    (note,) = sweep(study, {"rho": [0.1, 0.2, 0.3], "n": [1, 100]}, constants="published").notes
     assert note.startswith("At some points, for example: The data supply only 2%")
 
 
@@ -254,7 +301,7 @@ def test_rows_of_another_problem_are_never_resumed(study, heart, tmp_path):
     others = [replace(study, clients=[replace(first, **change), *rest]) for change in changes]
     others += [replace(study, loss=None), replace(study, prior=vt.Box(9))]
     assert [resumed(problem) for problem in (study, *others)] == [0] * 6
-    assert resumed(study, constants="sharp") == resumed(study, at="Budapest") == 0
+    assert resumed(study, constants="published") == resumed(study, at="Budapest") == 0
     assert resumed(study, {"rho": "0.001x,0.002x"}) == 0
     assert resumed(vt.load(heart), {"rho": [0.001, 0.002, 0.003]}) == 2
 

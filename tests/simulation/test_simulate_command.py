@@ -9,6 +9,7 @@ from dataclasses import FrozenInstanceError
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 
@@ -228,7 +229,7 @@ def test_nobody_may_just_answer_the_uniform_law():
 
 def test_damaged_scenarios(run, refusal, tmp_path):
     save_scenario(STUDIES["linear table"](), path := tmp_path / "saved.json", embed_rows=True)
-    assert "holds the bound with published" in refusal("simulate", path, "--constants", "sharp")
+    assert "holds the bound with sharp" in refusal("simulate", path, "--constants", "published")
     assert "--target cannot go with a saved" in refusal("simulate", path, "--target", "age")
     text = path.read_text()
     for is_entry in False, True:
@@ -278,3 +279,16 @@ def test_a_sweep_from_python(tmp_path):
         sweep(STUDIES["mean"](), "rho", simulate=own, journal=tmp_path / "journal")
     with pytest.raises(vt.InputError, match="simulate takes the function"):
         sweep(STUDIES["mean"](), "rho", simulate=True)
+
+
+def test_a_simulated_sweep_has_the_floor_of_the_design_that_it_draws():
+    """Thinning drops the row that holds most of the information, which privacy would clip."""
+    frame = pd.DataFrame({"x": [1.0, -1.0] * 99 + [1.0, 100.0]})
+    model = {"name": "linear-regression", "sigma": 1, "covariates": ["x"], "intercept": "none"}
+    problem = vt.load(
+        {"model": model | {"data": frame}, "prior": {"box": 1}, "privacy": {"rho": 1}}
+    )
+    run = partial(simulate, protocols="geometry-aware", rounds=2, trials=100)
+    rows = sweep(problem, {"n": [100, 200]}, simulate=run).rows
+    assert all(row["curator"] <= row["lower_bound"] * (1 + 1e-5) < row["risk"] for row in rows)
+    assert rows[1]["lower_bound"] == pytest.approx(vt.lower_bound(problem).value)

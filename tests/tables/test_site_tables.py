@@ -11,9 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize_scalar
 from scipy.special import expit
+from scipy.stats import norm
 
 import vantrees as vt
+from tests.oracles import gamma_of_zcdp, published
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SIGMA = 3.0
@@ -76,7 +79,7 @@ def test_one_target_under_privacy_per_site(frame):
     total += 20 * math.expm1(0.01) * b / 36 + 2 * 70 * math.expm1(0.002) * 7 * c / 9
     contrast = np.array([0, -10, 1])
     expected = contrast @ np.linalg.solve(total, contrast)
-    assert expected * (1 - 1e-9) <= value(study(frame, tables=tables)) <= expected
+    assert expected * (1 - 1e-9) <= published(study(frame, tables=tables)).value <= expected
 
 
 @pytest.mark.parametrize("correlation", [0, 0.6, -0.05])
@@ -310,7 +313,9 @@ def test_a_site_in_blocks_has_the_information_of_the_whole(frame, monkeypatch, n
         assert ours.privacy.score == pytest.approx(theirs.privacy.score)
 
 
-def test_memory_follows_the_block_and_not_the_design(monkeypatch):
+@pytest.mark.parametrize("copies", [0, 1])
+def test_memory_follows_the_block_and_the_rows_that_are_kept(monkeypatch, copies):
+    monkeypatch.setattr("vantrees.base.limits.CLIPPED_CELLS", 60_000 * 101 - 1 + copies)
     levels = np.arange(60_000) % 100
     frame = pd.DataFrame({"site": "a", "code": levels, "age": levels % 7 + np.arange(60_000) % 11})
     monkeypatch.setattr("vantrees.tables.design.LARGEST_BLOCK", 10**5)
@@ -318,7 +323,51 @@ def test_memory_follows_the_block_and_not_the_design(monkeypatch):
     study(frame, covariates=["code", "age"], categorical=["code"])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.25 * 60_000 * 101 * 8
+    assert peak < (copies + 0.25) * 60_000 * 101 * 8
+
+
+@pytest.mark.parametrize("model", [{}, {"subject": "person", "correlation": 0}])
+def test_a_simulation_and_the_bound_share_their_rows(frame, model):
+    site = study(frame, **model).clients[0]
+    assert site.rows.values is site.rows_of_score.values
+    weighted = logistic(frame, {"box": 1}).clients[0]
+    assert weighted.rows.values == pytest.approx(2 * weighted.rows_of_score.values)
+    assert replace(site, n=7).rows_of_score is site.rows_of_score
+    assert replace(site, fisher=None, factor=site.fisher.values).rows_of_score is None
+
+
+@pytest.mark.parametrize(("limit", "most"), [("CLIPPED_CELLS", 180), ("SPLIT_NUMBERS", 12)])
+def test_rows_over_a_limit_are_left_out_with_a_note(frame, monkeypatch, limit, most):
+    def bound(value, privacy={"rho": 0.1}, **settings):  # noqa: B006
+        monkeypatch.setattr(f"vantrees.base.limits.{limit}", value)
+        return vt.lower_bound(study(frame, tables={"privacy": privacy}), **settings)
+
+    within, over = bound(most), bound(most - 1)
+    assert (within.solver, within.notes, over.solver) == ("clipping", (), "newton")
+    assert over.value < within.value
+    assert [note[:30] for note in over.notes] == ["The table's rows were not used"]
+    assert not bound(0, constants="published").notes
+    assert not bound(0, scalar=True).notes
+    assert not bound(0, {"public": True}).notes
+
+
+@pytest.mark.parametrize("n", [60, 180])
+def test_one_target_from_the_rows_is_the_best_clip(frame, n):
+    """By quadrature: the least sum E min(s^2, C^2) + gamma E (sum |f|)^2, for f the rest of s."""
+    tables = {"privacy": {"rho": 0.01}, "clients": [{"n": n}]}
+    alone = frame.assign(site="a")
+    bound = vt.lower_bound(study(alone, tables=tables, covariates=["age"], intercept="none"))
+    noise = norm.ppf((np.arange(4000) + 4000.5) / 8000)
+    scores, copies = np.outer(frame.age / SIGMA, noise), n // 60
+
+    def passed(clip):
+        rest = np.maximum(scores - clip, 0)
+        squared = (copies * rest.mean(axis=1).sum()) ** 2 + copies * rest.var(axis=1).sum()
+        return copies * ((scores - rest) ** 2).mean(axis=1).sum() + gamma_of_zcdp(0.01) * squared
+
+    assert bound.value == pytest.approx(1 / minimize_scalar(passed, bounds=(0, 99)).fun, rel=5e-3)
+    assert any("whole copies" in line for line in bound.assumptions) == (n != 60)
+    assert vt.verify(bound.certificate).assumptions == bound.assumptions
 
 
 @pytest.mark.parametrize("intercept", ["common", "site"])

@@ -22,8 +22,8 @@ CHECKED = {
     "study": "The proof is about this study, and was checked on the study's own numbers.",
 }
 PROVED = {
-    "sharp": "This is the sharp bound, which is ours and is not peer reviewed.",
-    "published": "This is the paper's bound.",
+    "sharp": "It rests on the sharp bound, which is ours and is not peer reviewed.",
+    "published": "It rests on the paper's bound.",
 }
 USUAL = {"adjacency": "replace", "unit": "record", "score_shape": "any"}
 
@@ -36,7 +36,8 @@ def of_verification(result: Verification) -> Report:
         return Report(
             [f"Rejected. The proof is not about this {result.checked}: {result.mismatch}"]
         )
-    proved, statement = rounded_down(result.lower_bound), _statement(result.problem)
+    trusts_shapes = (result.constants, result.checked) == ("sharp", "certificate")
+    proved, statement = rounded_down(result.lower_bound), _statement(result.problem, trusts_shapes)
     if not result:
         lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
         return Report([lead], statement)
@@ -70,16 +71,15 @@ def _guarantee(client: Client) -> dict[str, Any]:
     return table | {"score": None} if client._is_small and "score" in table else table
 
 
-def _statement(problem: Problem) -> list[Section]:
+def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
     tables, names = _tables(problem), problem.parameters
+    clients = tables["clients"][:SHOWN]
+    stated = (
+        c["guarantee"] | {"score_shape": c["score_shape"] if with_shapes else None} for c in clients
+    )
     rows = [
-        (
-            c["name"],
-            f"{c['n']:,}",
-            f"{c['count']:,}",
-            _words(c["guarantee"] | {"score_shape": c["score_shape"]}, ()),
-        )
-        for c in tables["clients"][:SHOWN]
+        (c["name"], f"{c['n']:,}", f"{c['count']:,}", _words(table, ()))
+        for c, table in zip(clients, stated, strict=True)
     ]
     title = f"Clients: the first {SHOWN} of {len(problem.clients):,} (JSON has all)"
     loss = _words(tables["loss"], names) or "the summed squared error of all parameters"

@@ -1,7 +1,8 @@
 """What a regression takes from one site's rows. They are written out a block at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from vantrees.models import logistic
 from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows, TableClient
 from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Score
-from vantrees.study.problem import RowsClient
+from vantrees.study.problem import Client, RowsClient
+from vantrees.study.rules import Study
 from vantrees.study.score_rows import ScoreRows, ScoreShape
 from vantrees.tables import factors
 from vantrees.tables.design import DesignMatrix
@@ -19,6 +21,22 @@ from vantrees.tables.design import DesignMatrix
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SiteClient(TableClient, RowsClient):
     """A site of a table, with the rows that a simulation and the sharp bound may use."""
+
+
+def as_simulated(study: Study) -> Study:
+    """The study whose floor holds for a simulation's design.
+
+    Unless n is a multiple of a site's people, that design has the table's second moments and other
+    rows. The site then gets another `fisher` of the same value, which has no rows.
+    """
+
+    def drawn(client: Client) -> Client:
+        rows = client.rows_of_score
+        is_thinned = rows and client.n % len(rows.sizes)
+        return replace(client, fisher=copy(client.fisher)) if is_thinned else client
+
+    has_rows = any(client.rows_of_score for client in study.clients)
+    return replace(study, clients=tuple(map(drawn, study.clients))) if has_rows else study
 
 
 @dataclass(frozen=True)

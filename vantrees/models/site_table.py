@@ -39,7 +39,7 @@ DROPPED = (
     "drop them too, and n counts only what is kept."
 )
 COMPLETED = (
-    "rows with a missing cell count as if they were observed, and were like their "
+    "rows with a missing cell count as if they were observed, with the second moments of their "
     "site's complete rows. A site that has none borrows those of all sites."
 )
 NEARLY_DEPENDENT = (

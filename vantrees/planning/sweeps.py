@@ -14,7 +14,7 @@ from vantrees.bounds.findings import Note
 from vantrees.bounds.results import Series, check_study
 from vantrees.display import shown, spreadsheet
 from vantrees.display.shown import Shown
-from vantrees.models.site_rows import SiteClient
+from vantrees.models.site_rows import SiteClient, as_simulated
 from vantrees.planning import dials
 from vantrees.planning.axes import SweepAxis, Values
 from vantrees.planning.dials import Names
@@ -206,6 +206,7 @@ def _solved(
         variant = study
         for axis, value in zip(axes, point, strict=True):
             variant = axis.applied(variant, value)
+        variant = as_simulated(variant) if simulate else variant
         sizes = tuple(value for axis, value in zip(axes, point, strict=True) if axis.dial.is_whole)
         bound = federated.lower_bound(variant)
         if sizes not in without_privacy:
