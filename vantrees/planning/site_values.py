@@ -127,9 +127,13 @@ def sites(
     rows, names = [], site_names(problem.clients)
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
-        share, *slopes = (sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget))
+        share, of_n, of_budget = (
+            sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget)
+        )
         worth = _worth([bound.clients[place] for place in places])
-        row = SiteValue(names[places[0]], c.n, c.count, c.limit, share, *slopes, worth=worth)
+        row = SiteValue(
+            names[places[0]], c.n, c.count, c.limit, share, of_n, of_budget, worth=worth
+        )
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
