@@ -194,8 +194,9 @@ def test_a_plot_leaves_small_sites_out(study, run, tmp_path):
 
 def test_a_journal_and_a_csv_hold_no_covariate(study, run, tmp_path):
     files = tmp_path / "journal", tmp_path / "rows.csv", tmp_path / "values.csv"
-    run("sweep", study(), "--vary", "rho=1x,2x", "--journal", files[0], "--csv", files[1])
-    run("sites", study(), "--csv", files[2])
+    words = study(), "--target", "age"
+    run("sweep", *words, "--vary", "rho=1x,2x", "--journal", files[0], "--csv", files[1])
+    run("sites", *words, "--csv", files[2])
     assert not any(re.search(r"83\.2|41\.7|always", file.read_text()) for file in files)
     assert pd.read_csv(files[2]).set_index("name").loc["lone"].count() == 3  # n, count, strength
 

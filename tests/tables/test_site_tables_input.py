@@ -165,7 +165,7 @@ def test_awkward_site_names_stay_text(write, run):
     words = "bound", *FLAGS.split(), "--data", write(text.getvalue(), "t.csv"), "--covariates", "x"
     report = run(*words, "--override", "a:b=1, c:public,n=77").stdout
     assert all(name in report.partition("Rows kept")[2] for name in names)
-    assert re.search(r"a:b=1, c +77 +1 +no limit", report)
+    assert re.search(r"a:b=1, c +77 +1 +100.0% .* sample size", report)
     assert r"a\_b \& 5\% & 2 & 2" in run(*words, "--latex").stdout
 
 

@@ -43,7 +43,7 @@ def cost(client: ClientResult, is_short: bool = False) -> str:
     if client.limit != "privacy":
         return client.limit or WITHHELD
     if is_short:
-        return f"privacy: worth {worth(client.worth)} open records"
+        return f"worth {worth(client.worth)} open records"
     records = "record is" if client.n == 1 else f"{client.n:,} records are"
     return f"privacy: its {records} worth {worth(client.worth)} open ones"
 
