@@ -163,9 +163,9 @@ def test_awkward_site_names_stay_text(write, run):
     text = io.StringIO()
     csv.writer(text).writerows([("site", "x"), *((name, 1) for name in names * 2)])
     words = "bound", *FLAGS.split(), "--data", write(text.getvalue(), "t.csv"), "--covariates", "x"
-    report = run(*words, "--override", "a:b=1, c:public,n=77").stdout
+    report = run(*words, "--override", "a:b=1, c:public,n=77", "--constants", "published").stdout
     assert all(name in report.partition("Rows kept")[2] for name in names)
-    assert re.search(r"a:b=1, c +77 +1 +100.0% .* sample size", report)
+    assert re.search(r"a:b=1, c +77 +1 +no limit", report)
     assert r"a\_b \& 5\% & 2 & 2" in run(*words, "--latex").stdout
 
 
