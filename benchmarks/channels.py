@@ -25,6 +25,7 @@ from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.witnesses import Seen, enclosed
+from vantrees.study.problem import RowsClient
 from vantrees.study.rules import Rules
 from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows
 
@@ -84,7 +85,7 @@ def with_rows(rows, people=None, is_gaussian=True, **more):
     size, fisher = len(rows) if people is None else people.max() + 1, matrices.Factor(rows)
     table = ScoreRows(rows, list(range(rows.shape[1])), people, is_gaussian, fisher)
     stated = {"n": int(size), "fisher": fisher, "scale": 1 / size, "_score_rows": table}
-    return partial(vt.Client, **stated | more)
+    return partial(RowsClient, **stated | more)
 
 
 def site(rng, shape, dim, people=1, copies=1, cells=2):

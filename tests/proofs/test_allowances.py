@@ -39,7 +39,7 @@ def test_the_limits_on_sums(shape, trace, odds):
 def test_with_delta_only_a_known_shape_limits_the_odds():
     approximate, own = partial(client, n=9, privacy=vt.ApproxDP(0, 0.5)), 3
     assert of(approximate()) == pytest.approx((27 / 28, math.inf, math.inf))
-    assert of(approximate(score_shape="gaussian")).odds == pytest.approx(own * ((3 + 2) ** 2 + 1))
+    assert of(approximate(score_shape="gaussian")).odds == pytest.approx(own * (9 + 3 * 13.5**0.5))
 
 
 @pytest.mark.parametrize("n", [1, 9, 1000])

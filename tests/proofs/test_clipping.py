@@ -114,10 +114,11 @@ def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape):
     noise, steps = channels.noise_law("Gaussian", mu, 12), np.geomspace(0.01, 1, 8)
     for n in 1, 3, 6, 41:
         one, passed = channels.site(np.random.default_rng(n), shape, 1, people=4, cells=20), []
-        for sample in itertools.combinations(range(4), n % 4):
-            copies = [n // 4 + (place in sample) for place in range(4)]
+        for sample in itertools.combinations_with_replacement(range(4), n % 4):
+            copies = [n // 4 + sample.count(place) for place in range(4)]
             groups = [(record, k, 12) for record, k in zip(one.records, copies, strict=True) if k]
-            passed.append(max(channels.of_noisy_sum(groups, noise, step, 512) for step in steps))
+            best = max(channels.of_noisy_sum(groups, noise, step, 512) for step in steps)
+            passed += [best] * len(set(itertools.permutations(sample)))
         (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
         ratios.append(np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15))
     assert 0.6 < max(ratios) <= 1

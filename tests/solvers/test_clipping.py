@@ -1,4 +1,4 @@
-"""The search over a table's rows: its floats against the checker, and its optimum against others."""
+"""The search over a table's rows: its floats against the checker, its optimum against others."""
 
 import math
 from dataclasses import replace
@@ -137,5 +137,5 @@ def test_the_units_do_not_count(unit):
 
 def test_too_many_choices_leave_the_floor_of_the_information(monkeypatch):
     monkeypatch.setattr(limits, "SPLIT_NUMBERS", 26)
-    problem = study(MODELS["linear"], TARGETS[1])
+    problem = study(MODELS["linear"], TARGETS[1], [])
     assert vt.lower_bound(problem).value == vt.lower_bound(without_rows(problem)).value

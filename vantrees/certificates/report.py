@@ -16,12 +16,16 @@ from vantrees.study.problem import Client, Problem, place_of
 
 SHOWN = 20  # clients, or entries of a list
 CHECKED = {
-    "certificate": "The clients' information and the caveats are the certificate's own word. To "
-    "check that they are those of a study, give the study too.",
+    "certificate": "What is stated of the clients' information and scores, and the caveats, are "
+    "the certificate's own word. To check that they are those of a study, give the study too.",
     "table": "The sites' information was recomputed from the table, which has not changed.",
     "study": "The proof is about this study, and was checked on the study's own numbers.",
 }
-USUAL = {"adjacency": "replace", "unit": "record"}
+PROVED = {
+    "sharp": "It rests on the sharp bound, which is ours and is not peer reviewed.",
+    "published": "It rests on the paper's bound.",
+}
+USUAL = {"adjacency": "replace", "unit": "record", "score_shape": "any"}
 
 json_keys(Verification, problem=lambda result: result.problem and _tables(result.problem))
 
@@ -32,7 +36,8 @@ def of_verification(result: Verification) -> Report:
         return Report(
             [f"Rejected. The proof is not about this {result.checked}: {result.mismatch}"]
         )
-    proved, statement = rounded_down(result.lower_bound), _statement(result.problem)
+    trusts_shapes = (result.constants, result.checked) == ("sharp", "certificate")
+    proved, statement = rounded_down(result.lower_bound), _statement(result.problem, trusts_shapes)
     if not result:
         lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
         return Report([lead], statement)
@@ -41,7 +46,8 @@ def of_verification(result: Verification) -> Report:
         f"({result.strength}; {result.constants} constants)."
     )
     return Report(
-        [lead, CHECKED[result.checked]], [*statement, Section("Assumptions", result.assumptions)]
+        [lead, PROVED[result.constants], CHECKED[result.checked]],
+        [*statement, Section("Assumptions", result.assumptions)],
     )
 
 
@@ -53,6 +59,7 @@ def _tables(problem: Problem) -> dict[str, Any]:
             "n": c.n,
             "count": c.count,
             "guarantee": _guarantee(c),
+            "score_shape": c.score_shape,
         }
         for place, c in enumerate(problem.clients)
     ]
@@ -64,11 +71,15 @@ def _guarantee(client: Client) -> dict[str, Any]:
     return table | {"score": None} if client._is_small and "score" in table else table
 
 
-def _statement(problem: Problem) -> list[Section]:
+def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
     tables, names = _tables(problem), problem.parameters
+    clients = tables["clients"][:SHOWN]
+    stated = (
+        c["guarantee"] | {"score_shape": c["score_shape"] if with_shapes else None} for c in clients
+    )
     rows = [
-        (c["name"], f"{c['n']:,}", f"{c['count']:,}", _words(c["guarantee"], ()))
-        for c in tables["clients"][:SHOWN]
+        (c["name"], f"{c['n']:,}", f"{c['count']:,}", _words(table, ()))
+        for c, table in zip(clients, stated, strict=True)
     ]
     title = f"Clients: the first {SHOWN} of {len(problem.clients):,} (JSON has all)"
     loss = _words(tables["loss"], names) or "the summed squared error of all parameters"

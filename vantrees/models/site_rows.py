@@ -1,18 +1,42 @@
 """What a regression takes from one site's rows. They are written out a block at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.models import logistic
-from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows
+from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows, TableClient
 from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Score
+from vantrees.study.problem import Client, RowsClient
+from vantrees.study.rules import Study
 from vantrees.study.score_rows import ScoreRows, ScoreShape
 from vantrees.tables import factors
 from vantrees.tables.design import DesignMatrix
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SiteClient(TableClient, RowsClient):
+    """A site of a table, with the rows that a simulation and the sharp bound may use."""
+
+
+def as_simulated(study: Study) -> Study:
+    """The study whose floor holds for a simulation's design.
+
+    Unless n is a multiple of a site's people, that design has the table's second moments and other
+    rows. The site then gets another `fisher` of the same value, which has no rows.
+    """
+
+    def drawn(client: Client) -> Client:
+        rows = client.rows_of_score
+        is_thinned = rows and client.n % len(rows.sizes)
+        return replace(client, fisher=copy(client.fisher)) if is_thinned else client
+
+    has_rows = any(client.rows_of_score for client in study.clients)
+    return replace(study, clients=tuple(map(drawn, study.clients))) if has_rows else study
 
 
 @dataclass(frozen=True)
@@ -49,19 +73,29 @@ class SiteRows:
         return Rows(design.rows(span), self.places, design.people(span), self.correlation)
 
     @property
+    def people(self) -> int:
+        owners = self.design.people(self.span)
+        return self.span.stop - self.span.start if owners is None else len(np.unique(owners))
+
+    @property
     def shape(self) -> ScoreShape:
         if self.design.subjects is None:
             return "scalar-noise" if self.envelope else "gaussian-scalar"
         return "any" if self.envelope else "gaussian-noise"
 
-    def of_score(self, fisher: Matrix) -> ScoreRows:
-        """The rows whose triangle is `fisher`: each multiplies a residual of variance at most 1."""
-        rows, people = self.design.rows(self.span), self.design.people(self.span)
+    def of_score(self, fisher: Matrix, kept: Rows | None) -> ScoreRows:
+        """The rows whose triangle is `fisher`: each multiplies a residual of variance at most 1.
+
+        Where they need no weights, they share the array that is `kept`.
+        """
+        rows = kept.values if kept else self.design.rows(self.span)
         if self.envelope:
-            rows *= np.sqrt(self.envelope.variances(rows, self.places))[:, None]
-        if people is not None:
+            roots = np.sqrt(self.envelope.variances(rows, self.places))[:, None]
+            rows = np.multiply(rows, roots, out=None if kept else rows)
+        if (people := self.design.people(self.span)) is not None:
             people = np.unique(people, return_inverse=True)[1]
-            rows = factors.decorrelated(rows, people, self.correlation)
+            if self.correlation:
+                rows = factors.decorrelated(rows, people, self.correlation)
         return ScoreRows(rows, self.places, people, not self.envelope, fisher)
 
     def _triangles(self, has_intercept: bool) -> Iterator[Array]:

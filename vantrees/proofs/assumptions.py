@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from vantrees.base.checks import some
 from vantrees.privacy import Constants, Kappa, Public
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.priors import Ball, Box, Gaussian
-from vantrees.study.problem import Problem, place_of
+from vantrees.study.problem import Problem
 
 Scope = Literal["worst-case", "average"]
 SHAPES = {
@@ -41,11 +40,6 @@ def assumptions(
     ]
     if scalar:
         lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
-    if constants == "sharp":
-        lines.append(
-            "The sharp bound is this project's own, and is not peer reviewed. The published one is "
-            "the paper's."
-        )
     if any(g.is_approximate and (constants != "sharp" or not g.lacks_score) for g in guarantees):
         lines.append(
             "With delta > 0 the constant is this project's own, under either choice of constants. "
@@ -67,11 +61,6 @@ def _of_scores(problem: Problem) -> Iterator[str]:
     if stated := [text for shape, text in SHAPES.items() if shape in shapes]:
         where = "At some clients, each" if "any" in shapes or stated[1:] else "Each"
         yield f"{where} record's score is {'; or '.join(stated)}."
-    if drawn := [c.name or place_of(at, None) for at, c in enumerate(problem.clients) if c._drawn]:
-        yield (
-            f"At {some(drawn)}, n is not the table's. The records beyond whole copies of its rows "
-            "are drawn from them at random, and their covariates are protected too."
-        )
 
 
 def _meaning_of_prior(problem: Problem) -> str:

@@ -45,7 +45,6 @@ class Client:
     name: str | None = None
     site: str | None = None
     score_shape: ScoreShape = "any"
-    _score_rows: ScoreRows | None = field(default=None, repr=False)
     # Whether nothing that is computed from its information may be shown.
     _is_small = False
 
@@ -78,23 +77,39 @@ class Client:
 
     @property
     def rows_of_score(self) -> ScoreRows | None:
-        """The design behind `fisher`, if that is known. Another `fisher` has none."""
-        if not (rows := self._score_rows) or rows.fisher is not self.fisher:
-            return None
-        # With delta > 0 draws have no published budget, which for so few is worth more than rows.
-        is_few = self.privacy.is_approximate and self.n < 4 * len(rows.places)
-        return None if is_few and self.n % len(rows.sizes) else rows
+        """The design behind `fisher`, if that is known."""
+        return None
 
     @property
     def _drawn(self) -> int:
-        """Its records beyond whole copies of its rows. A sharp bound draws these from the rows."""
-        return self.n % len(rows.sizes) if (rows := self.rows_of_score) else 0
+        """Its records beyond whole copies of a table's people, taken as drawn from them."""
+        return 0
 
     def with_score(self, score: Score) -> "Client":
         """The client with what a model knows of the score's tails, if its guarantee lacks that."""
         if isinstance(self.privacy, ApproxDP) and self.privacy.lacks_score:
             return replace(self, privacy=replace(self.privacy, score=score))
         return self
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RowsClient(Client):
+    """A client that keeps the rows behind its information. With another `fisher` it has none."""
+
+    _score_rows: ScoreRows | None = field(default=None, repr=False)
+    _people: int | None = field(default=None, repr=False)  # of a table whose rows are not kept
+
+    @property
+    def rows_of_score(self) -> ScoreRows | None:
+        # With delta > 0 draws have no published budget, which for so few is worth more than rows.
+        rows, is_approximate = self._score_rows, self.privacy.is_approximate
+        is_few = rows and is_approximate and self._drawn and self.n < 4 * len(rows.places)
+        return rows if rows and rows.fisher is self.fisher and not is_few else None
+
+    @property
+    def _drawn(self) -> int:
+        people = len(self._score_rows.sizes) if self._score_rows else self._people
+        return self.n % people if people else 0
 
 
 def site_names(clients: Sequence[Client]) -> list[str]:

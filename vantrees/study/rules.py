@@ -38,7 +38,12 @@ class Rules:
 
     def _budget(self, client: Client, dim: int) -> float:
         """A table's tails are those of its own design, and not of rows drawn from it."""
-        if self.is_sharp and client.privacy.is_approximate and client._drawn:
+        if (
+            self.is_sharp
+            and client.privacy.is_approximate
+            and client._drawn
+            and client.rows_of_score
+        ):
             return math.inf
         return budget(client.privacy, client.n, dim, self.constants)
 

@@ -25,13 +25,8 @@ def read(given: object, fisher: Matrix) -> ScoreRows:
     places = _indices("places", entries["places"], values.shape[1], fisher.values.shape[1])
     if len(set(places)) < len(places) or np.delete(fisher.values, places, axis=1).any():
         raise InputError("places must list each column that the factor uses, once.")
-    units = reciprocal(np.linalg.norm(fisher.values[:, places], axis=0))
-    ours, theirs = values * units, fisher.values[:, places] * units
-    with np.errstate(all="ignore"):
-        if values[:, units == 0].any() or not np.allclose(
-            ours.T @ ours, theirs.T @ theirs, 0, 1e-9
-        ):
-            raise InputError("these rows do not have the information that the factor states.")
+    if not _have_one_gram(values, fisher.values[:, places]):
+        raise InputError("these rows do not have the information that the factor states.")
     people = None
     if "people" in entries:
         given = _indices("people", entries["people"], len(values), len(values))
@@ -39,6 +34,18 @@ def read(given: object, fisher: Matrix) -> ScoreRows:
     return ScoreRows(
         values, places.tolist(), people, checks.flag("gaussian", entries["gaussian"]), fisher
     )
+
+
+def _have_one_gram(rows: Array, factor: Array) -> bool:
+    """Direction by direction, to within the rounding of a QR: a weak one can decide the bound."""
+    units = reciprocal(np.linalg.norm(factor, axis=0))
+    _, sizes, directions = np.linalg.svd(factor * units)
+    sizes = np.pad(sizes, (0, len(directions) - len(sizes)))
+    with np.errstate(all="ignore"):
+        turned = rows * units @ directions.T
+        apart = np.abs(turned.T @ turned - np.diag(sizes**2))
+    allowed = 1e-12 * np.add.outer(sizes, sizes + 1e-12) + 1e-10 * np.outer(sizes, sizes)
+    return bool((apart <= allowed).all()) and not rows[:, units == 0].any()
 
 
 def _indices(name: str, given: object, length: int, end: int) -> Indices:
