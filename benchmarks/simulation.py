@@ -19,12 +19,12 @@ from vantrees.simulation.results import simulate
 
 # dim, clients, n, rho, trials and the target
 MEANS = [
-    (20, 10, 1000, 0.001, 500, 3.5),
-    (20, 10, 1000, 0.01, 500, 3.5),
-    (20, 10, 1000, 0.02, 500, 3.5),
+    (20, 10, 1000, 0.001, 500, 1.35),
+    (20, 10, 1000, 0.01, 500, 1.35),
+    (20, 10, 1000, 0.02, 500, 1.35),
     (20, 10, 1000, 1, 500, 1.15),
-    (2, 10, 1000, 0.0001, 3000, 3.5),
-    (50, 20, 500, 0.01, 200, 3.5),
+    (2, 10, 1000, 0.0001, 3000, 1.5),
+    (50, 20, 500, 0.01, 200, 1.35),
 ]
 COVARIATES = ["age", "sex", "trestbps", "exang", "oldpeak"]
 HEART_BOX = {"intercept": 300, "age": 5, "sex": 50, "trestbps": 2, "exang": 50, "oldpeak": 20}
@@ -73,8 +73,8 @@ def frequencies():
 def regression():
     for rho in 0.0005, 0.005, 0.05:
         plain, aware = sharp(anisotropic(rho), 500).protocols
-        target = f"below gradient descent's {ratio(plain)}, and at most 6"
-        is_met = aware.ratio < plain.ratio and aware.ratio <= 6
+        target = f"below gradient descent's {ratio(plain)}, and at most 3.5"
+        is_met = aware.ratio < plain.ratio and aware.ratio <= 3.5
         verdict(f"Anisotropic regression, rho = {rho}", ratio(aware), target, is_met)
 
 

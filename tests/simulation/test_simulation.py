@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy.special import jn_zeros, jv
@@ -11,6 +12,8 @@ from torch.utils._pytree import tree_leaves
 
 import vantrees as vt
 from tests.simulation.simulated_studies import (
+    RANGE,
+    ROWS,
     SKEW,
     STUDIES,
     TABLE,
@@ -53,6 +56,44 @@ def test_no_risk_is_below_its_bound(name):
     assert is_above(result)
     assert result.ratio < NEAR.get(name, 3)
     assert result.best.protects == ("responses" if "table" in name else "records")
+
+
+def test_a_gaussian_mean_comes_near_the_default_floor():
+    problem = mean({"n": 1000, "count": 10, "rho": 0.01}, dim=20)
+    result = simulate(problem, protocols="clipped-mean", trials=100, device="cpu")
+    assert is_above(result)
+    assert result.ratio + 3 * result.standard_error / result.lower_bound < 1.35
+
+
+@pytest.mark.parametrize("name", ["linear-regression", "logistic-regression"])
+def test_thinning_away_the_longest_rows_does_not_get_under_the_floor(name):
+    """Every other row is kept, which leaves rows of one length and the same second moment."""
+    x = np.tile([1, -1, -1, 30, 1, 1, -1, -1], 50)
+
+    def site(x):
+        model = {"data": pd.DataFrame({"x": x}), "covariates": ["x"], "intercept": "none"}
+        model |= {"sigma": 1} if name == "linear-regression" else {}
+        model["data"]["site"], model["site"] = "north", "site"
+        client = {"name": "north", "n": 200, "count": 10, "rho": 0.005}
+        return study(name, model, client, prior={"box": 0.04})
+
+    result = sharp(site(x), protocols="geometry-aware")
+    assert is_above(result)
+    even = vt.lower_bound(site(x[::2] * math.sqrt(np.mean(x**2))))
+    assert result.lower_bound == pytest.approx(even.value, rel=1e-5)
+    assert result.lower_bound < 0.7 * vt.lower_bound(site(x)).value
+
+
+def test_people_who_are_thinned_keep_their_rows_together():
+    def floor(rows, n):
+        model = ROWS | {"data": rows, "sigma": 1, "subject": "person", "correlation": 0.5}
+        client = {"name": "north", "n": n, "rho": 0.1}
+        problem = study("linear-regression", model, client, prior={"box": RANGE})
+        return scenario_of(problem, "sharp").lower_bound
+
+    once = TABLE[:28]
+    twice = pd.concat([once.assign(person=2 * once.person + copy) for copy in (0, 1)])
+    assert floor(twice.sort_values("person"), 14) == pytest.approx(floor(once, 14), rel=1e-4)
 
 
 def test_no_number_of_rounds_and_no_rule_gets_under_the_floor():

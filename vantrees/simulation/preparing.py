@@ -39,6 +39,10 @@ DESIGNS = {
     "responses are drawn and protected.",
     "basis": "Measurement points are uniform.",
 }
+RESIZED = (
+    "Where n is no multiple of a site's size, the floor is for the very rows that are simulated. "
+    "It can differ from the study's own, which is for a random sample of the site's rows."
+)
 
 
 def scenario_of(study: Study, constants: str) -> Scenario:
@@ -49,13 +53,14 @@ def scenario_of(study: Study, constants: str) -> Scenario:
     truth = model.truth(study, problem)
     check_size(dim := len(truth.centre), len(study.clients))
     check_trial(dim * sum(client.n * client.count for client in study.clients))
-    bound = lower_bound(study, constants=chosen)
-    if not 0 < bound.value < math.inf:
-        raise InputError(f"the bound is {bound.value:g}, so no risk can be set against it.")
     designs = []
     for place, client in enumerate(study.clients):
         with inside(place_of(place, client.name)):
             designs.append(model.design(study, problem, place))
+    drawn = _with_drawn_rows(problem, designs, model) if chosen == "sharp" else None
+    bound = lower_bound(drawn or study, constants=chosen)
+    if not 0 < bound.value < math.inf:
+        raise InputError(f"the bound is {bound.value:g}, so no risk can be set against it.")
     entries = tuple(_entries(problem, site_names(study.clients), designs))
     return Scenario(
         model=model.name,
@@ -64,7 +69,11 @@ def scenario_of(study: Study, constants: str) -> Scenario:
         constants=chosen,
         **truth._asdict(),
         entries=entries,
-        assumptions=(*bound.assumptions, *_assumptions(bound, truth.prior, entries)),
+        assumptions=(
+            *bound.assumptions,
+            *_assumptions(bound, truth.prior, entries),
+            *[RESIZED] * bool(drawn),
+        ),
         notes=bound.notes,
     )
 
@@ -78,6 +87,27 @@ def _model(study: Study) -> Model:
             "and sigma = 1 has the same information."
         )
     return model
+
+
+def _with_drawn_rows(problem: Problem, designs: Sequence[Design], model: Model) -> Problem | None:
+    """None if every design is whole copies of the rows that the bound would use.
+
+    Thinning can drop just the rows that privacy clips, and so get under the table's own floor.
+    """
+    clients = list(problem.clients)
+    for place, (client, design) in enumerate(zip(problem.clients, designs, strict=True)):
+        if (
+            (rows := client.rows_of_score)
+            and design.rows is not None
+            and client.n % len(rows.sizes)
+        ):
+            x = design.rows.reshape(-1, design.rank) @ design.factor[:, rows.places]
+            values = x * math.sqrt(model.variance / (client.n * client.scale))
+            people = None if rows.people is None else np.arange(client.n).repeat(design.points)
+            clients[place] = replace(
+                client, _score_rows=replace(rows, values=values, people=people)
+            )
+    return None if clients == list(problem.clients) else replace(problem, clients=clients)
 
 
 def _entries(problem: Problem, names: Sequence[str], designs: Sequence[Design]) -> Iterator[Entry]:
