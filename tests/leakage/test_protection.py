@@ -96,16 +96,44 @@ def test_values_are_ordered_over_the_whole_range(dim, output):
         previous = local.distortion
 
 
-def test_the_floor_is_exact_for_one_bit_under_sharp_constants_as_epsilon_vanishes():
-    found = vt.protection(1, 1e-3, constants="sharp")
-    assert found.floor == pytest.approx(found.distortion, rel=1e-6)
-    assert vt.protection(50, 1).floor == pytest.approx(50 / math.expm1(1) - 1)
+@pytest.mark.parametrize("epsilon", LEVELS)
+def test_the_floor_for_one_bit_is_the_variance_of_randomised_response(epsilon):
+    floor = vt.protection(1, epsilon).floor
+    with mpmath.workdps(100):
+        variance = mpmath.tanh(mpmath.mpf(epsilon) / 2) ** -2 - 1
+        assert variance * (1 - 1e-14) <= floor <= variance
+
+
+def test_the_published_floor_is_the_papers():
+    found = vt.protection(50, 1, constants="published")
+    assert found.floor == pytest.approx(50 / math.expm1(1) - 1)
+    assert vt.protection(50, 1).floor == pytest.approx(50 / math.tanh(0.5) ** 2 - 1)
 
 
 def test_zcdp_lies_between_the_floor_and_gaussian_noise():
-    found = vt.protection(50, rho=0.1)
+    found = vt.protection(50, rho=0.1, constants="published")
     assert found.distortion == pytest.approx(50 / math.expm1(0.2) - 1)
     assert found.attained == pytest.approx(50 * 2**2 / (2 * 0.1))
+
+
+@pytest.mark.parametrize("dim", DIMS)
+def test_under_zcdp_a_mechanism_is_above_the_floor_and_meets_it_as_rho_vanishes(dim):
+    for rho in np.geomspace(1e-12, 1e3, 16):
+        found = vt.protection(dim, rho=rho)
+        published = vt.protection(dim, rho=rho, constants="published")
+        assert published.distortion <= found.distortion <= found.attained <= 2.001 * dim / rho
+    assert vt.protection(dim, rho=1e-4).distortion > 0.98 * 2 * dim / 1e-4
+
+
+@pytest.mark.parametrize("epsilon", [0.01, 1, 5])
+def test_randomised_response_meets_the_floor_at_its_own_rho(epsilon):
+    """Its rho is its Kullback-Leibler divergence, so no higher floor holds for one bit."""
+    rho = epsilon * math.tanh(epsilon / 2)
+    orders = np.geomspace(1.001, 100, 50)
+    moments = np.cosh((orders - 0.5) * epsilon) / math.cosh(epsilon / 2)
+    assert (np.log(moments) / (orders - 1) <= rho * orders).all()
+    variance = math.sinh(epsilon / 2) ** -2
+    assert vt.protection(1, rho=rho).distortion == pytest.approx(variance, rel=1e-12)
 
 
 @pytest.mark.parametrize("privacy", ["ldp", "mbp", "mbp-uniform"])

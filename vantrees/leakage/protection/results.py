@@ -15,6 +15,8 @@ from vantrees.leakage import sphere
 from vantrees.numerics import balls
 from vantrees.privacy import CONSTANTS, ZCDP, Constants, Guarantee, PureDP
 from vantrees.privacy.budgets import budget
+from vantrees.privacy.overlaps import gamma
+from vantrees.privacy.symmetric import kappa_odd
 
 if TYPE_CHECKING:
     import sympy
@@ -133,8 +135,7 @@ def _at_level(
     implied = level if privacy == "ldp" else 2 * level
     guarantee: Guarantee = ZCDP(level) if privacy == "zcdp" else PureDP(implied)
     with balls.precision():
-        kappa = budget(guarantee, 1, dim, constants)
-        floor = dim / arb(kappa) - 1 if kappa < dim else arb(0)
+        floor = _floor(dim, guarantee, constants)
         if privacy == "zcdp":
             least, reached = floor, _reached_under_zcdp(dim, output, level)
         elif privacy == "mbp-uniform":
@@ -145,6 +146,19 @@ def _at_level(
         least, reached, floor = (_in_class(output, value) for value in (least, reached, floor))
         found = max(balls.down(least), 0), balls.up(reached), max(balls.down(floor), 0)
     return Protection(dim, output, privacy, level, *found, constants)
+
+
+def _floor(dim: int, guarantee: Guarantee, constants: Constants) -> arb:
+    """For an unbiased release: dim / kappa - 1, and under sharp constants at least 1 / gamma.
+
+    A uniform x has the law of -x, so the constant for an odd score applies.
+    """
+    if constants == "sharp":
+        kappa, odds = kappa_odd(guarantee), gamma(guarantee)
+    else:
+        kappa, odds = budget(guarantee, 1, dim, constants), math.inf
+    floor = dim / arb(kappa) - 1 if kappa < dim else arb(0)
+    return floor.max(1 / arb(odds)) if odds < math.inf else floor
 
 
 def _reached_under_zcdp(dim: int, output: Output, rho: float) -> arb:
