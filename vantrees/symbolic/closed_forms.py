@@ -12,8 +12,10 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.display.json import json_keys
 from vantrees.numerics import matrices
+from vantrees.privacy import CONSTANTS, Constants
 from vantrees.study.problem import place_of
-from vantrees.symbolic import formula, printing
+from vantrees.study.score_rows import SCORE_SHAPES, ScoreShape
+from vantrees.symbolic import formula, printing, shares
 from vantrees.symbolic.formula.operations import checked
 from vantrees.symbolic.formula.values import substituted
 
@@ -29,15 +31,22 @@ Values = Mapping[str, Any]
 
 def _trace(values: Values, groups: Sequence[Values]) -> sp.Expr:
     """Theorem 3.2: d^2 / (Tr J_pi + sum m min(kappa n^2 |I|_op, n Tr I))."""
-    passed = (g["m"] * g["n"] * sp.Min(g["k"] * g["I_op"], g["I_tr"]) for g in groups)
-    return _quotient(values["d"] ** 2, values["J_tr"] + sum(passed))
+    total = values["J_tr"]
+    for g in groups:
+        largest, whole = g["I_op"], g["I_tr"]
+        share = 1 if (largest * whole).is_zero else _share(g, whole / largest, values["d"])
+        total += g["m"] * g["n"] * sp.Min(g["k"] * largest, share * whole)
+    return _quotient(values["d"] ** 2, total)
 
 
 def _balanced_coverage(values: Values, groups: Sequence[Values]) -> sp.Expr:
     """Corollary 3.6: d / (lambda_pi + sum q n min(1, kappa n / r) / sigma^2)."""
     if any((g["r"] - values["d"]).is_positive for g in groups):
         raise InputError("r is more than d, but a client observes r of the d coordinates.")
-    passed = (g["q"] * g["n"] * sp.Min(1, g["k"] / g["r"]) / g["sigma"] ** 2 for g in groups)
+    passed = (
+        g["q"] * g["n"] * sp.Min(_share(g, g["r"], g["r"]), g["k"] / g["r"]) / g["sigma"] ** 2
+        for g in groups
+    )
     return _quotient(values["d"], values["lambda_pi"] + sum(passed))
 
 
@@ -46,7 +55,9 @@ def _rank_one(values: Values, groups: Sequence[Values]) -> sp.Expr:
     contrast = values["c"]
     total = _square("J_pi", values["J_pi"], len(contrast))
     for g in groups:
-        total += g["m"] * g["n"] * sp.Min(1, g["k"]) * _square("I_x", g["I_x"], len(contrast))
+        # The sharp share is always below k.
+        share = _share(g, 1, 1) if g["is_sharp"] else sp.Min(1, g["k"])
+        total += g["m"] * g["n"] * share * _square("I_x", g["I_x"], len(contrast))
     # A determinant is a polynomial in the entries, so a sample of them shows whether it is zero.
     atoms = sorted(total.atoms(sp.Min, sp.exp, sp.Symbol, sp.NumberSymbol), key=sp.default_sort_key)
     sample = total.xreplace({a: sp.Rational(sp.prime(1000 + i), 997) for i, a in enumerate(atoms)})
@@ -57,6 +68,13 @@ def _rank_one(values: Values, groups: Sequence[Values]) -> sp.Expr:
     entries = dict(zip(generic, total, strict=True))
     quadratic = (contrast.T * generic.adjugate() * contrast)[0]
     return _quotient(quadratic.xreplace(entries), generic.det("berkowitz").xreplace(entries))
+
+
+def _share(group: Values, spread: sp.Expr, rank: sp.Expr) -> sp.Expr:
+    """The paper lets a direction pass on all of its information."""
+    if not group["is_sharp"]:
+        return sp.S.One
+    return shares.share(group["rho"], group["n"], group["score_shape"], spread, rank)
 
 
 class _ClosedForm(NamedTuple):
@@ -80,14 +98,22 @@ FORMS = {
 }
 
 
-def closed_form(name: str, /, *, clients: Sequence[Values] | None = None, **values: Any) -> sp.Expr:
+def closed_form(
+    name: str,
+    /,
+    *,
+    clients: Sequence[Values] | None = None,
+    constants: Constants = "sharp",
+    score_shape: ScoreShape = "any",
+    **values: Any,
+) -> sp.Expr:
     """A lower bound on the mean squared error, as a SymPy expression with its constants.
 
     `name` chooses the form, and the `values` are its letters:
 
-        trace              d^2 / (J_tr + m n min(kappa n I_op, I_tr))             Theorem 3.2
-        balanced-coverage  d / (lambda_pi + q n min(1, kappa n / r) / sigma^2)    Corollary 3.6
-        rank-one           c'(J_pi + m n min(1, kappa n) I_x)^-1 c                Theorem 3.5
+        trace              d^2 / (J_tr + m n min(kappa n I_op, b I_tr))           Theorem 3.2
+        balanced-coverage  d / (lambda_pi + q n min(b, kappa n / r) / sigma^2)    Corollary 3.6
+        rank-one           c'(J_pi + m n min(b, kappa n) I_x)^-1 c                Theorem 3.5
 
     - `d`, `m`, `n`: the numbers of parameters, of clients, and of each client's observations.
     - `rho` or `kappa`: the privacy, with kappa = exp(2 rho) - 1.
@@ -96,11 +122,17 @@ def closed_form(name: str, /, *, clients: Sequence[Values] | None = None, **valu
     - `r`, `sigma`, `q`: a client sees r coordinates with noise sigma, and q clients see each.
     - `c`: the contrast whose squared error is the loss.
 
+    With `constants="published"`, or for a stated `kappa`, b = 1. The "sharp" b is this project's
+    own, and is not peer reviewed: a formula in rho that is below 1, and lower still if more is
+    known of the scores than their information. `score_shape` says what, as for a `Client`.
+
     Each value is a number or a SymPy expression, and one that is left out stays a plain symbol
     of its name, as in `rate`, `balance` and `fisher`. Where a value has a symbol of that name, that
     one is used. `clients` lists groups of unequal clients, each by the values in which it differs.
     """
     form = FORMS[checks.choice("name", name, FORMS)]
+    is_sharp = checks.choice("constants", constants, CONSTANTS) == "sharp"
+    shape = checks.choice("score_shape", score_shape, SCORE_SHAPES)
     stated = _read(values, form.keys)
     listed = [{}] if clients is None else checks.listed("clients", clients)
     checks.whole("the number of entries in clients", len(listed), most=limits.CLOSED_FORM_GROUPS)
@@ -114,7 +146,9 @@ def closed_form(name: str, /, *, clients: Sequence[Values] | None = None, **valu
     del letters["kappa"]
     given = _read(letters, form.keys) | stated
     groups = [given | entry for entry in entries]
-    bound = form.build(given, [g | {"k": g["kappa"] * g["n"]} for g in groups])
+    for g in groups:
+        g.update(k=g["kappa"] * g["n"], is_sharp=is_sharp and g["rho"] != sp.oo, score_shape=shape)
+    bound = form.build(given, groups)
     return bound.xreplace(
         {letter: sp.Symbol(key) for key, letter in letters.items() if key not in own}
     )
@@ -132,9 +166,12 @@ class Written(NamedTuple):
 json_keys(Written, omit="text")
 
 
-def written(name: str, settings: Sequence[str]) -> Written:
+def written(
+    name: str, settings: Sequence[str], constants: Constants, score_shape: ScoreShape
+) -> Written:
     keys = FORMS[checks.choice("name", name, FORMS)].keys
-    bound = closed_form(name, **checks.table(_settings(settings, keys), keys))
+    values = checks.table(_settings(settings, keys), keys)
+    bound = closed_form(name, constants=constants, score_shape=score_shape, **values)
     number = None if bound.free_symbols else math.nextafter(float(bound.evalf(30, maxn=1000)), 0)
     return Written(printing.readable(bound), printing.source(bound), printing.latex(bound), number)
 
@@ -160,7 +197,9 @@ def _read(table: object, known: Sequence[str]) -> dict[str, Any]:
     if "rho" in values:
         if "kappa" in values:
             raise InputError("rho and kappa both state the privacy; keep one.")
-        values["kappa"] = sp.exp(2 * values.pop("rho")) - 1
+        values["kappa"] = sp.exp(2 * values["rho"]) - 1
+    elif "kappa" in values:
+        values["rho"] = sp.oo  # a kappa alone promises no zCDP
     return values
 
 
