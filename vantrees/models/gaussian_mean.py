@@ -31,8 +31,10 @@ class GaussianMean(Model, Shift):
                     wanted = checks.listed("observes", entries["observes"])
                     observed[checks.positions("observes", wanted, names)] = 1
                 scale = common.noise_precision(entries, model)
+                is_scalar = observed.ndim and observed.sum() == 1
+                shape = "gaussian-scalar" if is_scalar else "gaussian"
                 client = self.client(
-                    document, entries, fisher=observed, scale=scale, score_shape="gaussian"
+                    document, entries, fisher=observed, scale=scale, score_shape=shape
                 )
                 clients.append(client.with_score(Score("gaussian")))
         return document.problem(clients, names, ["The noise is Gaussian, with the stated sigma."])

@@ -15,7 +15,7 @@ from vantrees.study.problem import Client, Problem
 from vantrees.study.schema import Document
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import density as densities
-from vantrees.symbolic.likelihoods import space, varying
+from vantrees.symbolic.likelihoods import shapes, space, varying
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.derivation import closed_form
 from vantrees.symbolic.likelihoods.envelope import envelope
@@ -48,10 +48,10 @@ def _read(document: Document) -> Problem:
                 f"{constants[0]} has no value. Write a number for it, or list it in parameters."
             )
     names = [symbol.name for symbol in density.parameters]
-    clients = []
+    clients, shape = [], formula.limited(shapes.shape_of, density)
     for index in document.client_indices():
         with document.client_table(index, ()) as entries:
-            clients.append(document.client(entries, fisher=0))
+            clients.append(document.client(entries, fisher=0, score_shape=shape))
     # The prior and the loss refer to the parameters as the file spells them.
     frame = document.problem(clients, given if isinstance(given, list | tuple) else names)
     if given is None and names[1:]:
