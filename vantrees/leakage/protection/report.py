@@ -88,13 +88,15 @@ def _remarks(result: Protection, has_mechanisms: bool) -> list[str]:
             "level and at this level, which are the first two values (Lemma 5.1)."
         )
     if result.privacy == "zcdp":
-        remarks.append("Under zCDP the optimum is not known. It lies between the first two values.")
+        remarks.append("Under zCDP the optimum lies between the first two values.")
     else:
         remarks.append(
             "The rate m/min(epsilon, epsilon^2), with m the dimension, is that of unbiased "
             "releases for epsilon up to m. It is printed for the sphere, where no distortion "
             "exceeds 4."
         )
+    if result.constants == "sharp":
+        remarks.append("The sharp van Trees floor is this project's own, and is not peer reviewed.")
     if has_mechanisms:
         remarks.append("The Gaussian mechanism has delta > 0, so the optimum does not bind it.")
     return remarks
