@@ -4,7 +4,7 @@ The constants here are explicit, and at least those that the checker finds by a 
 are in docs/mathematics/rates.md.
 """
 
-from decimal import ROUND_CEILING, Context
+from decimal import ROUND_CEILING, Context, Decimal
 
 import sympy as sp
 
@@ -32,7 +32,7 @@ def share(rho: sp.Expr, n: sp.Expr, shape: ScoreShape, spread: sp.Expr, rank: sp
 def _rounded_up(number: sp.Expr) -> sp.Rational:
     """SymPy would take minutes over a determinant whose entries have exponentials."""
     above = number.evalf(30, maxn=1000) * (1 + sp.Rational(1, 10**20))
-    return sp.Rational(*min(UPWARD.create_decimal(str(above)), 1).as_integer_ratio())
+    return sp.Rational(*min(UPWARD.create_decimal(str(above)), Decimal(1)).as_integer_ratio())
 
 
 def _kappa(rho: sp.Expr, shape: ScoreShape) -> sp.Expr:
