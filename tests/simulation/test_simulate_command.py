@@ -292,3 +292,5 @@ def test_a_simulated_sweep_has_the_floor_of_the_design_that_it_draws():
     for row in rows:
         assert max(row["curator"], row["lower_bound"]) < row["risk"] + 4 * row["standard_error"]
     assert rows[1]["lower_bound"] == pytest.approx(vt.lower_bound(problem).value)
+    thinned = vt.load(tables | {"clients": [{"n": 100}]})
+    assert run(thinned).lower_bound == pytest.approx(rows[0]["lower_bound"])

@@ -1,17 +1,18 @@
 """What a regression takes from one site's rows. They are written out a block at a time."""
 
+import math
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.base.errors import inside
 from vantrees.models import logistic
 from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows, TableClient
 from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Score
-from vantrees.study.problem import Client, RowsClient
+from vantrees.study.problem import Problem, RowsClient, place_of
 from vantrees.study.rules import Study
 from vantrees.study.score_rows import ScoreRows, ScoreShape
 from vantrees.tables import factors
@@ -26,17 +27,23 @@ class SiteClient(TableClient, RowsClient):
 def as_simulated(study: Study) -> Study:
     """The study whose floor holds for a simulation's design.
 
-    Unless n is a multiple of a site's people, that design has the table's second moments and other
-    rows. The site then gets another `fisher` of the same value, which has no rows.
+    Unless n is a multiple of a site's people, that design has other rows than the table. It can lack
+    just those that privacy clips, and so get under the table's own floor.
     """
-
-    def drawn(client: Client) -> Client:
-        rows = client.rows_of_score
-        is_thinned = rows and client.n % len(rows.sizes)
-        return replace(client, fisher=copy(client.fisher)) if is_thinned else client
-
-    has_rows = any(client.rows_of_score for client in study.clients)
-    return replace(study, clients=tuple(map(drawn, study.clients))) if has_rows else study
+    clients = list(study.clients)
+    for place, client in enumerate(clients):
+        if isinstance(client, SiteClient) and (rows := client.rows_of_score) and client._drawn:
+            assert isinstance(study, Problem)
+            with inside(place_of(place, client.name)):
+                design = client.model.design(study, study, place)
+            assert design.rows is not None
+            x = design.rows.reshape(-1, design.rank) @ design.factor[:, rows.places]
+            values = x * math.sqrt(client.model.variance / (client.n * client.scale))
+            people = None if rows.people is None else np.arange(client.n).repeat(design.points)
+            clients[place] = replace(
+                client, _score_rows=replace(rows, values=values, people=people)
+            )
+    return study if clients == list(study.clients) else replace(study, clients=clients)
 
 
 @dataclass(frozen=True)

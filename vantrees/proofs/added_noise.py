@@ -51,10 +51,12 @@ class AddedNoise(ClientBound):
         largest, total = _flattened(own)
         if not largest:
             return arb(0)
+        flat = largest * seen.top(math.inf if _is_whole(own, seen.rank) else total)
         if len(choices) != 2 or own.odds == math.inf:
-            return largest * seen.top(math.inf if _is_whole(own, seen.rank) else total)
+            return flat
         spectrum, weight = seen.spectrum()
-        return weight * _lagrangian(spectrum, own, *(max(choice, 0.0) for choice in choices))
+        bent = weight * _lagrangian(spectrum, own, *(max(choice, 0.0) for choice in choices))
+        return min(flat, bent, key=balls.up)
 
 
 def _rank(y: Array) -> int:

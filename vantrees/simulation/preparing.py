@@ -13,6 +13,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.models.model import Member, Model
 from vantrees.models.records import Design
+from vantrees.models.site_rows import as_simulated
 from vantrees.models.table_design import coordinates
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import CONSTANTS, Kappa, Public
@@ -57,8 +58,8 @@ def scenario_of(study: Study, constants: str) -> Scenario:
     for place, client in enumerate(study.clients):
         with inside(place_of(place, client.name)):
             designs.append(model.design(study, problem, place))
-    drawn = _with_drawn_rows(problem, designs, model) if chosen == "sharp" else None
-    bound = lower_bound(drawn or study, constants=chosen)
+    drawn = as_simulated(study) if chosen == "sharp" else study
+    bound = lower_bound(drawn, constants=chosen)
     if not 0 < bound.value < math.inf:
         raise InputError(f"the bound is {bound.value:g}, so no risk can be set against it.")
     entries = tuple(_entries(problem, site_names(study.clients), designs))
@@ -72,7 +73,7 @@ def scenario_of(study: Study, constants: str) -> Scenario:
         assumptions=(
             *bound.assumptions,
             *_assumptions(bound, truth.prior, entries),
-            *[RESIZED] * bool(drawn),
+            *[RESIZED] * (drawn is not study),
         ),
         notes=bound.notes,
     )
@@ -87,27 +88,6 @@ def _model(study: Study) -> Model:
             "and sigma = 1 has the same information."
         )
     return model
-
-
-def _with_drawn_rows(problem: Problem, designs: Sequence[Design], model: Model) -> Problem | None:
-    """None if every design is whole copies of the rows that the bound would use.
-
-    Thinning can drop just the rows that privacy clips, and so get under the table's own floor.
-    """
-    clients = list(problem.clients)
-    for place, (client, design) in enumerate(zip(problem.clients, designs, strict=True)):
-        if (
-            (rows := client.rows_of_score)
-            and design.rows is not None
-            and client.n % len(rows.sizes)
-        ):
-            x = design.rows.reshape(-1, design.rank) @ design.factor[:, rows.places]
-            values = x * math.sqrt(model.variance / (client.n * client.scale))
-            people = None if rows.people is None else np.arange(client.n).repeat(design.points)
-            clients[place] = replace(
-                client, _score_rows=replace(rows, values=values, people=people)
-            )
-    return None if clients == list(problem.clients) else replace(problem, clients=clients)
 
 
 def _entries(problem: Problem, names: Sequence[str], designs: Sequence[Design]) -> Iterator[Entry]:
