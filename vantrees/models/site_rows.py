@@ -27,8 +27,8 @@ class SiteClient(TableClient, RowsClient):
 def as_simulated(study: Study) -> Study:
     """The study whose floor holds for a simulation's design.
 
-    Unless n is a multiple of a site's people, that design has other rows than the table. It can lack
-    just those that privacy clips, and so get under the table's own floor.
+    Unless n is a multiple of a site's people, that design has other rows than the table. It can
+    lack just those that privacy clips, and so get under the table's own floor.
     """
     clients = list(study.clients)
     for place, client in enumerate(clients):

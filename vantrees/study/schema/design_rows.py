@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from vantrees.base import checks
+from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.numerics.matrices import Factor, Matrix, reciprocal
 from vantrees.study.score_rows import Indices, ScoreRows
