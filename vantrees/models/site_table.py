@@ -89,7 +89,7 @@ def read(
                     "rows": (kept := rows.kept()),
                     "_is_small": site.audit.small,
                     "score_shape": rows.shape,
-                    "_people": rows.people,
+                    "_table_size": rows.people,
                     "_score_rows": rows.of_score(client.fisher, kept) if keeps_rows else None,
                 }
                 client = SiteClient(**vars(client) | details, model=regression)

@@ -97,7 +97,7 @@ class RowsClient(Client):
     """A client that keeps the rows behind its information. With another `fisher` it has none."""
 
     _score_rows: ScoreRows | None = field(default=None, repr=False)
-    _people: int | None = field(default=None, repr=False)  # of a table whose rows are not kept
+    _table_size: int | None = field(default=None, repr=False)  # in people, if no rows are kept
 
     @property
     def rows_of_score(self) -> ScoreRows | None:
@@ -108,7 +108,7 @@ class RowsClient(Client):
 
     @property
     def _drawn(self) -> int:
-        people = len(self._score_rows.sizes) if self._score_rows else self._people
+        people = len(self._score_rows.sizes) if self._score_rows else self._table_size
         return self.n % people if people else 0
 
 
