@@ -107,3 +107,18 @@ def test_embedded_rows_are_verified_without_a_solver(proofs, tmp_path):
         "assert not {'vantrees.solvers', 'scipy', 'cvxpy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, path], check=True)
+
+
+def test_rows_that_understate_a_weak_direction_are_refused(tmp_path):
+    age, apart = np.random.default_rng(0).normal(size=(2, 40))
+    data = pd.DataFrame({"site": "a", "age": age, "dose": age + 1e-6 * apart})
+    vt.lower_bound(study(data, "logistic")).certificate.save(
+        path := tmp_path / "proof.json", embed_rows=True
+    )
+    assert vt.verify(path)
+    content = json.loads(path.read_text())
+    for row in content["problem"]["clients"][0]["score_rows"]["values"]:
+        row[2] = (row[1] + row[2]) / 2
+    path.write_text(json.dumps(content))
+    with pytest.raises(vt.InputError, match="do not have the information"):
+        vt.verify(path)

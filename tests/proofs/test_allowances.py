@@ -56,3 +56,8 @@ def test_the_gaussian_cap_is_that_of_the_best_threshold(n):
 def test_a_curator_of_alike_sites_is_one_large_site(shape):
     sites = client(n=4, count=3, score_shape=shape), client(n=5, score_shape=shape)
     assert np.allclose(of(*sites, setting="curator"), of(client(n=17, score_shape=shape)))
+
+
+def test_stated_tails_do_not_change_the_shape():
+    """A study's `score` also reaches clients with delta = 0, and discrete models."""
+    assert of(client(n=9, privacy=vt.ApproxDP(0.8, 0, score="fixed-design"))) == of(client(n=9))

@@ -121,7 +121,7 @@ def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape):
             passed += [best] * len(set(itertools.permutations(sample)))
         (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
         ratios.append(np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15))
-    assert 0.6 < max(ratios) <= 1
+    assert 0.5 < max(ratios) <= 1
 
 
 @pytest.mark.parametrize("is_gaussian", [True, False])

@@ -351,14 +351,14 @@ def test_rows_over_a_limit_are_left_out_with_a_note(frame, monkeypatch, limit, m
     assert not bound(0, {"public": True}).notes
 
 
-@pytest.mark.parametrize("n", [60, 180])
+@pytest.mark.parametrize("n", [60, 180, 200])
 def test_one_target_from_the_rows_is_the_best_clip(frame, n):
     """By quadrature: the least sum E min(s^2, C^2) + gamma E (sum |f|)^2, for f the rest of s."""
     tables = {"privacy": {"rho": 0.01}, "clients": [{"n": n}]}
     alone = frame.assign(site="a")
     bound = vt.lower_bound(study(alone, tables=tables, covariates=["age"], intercept="none"))
     noise = norm.ppf((np.arange(4000) + 4000.5) / 8000)
-    scores, copies = np.outer(frame.age / SIGMA, noise), n // 60
+    scores, copies = np.outer(frame.age / SIGMA, noise), n / 60
 
     def passed(clip):
         rest = np.maximum(scores - clip, 0)
@@ -366,7 +366,7 @@ def test_one_target_from_the_rows_is_the_best_clip(frame, n):
         return copies * ((scores - rest) ** 2).mean(axis=1).sum() + gamma_of_zcdp(0.01) * squared
 
     assert bound.value == pytest.approx(1 / minimize_scalar(passed, bounds=(0, 99)).fun, rel=5e-3)
-    assert any("whole copies" in line for line in bound.assumptions) == (n != 60)
+    assert any("whole copies" in line for line in bound.assumptions) == (n % 60 > 0)
     assert vt.verify(bound.certificate).assumptions == bound.assumptions
 
 
