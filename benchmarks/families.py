@@ -1,5 +1,7 @@
 """Seeded random problems of ten kinds. Tests use small ones too."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import vantrees as vt
@@ -59,6 +61,16 @@ def diagonal(dim, clients, seed=0):
         privacy = vt.Kappa(rng.uniform(0.05, 0.6) * dim / n)
         members.append(vt.Client(n=n, fisher=log_uniform(rng, 1e-2, 1e2, dim), privacy=privacy))
     return vt.Problem(members, vt.Box(1.0))
+
+
+def private(problem, shape="any", times=1.0):
+    """The problem under zCDP, with a rho of `times` each client's kappa. Its sharp floor differs
+    from the published one, which that of a stated kappa does not."""
+    clients = [
+        replace(client, privacy=vt.ZCDP(times * client.privacy.kappa), score_shape=shape)
+        for client in problem.clients
+    ]
+    return replace(problem, clients=clients)
 
 
 def awkward(seed):

@@ -19,8 +19,8 @@ from vantrees.models.model import Model, Truth
 from vantrees.models.records import Design
 from vantrees.numerics import balls
 from vantrees.privacy import Score
-from vantrees.solvers import water_filling
 from vantrees.solvers.allowed import regions_of
+from vantrees.solvers.water_filling import Senders
 from vantrees.study.function_priors import Sobolev
 from vantrees.study.problem import Client, Problem
 from vantrees.study.rules import Family, Rules, Study, Submodel
@@ -66,11 +66,11 @@ class FunctionClass(Family):
         varies = any(c.privacy.is_approximate or c.score_shape == "gaussian" for c in self.clients)
         fixed = regions_of(self.clients, 1, rules, 1)
 
-        def data(p: int) -> Array:
+        def senders(p: int) -> Senders:
             own = regions_of(self._scored(self.clients, p), p, rules, p) if varies else fixed
-            return water_filling.poured(counts * sizes * self.rough_envelopes(p, scales), *own, p)
+            return Senders.of(counts * sizes * self.rough_envelopes(p, scales), *own)
 
-        return resolution.best(self.space, data, finest)
+        return resolution.best(self.space, senders, finest)
 
     def submodel(self, choice: resolution.Resolution) -> Problem:
         p, space = choice.resolution, self.space

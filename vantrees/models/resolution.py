@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,14 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.solvers import water_filling
+from vantrees.solvers.water_filling import Senders
 from vantrees.study.function_priors import Sobolev, squared_frequencies
 from vantrees.study.priors import eigenvalue_of_ball
 
 LARGEST_WEIGHT = 1e150  # keeps the prior's information within the range of a float
 GROWTH = 1.25
 LEADERS = 5
-BINS = 1000
+ROUNDS = 6
 
 
 class Resolution(NamedTuple):
@@ -36,35 +37,65 @@ def rough_weights(smoothness: float, dim: int) -> Array:
     return weights
 
 
-def best(space: Sobolev, data: Callable[[int], Array], finest: float) -> Resolution:
-    """The p <= finest with the highest bound, where `data(p)` is the clients' poured information.
+def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Resolution:
+    """The p <= finest with the highest bound.
 
-    The bound has several peaks, so the search first covers the range and then refines the best.
+    The search is on the bound for flat regions, which is quick. What bent ones add to it changes
+    slowly with p. So that is solved for at each winner, and interpolated for the next search.
     """
     weights = rough_weights(space.smoothness, space.dim)
-    last = int(min(finest, len(weights)))
+    last, senders = int(min(finest, len(weights))), cache(senders)
+
+    def prior(p: int) -> Array:
+        return weights[:p] * (_rough_eigenvalue(p) / space.radius**2)
+
+    @cache
+    def flat(p: int) -> float:
+        return water_filling.flat_value(prior(p), senders(p))
+
+    gains: dict[int, float] = {}
+
+    def value(p: int) -> float:
+        known = sorted(gains) or [p]
+        return flat(p) * float(np.interp(p, known, [gains.get(size, 1) for size in known]))
+
+    for _ in range(ROUNDS):
+        p, rising = _peak(value, weights, space.radius, last)
+        if p in gains or (not gains and senders(p).are_flat(p)):
+            break
+        below, above = max(int(p / GROWTH), 1), min(math.ceil(p * GROWTH), last)
+        is_between = min(gains, default=p) < p < max(gains, default=p)
+        for size in ({p} if is_between else {below, p, above}) - gains.keys():
+            gains[size] = water_filling.rough_value(prior(size), senders(size)) / flat(size)
+    return Resolution(p, value(p), rising and len(weights) < finest)
+
+
+def _peak(
+    value: Callable[[int], float], weights: Array, radius: float, last: int
+) -> tuple[int, bool]:
+    """The best p, and whether the value still rises at the last of the weights.
+
+    It has several peaks, so the search first covers the range and then refines the best.
+    """
     values: dict[int, float] = {}
 
     def visit(p: int) -> None:
         # A peak is most often at the last of the functions that share a frequency's length.
         for size in {p, min(int(weights.searchsorted(weights[p - 1], "right")), last)}:
             if size not in values:
-                prior = weights[:size] * (_rough_eigenvalue(size) / space.radius**2)
-                levels, lengths = water_filling.levels(prior + data(size), BINS)
-                values[size] = float((lengths / levels).sum())
+                values[size] = value(size)
 
     visit(p := 1)
     rising = False
     # Every finer submodel has a bound below this one's plus R^2 / w_{p+1}.
-    while p < last and values[p] + space.radius**2 / weights[p] > max(values.values()):
+    while p < last and values[p] + radius**2 / weights[p] > max(values.values()):
         previous = values[p]
         visit(p := min(math.ceil(p * GROWTH), last))
-        rising = p == len(weights) < finest and values[p] > previous
+        rising = p == len(weights) and values[p] > previous
     while halves := _halves(values):
         for half in halves:
             visit(half)
-    winner = max(values, key=values.__getitem__)
-    return Resolution(winner, values[winner], rising)
+    return max(values, key=values.__getitem__), rising
 
 
 def _halves(values: dict[int, float]) -> set[int]:

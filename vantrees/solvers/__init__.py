@@ -89,8 +89,10 @@ def from_information(
     resolved: bool = False,
 ) -> Solution:
     """The convex program, which knows each client's Fisher information and its allowance."""
-    if method == "auto" and water_filling.applies(problem, rules):
-        return Solution("closed-form", *water_filling.solve(problem, rules))
+    if method == "auto" and water_filling.applies(problem):
+        found, choices = water_filling.solve(problem, rules, stop)
+        route = "interior-point" if choices else "closed-form"
+        return Solution(route, found.witness, found.upper, found.trouble, None, choices)
     literal = method in get_args(sdp.Backend)
     program = reduce(problem, rules, literal, memory.factors if memory else factorise, resolved)
     if isinstance(program, Unidentified):
