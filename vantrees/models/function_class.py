@@ -3,7 +3,7 @@
 import heapq
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -18,8 +18,9 @@ from vantrees.models import common, resolution
 from vantrees.models.model import Model, Truth
 from vantrees.models.records import Design
 from vantrees.numerics import balls
+from vantrees.numerics.regions import Regions
 from vantrees.privacy import Score
-from vantrees.solvers.allowed import regions_of
+from vantrees.solvers.allowed import allowed
 from vantrees.solvers.water_filling import Senders
 from vantrees.study.function_priors import Sobolev
 from vantrees.study.problem import Client, Problem
@@ -62,15 +63,32 @@ class FunctionClass(Family):
 
     def search(self, rules: Rules, finest: float = math.inf) -> resolution.Resolution:
         sizes, counts, scales = np.array([(c.n, c.count, c.scale) for c in self.clients], float).T
-        # An allowance depends on the resolution only with delta > 0, or for Gaussian scores.
-        varies = any(c.privacy.is_approximate or c.score_shape == "gaussian" for c in self.clients)
-        fixed = regions_of(self.clients, 1, rules, 1)
+        regions = self._regions(rules)
 
         def senders(p: int) -> Senders:
-            own = regions_of(self._scored(self.clients, p), p, rules, p) if varies else fixed
-            return Senders.of(counts * sizes * self.rough_envelopes(p, scales), *own)
+            return Senders.of(counts * sizes * self.rough_envelopes(p, scales), *regions(p))
 
         return resolution.best(self.space, senders, finest)
+
+    def _regions(self, rules: Rules) -> Callable[[int], tuple[Array, Regions]]:
+        """The senders' regions at any resolution. An allowance grows with that, if at all, and is
+        not computed again once it has stopped."""
+        groups = [self.clients] if rules.setting == "curator" else [[c] for c in self.clients]
+
+        def allowances(places: Iterable[int], p: int) -> Array:
+            return allowed(self._scored([c for at in places for c in groups[at]], p), p, rules, p)
+
+        final = allowances(range(len(groups)), limits.RESOLUTION)
+        settled = np.full(len(groups), limits.RESOLUTION)
+
+        def regions(p: int) -> tuple[Array, Regions]:
+            own = final.copy()
+            if len(growing := np.flatnonzero(settled > p)):
+                own[:, growing] = allowances(growing.tolist(), p)
+                settled[(settled > p) & (own == final).all(axis=0)] = p
+            return Regions.scaled(*own)
+
+        return regions
 
     def submodel(self, choice: resolution.Resolution) -> Problem:
         p, space = choice.resolution, self.space

@@ -10,7 +10,7 @@ import numpy as np
 
 from vantrees.base import limits
 from vantrees.base.checks import Array
-from vantrees.solvers import water_filling
+from vantrees.solvers import isotropic, water_filling
 from vantrees.solvers.water_filling import Senders
 from vantrees.study.function_priors import Sobolev, squared_frequencies
 from vantrees.study.priors import eigenvalue_of_ball
@@ -51,7 +51,7 @@ def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Re
 
     @cache
     def flat(p: int) -> float:
-        return water_filling.flat_value(prior(p), senders(p))
+        return water_filling.value(prior(p), senders(p))
 
     gains: dict[int, float] = {}
 
@@ -66,7 +66,7 @@ def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Re
         below, above = max(int(p / GROWTH), 1), min(math.ceil(p * GROWTH), last)
         is_between = min(gains, default=p) < p < max(gains, default=p)
         for size in ({p} if is_between else {below, p, above}) - gains.keys():
-            gains[size] = water_filling.rough_value(prior(size), senders(size)) / flat(size)
+            gains[size] = isotropic.estimate(prior(size), senders(size)) / flat(size)
     return Resolution(p, value(p), rising and len(weights) < finest)
 
 

@@ -80,6 +80,15 @@ class Regions:
         """The budget that a little more of each share takes."""
         return 1 / (1 - self.bends * shares) ** 2
 
+    def used(self, shares: Array, sizes: Any) -> Array:
+        """Of the trace and of the budget, if each share stands for so many alike ones."""
+        return np.stack([shares @ sizes, self.odds(shares) @ sizes], axis=1)
+
+    def within(self, shares: Array, sizes: Any) -> Array:
+        """Scaled down into the region, which the convexity of the odds makes sure of."""
+        over = self.used(shares, sizes) / np.hstack([self.traces, self.budgets])
+        return np.asarray(shares / np.maximum(over.max(axis=1, keepdims=True), 1))
+
     def best(self, ascending: Array) -> tuple[Array, Filling]:
         """The most that sum b e can be for each sorted row e, and the b that attains it.
 

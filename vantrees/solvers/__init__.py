@@ -12,7 +12,7 @@ from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Diagonal
 from vantrees.proofs.checker import Choices
-from vantrees.solvers import closed_form, descent, newton, one_client, sdp, water_filling
+from vantrees.solvers import closed_form, descent, isotropic, newton, one_client, sdp
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Proposal, Solver, Stop
@@ -89,8 +89,8 @@ def from_information(
     resolved: bool = False,
 ) -> Solution:
     """The convex program, which knows each client's Fisher information and its allowance."""
-    if method == "auto" and water_filling.applies(problem):
-        found, choices = water_filling.solve(problem, rules, stop)
+    if method == "auto" and isotropic.applies(problem):
+        found, choices = isotropic.solve(problem, rules, stop)
         route = "interior-point" if choices else "closed-form"
         return Solution(route, found.witness, found.upper, found.trouble, None, choices)
     literal = method in get_args(sdp.Backend)

@@ -13,6 +13,7 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics.regions import Regions
+from vantrees.solvers.program import Places
 from vantrees.solvers.protocol import Stop
 
 STEPS = 100
@@ -21,11 +22,11 @@ TO_BOUNDARY = 0.99
 
 
 class Found(NamedTuple):
-    """The `data` that each coordinate receives from a feasible allocation, and a `witness` whose
-    largest entry is 1. For that, each client has `multipliers`: a shift and a level."""
+    """Feasible `shares`, and the `totals` K of the best witness 1 / K. Each client's `multipliers`
+    are the shift and the level for that witness, scaled to a largest entry of 1."""
 
-    data: Array
-    witness: Array
+    shares: Array
+    totals: Array
     multipliers: Array
 
 
@@ -40,15 +41,15 @@ class _Point(NamedTuple):
     prices: Array
 
 
-def solve(prior: Array, sizes: Array, information: Array, regions: Regions, stop: Stop) -> Found:
+def solve(prior: Array, sizes: Places, information: Array, regions: Regions, stop: Stop) -> Found:
     """For clients that cannot pass on all of every coordinate."""
     even = regions.even(sizes.sum())
     unit = float(prior.min() + information @ even)
-    search = _Search(np.minimum(prior, NEGLIGIBLE * unit) / unit, sizes, information / unit, regions)
+    search = _Search(np.minimum(prior, NEGLIGIBLE * unit) / unit, 1.0 * sizes, information / unit, regions)
     point, centring, lower, upper = search.start(), 0.1, 0.0, math.inf
     for _ in range(STEPS):
-        if (value := search.upper(feasible := search.feasible(point))) < upper:
-            upper, data = value, information @ feasible
+        if (value := search.upper(feasible := regions.within(point.shares, sizes))) < upper:
+            upper, shares = value, feasible
         if (value := search.lower(point)) > lower:
             lower, best = value, point
         stop.on_gap(gap := 1 - lower / upper)
@@ -59,7 +60,7 @@ def solve(prior: Array, sizes: Array, information: Array, regions: Regions, stop
     totals = prior + information @ best.shares
     multipliers = best.prices * (totals.min() / unit) ** 2
     multipliers[:, 1] **= 0.5
-    return Found(data, totals.min() / totals, multipliers)
+    return Found(shares, totals, multipliers)
 
 
 class _Search:
@@ -73,13 +74,6 @@ class _Search:
 
     def totals(self, shares: Array) -> Array:
         return np.asarray(self.prior + self.information @ shares)
-
-    def used(self, shares: Array) -> Array:
-        return np.stack([shares @ self.sizes, self.regions.odds(shares) @ self.sizes], axis=1)
-
-    def feasible(self, point: _Point) -> Array:
-        over = (self.used(point.shares) / self.limits).max(axis=1, keepdims=True)
-        return np.asarray(point.shares / np.maximum(over, 1))
 
     def upper(self, shares: Array) -> float:
         return float(self.sizes @ (1 / self.totals(shares)))
@@ -96,7 +90,7 @@ class _Search:
 
     def start(self) -> _Point:
         shares = np.repeat(self.even / 2, len(self.sizes), axis=1)
-        slack = self.limits - self.used(shares)
+        slack = self.limits - self.regions.used(shares, self.sizes)
         parts = shares, 1 - shares, slack
         return _Point(*parts, *(w / x for w, x in zip(self.weights, parts, strict=True)))
 
@@ -117,7 +111,7 @@ class _Search:
         marginal = prices[:, 1:] * costs
         slopes = 1 / (2 * bends * marginal * stretch + floor / shares + ceiling / room)
         push = totals**-2 - prices[:, :1] - marginal + target / shares - target / room
-        spare = self.limits - self.used(shares) - whole / prices
+        spare = self.limits - self.regions.used(shares, self.sizes) - whole / prices
         gains, dearer = self.coupled(totals, slopes, costs, slack / prices, push, spare)
         more = slopes * (push + gains - dearer[:, :1] - costs * dearer[:, 1:])
         step = _Point(
