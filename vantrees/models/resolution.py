@@ -18,7 +18,7 @@ from vantrees.study.priors import eigenvalue_of_ball
 LARGEST_WEIGHT = 1e150  # keeps the prior's information within the range of a float
 GROWTH = 1.25
 LEADERS = 5
-ROUNDS = 6
+REACHES = 1.25, 1.06, 1.015
 
 
 class Resolution(NamedTuple):
@@ -41,7 +41,7 @@ def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Re
     """The p <= finest with the highest bound.
 
     The search is on the bound for flat regions, which is quick. What bent ones add to it changes
-    slowly with p. So that is solved for at each winner, and interpolated for the next search.
+    slowly with p. So that is solved for ever nearer to the winner, and interpolated in between.
     """
     weights = rough_weights(space.smoothness, space.dim)
     last, senders = int(min(finest, len(weights))), cache(senders)
@@ -59,14 +59,13 @@ def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Re
         known = sorted(gains) or [p]
         return flat(p) * float(np.interp(p, known, [gains.get(size, 1) for size in known]))
 
-    for _ in range(ROUNDS):
-        p, rising = _peak(value, weights, space.radius, last)
-        if p in gains or (not gains and senders(p).are_flat(p)):
-            break
-        below, above = max(int(p / GROWTH), 1), min(math.ceil(p * GROWTH), last)
-        is_between = min(gains, default=p) < p < max(gains, default=p)
-        for size in ({p} if is_between else {below, p, above}) - gains.keys():
-            gains[size] = isotropic.estimate(prior(size), senders(size)) / flat(size)
+    for reach in REACHES:
+        p = _peak(value, weights, space.radius, last)[0]
+        for size in {max(int(p / reach) - 1, 1), p, min(int(p * reach) + 2, last)} - gains.keys():
+            is_flat = senders(size).are_flat(size)
+            bent = flat(size) if is_flat else isotropic.estimate(prior(size), senders(size))
+            gains[size] = bent / flat(size)
+    p, rising = _peak(value, weights, space.radius, last)
     return Resolution(p, value(p), rising and len(weights) < finest)
 
 

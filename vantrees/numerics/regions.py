@@ -131,23 +131,20 @@ class Regions:
         """The shares whose odds are (heights - t) / (base + bend t), as far as 0 and 1 allow, for
         the least t >= 0 that keeps to the budget; and t."""
         bends, fullest = self.bends, 1 / (1 - self.bends)
-        kinks = np.hstack([heights, (heights - base * fullest) / fullest, 0 * bends])
-        kinks = np.sort(np.maximum(kinks, 0), axis=1)
-
-        def excess(places: Any) -> tuple[Array, Array]:
-            """It is linear between two kinks."""
-            t = np.take_along_axis(kinks, places, axis=1)
-            unit = base + bends * t
-            filled = np.minimum(np.maximum(heights - t, 0), unit * fullest)
-            return t, filled.sum(axis=1, keepdims=True) - unit * self.budgets
-
-        low, high = np.zeros(bends.shape, np.intp), np.full(bends.shape, kinks.shape[1] - 1)
-        for _ in range((kinks.shape[1] - 2).bit_length()):
-            t, over = excess(middle := (low + high) // 2)
-            is_low = (over > 0) | (t == 0)
-            low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
-        (t, over), (above, under) = excess(low), excess(high)
-        t += np.divide((above - t) * over, over - under, out=0 * t, where=over > 0)
+        # As t falls, a share starts to rise at one kink and is full at another. The budget that
+        # they take beyond the limit, times base + bend t, is linear in between.
+        kinks = np.maximum(np.hstack([heights, heights / fullest - base, 0 * bends]), 0)
+        rows, order = np.arange(len(kinks))[:, None], np.argsort(-kinks, axis=1)
+        kinks, is_start = kinks[rows, order], order[:, :-1] < heights.shape[1]
+        full = np.cumsum(~is_start, axis=1)
+        slopes = np.arange(1, kinks.shape[1]) - 2 * full + bends * (self.budgets - fullest * full)
+        spare = (base + bends * kinks[:, :1]) * self.budgets
+        excess = np.cumsum(slopes * (kinks[:, :-1] - kinks[:, 1:]), axis=1) - spare
+        is_over = (excess > 0) & (base + kinks[:, 1:] > 0)
+        piece = rows, is_over.argmax(axis=1, keepdims=True)
+        t = np.zeros(bends.shape)
+        np.divide(excess[piece], slopes[piece], out=t, where=is_over[piece])
+        t += kinks[:, 1:][piece] * is_over[piece]
         rise, unit = np.maximum(heights - t, 0), base + bends * t
         shares = np.divide(rise, unit + bends * rise, out=0 * rise, where=rise > 0)
         return np.minimum(shares, 1), t

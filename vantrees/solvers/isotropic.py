@@ -47,9 +47,7 @@ def solve(problem: Problem, rules: Rules, stop: Stop) -> tuple[Proposal, Choices
 
 
 def estimate(prior: Array, senders: Senders) -> float:
-    """The optimum to about four digits."""
-    if senders.are_flat(len(prior)):
-        return water_filling.value(prior, senders)
+    """The optimum to about five digits, where the regions are not all flat."""
     return _bent(prior, senders, ROUGH, GRAIN)[0].upper
 
 

@@ -38,6 +38,8 @@ class _Pace(NamedTuple):
 
 
 COLD = _Pace(200, math.inf, 1, (3, 1.5), 0.1, 0.02)
+# Where the regions are well bent, the clients' terms are smooth and the steps can soon be long.
+SMOOTH, WELL_BENT = _Pace(200, math.inf, 2, (10, 3), 0.1, 0.002), 0.5
 # Near the optimum Newton's method holds over long steps. A poor start is given up early.
 WARM = _Pace(20, 0.3, 6, (4, 1.5), 1, 0.002)
 # Entropic steps are exponential in the witness, so they lengthen slowly, warm or cold.
@@ -68,7 +70,10 @@ class _Search:
     def __init__(self, program: Program, stop: Stop, spread: threads.Mapper) -> None:
         self.program, self.stop, self.spread = program, stop, spread
         self.blocks: Sequence[Block] = program.blocks
-        self.pace = COLD if program.start is None else WARM
+        is_smooth = all(block.regions.bends.min() > WELL_BENT for block in self.blocks)
+        self.pace = SMOOTH if is_smooth else COLD
+        if program.start is not None:
+            self.pace = WARM._replace(growths=SMOOTH.growths) if is_smooth else WARM
         if arrows.is_arrow(program.fixed):
             self.pace = ENTROPIC._replace(widest_gap=self.pace.widest_gap)
         self.steps: list[Array] = []

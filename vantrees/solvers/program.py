@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
+from vantrees.numerics.regions import Regions
 from vantrees.solvers import arrows
 
 # Units are chosen so that K = I at the even allocation. At the optimum, K may be singular.
@@ -68,6 +69,9 @@ class Move(Protocol):
 
 class Block(Protocol):
     """Clients that are handled as one batch, each with its current allocation B."""
+
+    @property
+    def regions(self) -> Regions: ...
 
     @property
     def pace(self) -> Array:
