@@ -68,7 +68,7 @@ def awkward_table(seed):
     names = [f"x{j}" for j in range(rng.integers(1, 5))]
     units = log_uniform(rng, 1e-8, 1e8, len(names)) ** rng.integers(2)
     values = np.array([covariate(rng, len(site)) for _ in names]).T * units
-    frame = pd.DataFrame(values, columns=names).assign(site=[f"s{j}" for j in site], who=person)
+    frame = pd.DataFrame(values, columns=names).assign(site=[f"s{j:02}" for j in site], who=person)
     intercept = ["common", "site", "none"][rng.integers(3)]
     sigma = float(log_uniform(rng, 1e-6, 1e6) ** rng.integers(2)) if is_linear else 2
     correlation = rng.choice([0, 0.5, 0.95, -0.3]) if is_linear and has_subjects else 0
@@ -83,7 +83,11 @@ def awkward_table(seed):
         targets += ["intercept"] * (rng.random() < 0.15 and len(people) < 5)
     copies, common = rng.choice([1, 1, 1, 3, 1000], len(people)), guarantee(rng)
     clients = [
-        {"name": f"s{j}", "n": int(copies[j] * people[j]), "count": int(rng.choice([1, 1, 1, 50]))}
+        {
+            "name": f"s{j:02}",
+            "n": int(copies[j] * people[j]),
+            "count": int(rng.choice([1, 1, 1, 50])),
+        }
         | (common if seed % 3 else guarantee(rng))
         for j in range(len(people))
     ]

@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 from dataclasses import replace
+from functools import partial
 
 import mpmath
 import numpy as np
@@ -100,7 +101,7 @@ def test_identical_clients_get_the_best_water_filling(study, n, count, rho, info
         most = count * n * information(p)
         prior = eigenvalue_of_ball(p) * weights(p) / 100
         values.append(water_filled(prior, most, most * min(p, n * math.expm1(2 * rho))))
-    bound = vt.lower_bound(study({"n": n, "count": count, "rho": rho}))
+    bound = vt.lower_bound(study({"n": n, "count": count, "rho": rho}), constants="published")
     assert bound.value == pytest.approx(max(values), rel=1e-10)
     assert bound.resolution == best == np.argmax(values) + 1
     assert bound.strength == "certified"
@@ -146,12 +147,13 @@ def test_unequal_clients_get_the_best_resolution_and_the_theorems_value(seed):
         for n in rng.integers(5, 400, 4).tolist()
     ]
     study = list(MODELS.values())[seed % 4](*clients)
-    bound = vt.lower_bound(study)
+    published = partial(vt.lower_bound, constants="published")
+    bound = published(study)
     sizes = range(1, 50 if seed % 4 == 2 else 120)  # a common grid has 50 points
-    assert bound.value == max(vt.lower_bound(submodel(study, p)).value for p in sizes)
+    assert bound.value == max(published(submodel(study, p)).value for p in sizes)
     assert bound.gap < 1e-10
-    assert_tight(vt.lower_bound(study, solver="newton"), bound.value * (1 + 1e-10))
-    curator, stop = Rules(setting="curator"), solvers.Stop()
+    assert_tight(published(study, solver="newton"), bound.value * (1 + 1e-10))
+    curator, stop = Rules("published", "curator"), solvers.Stop()
     pooled = [solvers.solve(bound.problem, curator, m, stop).upper for m in ("auto", "newton")]
     assert pooled[0] == pytest.approx(pooled[1], rel=1e-5)
 
@@ -288,6 +290,7 @@ def test_the_two_point_prior_is_refused_where_a_client_sees_the_function():
 def test_the_report_gives_the_resolution(run, run_json):
     flags = "--model nonparametric-regression --smoothness 1 --radius 10 --sigma 1"
     words = ["bound", *flags.split(), "--n", 10, "--count", 1000, "--rho", 0.05]
+    words += ["--constants", "published"]
     assert run_json(*words)["resolution"] == 27
     report = " ".join(run(*words).stdout.split())
     assert "The best resolution is 27" in report

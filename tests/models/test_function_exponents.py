@@ -52,7 +52,7 @@ def test_functional_means_follow_their_exponents(alpha):
         (slope(lambda m: independent(5, n=1, count=m, rho=0.1), 1e12, 1e15), private),
         (slope(lambda k: independent(k, n=1, count=1e14, rho=0.1), 1, 100), private),
         (slope(lambda m: independent(1e9, n=1, count=m, public=True), 1e3, 1e5), -1),
-        (slope(lambda n: independent(1e9, n=n, count=1e6, rho=1e-4), 10, 100), -2),
+        (slope(lambda n: independent(1e9, n=n, count=1e6, rho=1e-6), 100, 1000), -2),
         (slope(lambda m: common(1e9, n=1, count=m, rho=0.1), 1e9, 1e12), sampling),
         (slope(lambda m: common(1e9, n=1, count=m, public=True), 1e6, 1e8), -1),
         (slope(lambda k: common(k, n=1e9, count=1e9, public=True), 100, 1000), -2 * alpha),

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import vantrees as vt
+from benchmarks.families import private
 from vantrees import solvers
 from vantrees.bounds.results import Series
+from vantrees.numerics.regions import Regions
 from vantrees.planning.site_values import sites
 from vantrees.solvers import arrows, one_client, own_parameters
 from vantrees.solvers.arrow_blocks import ArrowBlock
@@ -48,6 +50,9 @@ CASES = {
     "intercepts count": study(loss=vt.Target([0, 8, 9])),
     "everything counts": study(prior=vt.Box(1), loss=None),
     "flat on slopes": study(prior=vt.PriorInformation([0] * SLOPES + [1] * SITES)),
+    "sharp": private(study(), "gaussian-scalar"),
+    "sharp, weak prior": private(study(prior=vt.Box(1000)), "gaussian-noise"),
+    "sharp, small budgets": private(study(k=0.01), "scalar-noise"),
 }
 
 
@@ -89,10 +94,11 @@ def test_a_weak_prior_does_not_stall_many_sites():
     assert vt.lower_bound(study(prior=vt.Box(300), count=150)).gap <= 1e-6
 
 
-def test_a_warm_start_gives_the_same_bounds_in_fewer_steps(monkeypatch):
+@pytest.mark.parametrize("guarded", [replace, private])
+def test_a_warm_start_gives_the_same_bounds_in_fewer_steps(monkeypatch, guarded):
     moves, move = [], ArrowBlock.move
     monkeypatch.setattr(ArrowBlock, "move", lambda *given: moves.append(1) or move(*given))
-    problems = [study(k=k) for k in np.geomspace(1, 1.5, 6)]
+    problems = [guarded(study(k=k)) for k in np.geomspace(1, 1.5, 6)]
     cold = [vt.lower_bound(problem).value for problem in problems]
     cold_moves, series = len(moves), Series(Rules())
     assert [series.lower_bound(p).value for p in problems] == pytest.approx(cold, rel=2e-6)
@@ -120,10 +126,12 @@ def test_a_site_s_slope_matches_a_small_change_of_its_budget():
     assert site.budget_slope == pytest.approx(change, rel=0.05)
 
 
-def test_the_entropic_derivative_and_its_stiffness_match_finite_differences():
+@pytest.mark.parametrize("region", [(1.6, 1.6, 0), (4, 2, 0.5), (1.6, 2.05, 0.5)])
+def test_the_entropic_derivative_and_its_stiffness_match_finite_differences(region):
     rng = np.random.default_rng(0)
     rows, steps = rng.standard_normal((3, 4, 4)), np.array([0.01, 0.1, 1])
-    block = ArrowBlock(rows, np.full(3, 1.6), np.full((3, 4), 0.4), np.array([1, 2, 4]), slots=5)
+    regions = Regions(*(np.full((3, 1), float(x)) for x in region))
+    block = ArrowBlock(rows, regions, np.full((3, 4), 0.4), np.array([1, 2, 4]), slots=5)
     witness, direction = rng.standard_normal((2, 8, 2))
     derivative = block.move(witness, steps).derivative(steps)
     ahead, behind = (block.move(witness + h * direction, steps).information for h in (1e-5, -1e-5))

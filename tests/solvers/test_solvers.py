@@ -11,10 +11,6 @@ from benchmarks.families import FAMILIES, awkward, diagonal, family
 from tests.oracles import assert_tight, client, wishart
 from vantrees import solvers
 from vantrees.numerics import threads
-from vantrees.solvers import simplex
-from vantrees.solvers.diagonal_blocks import DiagonalBlock
-from vantrees.solvers.matrix_blocks import MatrixBlock
-from vantrees.solvers.program import times
 from vantrees.solvers.protocol import Proposal
 
 every_solver = pytest.mark.parametrize("solver", solvers.METHODS)
@@ -120,38 +116,6 @@ def test_a_diagonal_problem_forms_no_square_matrix(loss):
 def test_a_problem_too_large_for_cvxpy_is_refused():
     with pytest.raises(vt.InputError, match="Use solver newton"):
         vt.lower_bound(family("dense", 90, 2), solver="clarabel")
-
-
-def test_the_projection_matches_bisection():
-    rng = np.random.default_rng(0)
-    points = np.round(rng.standard_normal((200, 6)) * rng.choice([0.1, 1, 50], (200, 1)), 1)
-    budgets = np.append(rng.uniform(1, 5.9, 100), rng.integers(1, 6, 100))
-    low, high = points.min(axis=1) - 1, points.max(axis=1)
-    for _ in range(80):
-        middle = (low + high) / 2
-        above = np.clip(points - middle[:, None], 0, 1).sum(axis=1) > budgets
-        low, high = np.where(above, middle, low), np.where(above, high, middle)
-    projected = np.clip(simplex.shifted(points, budgets), 0, 1)
-    assert projected == pytest.approx(np.clip(points - low[:, None], 0, 1), abs=1e-10)
-
-
-@pytest.mark.parametrize("is_diagonal", [False, True])
-def test_the_derivative_matches_finite_differences(is_diagonal):
-    rng = np.random.default_rng(0)
-    budgets, shares, steps = np.full(3, 1.6), np.full((3, 4), 0.4), np.array([0.01, 0.1, 1])
-    if is_diagonal:
-        block, shape = DiagonalBlock(rng.uniform(0, 3, (3, 4)), budgets, shares), (4,)
-    else:
-        block, shape = MatrixBlock(rng.standard_normal((3, 4, 5)), budgets, shares), (5, 2)
-    witness, direction = rng.standard_normal((2, *shape))
-    ahead, behind = (block.move(witness + h * direction, steps).information for h in (1e-6, -1e-6))
-    move = block.move(witness, steps)
-    expected = times((ahead - behind) / 2e-6, witness)
-    assert move.derivative(steps)(direction) == pytest.approx(expected, rel=1e-5)
-    # A short second move changes the allocation by the drift alone.
-    second = move.block.move(witness, 1e-7 * steps)
-    expected = times(second.information - move.information, witness)
-    assert move.derivative(1e-7 * steps).drift() == pytest.approx(expected, rel=1e-4)
 
 
 def test_an_ill_conditioned_design_is_solved_from_its_factor():

@@ -138,14 +138,15 @@ class Regions:
         kinks, is_start = kinks[rows, order], order[:, :-1] < heights.shape[1]
         full = np.cumsum(~is_start, axis=1)
         slopes = np.arange(1, kinks.shape[1]) - 2 * full + bends * (self.budgets - fullest * full)
-        spare = (base + bends * kinks[:, :1]) * self.budgets
-        excess = np.cumsum(slopes * (kinks[:, :-1] - kinks[:, 1:]), axis=1) - spare
-        is_over = (excess > 0) & (base + kinks[:, 1:] > 0)
+        pieces = slopes * (kinks[:, :-1] - kinks[:, 1:])
+        excess = np.cumsum(np.hstack([-(base + bends * kinks[:, :1]) * self.budgets, pieces]), 1)
+        is_over = (excess[:, 1:] > 0) & (base + kinks[:, 1:] > 0)
         piece = rows, is_over.argmax(axis=1, keepdims=True)
-        t = np.zeros(bends.shape)
-        np.divide(excess[piece], slopes[piece], out=t, where=is_over[piece])
-        t += kinks[:, 1:][piece] * is_over[piece]
-        rise, unit = np.maximum(heights - t, 0), base + bends * t
+        # From the kink above, so that a small fall below it keeps its digits.
+        above = kinks[piece] * is_over[piece]
+        fall = np.divide(-excess[piece], slopes[piece], out=0 * above, where=is_over[piece])
+        t = np.maximum(above - fall, 0)
+        rise, unit = np.maximum(heights - above + fall, 0), base + bends * t
         shares = np.divide(rise, unit + bends * rise, out=0 * rise, where=rise > 0)
         return np.minimum(shares, 1), t
 

@@ -69,7 +69,9 @@ class _Move:
         self.filling = regions.filled(_nearest, eigenvalues, eigenvalues[:, -1:] + SATURATED)
         shares, level, shift = self.filling
         self.logits = _logits(regions, eigenvalues - shift, level)
-        self.block = start.turned(self.vectors, shares, mirror(regions, shares))
+        # Points beyond the limits that bind, so that a warm start fills a larger budget too.
+        beyond = mirror(regions, shares) + (level > 0) * regions.prices(shares) + (shift > 0)
+        self.block = start.turned(self.vectors, shares, beyond)
         self.information = self.block.information()
         # Twice the relative entropy of B+ to B, plus that of I - B+ to I - B.
         ups, downs = -np.logaddexp(0, -self.logits), -np.logaddexp(0, self.logits)

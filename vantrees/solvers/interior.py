@@ -45,7 +45,9 @@ def solve(prior: Array, sizes: Places, information: Array, regions: Regions, sto
     """For clients that cannot pass on all of every coordinate."""
     even = regions.even(sizes.sum())
     unit = float(prior.min() + information @ even)
-    search = _Search(np.minimum(prior, NEGLIGIBLE * unit) / unit, 1.0 * sizes, information / unit, regions)
+    search = _Search(
+        np.minimum(prior, NEGLIGIBLE * unit) / unit, 1.0 * sizes, information / unit, regions
+    )
     point, centring, lower, upper = search.start(), 0.1, 0.0, math.inf
     for _ in range(STEPS):
         if (value := search.upper(feasible := regions.within(point.shares, sizes))) < upper:
