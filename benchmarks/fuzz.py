@@ -162,7 +162,7 @@ def read_certificate(rng):
         noise = rng.choice([0, 1e-12, 1e-6, 1e-3, 1])
         witness = np.array(content["witness"]) * rng.choice([1, 1, -1, 0, 1e-320, 1e-160, 1e90])
         witness *= 1 + noise * np.random.default_rng(rng.getrandbits(32)).normal(size=witness.shape)
-        above = ceilings["published"] * rng.choice([0.5, 1.000001, 1.000001, 2, math.inf])
+        above = ceilings["sharp"] * rng.choice([0.5, 1.000001, 1.000001, 2, math.inf])
         content |= {
             "witness": witness.tolist(),
             "lower_bound": above if above < math.inf else "inf",

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from vantrees.numerics.regions import Regions
-from vantrees.numerics.roots import crossing
+from vantrees.numerics.roots import crossing, of_rising
 
 # cap, trace and odds, by which of them bind
 ALLOWANCES = {
@@ -69,5 +69,8 @@ def test_shares_are_scaled_into_the_region_and_otherwise_left():
 
 def test_many_roots_at_once():
     targets = np.array([1e-9, 0.5, 7, -1, 9])
-    roots = crossing(lambda x: x**3 - targets, np.zeros(5), np.full(5, 2.0), 0)
-    assert roots == pytest.approx([*np.cbrt(targets[:3]), 0, 2], rel=1e-14)
+    low, high, expected = np.zeros(5), np.full(5, 2.0), [*np.cbrt(targets[:3]), 0, 2]
+    assert crossing(lambda x: x**3 - targets, low, high, 0) == pytest.approx(expected, rel=1e-14)
+    for start in low, high:
+        roots = of_rising(lambda x: (x**3 - targets, 3 * x**2), low, high, start)
+        assert roots == pytest.approx(expected, rel=1e-12)

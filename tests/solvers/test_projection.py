@@ -74,7 +74,8 @@ def test_the_derivative_matches_finite_differences(is_diagonal, case):
     move = block.move(witness, steps)
     expected = times((ahead - behind) / 2e-6, witness)
     assert move.derivative(steps)(direction) == pytest.approx(expected, rel=1e-5)
-    # A short second move changes the allocation by the drift alone.
+    # A short further move changes the allocation by the drift alone, if the same limits bind.
+    move = move.block.move(witness, steps / 100)
     second = move.block.move(witness, 1e-7 * steps)
     expected = times(second.information - move.information, witness)
     assert move.derivative(1e-7 * steps).drift() == pytest.approx(expected, rel=1e-4)

@@ -7,6 +7,7 @@ import numpy as np
 from vantrees.base.checks import Array
 
 STEPS = 100
+NEAR = 1e-9  # after so short a step of Newton's, only rounding is left
 
 
 def crossing(function: Callable[[Array], Array], low: Array, high: Array, near: float) -> Array:
@@ -31,3 +32,23 @@ def crossing(function: Callable[[Array], Array], low: Array, high: Array, near: 
             is_safe = (phi**2 < xi) & ((1 - phi) ** 2 < 1 - xi)
             part = np.where(done, 0, np.clip(np.where(is_safe, guess, 0.5), least, 1 - least))
     return np.where(abs(at_a) < abs(at_b), a, b)
+
+
+def of_rising(
+    function: Callable[[Array], tuple[Array, Array]], low: Array, high: Array, start: Array
+) -> Array:
+    """The same by Newton's method, for a rising function that gives its value and its slope.
+
+    It bisects where a step fails to halve the one before the last.
+    """
+    x, earlier, last = np.clip(start, low, high), 2 * (high - low), 2 * (high - low)
+    for _ in range(STEPS):
+        value, slope = function(x)
+        low, high = np.where(value < 0, x, low), np.where(value > 0, x, high)
+        guess = np.clip(x - value / np.maximum(slope, 1e-100), low, high)
+        is_near = (step := abs(guess - x)) <= NEAR * (1 + abs(x))
+        if is_near.all():
+            return np.asarray(guess)
+        new = np.where(is_near | (2 * step <= earlier), guess, (low + high) / 2)
+        x, earlier, last = new, last, abs(new - x)
+    return x

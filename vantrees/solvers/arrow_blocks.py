@@ -14,7 +14,7 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics.regions import Regions
-from vantrees.numerics.roots import crossing
+from vantrees.numerics.roots import of_rising
 from vantrees.solvers import arrows
 from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixDerivative, diagonals
 from vantrees.solvers.projection import Response, mirror
@@ -68,7 +68,7 @@ class _Move:
         regions = start.regions
         self.filling = regions.filled(_nearest, eigenvalues, eigenvalues[:, -1:] + SATURATED)
         shares, level, shift = self.filling
-        self.logits = _logits(regions, eigenvalues - shift, level)
+        self.logits = eigenvalues - shift - level * regions.prices(shares)
         # Points beyond the limits that bind, so that a warm start fills a larger budget too.
         beyond = mirror(regions, shares) + (level > 0) * regions.prices(shares) + (shift > 0)
         self.block = start.turned(self.vectors, shares, beyond)
@@ -86,12 +86,9 @@ class _Move:
 
     def derivative(self, steps: Array) -> MatrixDerivative:
         regions, (shares, level, _) = self.block.regions, self.filling
-        pull = level * (steps / self.steps)[:, None] * regions.bends
-        free, prices = shares * (1 - shares), regions.prices(shares)
-        points = self.logits + 2 * pull * mirror(regions, shares)
-        response = Response.of(
-            regions, self.filling, points, free / (1 + 2 * free * pull * prices**1.5)
-        )
+        level = level * (steps / self.steps)[:, None]
+        points = self.logits + 2 * level * regions.bends * mirror(regions, shares)
+        response = Response.of(regions, self.filling, points, _slopes(regions, shares, level))
         derivative = MatrixDerivative(self, steps, response, 1e-6)
         derivative.stiffness = self._stiffness(derivative)
         return derivative
@@ -114,25 +111,38 @@ def _logistic(logits: Array) -> Array:
 
 def _nearest(regions: Regions, ascending: Array) -> tuple[Array, Array]:
     """The shares at the least level that keeps to the budget, and that level."""
+    # In this unit, a level lowers the logit of an even share by as much.
+    unit = 1 / regions.prices(regions.even(ascending.shape[1])[:, None])
+    logits = 0 * ascending
 
-    def excess(level: Array) -> Array:
-        odds = regions.odds(_logistic(_logits(regions, ascending, level)))
-        return np.asarray(np.log(odds.sum(axis=1, keepdims=True) / regions.budgets))
+    def spare(drop: Array) -> tuple[Array, Array]:
+        nonlocal logits
+        logits = _logits(regions, ascending, unit * drop, logits)
+        odds = regions.odds(shares := _logistic(logits)).sum(axis=1, keepdims=True)
+        rates = regions.prices(shares) ** 2 * _slopes(regions, shares, unit * drop)
+        return np.log(regions.budgets / odds), unit * rates.sum(axis=1, keepdims=True) / odds
 
-    highest = np.maximum(ascending[:, -1:], 0) + SATURATED
-    level = crossing(excess, 0 * highest, highest, 1e-15)
-    return _logistic(_logits(regions, ascending, level)), level
+    highest = (np.maximum(ascending[:, -1:], 0) + SATURATED) / unit
+    level = unit * of_rising(spare, 0 * highest, highest, ascending[:, -1:])
+    return _logistic(_logits(regions, ascending, level, logits)), level
 
 
-def _logits(regions: Regions, points: Array, level: Array) -> Array:
-    """The z with z + level prices(logistic z) = points."""
+def _slopes(regions: Regions, shares: Array, level: Array) -> Array:
+    """Of the shares in their points."""
+    free = shares * (1 - shares)
+    return np.asarray(free / (1 + 2 * free * level * regions.bends * regions.prices(shares) ** 1.5))
+
+
+def _logits(regions: Regions, points: Array, level: Array, start: Array) -> Array:
+    """The z with z + level prices(logistic z) = points, as far as it is not saturated."""
     if not regions.bends.any():
         return points - level
 
-    def excess(z: Array) -> Array:
-        return np.asarray(z + level * regions.prices(_logistic(z)) - points)
+    def excess(z: Array) -> tuple[Array, Array]:
+        stretch = 1 / (1 - regions.bends * (shares := _logistic(z)))
+        cost = level * stretch * stretch
+        return z + cost - points, 1 + 2 * cost * regions.bends * stretch * shares * (1 - shares)
 
     ends = (points - level * regions.prices(np.array(share)) for share in (1.0, 0.0))
     low, high = (np.clip(end, -SATURATED, SATURATED) for end in ends)
-    within = crossing(excess, low, high, 1e-14)
-    return np.asarray(np.where(abs(within) < SATURATED, within, within - excess(within)))
+    return of_rising(excess, low, high, start)

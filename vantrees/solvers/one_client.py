@@ -10,13 +10,14 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics.regions import Regions
+from vantrees.solvers import newton
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.program import RIDGE, Program
 from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
 
 # Newton's method is quick enough below this rank, and converges in fewer steps.
 LEAST_RANK = 60
-STEPS = 5000
+STEPS, BENT_STEPS = 5000, 300
 
 
 def applies(program: Program) -> bool:
@@ -38,13 +39,11 @@ def solve(program: Program, stop: Stop) -> Proposal:
     fixed = np.maximum(np.vecdot(basis.T, basis.T @ program.fixed), 0)[:, None]
     gains, loss = np.maximum(gains, 0)[:, None], basis.T @ program.loss
     terms = loss.shape[1]
-    shares, turn = (
-        np.repeat(regions.even(terms), terms),
-        np.eye(terms),
-    )  # W = turn diag(shares) turn'
+    # W = turn diag(shares) turn'
+    shares, turn = np.repeat(regions.even(terms), terms), np.eye(terms)
     room = 1 - (bend := regions.bends.item())
     best, lower, upper = loss, 0.0, np.inf
-    for _ in range(STEPS):
+    for _ in range(BENT_STEPS if bend else STEPS):
         y = loss @ turn / (fixed + gains * shares)
         seen, witness = np.sqrt(gains) * y, y @ turn.T
         upper = float(np.vdot(witness, loss))
@@ -57,7 +56,8 @@ def solve(program: Program, stop: Stop) -> Proposal:
         _, roots, vectors = np.linalg.svd(seen * shares, full_matrices=False)
         odds = _capped(roots + RIDGE * roots[0], regions.budgets.item() * room) / room
         shares, turn = odds / (1 + bend * odds), turn @ vectors.T
-    return Proposal(basis @ best, upper, "stalled")
+    # A W of low rank hardly turns any more, and a slight bend often leads to one.
+    return newton.solve(program, stop) if bend else Proposal(basis @ best, upper, "stalled")
 
 
 def _keeps_the_trace(regions: Regions, terms: int) -> bool:
