@@ -62,7 +62,7 @@ def test_the_search_finds_the_best_resolution(seed, setting):
 
 
 def test_one_record_each_has_a_closed_form():
-    """Its score is odd, and the budget tanh^2(eps/2) is spread too thinly for anything else to bind."""
+    """The budget tanh^2(eps/2) of an odd score is spread too thinly for the odds to bind."""
     k, count = math.tanh(0.5) ** 2, 10**8
     bound = vt.lower_bound(regression({"n": 1, "count": count, "epsilon": 1}))
     sizes = range(bound.resolution - 20, bound.resolution + 20)

@@ -7,6 +7,7 @@ A flat region has no bend, and its trace is its budget. Nothing here is part of 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,10 @@ class Regions:
     def __len__(self) -> int:
         return len(self.bends)
 
+    @cached_property
+    def are_flat(self) -> bool:
+        return not self.bends.any()
+
     def even(self, ranks: Any) -> Array:
         """The largest share that so many directions can all have. It is 1 if nearly so."""
         k, budgets, bends = self.traces[:, 0], self.budgets[:, 0], self.bends[:, 0]
@@ -98,7 +103,7 @@ class Regions:
         shares = np.clip(self.traces - np.arange(size)[::-1], 0, 1)
         found = Filling(shares, np.zeros(self.bends.shape), np.zeros(self.bends.shape))
         most = np.vecdot(shares, values)
-        if not self.bends.any():
+        if self.are_flat:
             return most, found
         over = self.odds(shares).sum(axis=1, keepdims=True) > self.budgets
         if len(at := np.flatnonzero(over & (self.bends > 0))):
@@ -115,6 +120,8 @@ class Regions:
         """The `filler` keeps to the budget. Its points shift down until it keeps to the trace."""
         shares, level = filler(self, points)
         shift = np.zeros(level.shape)
+        if self.are_flat:
+            return Filling(shares, level, shift)
         over = shares.sum(axis=1, keepdims=True) > self.traces * (1 + SLIGHT)
         if len(at := np.flatnonzero(over & (self.bends > 0))):
             own, points = self[at], points[at]

@@ -135,7 +135,7 @@ def _slopes(regions: Regions, shares: Array, level: Array) -> Array:
 
 def _logits(regions: Regions, points: Array, level: Array, start: Array) -> Array:
     """The z with z + level prices(logistic z) = points, as far as it is not saturated."""
-    if not regions.bends.any():
+    if regions.are_flat:
         return points - level
 
     def excess(z: Array) -> tuple[Array, Array]:

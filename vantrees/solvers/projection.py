@@ -15,6 +15,8 @@ from vantrees.numerics.regions import Filling, Regions
 
 def mirror(regions: Regions, shares: Array) -> Array:
     """(prices - 1) / (2 bend)."""
+    if regions.are_flat:
+        return shares.copy()
     return shares * (1 - regions.bends * shares / 2) * regions.prices(shares)
 
 
@@ -30,6 +32,8 @@ def project(regions: Regions, points: Array) -> Filling:
 
 
 def _nearest(regions: Regions, points: Array) -> tuple[Array, Array]:
+    if regions.are_flat:
+        return regions.poured(points, 1)
     points = np.maximum(points, 0)
     return regions.poured(2 * points / (1 + np.sqrt(1 + 2 * regions.bends * points)), 1)
 

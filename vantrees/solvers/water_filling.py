@@ -30,7 +30,7 @@ class Senders(NamedTuple):
         return cls(pooled * largest, regions)
 
     def are_flat(self, dim: int) -> bool:
-        return not self.regions.bends[self.limited(dim)].any()
+        return self.regions.are_flat or self.regions[self.limited(dim)].are_flat
 
     def limited(self, dim: int) -> Places:
         return np.flatnonzero((self.regions.even(dim) < 1) & (self.information > 0))
