@@ -82,6 +82,12 @@ def test_runs_of_coordinates_keep_the_gap(monkeypatch, shares):
     assert vt.verify(bound.certificate)
 
 
+def test_a_trace_far_above_the_resolution_costs_nothing():
+    bound = vt.lower_bound(regression({"n": 10**5, "rho": 0.5}))
+    assert bound.solver == "interior-point"
+    assert bound.gap <= 1e-6
+
+
 def test_a_time_limit_leaves_a_valid_bound_and_a_note():
     early, full = (vt.lower_bound(unequal(0), time_limit=limit) for limit in (0, None))
     assert 0 < early.value < full.value <= early.value / (1 - early.gap)

@@ -68,7 +68,7 @@ class FunctionClass(Family):
         def senders(p: int) -> Senders:
             return Senders.of(counts * sizes * self.rough_envelopes(p, scales), *regions(p))
 
-        return resolution.best(self.space, senders, finest)
+        return resolution.best(self.space, senders, finest, rules.is_sharp)
 
     def _regions(self, rules: Rules) -> Callable[[int], tuple[Array, Regions]]:
         """The senders' regions at any resolution. An allowance grows with that, if at all, and is
@@ -79,13 +79,14 @@ class FunctionClass(Family):
             return allowed(self._scored([c for at in places for c in groups[at]], p), p, rules, p)
 
         final = allowances(range(len(groups)), limits.RESOLUTION)
-        settled = np.full(len(groups), limits.RESOLUTION)
+        at_last, settled = Regions.scaled(*final), np.full(len(groups), limits.RESOLUTION)
 
         def regions(p: int) -> tuple[Array, Regions]:
+            if not len(growing := np.flatnonzero(settled > p)):
+                return at_last
             own = final.copy()
-            if len(growing := np.flatnonzero(settled > p)):
-                own[:, growing] = allowances(growing.tolist(), p)
-                settled[(settled > p) & (own == final).all(axis=0)] = p
+            own[:, growing] = allowances(growing.tolist(), p)
+            settled[(settled > p) & (own == final).all(axis=0)] = p
             return Regions.scaled(*own)
 
         return regions

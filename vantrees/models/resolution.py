@@ -37,7 +37,9 @@ def rough_weights(smoothness: float, dim: int) -> Array:
     return weights
 
 
-def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Resolution:
+def best(
+    space: Sobolev, senders: Callable[[int], Senders], finest: float, may_bend: bool
+) -> Resolution:
     """The p <= finest with the highest bound.
 
     The search is on the bound for flat regions, which is quick. What bent ones add to it changes
@@ -56,10 +58,10 @@ def best(space: Sobolev, senders: Callable[[int], Senders], finest: float) -> Re
     gains: dict[int, float] = {}
 
     def value(p: int) -> float:
-        known = sorted(gains) or [p]
-        return flat(p) * float(np.interp(p, known, [gains.get(size, 1) for size in known]))
+        gain = np.interp(p, *np.transpose(sorted(gains.items()))) if gains else 1
+        return flat(p) * float(gain)
 
-    for reach in REACHES:
+    for reach in REACHES if may_bend else ():
         p = _peak(value, weights, space.radius, last)[0]
         for size in {max(int(p / reach) - 1, 1), p, min(int(p * reach) + 2, last)} - gains.keys():
             is_flat = senders(size).are_flat(size)

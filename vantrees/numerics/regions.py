@@ -83,7 +83,7 @@ class Regions:
 
     def prices(self, shares: Array) -> Array:
         """The budget that a little more of each share takes."""
-        return 1 / (1 - self.bends * shares) ** 2
+        return np.ones(shares.shape) if self.are_flat else 1 / (1 - self.bends * shares) ** 2
 
     def used(self, shares: Array, sizes: Any) -> Array:
         """Of the trace and of the budget, if each share stands for so many alike ones."""

@@ -61,6 +61,7 @@ def solve(prior: Array, sizes: Places, information: Array, regions: Regions, sto
         centring = min(max((1 - length) ** 2, 0.03), 0.5)
     totals = prior + information @ best.shares
     multipliers = best.prices * (totals.min() / unit) ** 2
+    multipliers[:, 0] *= regions.traces[:, 0] < sizes.sum()  # any larger trace is idle
     multipliers[:, 1] **= 0.5
     return Found(shares, totals, multipliers)
 
