@@ -1,6 +1,6 @@
 """What a bound rests on, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from vantrees.privacy import Constants, Kappa, Public
@@ -9,6 +9,12 @@ from vantrees.study.priors import Ball, Box, Gaussian
 from vantrees.study.problem import Problem
 
 Scope = Literal["worst-case", "average"]
+SHAPES = {
+    "gaussian": "Gaussian, with one law for all of a client's records",
+    "gaussian-noise": "Gaussian, given its covariates",
+    "gaussian-scalar": "a fixed vector times one Gaussian residual",
+    "scalar-noise": "a fixed vector times one residual",
+}
 
 
 def scope(problem: Problem) -> Scope:
@@ -34,16 +40,13 @@ def assumptions(
     ]
     if scalar:
         lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
-    if constants == "sharp":
-        lines.append(
-            "The sharp bound is this project's own, and is not peer reviewed. The published one is "
-            "the paper's."
-        )
     if any(g.is_approximate and (constants != "sharp" or not g.lacks_score) for g in guarantees):
         lines.append(
             "With delta > 0 the constant is this project's own, under either choice of constants. "
             "It rests on the tails of the score, and is not peer reviewed."
         )
+    if constants == "sharp":
+        lines += _of_scores(problem)
     if any(isinstance(g, Kappa) for g in guarantees):
         lines.append("A client's own kappa is taken on trust.")
     if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):
@@ -51,6 +54,13 @@ def assumptions(
     if any(g.unit == "client" for g in guarantees):
         lines.append("A client-level guarantee covers all of that client's records at once.")
     return tuple(lines)
+
+
+def _of_scores(problem: Problem) -> Iterator[str]:
+    shapes = {client.score_shape for client in problem.clients}
+    if stated := [text for shape, text in SHAPES.items() if shape in shapes]:
+        where = "At some clients, each" if "any" in shapes or stated[1:] else "Each"
+        yield f"{where} record's score is {'; or '.join(stated)}."
 
 
 def _meaning_of_prior(problem: Problem) -> str:

@@ -13,6 +13,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.models.model import Member, Model
 from vantrees.models.records import Design
+from vantrees.models.site_rows import as_simulated
 from vantrees.models.table_design import coordinates
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import CONSTANTS, Kappa, Public
@@ -39,6 +40,10 @@ DESIGNS = {
     "responses are drawn and protected.",
     "basis": "Measurement points are uniform.",
 }
+RESIZED = (
+    "Where n is no multiple of a site's size, the floor is for the very rows that are simulated. "
+    "It can differ from the study's own, which is for a random sample of the site's rows."
+)
 
 
 def scenario_of(study: Study, constants: str) -> Scenario:
@@ -49,13 +54,14 @@ def scenario_of(study: Study, constants: str) -> Scenario:
     truth = model.truth(study, problem)
     check_size(dim := len(truth.centre), len(study.clients))
     check_trial(dim * sum(client.n * client.count for client in study.clients))
-    bound = lower_bound(study, constants=chosen)
-    if not 0 < bound.value < math.inf:
-        raise InputError(f"the bound is {bound.value:g}, so no risk can be set against it.")
     designs = []
     for place, client in enumerate(study.clients):
         with inside(place_of(place, client.name)):
             designs.append(model.design(study, problem, place))
+    drawn = as_simulated(study) if chosen == "sharp" else study
+    bound = lower_bound(drawn, constants=chosen)
+    if not 0 < bound.value < math.inf:
+        raise InputError(f"the bound is {bound.value:g}, so no risk can be set against it.")
     entries = tuple(_entries(problem, site_names(study.clients), designs))
     return Scenario(
         model=model.name,
@@ -64,7 +70,11 @@ def scenario_of(study: Study, constants: str) -> Scenario:
         constants=chosen,
         **truth._asdict(),
         entries=entries,
-        assumptions=(*bound.assumptions, *_assumptions(bound, truth.prior, entries)),
+        assumptions=(
+            *bound.assumptions,
+            *_assumptions(bound, truth.prior, entries),
+            *[RESIZED] * (drawn is not study),
+        ),
         notes=bound.notes,
     )
 

@@ -121,7 +121,7 @@ def _at(
     clients: ClientsAt, theta: Array, names: Sequence[str], central: Sequence[Client] | None
 ) -> list[Client]:
     def fixed(found: Sequence[Client]) -> list[object]:
-        return [(client.name, client.n, client.count, client.privacy) for client in found]
+        return [(c.name, c.n, c.count, c.privacy, c.score_shape) for c in found]
 
     with inside(f"at {_place(names, theta)}, in the prior's range"):
         found = checks.listed("the function's result", clients(np.array(theta)))
