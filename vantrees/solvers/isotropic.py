@@ -113,7 +113,7 @@ def _merged(senders: Senders, grain: float) -> tuple[Senders, Places]:
     columns = np.hstack([regions.traces, regions.budgets, 1 - regions.bends])
     keys = np.hstack([np.log(columns) // grain, regions.bends > 0])
     _, firsts, groups = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    total = np.bincount(groups, information)
+    total = np.bincount(groups, information).astype(float)
 
     def mean(column: Array) -> Array:
         """It is exact where all agree."""
