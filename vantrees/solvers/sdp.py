@@ -135,9 +135,8 @@ class ConicProgram:
         for (rows, region), (variable, unmix) in zip(self.clients, self.allocations, strict=True):
             # The back end's point may be slightly infeasible, so it is projected.
             shares, vectors = np.linalg.eigh(unmix.T @ variable.value @ unmix)
-            shares = projection.project(
-                region, projection.mirror(region, np.clip(shares, 0, 1))
-            ).shares
+            points = projection.mirror(region, np.clip(shares[None], 0, 1))
+            shares = projection.project(region, points).shares
             turned = vectors.T @ rows
             information += turned.T * shares @ turned
         dim = len(information)
