@@ -99,7 +99,7 @@ def _multipliers(spectrum: Spectrum, own: Allowance) -> Sequence[float]:
 @lru_cache(maxsize=16)
 def _lagrangian(spectrum: Spectrum, own: Allowance, shift: float, level: float) -> arb:
     """Every step is monotone, so each float is rounded up."""
-    values, (largest, _) = spectrum.descending, _flattened(own)
+    (values, counts), (largest, _) = spectrum.runs, _flattened(own)
     unit = float(values[:1].sum())
     with np.errstate(all="ignore"):
         shift, level = np.float64(shift) * unit, np.float64(level) * math.sqrt(unit)
@@ -107,7 +107,7 @@ def _lagrangian(spectrum: Spectrum, own: Allowance, shift: float, level: float) 
         x = balls.excess_up(values, shift)
         roots = np.nextafter(np.sqrt(np.minimum(x, ceiling)), math.inf)
         inside = balls.excess_up(roots, level)
-        bound = balls.sum_up(balls.product_up(inside, inside))
-        bound += largest * balls.sum_up(balls.excess_up(x, ceiling))
+        bound = balls.sum_up(balls.product_up(counts, balls.product_up(inside, inside)))
+        bound += largest * balls.sum_up(balls.product_up(counts, balls.excess_up(x, ceiling)))
     bound += arb(level) ** 2 * own.odds + (arb(shift) * own.trace if shift else 0)
     return bound + spectrum.error * min(own.trace, own.odds, len(spectrum.values))

@@ -1,6 +1,7 @@
 """Eigenvalues, enclosed."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from flint import arb, arb_mat
@@ -17,6 +18,12 @@ class Spectrum:
         self.rough_sum = float(values.sum())
         self.descending = np.sort(values[values > 0])[::-1]
         self.sums = [arb(0)]  # of the 0, 1, 2, ... largest, as far as they have been needed
+
+    @cached_property
+    def runs(self) -> tuple[Array, Array]:
+        """The distinct values, largest first, and how often each occurs."""
+        starts = np.flatnonzero(self.descending != np.append(0, self.descending[:-1]))
+        return self.descending[starts], np.diff(starts, append=len(self.descending)).astype(float)
 
     def top(self, k: float) -> arb:
         """An upper bound on the sum of the k largest eigenvalues, the last one in part."""
