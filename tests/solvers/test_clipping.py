@@ -139,3 +139,9 @@ def test_too_many_choices_leave_the_floor_of_the_information(monkeypatch):
     monkeypatch.setattr(limits, "SPLIT_NUMBERS", 26)
     problem = study(MODELS["linear"], TARGETS[1], [])
     assert vt.lower_bound(problem).value == vt.lower_bound(without_rows(problem)).value
+
+
+def test_a_search_that_runs_out_of_time_claims_no_gap():
+    bound = vt.lower_bound(study(MODELS["linear"], ["a"]), time_limit=0)
+    assert bound.gap == 1
+    assert "reached the time limit" in bound.notes[-1]

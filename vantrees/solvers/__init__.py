@@ -1,6 +1,7 @@
 """Solvers propose a witness. Nothing that they compute is shown as a bound."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +16,7 @@ from vantrees.proofs.checker import Choices
 from vantrees.solvers import closed_form, descent, isotropic, newton, one_client, sdp
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
-from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, Proposal, Solver, Stop
+from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Proposal, Solver, Stop
 from vantrees.solvers.reduction import Unidentified, reduce
 from vantrees.study import losses
 from vantrees.study.problem import Problem
@@ -31,6 +32,7 @@ SOLVERS: dict[str, Solver] = {
     "scs": partial(sdp.solve, "scs"),
     "clarabel": partial(sdp.solve, "clarabel"),
 }
+ROUGH = 0.01  # a gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +62,17 @@ def solve(
     name: str = method
     try:
         with np.errstate(over="raise", invalid="raise", divide="raise", under="ignore"):
-            found = from_information(problem, rules, method, stop, memory, resolved)
+            convex = partial(
+                from_information, problem, rules, method, memory=memory, resolved=resolved
+            )
+            has_rows = rules.is_sharp and any(client.rows_of_score for client in problem.clients)
+            found = _from_rows(problem, rules, convex, stop) if has_rows else convex(stop)
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
                 better = Proposal(found.witness, math.inf, FAILED)
                 with suppress(*NUMERICAL_ERRORS):
                     better = descent.solve(problem, rules, found.witness, loss, stop)
                 found = Solution("descent", better.witness, better.upper, better.trouble)
-            if found.blind_spot is None and rules.is_sharp:
-                with suppress(*NUMERICAL_ERRORS):
-                    found = _from_rows(problem, rules, found, stop)
         if np.isfinite(found.witness).all():
             # Any multiple of a witness proves the same, and a certificate limits its entries.
             size = max(1.0, 2 * np.abs(found.witness).max() / limits.NUMBER)
@@ -106,15 +109,22 @@ def from_information(
     return Solution(name, witness, proposal.upper * program.scale, proposal.trouble)
 
 
-def _from_rows(problem: Problem, rules: Rules, found: Solution, stop: Stop) -> Solution:
-    if not any(client.rows_of_score for client in problem.clients):
-        return found
+def _from_rows(
+    problem: Problem, rules: Rules, convex: Callable[[Stop], Solution], stop: Stop
+) -> Solution:
+    """A rough start will do for the search, unless the rows gain too little."""
     from vantrees.solvers import clipping  # it loads SciPy
 
-    if not (better := clipping.solve(problem, rules, found.witness, stop)):
+    found, clipped = convex(replace(stop, tol=max(stop.tol, ROUGH))), None
+    if found.blind_spot is not None:
         return found
-    proposal, choices = better
-    return Solution("clipping", proposal.witness, proposal.upper, proposal.trouble, None, choices)
+    with suppress(*NUMERICAL_ERRORS):
+        clipped = clipping.solve(problem, rules, found.witness, stop)
+    if found.solver != "closed-form" and not (clipped and clipped.value > found.upper):
+        found = convex(stop)
+    if clipped and clipped.value > found.upper * (1 - stop.tol):
+        found = Solution("clipping", clipped.witness, clipped.upper, choices=clipped.choices)
+    return found if stop.seconds_left > 0 else replace(found, upper=math.inf, trouble=TIME_LIMIT)
 
 
 def loss_as_witness(problem: Problem, as_matrix: bool = False) -> Array:

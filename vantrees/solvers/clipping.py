@@ -6,6 +6,7 @@ It starts from the witness that the information alone gives, and keeps that if i
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from vantrees.proofs.checker import Choices
 from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import Sender, senders
 from vantrees.solvers.clipped_sums import Split, Sums, batches
-from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
+from vantrees.solvers.protocol import Stop
 from vantrees.solvers.quasi_newton import minimum
 from vantrees.solvers.spectral import Spectral
 from vantrees.study import losses
@@ -31,6 +32,15 @@ ORDERS = (60.0, 1000.0)
 WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 12, 150
 NEAR_MISS = 1.3, 1.01  # how far a split may lose to the information alone, before each order
 SLIGHT = 1e-9  # a share that floats cannot resolve
+
+
+class Clipped(NamedTuple):
+    """`upper` is an estimate: the `value`, plus what seems left to gain."""
+
+    witness: Array
+    choices: Choices
+    value: float
+    upper: float
 
 
 class _Terms:
@@ -111,13 +121,12 @@ def _bounds(sums: Sums, order: float) -> tuple[Array, Sums]:
     return sums.signal + sums.size * top + along / terms + across, by
 
 
-def solve(
-    problem: Problem, rules: Rules, start: Array, stop: Stop
-) -> tuple[Proposal, Choices] | None:
-    """`upper` is an estimate here: the value, plus what seems left to gain."""
+def solve(problem: Problem, rules: Rules, start: Array, stop: Stop) -> Clipped | None:
+    """None if the rows gain nothing over the start."""
     everyone, terms = senders(problem.clients, problem.dim, rules), start.shape[-1]
     places = np.flatnonzero([Clipping().applies(sender) for sender in everyone])
-    if start.ndim == 1 or not 0 < len(places) * terms**2 <= limits.SPLIT_NUMBERS:
+    is_small = 0 < len(places) * terms**2 <= limits.SPLIT_NUMBERS
+    if start.ndim == 1 or not is_small or stop.seconds_left <= 0:
         return None
     with threads.mapper([0]):  # the matrices are too narrow for BLAS's threads
         return _Search(problem, everyone, start, stop).run(places)
@@ -148,7 +157,7 @@ class _Search:
     def denominator(self, y: Array, terms: Array) -> float:
         return float(np.vdot(y, self.prior.times(y)) + terms.sum())
 
-    def run(self, places: Indices) -> tuple[Proposal, Choices] | None:
+    def run(self, places: Indices) -> Clipped | None:
         y, left = self.start, 0.0
         if not len(places := places[((self.passed > SLIGHT) & (self.whole > SLIGHT**2))[places]]):
             return None
@@ -170,8 +179,7 @@ class _Search:
             return None
         rows = np.c_[split.radii / np.abs(y).max(), np.hstack(split[1:]).reshape(len(places), -1)]
         choices = {Clipping.name: dict(zip(map(str, places.tolist()), rows.tolist(), strict=True))}
-        trouble = TIME_LIMIT if self.stop.seconds_left <= 0 else None
-        return Proposal(y, self.unit**2 * (gain + left), trouble), choices
+        return Clipped(y, choices, self.unit**2 * gain, self.unit**2 * (gain + left))
 
     def terms(self, places: Indices) -> _Terms:
         return _Terms([self.everyone[place] for place in places], self.start.shape[1])

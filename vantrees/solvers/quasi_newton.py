@@ -33,8 +33,6 @@ def minimum(
     found = minimize(  # type: ignore[call-overload]
         objective, np.zeros(size), jac=True, method="L-BFGS-B", callback=watch, options=options
     )
-    if stop.seconds_left <= 0:
-        return Minimum(found.x, found.fun, np.inf)
     if found.success or not values:
         return Minimum(found.x, found.fun, min(found.jac @ found.jac / 4, stop.tol / 10))
     return Minimum(found.x, found.fun, values[len(values) // 2] - values[-1])
