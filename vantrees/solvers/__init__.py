@@ -115,14 +115,16 @@ def _from_rows(
     """A rough start will do for the search, unless the rows gain too little."""
     from vantrees.solvers import clipping  # it loads SciPy
 
-    found, clipped = convex(replace(stop, tol=max(stop.tol, ROUGH))), None
-    if found.blind_spot is not None:
-        return found
+    found = start = convex(replace(stop, tol=max(stop.tol, ROUGH)))
+    if start.blind_spot is not None:
+        return start
+    clipped = None
     with suppress(*NUMERICAL_ERRORS):
-        clipped = clipping.solve(problem, rules, found.witness, stop)
-    if found.solver != "closed-form" and not (clipped and clipped.value > found.upper):
+        clipped = clipping.solve(problem, rules, start.witness, stop)
+    is_enough = start.solver == "closed-form" or (clipped and clipped.value > start.upper)
+    if not is_enough and stop.seconds_left > 0:
         found = convex(stop)
-    if clipped and clipped.value > found.upper * (1 - stop.tol):
+    if clipped and (found is start or clipped.value > found.upper * (1 - stop.tol)):
         found = Solution("clipping", clipped.witness, clipped.upper, choices=clipped.choices)
     return found if stop.seconds_left > 0 else replace(found, upper=math.inf, trouble=TIME_LIMIT)
 
