@@ -10,7 +10,7 @@ from mpmath import mpf
 from scipy import integrate, special, stats
 
 import vantrees as vt
-from benchmarks.channels import GUARANTEES, responses, tightest
+from benchmarks.known_channels import GUARANTEES, responses, tightest
 from vantrees.privacy.overlaps import gamma
 
 LEVELS = 5e-324, 1e-300, 1e-150, 1e-17, 1e-4, 0.1, 0.5, 1, 7, 26, 177, 354, 709, 1e4, 1e100

@@ -8,8 +8,9 @@ import pytest
 from scipy import integrate, stats
 
 import vantrees as vt
-from benchmarks import channels, sharp
-from benchmarks.channels import FAMILIES, ROUNDING, SHAPES
+from benchmarks import channels, cut_records, known_channels, sharp
+from benchmarks.channels import FAMILIES, ROUNDING
+from benchmarks.cut_records import SHAPES
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -32,22 +33,24 @@ def test_the_information_of_a_noisy_sum_is_that_of_quadrature():
         joint = chances * np.exp(-((t - mu * counts) ** 2) / 2) / math.sqrt(2 * math.pi)
         return (joint @ scores) ** 2 / joint.sum()
 
-    noise = channels.noise_law("Gaussian", mu, 100)
-    found = channels.of_noisy_sum([(channels.bernoulli(p), n, 100)], noise, step=1e-3)
+    noise = known_channels.noise_law("Gaussian", mu, 100)
+    found = known_channels.of_noisy_sum([(cut_records.bernoulli(p), n, 100)], noise, step=1e-3)
     assert found == pytest.approx(integrate.quad(density, -12, 14)[0], rel=1e-4)
 
 
 @pytest.mark.parametrize("name", ["Laplace", "staircase"])
 def test_the_noise_is_as_private_as_it_is_said_to_be(name):
-    logs = np.log(channels.noise_law(name, 0.8, 24))
+    logs = np.log(known_channels.noise_law(name, 0.8, 24))
     losses = [abs(logs[shift:] - logs[:-shift]).max() for shift in range(1, 25)]
     assert max(losses) == pytest.approx(0.8)
 
 
 def test_the_ideal_protocol_has_the_information_of_its_noisy_sum():
-    rows, cells = np.array([[0.3], [1], [4]]), channels.gaussian_cells(np.linspace(-4, 4, 400))
-    groups = [(channels.person(cells, [row]), 30, 60) for row in rows]
-    exact = channels.of_noisy_sum(groups, channels.noise_law("Gaussian", 0.3, 60), step=0.1)
+    rows, cells = np.array([[0.3], [1], [4]]), cut_records.gaussian_cells(np.linspace(-4, 4, 400))
+    groups = [(cut_records.person(cells, [row]), 30, 60) for row in rows]
+    exact = known_channels.of_noisy_sum(
+        groups, known_channels.noise_law("Gaussian", 0.3, 60), step=0.1
+    )
     linear = sharp.clipped_information(np.tile(rows, (30, 1)), np.array([[1 / 3]]), 0.3**2 / 2)
     assert linear.item() == pytest.approx(exact, rel=1e-3)
 

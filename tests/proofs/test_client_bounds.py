@@ -10,7 +10,8 @@ import pytest
 from flint import arb
 
 import vantrees as vt
-from benchmarks.channels import SHAPES, Record, added, information, seen_by, site, upper, with_rows
+from benchmarks.channels import seen_by, upper
+from benchmarks.cut_records import SHAPES, Record, added, information, site, with_rows
 from tests.oracles import assert_tight, wishart
 from tests.tables.saved_tables import saved, table
 from vantrees.privacy import CONSTANTS

@@ -9,8 +9,9 @@ import pytest
 from scipy import special, stats
 
 import vantrees as vt
-from benchmarks import channels
-from benchmarks.channels import seen_by, upper, with_rows
+from benchmarks import channels, cut_records, known_channels
+from benchmarks.channels import seen_by, upper
+from benchmarks.cut_records import with_rows
 from vantrees.numerics import balls
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs import residuals
@@ -107,17 +108,17 @@ def test_one_target_is_exact_but_for_the_grid():
     assert found == pytest.approx(exact, rel=1e-5)
 
 
-@pytest.mark.parametrize("shape", ["gaussian-scalar", "scalar-noise", *channels.SHAPES[-2:]])
+@pytest.mark.parametrize("shape", ["gaussian-scalar", "scalar-noise", *cut_records.SHAPES[-2:]])
 def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape):
     """The channel knows who was drawn, and clips to suit them."""
     mu, ratios = 0.8, []
-    noise, steps = channels.noise_law("Gaussian", mu, 12), np.geomspace(0.01, 1, 8)
+    noise, steps = known_channels.noise_law("Gaussian", mu, 12), np.geomspace(0.01, 1, 8)
     for n in 1, 3, 6, 41:
-        one, passed = channels.site(np.random.default_rng(n), shape, 1, people=4, cells=20), []
+        one, passed = cut_records.site(np.random.default_rng(n), shape, 1, people=4, cells=20), []
         for sample in itertools.combinations_with_replacement(range(4), n % 4):
             copies = [n // 4 + sample.count(place) for place in range(4)]
             groups = [(record, k, 12) for record, k in zip(one.records, copies, strict=True) if k]
-            best = max(channels.of_noisy_sum(groups, noise, step, 512) for step in steps)
+            best = max(known_channels.of_noisy_sum(groups, noise, step, 512) for step in steps)
             passed += [best] * len(set(itertools.permutations(sample)))
         (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
         ratios.append(np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15))

@@ -8,8 +8,8 @@ import pytest
 from scipy import optimize
 
 import vantrees as vt
-from benchmarks import channels
-from benchmarks.channels import Record, bernoulli, information, with_rows
+from benchmarks import channels, cut_records, known_channels
+from benchmarks.cut_records import Record, bernoulli, information, with_rows
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.senders import senders
 from vantrees.study.rules import Rules
@@ -28,9 +28,11 @@ def split_bound(chances, scores, f, n, rho):
 
 def with_gaussian_noise(records, copies, rho, width=1):
     """The information in the best noisy sum of clipped scores."""
-    noise = channels.noise_law("Gaussian", math.sqrt(2 * rho), width)
+    noise = known_channels.noise_law("Gaussian", math.sqrt(2 * rho), width)
     groups = [(record, copies, width) for record in records]
-    return channels.at_best_clip(partial(channels.of_noisy_sum, groups, noise), 1 / width)
+    return known_channels.at_best_clip(
+        partial(known_channels.of_noisy_sum, groups, noise), 1 / width
+    )
 
 
 def revealed(data, delta):
@@ -57,7 +59,7 @@ def test_the_scalar_constant_for_a_random_design():
 
 
 def test_the_scalar_constant_for_the_sum_of_a_client():
-    passed = revealed(channels.person(bernoulli(0.5), np.eye(3)), 0.01)
+    passed = revealed(cut_records.person(bernoulli(0.5), np.eye(3)), 0.01)
     client = partial(vt.Client, score_shape="scalar-noise")
     as_one_record = client(n=1, fisher=1, privacy=vt.ApproxDP(0, 0.01))
     assert passed / checked(as_one_record, 3) == pytest.approx(1.49, abs=0.01)
@@ -78,7 +80,7 @@ def test_a_free_function_of_the_arm_where_the_allocation_is_known():
     """A 1:1 trial with event rates of 1/5 and 1/9, and the efficient score of its odds ratio."""
     n, rho, rates = 300, 0.001, np.array([1 / 5, 1 / 9])
     rows = np.array([[-2], [2]]) / np.sqrt(rates * (1 - rates))[:, None]
-    arms = [channels.person(bernoulli(p), [row]) for p, row in zip(rates, rows, strict=True)]
+    arms = [cut_records.person(bernoulli(p), [row]) for p, row in zip(rates, rows, strict=True)]
     chances, scores = map(np.concatenate, zip(*arms, strict=True))
     patient, s = Record(chances / 2, scores), scores[:, 0]
 

@@ -95,7 +95,7 @@ class Site:
         xp, random, places = array_namespace(vectors), self._channel.random, vectors.shape[-1]
         size, excess = checks.whole("size", size, most=places - 1), self.entry.excess_odds
         self._channel.accountant.charge(self.entry.level)
-        included = size * (1 + excess) / (size * excess + places)
+        included = min(size * (1 + excess) / (size * excess + places), 1 - 2.0**-52)  # never sure
         # The true place sorts first or last, and the others at random.
         own = xp.where(random.uniform((*vectors.shape[:-1], 1)) < included, -1.0, 2.0)
         keys = random.uniform(vectors.shape)
