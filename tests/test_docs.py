@@ -138,6 +138,11 @@ def test_flags_exist(page):
             assert not set(FLAG.findall(words)) - flags(main.commands[name]), name
 
 
+def test_a_table_given_to_init_is_pointed_to_its_flag(refusal):
+    assert "--data" in refusal("init", "heart.csv")
+    assert "--data" not in refusal("init", "heart")
+
+
 def test_every_command_is_in_the_table():
     rows = re.findall(
         r"^\| \[(.*?)\]", text_of(ROOT / "docs" / "reference" / "command-line.md"), re.M

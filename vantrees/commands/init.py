@@ -12,14 +12,24 @@ from vantrees.commands import output, study_flags
 from vantrees.commands.declaring import command, given, option
 from vantrees.commands.kinds import NAME, Choice
 from vantrees.models import MODELS, named
+from vantrees.tables.formats import is_table
 
 TEMPLATES = Path(__file__).with_name("templates")
 NAMES = sorted(["custom", *MODELS])
 TABLE_MODELS = ("linear-regression", "logistic-regression")
 
 
+class _Model(Choice):
+    """A table is easily given in the model's place."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if is_table(Path(value)):
+            raise InputError(f"{value} is a table, not a model. Give it as --data.")
+        return super().convert(value, param, ctx)
+
+
 @command("Print a commented problem file to start from.")
-@click.argument("model", required=False, type=Choice(*NAMES), metavar="[MODEL]")
+@click.argument("model", required=False, type=_Model(*NAMES), metavar="[MODEL]")
 @study_flags.option(
     "data", "Start from this site table. The model is then linear-regression by default."
 )

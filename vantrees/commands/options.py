@@ -9,7 +9,7 @@ SERVER_RULES = "gd, ema, sofim, sofim-momentum, sofim-lagged, adam, yogi"
 constants = option(
     "--constants",
     Choice("published", "sharp"),
-    "The paper's bound, or the highest that this project can prove.",
+    "The paper's bound, or the highest that this project can prove, which is not peer reviewed.",
     default="sharp",
 )
 at = option(

@@ -39,8 +39,8 @@ def plan(
     \b
     Examples:
       vantrees init linear-regression > demo.toml
-      vantrees plan demo.toml --rmse 0.3 --vary rho
-      vantrees plan demo.toml --rmse 0.3 --vary n --at north
+      vantrees plan demo.toml --rmse 0.6 --vary rho
+      vantrees plan demo.toml --rmse 0.6 --vary n --at north
     """
     saving.check_embedding(certificate, "--certificate")
     with output.progress() as progress:
