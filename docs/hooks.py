@@ -89,6 +89,8 @@ def on_page_markdown(markdown, page, **_):
 def on_page_content(content, **_):
     def mathml(match):
         latex, is_display = html.unescape(match[2]), match[1] == "div"
+        if r"\tag" in latex:  # only a numbered environment may have one
+            latex = rf"\begin{{equation}}{latex}\end{{equation}}"
         return LatexToMathML().convert_with_local_state(latex, displaystyle=is_display)
 
     return re.sub(r'<(span|div) class="arithmatex">\\.(.*?)\\.</\1>', mathml, content, flags=re.S)

@@ -29,7 +29,8 @@ def closed_form(
     \b
     Examples:
       vantrees closed-form balanced-coverage --set "d=10, r=2"
-      vantrees closed-form trace --set "I_op=1, I_tr=d, J_tr=pi^2 d" --constants published
+      vantrees closed-form trace --set "I_op=1, I_tr=d, J_tr=pi^2 d" \\
+          --constants published
     """
     from vantrees.base.rounding import rounded_down
     from vantrees.symbolic import closed_forms, formula
