@@ -7,6 +7,7 @@ A flat region has no bend, and its trace is its budget. Nothing here is part of 
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,10 @@ class Regions:
     def __len__(self) -> int:
         return len(self.bends)
 
+    @cached_property
+    def are_flat(self) -> bool:
+        return not self.bends.any()
+
     def even(self, ranks: Any) -> Array:
         """The largest share that so many directions can all have. It is 1 if nearly so."""
         k, budgets, bends = self.traces[:, 0], self.budgets[:, 0], self.bends[:, 0]
@@ -78,7 +83,16 @@ class Regions:
 
     def prices(self, shares: Array) -> Array:
         """The budget that a little more of each share takes."""
-        return 1 / (1 - self.bends * shares) ** 2
+        return np.ones(shares.shape) if self.are_flat else 1 / (1 - self.bends * shares) ** 2
+
+    def used(self, shares: Array, sizes: Any) -> Array:
+        """Of the trace and of the budget, if each share stands for so many alike ones."""
+        return np.stack([shares @ sizes, self.odds(shares) @ sizes], axis=1)
+
+    def within(self, shares: Array, sizes: Any) -> Array:
+        """Scaled down into the region, which the convexity of the odds makes sure of."""
+        over = self.used(shares, sizes) / np.hstack([self.traces, self.budgets])
+        return np.asarray(shares / np.maximum(over.max(axis=1, keepdims=True), 1))
 
     def best(self, ascending: Array) -> tuple[Array, Filling]:
         """The most that sum b e can be for each sorted row e, and the b that attains it.
@@ -89,7 +103,7 @@ class Regions:
         shares = np.clip(self.traces - np.arange(size)[::-1], 0, 1)
         found = Filling(shares, np.zeros(self.bends.shape), np.zeros(self.bends.shape))
         most = np.vecdot(shares, values)
-        if not self.bends.any():
+        if self.are_flat:
             return most, found
         over = self.odds(shares).sum(axis=1, keepdims=True) > self.budgets
         if len(at := np.flatnonzero(over & (self.bends > 0))):
@@ -106,6 +120,8 @@ class Regions:
         """The `filler` keeps to the budget. Its points shift down until it keeps to the trace."""
         shares, level = filler(self, points)
         shift = np.zeros(level.shape)
+        if self.are_flat:
+            return Filling(shares, level, shift)
         over = shares.sum(axis=1, keepdims=True) > self.traces * (1 + SLIGHT)
         if len(at := np.flatnonzero(over & (self.bends > 0))):
             own, points = self[at], points[at]
@@ -122,24 +138,22 @@ class Regions:
         """The shares whose odds are (heights - t) / (base + bend t), as far as 0 and 1 allow, for
         the least t >= 0 that keeps to the budget; and t."""
         bends, fullest = self.bends, 1 / (1 - self.bends)
-        kinks = np.hstack([heights, (heights - base * fullest) / fullest, 0 * bends])
-        kinks = np.sort(np.maximum(kinks, 0), axis=1)
-
-        def excess(places: Any) -> tuple[Array, Array]:
-            """It is linear between two kinks."""
-            t = np.take_along_axis(kinks, places, axis=1)
-            unit = base + bends * t
-            filled = np.minimum(np.maximum(heights - t, 0), unit * fullest)
-            return t, filled.sum(axis=1, keepdims=True) - unit * self.budgets
-
-        low, high = np.zeros(bends.shape, np.intp), np.full(bends.shape, kinks.shape[1] - 1)
-        for _ in range((kinks.shape[1] - 2).bit_length()):
-            t, over = excess(middle := (low + high) // 2)
-            is_low = (over > 0) | (t == 0)
-            low, high = np.where(is_low, middle, low), np.where(is_low, high, middle)
-        (t, over), (above, under) = excess(low), excess(high)
-        t += np.divide((above - t) * over, over - under, out=0 * t, where=over > 0)
-        rise, unit = np.maximum(heights - t, 0), base + bends * t
+        # As t falls, a share starts to rise at one kink and is full at another. The budget that
+        # they take beyond the limit, times base + bend t, is linear in between.
+        kinks = np.maximum(np.hstack([heights, heights / fullest - base, 0 * bends]), 0)
+        rows, order = np.arange(len(kinks))[:, None], np.argsort(-kinks, axis=1)
+        kinks, is_start = kinks[rows, order], order[:, :-1] < heights.shape[1]
+        full = np.cumsum(~is_start, axis=1)
+        slopes = np.arange(1, kinks.shape[1]) - 2 * full + bends * (self.budgets - fullest * full)
+        pieces = slopes * (kinks[:, :-1] - kinks[:, 1:])
+        excess = np.cumsum(np.hstack([-(base + bends * kinks[:, :1]) * self.budgets, pieces]), 1)
+        is_over = (excess[:, 1:] > 0) & (base + kinks[:, 1:] > 0)
+        piece = rows, is_over.argmax(axis=1, keepdims=True)
+        # From the kink above, so that a small fall below it keeps its digits.
+        above = kinks[piece] * is_over[piece]
+        fall = np.divide(-excess[piece], slopes[piece], out=0 * above, where=is_over[piece])
+        t = np.maximum(above - fall, 0)
+        rise, unit = np.maximum(heights - above + fall, 0), base + bends * t
         shares = np.divide(rise, unit + bends * rise, out=0 * rise, where=rise > 0)
         return np.minimum(shares, 1), t
 
