@@ -26,7 +26,8 @@ LEVELS = ("rho", "epsilon", "mu", "kappa", "epsilons")
 SIZES = {
     "n": "n counts independent observations: people, where a table names a subject. At any n, a "
     "client keeps its information per observation, so new patients resemble those it has. "
-    + RESIZED,
+    + RESIZED
+    + " What is ruled out at one size is ruled out for any part of that study's records.",
     "count": "Added clients are copies of the listed ones, each with data of its own.",
 }
 
