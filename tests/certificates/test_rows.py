@@ -49,6 +49,24 @@ def test_embedded_rows_round_trip(proofs, table, tmp_path, name):
     assert path.read_text() == text
 
 
+@pytest.mark.parametrize("command", [["bound"], ["plan", "--rmse", "0.01"]])
+def test_a_command_that_embeds_rows_says_so(run, table, tmp_path, command):
+    model = [
+        "--model",
+        "logistic-regression",
+        "--covariates",
+        "age",
+        "--box",
+        "10",
+        "--rho",
+        "0.05",
+        "--json",
+    ]
+    saving = [*command, *model, "--data", table, "--certificate", tmp_path / "proof.json"]
+    assert "holds the table's covariates" in run(*saving, "--embed-rows").stderr
+    assert "holds the table's covariates" not in run(*saving).stderr
+
+
 def test_rows_that_the_proof_does_not_use_are_not_embedded(table, tmp_path):
     proof = vt.lower_bound(study(table, "linear"), constants="published").certificate
     proof.save(path := tmp_path / "proof.json", embed_rows=True)

@@ -34,7 +34,7 @@ def drawn(rng, client, y, radius, turn, metric):
     size, owners = len(table.sizes), np.repeat(np.arange(len(table.sizes)), table.sizes)
     rows = np.zeros((size, table.sizes.max(), rank))
     rows[owners, np.concatenate(list(map(np.arange, table.sizes)))] = table.values @ y
-    sampled = rng.random((DRAWS, size)).argsort()[:, : client.n % size]
+    sampled = rng.integers(size, size=(DRAWS, client.n % size))
     people = np.c_[np.tile(np.arange(size), (DRAWS, client.n // size)), sampled]
     if rank > 1 and not table.is_gaussian:  # each row counts by itself
         people = (people[..., None] * rows.shape[1] + np.arange(rows.shape[1])).reshape(DRAWS, -1)
@@ -83,7 +83,7 @@ def test_the_enclosure_is_just_above_a_simulation_of_its_terms(rank, is_gaussian
     terms = signal.mean() + a.mean() * np.linalg.eigvalsh(m.mean(axis=0))[-1]
     terms += a.std() * traces.std() / rank + math.sqrt((1 - 1 / rank) * (a**2).mean() * scatter)
     slack = 1 if sites == [6] and (rank == 1 or people is None) else 2
-    assert terms - error <= found <= slack * terms + error
+    assert min(terms, (signal + a * traces).mean()) - error <= found <= slack * terms + error
 
 
 def test_the_rows_of_one_person_are_sampled_together():

@@ -48,10 +48,10 @@ def without_rows(problem):
     return replace(problem, clients=[replace(c, _score_rows=None) for c in problem.clients])
 
 
-@pytest.mark.parametrize("setting", ["federated", "curator"])
+@pytest.mark.parametrize(("setting", "order"), [("federated", 8), ("curator", 8), ("federated", 1)])
 @pytest.mark.parametrize("target", TARGETS, ids=len)
 @pytest.mark.parametrize("model", MODELS)
-def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, setting):
+def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, setting, order):
     rng, rules, r = np.random.default_rng(1), Rules("sharp", setting), len(target)
     problem = study(MODELS[model], target, prior={"information": 0})
     own = senders(problem.clients, problem.dim, rules)
@@ -74,9 +74,9 @@ def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, 
     def value(sign):
         along, radii, turns, metrics = (sign * step for step in steps)
         moved = Split(split.radii * np.exp(radii), split.turns + turns, split.metrics + metrics)
-        return terms.gradient(y + along, moved, 8)[0]
+        return terms.gradient(y + along, moved, order)[0]
 
-    _, by_y, by_split = terms.gradient(y, split, 8)
+    _, by_y, by_split = terms.gradient(y, split, order)
     slope = sum(map(np.vdot, (by_y, *by_split), steps))
     assert value(1) - value(-1) == pytest.approx(2 * slope, rel=1e-5)
 
@@ -139,6 +139,12 @@ def test_too_many_choices_leave_the_floor_of_the_information(monkeypatch):
     monkeypatch.setattr(limits, "SPLIT_NUMBERS", 26)
     problem = study(MODELS["linear"], TARGETS[1], [])
     assert vt.lower_bound(problem).value == vt.lower_bound(without_rows(problem)).value
+
+
+@pytest.mark.parametrize("model", ["linear", "own intercepts", "logistic"])
+def test_a_sum_of_errors_has_at_least_the_floor_of_its_largest(model):
+    both, larger = (study(MODELS[model], target, []) for target in (["b", "c"], ["c"]))
+    assert vt.lower_bound(both).value >= vt.lower_bound(larger).value
 
 
 def test_a_search_that_runs_out_of_time_claims_no_gap():

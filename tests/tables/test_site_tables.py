@@ -218,7 +218,7 @@ def test_every_form_of_the_report_has_the_audit(frame, run, run_json, tmp_path):
         assert "dose is constant at b (always 0)." in text
         assert "Its reference level is drug" in text
         assert "Not identified by the table: one" in text
-        assert "is not itself private" in text
+        assert "are not themselves private" in text
     frame.to_csv(path := tmp_path / "t.csv")
     flags = "--model linear-regression --site site --sigma 3 --box 9 --public --missing drop"
     found = run_json("bound", *flags.split(), "--data", path, "--covariates", ",".join(covariates))

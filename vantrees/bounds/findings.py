@@ -175,6 +175,11 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
             f"For {some(low_orders)}, the Renyi curve has only low orders, so privacy {counts}. "
             "It needs an order of at least 2, or 4 under add-remove adjacency."
         )
+    if not problem.caveats and any(client._drawn for client in rows.searched(problem, rules)):
+        notes.append(
+            "A site whose n is no multiple of its table's draws people at random, and may get more "
+            "of the rare ones. So its floor can be below that of a larger site of whole copies."
+        )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
         notes.append(_set_by_the_prior(data))
     return [*notes, *_unused_rows(problem, rules)]

@@ -73,6 +73,7 @@ def bound(
         notes = [*result.notes, *(singly._notes if singly else [])]
         if certificate:
             result.certificate.save(certificate, embed_rows=embed_rows)
+            notes += saving.notes(certificate, study, embed_rows)
         if plot and (reason := obstacle(result)):
             notes.append(f"{reason.capitalize()}, so {plot} was not drawn.")
         elif plot:

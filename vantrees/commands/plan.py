@@ -48,5 +48,6 @@ def plan(
     if certificate and result.certificate:
         result.certificate.save(certificate, embed_rows=embed_rows)
     output.show(result, as_json, latex)
+    output.print_notes(saving.notes(certificate, study, embed_rows and bool(result.certificate)))
     if certificate and not result.certificate:
         output.print_notes([f"Nothing is ruled out, so {certificate} was not written."])

@@ -113,5 +113,4 @@ def _save(study: "Study", path: Path, constants: str, embed_rows: bool, as_json:
         output.print_json({"saved": str(path), "lower_bound": bound})
     else:
         click.echo(f"Saved {path}, with the floor {rounded_down(bound)} on the mean squared error.")
-    if embed_rows and any(getattr(client, "rows", None) for client in study.clients):
-        output.print_notes([f"{path} holds the table's covariates, and is not private."])
+    output.print_notes(saving.notes(path, study, embed_rows))

@@ -27,12 +27,13 @@ from vantrees.tables.sheet import read_sheet
 from vantrees.tables.source import Source
 
 CONDITIONAL = (
-    "The bound is conditional on the table's covariates, and holds even if only the outcomes are "
-    "protected. The proof starts from each site's triangular factor, found in floating point."
+    "The bound is conditional on the table's covariates. At the table's own sizes it holds even if "
+    "only the outcomes are protected. The proof starts from each site's triangular factor, found "
+    "in floating point."
 )
 NOT_PRIVATE = (
-    "This output shows no row of the table. It is computed from the rows without noise, so it is "
-    "not itself private."
+    "A report shows no row of the table, and a file holds none unless they were embedded. Both "
+    "are computed from the rows without noise, so they are not themselves private."
 )
 DROPPED = (
     "Rows with a missing cell are dropped ({:,} of {:,}). The bound covers only analyses that "

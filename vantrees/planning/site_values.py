@@ -17,7 +17,7 @@ from vantrees.display.shown import Shown
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants, Kappa
-from vantrees.proofs.checker import Proof, check
+from vantrees.proofs.checker import Choices, Proof, check
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
 from vantrees.study.problem import Problem, site_names
@@ -25,7 +25,7 @@ from vantrees.study.rules import Rules, Study
 
 # By default every site of a small study is solved afresh, and only the first few of a large one.
 SMALL_STUDY, FIRST_FEW = 30, 5
-NUDGE = Fraction(10001, 10000)
+NUDGE, PER_CENT = Fraction(10001, 10000), Fraction(101, 100)
 MOVES = ("leaves", "recruits", "loosens")
 
 
@@ -175,8 +175,11 @@ def _scenarios(study: Study, places: list[int], times: Fraction) -> list[Study |
 def _checked(problem: Problem, bound: Bound) -> Proof:
     """With the bound's witness and its clips. The other choices are quickly made again."""
     proved = bound.certificate
-    clips = {kind: own for kind, own in proved._choices.items() if kind == Clipping.name}
-    return check(problem, proved.witness, Rules(proved.constants), clips)
+    return check(problem, proved.witness, Rules(proved.constants), _clips(bound))
+
+
+def _clips(bound: Bound) -> Choices:
+    return {kind: own for kind, own in bound.certificate._choices.items() if kind == Clipping.name}
 
 
 def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
@@ -189,7 +192,8 @@ def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
     if not 0 < bound.value < math.inf:
         return [0.0] * len(problem.clients)
     dial = Dial.among(problem, quantity)
-    nudged = dial.times(problem, NUDGE)
+    # The bound from the rows bends sharply at a whole copy of a table, so it takes the whole step.
+    nudged = dial.times(problem, PER_CENT if dial.is_whole and _clips(bound) else NUDGE)
     assert isinstance(nudged, Problem)
     proof = _checked(nudged, bound)
     steps = np.full(len(problem.clients), math.log(NUDGE))

@@ -48,7 +48,8 @@ def assumptions(
     if constants == "sharp":
         lines += _of_scores(problem)
     if any(isinstance(g, Kappa) for g in guarantees):
-        lines.append("A client's own kappa is taken on trust.")
+        only = " It gives only the paper's bound for that client." * (constants == "sharp")
+        lines.append(f"A client's own kappa is taken on trust.{only}")
     if any(g.adjacency == "add-remove" and not isinstance(g, Kappa | Public) for g in guarantees):
         lines.append("Add-remove guarantees are converted to replacement; sizes are public.")
     if any(g.unit == "client" for g in guarantees):

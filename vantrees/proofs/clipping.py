@@ -34,9 +34,11 @@ class Clipping(ClientBound):
 
         D = sum E|s - f|^2 + E A lambda_max(E M) + sd(A) sd(A') / r + sqrt((1 - 1/r) E A^2 V),
 
-    where A' is M's trace and V is the variance of the rest of M. Here f is (I - Turn) s, shortened
-    by a soft threshold. The choices are its radius, over sqrt(gamma) max|Y|, and the r x r matrices
-    Turn and Metric.
+    where A' is M's trace and V is the variance of the rest of M. Where M has nearly rank 1,
+    E A E A' + sd(A) sd(A') is less than the last three terms, and replaces them.
+
+    The part f is (I - Turn) s, shortened by a soft threshold. The choices are its radius, over
+    sqrt(gamma) max|Y|, and the r x r matrices Turn and Metric.
     """
 
     name = "clipping"
@@ -59,11 +61,12 @@ class Clipping(ClientBound):
         with np.errstate(all="ignore"):
             parts = [_sums(c, c.count if is_pooled else 1, witness, own) for c in sender.clients]
         total = reduce(lambda a, b: _Sums(*map(add, a, b)), parts)
-        squared = total.size * total.size + total.wobble
-        noise = (
-            total.size * spectrum_of(total.spread).top(1) + _root(total.wobble * total.sway) / terms
+        along, top = _root(total.wobble * total.sway), spectrum_of(total.spread).top(1)
+        across = _root(
+            (1 - 1 / arb(terms)) * (total.size * total.size + total.wobble) * total.scatter
         )
-        noise += _root((1 - 1 / arb(terms)) * squared * total.scatter)
+        by_trace = total.size * total.spread.trace() + along
+        noise = min(total.size * top + along / terms + across, by_trace, key=balls.up)
         # The root of what a sender passes on is a seminorm in its scores.
         root = _root(total.signal + noise) + _root(total.misread)
         return root * root * (1 if is_pooled else sender.clients[0].count)

@@ -31,6 +31,7 @@ ORDERS = (60.0, 1000.0)
 # A search takes about this many operations, so that its result does not depend on the clock.
 WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 12, 150
 NEAR_MISS = 1.3, 1.01  # how far a split may lose to the information alone, before each order
+LOPSIDED = 0.8  # if one direction has this share of E M, the bound by its trace is tried too
 SLIGHT = 1e-9  # a share that floats cannot resolve
 
 
@@ -62,7 +63,8 @@ class _Terms:
         return self._added([batch.sums(y, split)[0] for batch in self.batches])
 
     def values(self, y: Array, split: Split) -> Array:
-        return np.asarray(self.counts * _bounds(self.sums(y, split), math.inf)[0])
+        sums = self.sums(y, split)
+        return np.asarray(self.counts * np.minimum(_bounds(sums, math.inf)[0], _bounds(sums, 1)[0]))
 
     def gradient(self, y: Array, split: Split, order: float) -> tuple[float, Array, Split]:
         """Of their sum."""
@@ -98,8 +100,8 @@ class _Terms:
 
 
 def _bounds(sums: Sums, order: float) -> tuple[Array, Sums]:
-    """Each sender's D, and its slopes in the sums."""
-    terms = sums.spread.shape[-1]
+    """Each sender's D, and its slopes in the sums. Order 1 is the bound by the trace."""
+    terms = 1 if order == 1 else sums.spread.shape[-1]
     values, vectors = np.linalg.eigh(sums.spread)
     ratios = np.maximum(values, 0) / np.maximum(values[:, -1:], SLIGHT**9)
     norms = np.maximum((ratios**order).sum(axis=1), 1) ** (1 / order)
@@ -173,13 +175,21 @@ class _Search:
                 places, split = places[wins], Split(*(x[wins] for x in split))
                 own = self.terms(places)
             y, split, left = self.descend(own, places, y, split, order)
-        values = self.spectral.values(y)
-        values[places] = np.minimum(values[places], own.values(y, split))
-        if not (gain := np.vdot(y, self.loss) ** 2 / self.denominator(y, values)) > 1 + SLIGHT:
+        spreads = np.linalg.eigvalsh(own.sums(y, split).spread).sum(axis=0)
+        if own.terms > 1 and spreads[-1] > LOPSIDED * spreads.sum():
+            ends = (y, split, left), self.descend(own, places, y, split, 1)
+            y, split, left = max(ends, key=lambda end: self.gain(own, places, *end[:2]))
+        if not (gain := self.gain(own, places, y, split)) > 1 + SLIGHT:
             return None
         rows = np.c_[split.radii / np.abs(y).max(), np.hstack(split[1:]).reshape(len(places), -1)]
         choices = {Clipping.name: dict(zip(map(str, places.tolist()), rows.tolist(), strict=True))}
         return Clipped(y, choices, self.unit**2 * gain, self.unit**2 * (gain + left))
+
+    def gain(self, own: _Terms, places: Indices, y: Array, split: Split) -> float:
+        """The floor, over that at the start."""
+        values = self.spectral.values(y)
+        values[places] = np.minimum(values[places], own.values(y, split))
+        return float(np.vdot(y, self.loss) ** 2 / self.denominator(y, values))
 
     def terms(self, places: Indices) -> _Terms:
         return _Terms([self.everyone[place] for place in places], self.start.shape[1])

@@ -14,7 +14,7 @@ from vantrees.tables.audit import TableAudit, TableProblem
 SHOWN_SITES = 20
 SMALL = (
     f"A site of fewer than {LEAST_PEOPLE} people counts in the floor, but nothing that is computed "
-    "from its covariates is shown."
+    "from its covariates alone is shown."
 )
 
 json_keys(TableAudit, omit="notes", kept="kept")
