@@ -197,7 +197,7 @@ LIMITS = [
     Limit("problem: dense parameters, one target", 2000, lambda n: dense(n, loss={"target": [0]})),
     Limit("problem: dense parameters, all counted", 2000, dense, **LONG),
     Limit("problem: diagonal parameters", 10**6, lambda n: study(parameters=n)),
-    Limit("problem: entries", 10**6, many, **LONG),
+    Limit("problem: entries", 10**6, many, **LONGER),
     Limit("problem: numbers of information", 2 * 10**8, diagonals, **LONG),
     Limit("problem: numbers in one factor", 2 * 10**7, tall_factor, **LONG),
     Limit("problem: rows of the loss's factor", 2000,

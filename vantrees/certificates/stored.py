@@ -80,6 +80,8 @@ class Stored(NamedTuple):
                 raise InputError("not a certificate. Make one with `vantrees bound --certificate`.")
             check_format(content["format"], FORMAT)
             entries = checks.table(content, KEYS, required=REQUIRED)
+            if not isinstance(entries.get("remarks_digest", ""), str):
+                raise InputError("remarks_digest must be text. Save the certificate again.")
             claim = math.inf if entries["lower_bound"] == "inf" else entries["lower_bound"]
             constants = checks.choice("constants", entries["constants"], CONSTANTS)
             return cls(Path(path), checked_claim(claim), constants, entries)
