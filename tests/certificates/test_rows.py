@@ -108,10 +108,11 @@ def test_damage_gets_one_message_or_a_rejection(proofs, run, tmp_path, place):
             assert "proof.json" in done.stderr
 
 
-def test_a_digest_that_is_no_text_is_refused(proofs, refusal, tmp_path):
+@pytest.mark.parametrize(("key", "value"), [("remarks_digest", [1]), ("lower_bound", np.inf)])
+def test_a_value_that_its_key_never_has_is_refused(proofs, refusal, tmp_path, key, value):
     proofs["linear"].save(path := tmp_path / "proof.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"remarks_digest": [1]}))
-    assert "remarks_digest must be text" in refusal("verify", path)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {key: value}))
+    assert key in refusal("verify", path)
 
 
 def test_damaged_sealed_choices(proofs, run, refusal, tmp_path):

@@ -82,9 +82,12 @@ class Stored(NamedTuple):
             entries = checks.table(content, KEYS, required=REQUIRED)
             if not isinstance(entries.get("remarks_digest", ""), str):
                 raise InputError("remarks_digest must be text. Save the certificate again.")
-            claim = math.inf if entries["lower_bound"] == "inf" else entries["lower_bound"]
+            if (claim := entries["lower_bound"]) == math.inf:  # as 1e400 is read
+                raise InputError('lower_bound is too large. Write "inf" for an infinite one.')
             constants = checks.choice("constants", entries["constants"], CONSTANTS)
-            return cls(Path(path), checked_claim(claim), constants, entries)
+            return cls(
+                Path(path), checked_claim(math.inf if claim == "inf" else claim), constants, entries
+            )
 
     @property
     def has_table(self) -> bool:
