@@ -13,6 +13,7 @@ import torch
 
 import vantrees as vt
 from benchmarks.measure import verdict
+from benchmarks.sharp import HEART_BOX
 from vantrees.protocols.server_rules import RULES
 from vantrees.simulation import catalogue, preparing, running, trials
 from vantrees.simulation.results import simulate
@@ -27,7 +28,6 @@ MEANS = [
     (50, 20, 500, 0.01, 200, 1.35),
 ]
 COVARIATES = ["age", "sex", "trestbps", "exang", "oldpeak"]
-HEART_BOX = {"intercept": 300, "age": 5, "sex": 50, "trestbps": 2, "exang": 50, "oldpeak": 20}
 
 
 def gaussian_mean(dim, count, n, rho):

@@ -43,6 +43,11 @@ def down(ball: arb) -> float:
     return -up(-ball) + 0.0
 
 
+def least(*bounds: arb) -> arb:
+    """Of several upper bounds, the one with the lowest upper end."""
+    return min(bounds, key=up)
+
+
 def product_up(left: Array, right: Array) -> Array:
     """Entrywise floats at or above the products of non-negative floats. Zeros stay exact."""
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):

@@ -178,6 +178,10 @@ def upper_factor(rows: Array) -> Array:
     return cast(Array, np.linalg.qr(rows, mode="r"))
 
 
+def are_same(one: Matrix, other: Matrix) -> bool:
+    return one is other or (type(one) is type(other) and np.array_equal(one.values, other.values))
+
+
 def whitening(matrix: Array) -> Array:
     """Columns W with W' matrix W = I, as many as the matrix's numerical rank."""
     scaled, units = unit_diagonal(matrix)

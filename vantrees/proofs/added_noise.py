@@ -56,7 +56,7 @@ class AddedNoise(ClientBound):
             return flat
         spectrum, weight = seen.spectrum()
         bent = weight * _lagrangian(spectrum, own, *(max(choice, 0.0) for choice in choices))
-        return min(flat, bent, key=balls.up)
+        return balls.least(flat, bent)
 
 
 def _rank(y: Array) -> int:

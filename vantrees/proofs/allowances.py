@@ -9,7 +9,7 @@ import numpy as np
 from flint import arb
 
 from vantrees.numerics import balls
-from vantrees.numerics.matrices import Matrix
+from vantrees.numerics.matrices import Matrix, are_same
 from vantrees.privacy import Guarantee
 from vantrees.privacy.budgets import budget
 from vantrees.privacy.overlaps import gamma
@@ -75,13 +75,8 @@ def _records(client: Client, copies: int) -> Iterator[_Records]:
 
 def _are_alike(clients: Sequence[Client]) -> bool:
     """Whether every record has the same information."""
-    first = clients[0]
     sizes = {(c.scale, c.n if c.privacy.unit == "client" else 1) for c in clients}
-    return len(sizes) == 1 and all(
-        type(c.fisher) is type(first.fisher)
-        and np.array_equal(c.fisher.values, first.fisher.values)
-        for c in clients[1:]
-    )
+    return len(sizes) == 1 and all(are_same(c.fisher, clients[0].fisher) for c in clients[1:])
 
 
 @lru_cache(maxsize=4096)
@@ -95,10 +90,10 @@ def _of_records(groups: tuple[_Records, ...], rank: float | None) -> Allowance:
         odds = sum(map(_odds, groups, kappas), arb(0))
         if rank is not None:
             number = sum(group.number for group in groups)
-            odds = _least(odds, total * _wishart(arb(number), arb(rank)))
+            odds = balls.least(odds, total * _wishart(arb(number), arb(rank)))
         cap = total / (1 + total)
         if all(group.shape in GAUSSIAN for group in groups):
-            cap = _least(cap, _gaussian_cap(total, largest))
+            cap = balls.least(cap, _gaussian_cap(total, largest))
         return Allowance(min(balls.up(cap), 1.0), balls.up(sum(kappas, arb(0))), balls.up(odds))
 
 
@@ -119,7 +114,7 @@ def _odds(group: _Records, k: arb) -> arb:
 def _wishart(n: arb, r: arb) -> arb:
     """At least the mean of lambda_max(GG') / n, for an r x n matrix G of standard Gaussians."""
     by_trace = 1 + (r - 1) * ((r + 2) / (r * n)).sqrt()
-    return _least(r, by_trace, ((n.sqrt() + r.sqrt()) ** 2 + 1) / n)
+    return balls.least(r, by_trace, ((n.sqrt() + r.sqrt()) ** 2 + 1) / n)
 
 
 def _gaussian_cap(total: arb, largest: float) -> arb:
@@ -135,7 +130,3 @@ def _gaussian_cap(total: arb, largest: float) -> arb:
     mean, square, _ = residuals.of_chi(1, t)
     cost = square + total * mean**2 + largest * (square - mean**2)
     return 1 - (square + t * mean) ** 2 / cost
-
-
-def _least(*bounds: arb) -> arb:
-    return min(bounds, key=balls.up)

@@ -66,7 +66,7 @@ class Clipping(ClientBound):
             (1 - 1 / arb(terms)) * (total.size * total.size + total.wobble) * total.scatter
         )
         by_trace = total.size * total.spread.trace() + along
-        noise = min(total.size * top + along / terms + across, by_trace, key=balls.up)
+        noise = balls.least(total.size * top + along / terms + across, by_trace)
         # The root of what a sender passes on is a seminorm in its scores.
         root = _root(total.signal + noise) + _root(total.misread)
         return root * root * (1 if is_pooled else sender.clients[0].count)

@@ -91,6 +91,10 @@ class _Terms:
                 break
         return split
 
+    def is_lopsided(self, y: Array, split: Split) -> bool:
+        spreads = np.linalg.eigvalsh(self.sums(y, split).spread).sum(axis=0)
+        return bool(spreads[-1] > LOPSIDED * spreads.sum())
+
     def _added(self, parts: Sequence[Sums]) -> Sums:
         totals = Sums(*(np.zeros((len(self.counts), *x.shape[1:])) for x in parts[0]))
         for batch, sums in zip(self.batches, parts, strict=True):
@@ -175,8 +179,7 @@ class _Search:
                 places, split = places[wins], Split(*(x[wins] for x in split))
                 own = self.terms(places)
             y, split, left = self.descend(own, places, y, split, order)
-        spreads = np.linalg.eigvalsh(own.sums(y, split).spread).sum(axis=0)
-        if own.terms > 1 and spreads[-1] > LOPSIDED * spreads.sum():
+        if own.terms > 1 and own.is_lopsided(y, split):
             ends = (y, split, left), self.descend(own, places, y, split, 1)
             y, split, left = max(ends, key=lambda end: self.gain(own, places, *end[:2]))
         if not (gain := self.gain(own, places, y, split)) > 1 + SLIGHT:

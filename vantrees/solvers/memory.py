@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from vantrees.base.checks import Array
-from vantrees.numerics.matrices import Matrix
+from vantrees.numerics.matrices import Matrix, are_same
 from vantrees.solvers import newton
 from vantrees.solvers.factors import Stack, factorise
 from vantrees.solvers.program import Allotment, Program
@@ -25,7 +23,9 @@ class Memory:
     def factors(self, matrices: Sequence[Matrix], dim: int) -> list[Stack]:
         """Copies, which the caller may scale."""
         known, known_dim = self._factorised
-        if (dim, len(matrices)) != (known_dim, len(known)) or not all(map(_same, known, matrices)):
+        if (dim, len(matrices)) != (known_dim, len(known)) or not all(
+            map(are_same, known, matrices)
+        ):
             self.stacks, self._factorised = factorise(matrices, dim), (matrices, dim)
         return [Stack(places, rows.copy()) for places, rows in self.stacks]
 
@@ -50,7 +50,3 @@ class Memory:
             for block in program.blocks
         ]
         return newton.solve(replace(program, blocks=blocks), stop)
-
-
-def _same(one: Matrix, other: Matrix) -> bool:
-    return one is other or (type(one) is type(other) and np.array_equal(one.values, other.values))
