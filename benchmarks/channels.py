@@ -27,7 +27,7 @@ from vantrees.numerics import balls, matrices
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.witnesses import Seen, enclosed
 from vantrees.study.rules import Rules
@@ -78,7 +78,7 @@ def ratios(case, steps):
     The witnesses are the directions of which the channel passes most, with two weightings.
     """
     dim = len(case.information)
-    everyone = senders(case.clients, dim, Rules("sharp", case.setting))
+    everyone = Senders(case.clients, dim, Rules("sharp", case.setting))
     white = matrices.whitening(sum(sender.times(np.eye(dim)) for sender in everyone))
     shares, turn = linalg.eigh(white.T @ case.information @ white)
     best = white @ turn

@@ -14,7 +14,7 @@ from scipy import special, stats
 import vantrees as vt
 from benchmarks.families import log_uniform
 from vantrees.numerics import matrices
-from vantrees.study.problem import RowsClient
+from vantrees.study.clients import RowsClient
 from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows
 
 SHAPES = *SCORE_SHAPES, "gaussian people", "binary people"

@@ -41,6 +41,7 @@ from .privacy.accountant import mu_for as mu_for
 from .simulation.results import Simulation as Simulation
 from .simulation.results import save_scenario as save_scenario
 from .simulation.results import simulate as simulate
+from .study.clients import Client as Client
 from .study.losses import Contrast as Contrast
 from .study.losses import LossMatrix as LossMatrix
 from .study.losses import Target as Target
@@ -48,7 +49,6 @@ from .study.priors import Ball as Ball
 from .study.priors import Box as Box
 from .study.priors import Gaussian as Gaussian
 from .study.priors import PriorInformation as PriorInformation
-from .study.problem import Client as Client
 from .study.problem import Problem as Problem
 from .symbolic.closed_forms import closed_form as closed_form
 from .symbolic.likelihoods.information import Fisher as Fisher

@@ -10,7 +10,7 @@ from scipy import optimize
 import vantrees as vt
 from tests.proofs.test_clipping import by_quadrature
 from vantrees.proofs.allowances import allowance
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.study.rules import Rules
 from vantrees.study.score_rows import SCORE_SHAPES
 
@@ -20,7 +20,7 @@ client = partial(vt.Client, fisher=1, privacy=vt.PureDP(0.8))
 
 
 def of(*clients, setting="federated"):
-    return allowance(senders(clients, 4, Rules("sharp", setting))[0], 4)
+    return allowance(Senders(clients, 4, Rules("sharp", setting))[0], 4)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from tests.tables.saved_tables import saved, table
 from vantrees.privacy import CONSTANTS
 from vantrees.proofs import checker
 from vantrees.proofs.client_bound import ClientBound
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.trace import Trace
 from vantrees.study.rules import Rules
@@ -77,7 +77,7 @@ def cases(kind):
         for privacy, (client, y) in itertools.product(guarantees(epsilon), geometries(rng)):
             shape = str(rng.choice(SCORE_SHAPES))
             one = client(n=5, count=2, scale=0.7, privacy=privacy, score_shape=shape)
-            found += [(s, y) for s in senders([one, one], 3, rules)[:1] if kind.applies(s)]
+            found += [(s, y) for s in [Senders([one, one], 3, rules)[0]] if kind.applies(s)]
     assert found, "It applies to none of these cases. Add one to `guarantees` or `geometries`."
     return found
 
@@ -155,7 +155,7 @@ def truths():
             tried = channels(data_sets, epsilon, setting, rng)
             truth = max(np.trace(information(data, channel)) for channel in tried)
             for privacy, constants in itertools.product(guarantees(epsilon), CONSTANTS):
-                (sender,) = senders([client(privacy=privacy)], 3, Rules(constants, setting))
+                (sender,) = Senders([client(privacy=privacy)], 3, Rules(constants, setting))
                 found.append((sender, seen_by(sender, y), truth))
     return found
 

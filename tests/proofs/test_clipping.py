@@ -16,7 +16,7 @@ from vantrees.numerics import balls
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs import residuals
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.study.rules import Rules
 
 DRAWS = 4000
@@ -24,7 +24,7 @@ NODES, WEIGHTS = special.roots_legendre(150)
 
 
 def enclosure(clients, y, radius, turn, metric):
-    (sender,) = senders(clients, len(y), Rules("sharp", "curator" if clients[1:] else "federated"))
+    (sender,) = Senders(clients, len(y), Rules("sharp", "curator" if clients[1:] else "federated"))
     return upper(Clipping(), sender, seen_by(sender, y), np.r_[radius, turn.flat, metric.flat])
 
 
@@ -120,7 +120,7 @@ def test_no_noisy_sum_passes_more_from_a_sample_of_the_table(shape):
             groups = [(record, k, 12) for record, k in zip(one.records, copies, strict=True) if k]
             best = max(known_channels.of_noisy_sum(groups, noise, step, 512) for step in steps)
             passed += [best] * len(set(itertools.permutations(sample)))
-        (sender,) = senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
+        (sender,) = Senders([one.client(n=n, privacy=vt.GaussianDP(mu))], 1, Rules())
         ratios.append(np.mean(passed) / channels.from_rows(sender, np.ones((1, 1)), 15))
     assert 0.5 < max(ratios) <= 1
 

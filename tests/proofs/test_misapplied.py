@@ -11,13 +11,13 @@ import vantrees as vt
 from benchmarks import channels, cut_records, known_channels
 from benchmarks.cut_records import Record, bernoulli, information, with_rows
 from vantrees.privacy.overlaps import gamma
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.study.rules import Rules
 
 
 def checked(client, rank=1, bound=channels.from_information):
     """The checker's D at Y = I."""
-    return bound(senders([client], rank, Rules())[0], np.eye(rank))
+    return bound(Senders([client], rank, Rules())[0], np.eye(rank))
 
 
 def split_bound(chances, scores, f, n, rho):

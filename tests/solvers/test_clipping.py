@@ -12,7 +12,7 @@ import vantrees as vt
 from vantrees.base import limits
 from vantrees.proofs.checker import check
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.solvers import clipping
 from vantrees.solvers.clipped_sums import Split
 from vantrees.study.rules import Rules
@@ -54,7 +54,7 @@ def without_rows(problem):
 def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, setting, order):
     rng, rules, r = np.random.default_rng(1), Rules("sharp", setting), len(target)
     problem = study(MODELS[model], target, prior={"information": 0})
-    own = senders(problem.clients, problem.dim, rules)
+    own = Senders(problem.clients, problem.dim, rules)
     terms, shape = clipping._Terms(own, r), (len(own), r, r)
     y = vt.lower_bound(problem, constants="published").certificate.witness
     turns, metrics = 0.1 * rng.standard_normal((2, *shape))

@@ -12,7 +12,8 @@ from vantrees.display.shown import figure_of
 from vantrees.numerics.matrices import Diagonal
 from vantrees.proofs.clipping import Clipping
 from vantrees.study import losses
-from vantrees.study.problem import LEAST_PEOPLE, Problem
+from vantrees.study.clients import LEAST_PEOPLE
+from vantrees.study.problem import Problem
 
 SHOWN_CLIENTS, SHOWN_TERMS, SHOWN_CHARACTERS = 25, 16, 28
 PASSED = "Fraction of the information passed"

@@ -18,8 +18,9 @@ from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Proof
 from vantrees.solvers import Solution
 from vantrees.study import losses
+from vantrees.study.clients import Client, RowsClient, place_of
 from vantrees.study.function_priors import FunctionPrior, Unseen
-from vantrees.study.problem import Client, Problem, RowsClient, place_of
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Submodel
 from vantrees.study.score_rows import SCALAR
 

@@ -12,7 +12,8 @@ from vantrees.models.model import study_of
 from vantrees.models.table_design import TableClient
 from vantrees.privacy import Score
 from vantrees.study import schema
-from vantrees.study.problem import Client, Problem
+from vantrees.study.clients import Client
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.tables.audit import TableProblem
 from vantrees.tables.source import Source

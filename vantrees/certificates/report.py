@@ -12,7 +12,8 @@ from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
 from vantrees.proofs.claims import Verification
 from vantrees.study import schema
-from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.clients import Client, place_of
+from vantrees.study.problem import Problem
 
 SHOWN = 20  # clients, or entries of a list
 CHECKED = {

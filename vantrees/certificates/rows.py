@@ -2,9 +2,10 @@
 
 from vantrees.base import limits
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.study import losses
-from vantrees.study.problem import Client, Problem
+from vantrees.study.clients import Client
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
 FROM_ROWS = "The sharp bound also uses each site's rows, as they are weighted in floating point."
@@ -18,7 +19,7 @@ def eligible(problem: Problem, rules: Rules) -> list[Client]:
     """The clients whose rows the clipping bound covers."""
     if not (rules.is_sharp and any(client.rows_of_score for client in problem.clients)):
         return []
-    covered = filter(Clipping().applies, senders(problem.clients, problem.dim, rules))
+    covered = filter(Clipping().applies, Senders(problem.clients, problem.dim, rules))
     return [client for sender in covered for client in sender.clients]
 
 

@@ -16,8 +16,9 @@ from vantrees.models.records import Design
 from vantrees.numerics import balls, grids
 from vantrees.privacy import Score
 from vantrees.solvers.allowed import regions_of
+from vantrees.study.clients import Client
 from vantrees.study.priors import Ball, PriorInformation, eigenvalue_of_ball
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Family, Rules, Study
 from vantrees.study.schema import Document
 

@@ -22,8 +22,9 @@ from vantrees.numerics.regions import Regions
 from vantrees.privacy import Score
 from vantrees.solvers.allowed import allowed
 from vantrees.solvers.water_filling import Senders
+from vantrees.study.clients import Client
 from vantrees.study.function_priors import Sobolev
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Family, Rules, Study, Submodel
 from vantrees.study.schema import Document
 from vantrees.study.score_rows import ScoreShape

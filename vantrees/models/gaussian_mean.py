@@ -9,7 +9,8 @@ from vantrees.models import common
 from vantrees.models.laws import Shift
 from vantrees.models.model import Model, check_fourth_moment
 from vantrees.privacy import Score
-from vantrees.study.problem import Client, Problem, parameter_names
+from vantrees.study.clients import Client
+from vantrees.study.problem import Problem, parameter_names
 from vantrees.study.schema import Document
 
 

@@ -10,8 +10,9 @@ from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.model import Reader
+from vantrees.study.clients import Client
 from vantrees.study.priors import Ball, Box, Prior, PriorInformation
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem
 from vantrees.study.schema import Document
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods import density as densities

@@ -17,9 +17,10 @@ from vantrees.models.records import Design
 from vantrees.numerics.matrices import Factor, reciprocal
 from vantrees.privacy import Score
 from vantrees.study import losses
+from vantrees.study.clients import Client
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.priors import Ball, Box, Gaussian
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.study.schema import Document
 

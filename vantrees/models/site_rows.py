@@ -12,7 +12,8 @@ from vantrees.models import logistic
 from vantrees.models.table_design import LARGEST_KEPT_DESIGN, Rows, TableClient
 from vantrees.numerics.matrices import Matrix
 from vantrees.privacy import Score
-from vantrees.study.problem import Problem, RowsClient, place_of
+from vantrees.study.clients import RowsClient, place_of
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.study.score_rows import ScoreRows, ScoreShape
 from vantrees.tables import factors

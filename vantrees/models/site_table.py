@@ -16,7 +16,7 @@ from vantrees.models.laws import Normal
 from vantrees.models.model import Model
 from vantrees.models.site_rows import SiteClient, SiteRows
 from vantrees.numerics import balls, threads
-from vantrees.study.problem import Client
+from vantrees.study.clients import Client
 from vantrees.study.schema import Document
 from vantrees.tables import factors
 from vantrees.tables.audit import TableProblem

@@ -1,13 +1,17 @@
 """Positive semidefinite matrices, kept in the form in which they were given."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+
+Indices = NDArray[np.intp]
 
 ASYMMETRY = 1e-6
 # Negative eigenvalues, as shares of the largest: below NOISE they are left to the checker,
@@ -50,16 +54,35 @@ class Dense:
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """values' values, which is never formed: that would square the condition number."""
+    """Z'Z, which is never formed: that would square the condition number.
 
-    values: Array
+    `rows` is Z. With `places` it has only those of Z's `width` columns, and the others are zero.
+    If Z was computed, the true T has |Ty| <= |Zy| + sum_j misfit_j |y_j|, over the same columns.
+    """
+
+    rows: Array
+    places: Indices | None = None
+    width: int = 0
+    misfit: Array | None = None
 
     @property
     def dim(self) -> int:
-        return int(self.values.shape[1])
+        return self.rows.shape[1] if self.places is None else self.width
+
+    @property
+    def values(self) -> Array:
+        """Z, with all its columns."""
+        return self.rows if self.places is None else self._spread(self.rows.T).T
 
     def times(self, other: Array) -> Array:
-        return self.values.T @ (self.values @ other)
+        if self.places is None:
+            return self.rows.T @ (self.rows @ other)
+        return self._spread(self.rows.T @ (self.rows @ other[self.places]))
+
+    def _spread(self, entries: Array) -> Array:
+        whole = np.zeros((self.width, *entries.shape[1:]))
+        whole[self.places] = entries
+        return whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +139,9 @@ def factor(key: str, value: Any) -> Factor:
         raise InputError(
             f"{key} has a column whose entries are all below {least:g}. Write 0, or change units."
         )
-    return Factor(rows)
+    used = np.flatnonzero(sizes)
+    is_sparse = 0 < 4 * len(used) < len(sizes)
+    return Factor(rows[:, used], used, len(sizes)) if is_sparse else Factor(rows)
 
 
 def _within_range(key: str, diagonal: Array) -> Array:
@@ -180,6 +205,13 @@ def upper_factor(rows: Array) -> Array:
 
 def are_same(one: Matrix, other: Matrix) -> bool:
     return one is other or (type(one) is type(other) and np.array_equal(one.values, other.values))
+
+
+def rank_at_most(matrix: Matrix) -> float:
+    if matrix.dim is None:
+        return math.inf
+    values = matrix.rows if isinstance(matrix, Factor) else matrix.values
+    return int(np.count_nonzero(values) if values.ndim == 1 else values.any(axis=1).sum())
 
 
 def whitening(matrix: Array) -> Array:

@@ -18,9 +18,10 @@ from vantrees.privacy import Constants
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.claims import Strength
 from vantrees.solvers import Method
+from vantrees.study.clients import Client
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.losses import Target
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.tables.audit import TableProblem
 

@@ -12,7 +12,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
 from vantrees.certificates.rows import RESIZED
 from vantrees.privacy import Guarantee, Public
-from vantrees.study.problem import site_names
+from vantrees.study.clients import site_names
 from vantrees.study.rules import Study
 
 Quantity = Literal["rho", "epsilon", "mu", "budget", "n", "count"]

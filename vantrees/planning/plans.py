@@ -18,7 +18,7 @@ from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.privacy import Constants
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
-from vantrees.study.problem import site_names
+from vantrees.study.clients import site_names
 from vantrees.study.rules import Study
 
 REMEDIES: tuple[Quantity, ...] = ("budget", "n", "count")

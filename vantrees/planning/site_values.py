@@ -20,7 +20,8 @@ from vantrees.privacy import Constants, Kappa
 from vantrees.proofs.checker import Choices, Proof, check
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
-from vantrees.study.problem import Problem, site_names
+from vantrees.study.clients import site_names
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study
 
 # By default every site of a small study is solved afresh, and only the first few of a large one.

@@ -5,18 +5,17 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
 from flint import arb
 
 from vantrees.numerics import balls
-from vantrees.numerics.matrices import Matrix, are_same
+from vantrees.numerics.matrices import are_same, rank_at_most
 from vantrees.privacy import Guarantee
 from vantrees.privacy.budgets import budget
 from vantrees.privacy.overlaps import gamma
 from vantrees.privacy.symmetric import kappa_odd
 from vantrees.proofs import residuals
 from vantrees.proofs.senders import Sender
-from vantrees.study.problem import Client
+from vantrees.study.clients import Client
 from vantrees.study.score_rows import GAUSSIAN, SCALAR, ScoreShape
 
 OF_A_DRAW: dict[ScoreShape, ScoreShape] = {
@@ -46,19 +45,11 @@ def allowance(sender: Sender, terms: int) -> Allowance:
     clients, rules = sender.clients, sender.rules
     if not rules.is_sharp:
         return Allowance(1.0, sender.budget, math.inf)
-    is_pooled = rules.setting == "curator"
-    records = tuple(r for c in clients for r in _records(c, c.count if is_pooled else 1))
+    records = tuple(r for client, copies in sender.alike for r in _records(client, copies))
     is_one_law = all(r.shape == "gaussian" for r in records) and _are_alike(clients)
     rank = max(min(terms, rank_at_most(clients[0].fisher)), 1) if is_one_law else None
     cap, trace, odds = _of_records(records, rank)
     return Allowance(cap, min(trace, sender.budget), odds)
-
-
-def rank_at_most(matrix: Matrix) -> float:
-    if matrix.dim is None:
-        return math.inf
-    values = matrix.values
-    return int(np.count_nonzero(values) if values.ndim == 1 else values.any(axis=1).sum())
 
 
 def _records(client: Client, copies: int) -> Iterator[_Records]:

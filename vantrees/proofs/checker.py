@@ -20,7 +20,7 @@ from vantrees.numerics import balls
 from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import senders
+from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.witnesses import Seen, enclosed
 from vantrees.study.problem import Problem
@@ -73,7 +73,7 @@ def check(
     passed, available = [], []
     with balls.precision():
         y = enclosed(problem, witness, portable)
-        everyone = senders(problem.clients, problem.dim, rules)
+        everyone = Senders(problem.clients, problem.dim, rules)
         for place, sender in enumerate(everyone):
             on_client(place)
             seen, terms = Seen(y, sender.clients), []

@@ -18,7 +18,7 @@ from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.senders import Sender
 from vantrees.proofs.spectra import spectrum_of
 from vantrees.proofs.witnesses import MatrixWitness, Seen
-from vantrees.study.problem import Client
+from vantrees.study.clients import Client
 
 FEWEST = 5  # with fewer records, clipping gains too little to pay for its search
 ROUNDOFF = 2.0**-52
@@ -44,12 +44,12 @@ class Clipping(ClientBound):
     name = "clipping"
 
     def applies(self, sender: Sender) -> bool:
-        clients = sender.clients
+        clients = [client for client, _ in sender.alike]
         return (
             sender.rules.is_sharp
             and all(c.rows_of_score and c.privacy.unit == "record" for c in clients)
             and all(0 < gamma(c.privacy) < math.inf for c in clients)
-            and (len(clients) > 1 or clients[0].n >= FEWEST)
+            and (len(sender.clients) > 1 or clients[0].n >= FEWEST)
         )
 
     def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:

@@ -9,7 +9,8 @@ from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Dense, Diagonal, Factor, Inverse, Matrix, reciprocal
 from vantrees.study import schema
-from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.clients import Client, place_of
+from vantrees.study.problem import Problem
 
 CLOSE = 1e-8
 

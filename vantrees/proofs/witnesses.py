@@ -14,8 +14,9 @@ from vantrees.base.errors import InputError
 from vantrees.numerics import balls, matrices, singular
 from vantrees.numerics.matrices import Dense, Diagonal, Factor, Inverse, Matrix
 from vantrees.proofs.spectra import Spectrum, spectrum_of
+from vantrees.study.clients import Client
 from vantrees.study.losses import Weights
-from vantrees.study.problem import Client, Problem
+from vantrees.study.problem import Problem
 
 
 class Seen:

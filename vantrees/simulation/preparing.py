@@ -21,7 +21,8 @@ from vantrees.protocols.levels import Levels, levels
 from vantrees.protocols.outline import LEAST_LEVEL, Entry
 from vantrees.simulation.scenario import Scenario, check_size, check_trial
 from vantrees.study import losses
-from vantrees.study.problem import Problem, place_of, site_names
+from vantrees.study.clients import place_of, site_names
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study, problem_of
 
 # Noise on a sum clipped to a squared radius of c per direction passes about n mu^2 / (4 c) of them.

@@ -17,7 +17,8 @@ from vantrees.solvers import closed_form, descent, isotropic, newton, one_client
 from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Proposal, Solver, Stop
-from vantrees.solvers.reduction import Unidentified, reduce
+from vantrees.solvers.reduction import reduce
+from vantrees.solvers.whitened import Unidentified
 from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules

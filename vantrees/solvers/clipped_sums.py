@@ -16,7 +16,7 @@ from vantrees.base.checks import Array
 from vantrees.numerics import threads
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.senders import Sender
-from vantrees.study.problem import Client
+from vantrees.study.clients import Client
 from vantrees.study.score_rows import ScoreRows
 
 SHORTEST, FARTHEST = 1e-100, 100.0  # a length, and a threshold that no residual passes

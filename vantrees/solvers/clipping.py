@@ -13,10 +13,11 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.numerics import matrices, threads
+from vantrees.numerics.matrices import Indices
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import Sender, senders
+from vantrees.proofs.senders import Sender, Senders
 from vantrees.solvers.clipped_sums import Split, Sums, batches
 from vantrees.solvers.protocol import Stop
 from vantrees.solvers.quasi_newton import minimum
@@ -24,7 +25,6 @@ from vantrees.solvers.spectral import Spectral
 from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
-from vantrees.study.score_rows import Indices
 
 # The largest eigenvalue has kinks, so the Schatten norms of these orders stand in for it in turn.
 ORDERS = (60.0, 1000.0)
@@ -129,8 +129,8 @@ def _bounds(sums: Sums, order: float) -> tuple[Array, Sums]:
 
 def solve(problem: Problem, rules: Rules, start: Array, stop: Stop) -> Clipped | None:
     """None if the rows gain nothing over the start."""
-    everyone, terms = senders(problem.clients, problem.dim, rules), start.shape[-1]
-    places = np.flatnonzero([Clipping().applies(sender) for sender in everyone])
+    everyone, terms = Senders(problem.clients, problem.dim, rules), start.shape[-1]
+    places = np.flatnonzero(everyone.each(Clipping().applies))
     is_small = 0 < len(places) * terms**2 <= limits.SPLIT_NUMBERS
     if start.ndim == 1 or not is_small or stop.seconds_left <= 0:
         return None

@@ -13,7 +13,7 @@ from vantrees.numerics import matrices
 from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.checker import KINDS
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import Sender, senders
+from vantrees.proofs.senders import Sender, Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
 from vantrees.solvers.quasi_newton import minimum
@@ -26,13 +26,13 @@ SOLVED = TopK, AddedNoise, Clipping
 def applies(problem: Problem, rules: Rules) -> bool:
     others = (kind for kind in KINDS if not isinstance(kind, SOLVED))
     return any(
-        any(map(kind.applies, senders(problem.clients, problem.dim, rules))) for kind in others
+        Senders(problem.clients, problem.dim, rules).each(kind.applies).any() for kind in others
     )
 
 
 def solve(problem: Problem, rules: Rules, start: Array, loss: Array, stop: Stop) -> Proposal:
     """`upper` is an estimate here: the value, plus what seems left to gain."""
-    everyone = senders(problem.clients, problem.dim, rules)
+    everyone = Senders(problem.clients, problem.dim, rules)
 
     def denominator(y: Array) -> tuple[float, Array]:
         gradient = 2 * problem.prior_information.times(y)

@@ -1,46 +1,29 @@
 """From a problem to a well-scaled program.
 
 Clients that privacy does not constrain join the prior. A client that can pass on at most the share
-c of any direction has information c J, and a region in which a share reaches 1. Units change so
-that K = I at the even allocation.
+c of any direction has information c J, and a region in which a share reaches 1.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
-from math import lcm
 
 import numpy as np
 
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.numerics import singular, threads
-from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix, reciprocal, upper_factor
+from vantrees.numerics import singular
+from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix
 from vantrees.numerics.regions import Regions
 from vantrees.solvers import own_parameters
 from vantrees.solvers.allowed import allowed
-from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.factors import Stack, factorise, triangle
-from vantrees.solvers.matrix_blocks import MatrixBlock
-from vantrees.solvers.program import Block, Program, normalised
+from vantrees.solvers.program import Program
+from vantrees.solvers.whitened import Unidentified, diagonal_program, matrix_program
 from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
-# Below these, a singular value and the loss's part along its direction count as zero.
-NO_INFORMATION = 1e-12
-NO_OVERLAP = 1e-8
-
 Factoriser = Callable[[Sequence[Matrix], int], list[Stack]]
-
-
-@dataclass(frozen=True, eq=False)
-class Unidentified:
-    """A direction that the loss counts and nothing informs, and the witness that shows it."""
-
-    direction: Array
-    witness: Array
 
 
 def reduce(
@@ -78,7 +61,7 @@ def reduce(
     information, regions = [information[place] for place in active], regions[active]
     weights = (np.append(1, weights) * largest)[active]
     if diagonal:
-        return _diagonal_program(problem, information, weights, regions)
+        return diagonal_program(problem, information, weights, regions)
     columns = losses.columns(loss, problem.dim)
     stacks = factors(information, problem.dim)
     for places, rows in stacks:
@@ -87,7 +70,7 @@ def reduce(
         arrow = own_parameters.program(columns, prior.diagonal(problem.dim), stacks, regions)
         if arrow is not None:
             return arrow
-    return _matrix_program(columns, stacks, regions)
+    return matrix_program(columns, stacks, regions)
 
 
 def _resolved(matrix: Matrix) -> Matrix:
@@ -117,110 +100,3 @@ def _pooled(information: list[Matrix], weights: Array, dim: int, diagonal: bool)
         return Diagonal(sum(terms, np.zeros(dim)))
     stacks = factorise(information, dim)
     return Factor(triangle((rows * np.sqrt(weights[at, None, None]) for at, rows in stacks), dim))
-
-
-def _diagonal_program(
-    problem: Problem, information: list[Matrix], weights: Array, regions: Regions
-) -> Program | Unidentified:
-    loss = problem.loss_weights
-    is_row = isinstance(loss, Factor)
-    roots = loss.values[0] if is_row else np.sqrt(np.broadcast_to(loss.values, problem.dim))
-    counted = np.flatnonzero(roots)
-    values = np.array([np.broadcast_to(m.values, problem.dim)[counted] for m in information])
-    values *= weights[:, None]
-    even = regions.even(np.count_nonzero(values, axis=1))
-    whole = even == 1
-    total = even @ values
-
-    def spread(entries: Array) -> Array:
-        witness = np.zeros(problem.dim)
-        witness[counted] = entries
-        return witness[:, None] if is_row else witness
-
-    if not total.all():
-        witness = spread(np.arange(len(total)) == total.argmin())
-        return Unidentified(witness.ravel(), witness)
-    values /= total
-    units = np.sqrt(total)
-    limited = np.flatnonzero(~whole)
-    blocks: list[Block] = [
-        DiagonalBlock(values[at], regions[at], even[at, None] * (values[at] > 0), at)
-        for part in threads.batches(len(limited), len(counted))
-        for at in [limited[part]]
-    ]
-    whitened, scale = normalised(roots[counted] / units)
-    return Program(
-        whole @ values,
-        whitened,
-        blocks,
-        scale,
-        lambda y: spread(y / units),
-        lambda y: y.ravel()[counted] * units,
-    )
-
-
-def _matrix_program(
-    columns: Array, stacks: list[Stack], regions: Regions
-) -> Program | Unidentified:
-    dim = len(columns)
-    parts = [
-        (rows[part], regions[places[part]], places[part])
-        for places, rows in stacks
-        for part in threads.batches(len(rows), rows[0].size)
-    ]
-    basis = _informed_basis([rows for rows, _, _ in parts], columns)
-    if isinstance(basis, Unidentified):
-        return basis
-    even = (rows * np.sqrt(own.even(rows.shape[1]))[:, None, None] for rows, own, _ in parts)
-    root = triangle(even, dim)
-    basis = basis @ np.linalg.inv(upper_factor(root @ basis))
-    fixed = np.zeros((basis.shape[1],) * 2)
-    blocks: list[Block] = []
-    for rows, own, places in parts:
-        clients, rank, _ = rows.shape
-        rows = (rows.reshape(-1, dim) @ basis).reshape(clients, rank, -1)
-        limited = own.even(rank) < 1
-        whole = rows[~limited].reshape(-1, len(fixed))
-        fixed += whole.T @ whole
-        if limited.any():
-            shares = np.repeat(own[limited].even(rank)[:, None], rank, axis=1)
-            blocks.append(MatrixBlock(rows[limited], own[limited], shares, places[limited]))
-    whitened, scale = normalised(basis.T @ columns)
-    return Program(
-        fixed, whitened, blocks, scale, lambda y: basis @ y, lambda y: (root @ basis).T @ (root @ y)
-    )
-
-
-def _informed_basis(parts: list[Array], columns: Array) -> Array | Unidentified:
-    """A basis for the directions that anyone informs, provided that the loss stays within them."""
-    dim = len(columns)
-    if any(rows.shape[1] == dim for rows in parts):
-        return np.eye(dim)
-    units = np.sqrt(sum((np.einsum("lij,lij->j", rows, rows) for rows in parts), np.zeros(dim)))
-    if (unseen := (units == 0) & columns.any(axis=1)).any():
-        return _unidentified(np.eye(dim)[unseen.argmax()], columns)
-    # Every client counts alike here: weak information is not the same as none.
-    scaled = (rows * reciprocal(units) for rows in parts)
-    alike = (rows * reciprocal(np.abs(rows).max(axis=(1, 2), keepdims=True)) for rows in scaled)
-    _, sizes, directions = np.linalg.svd(triangle(alike, dim))
-    informed = sizes > NO_INFORMATION * sizes[0]
-    loss = columns * reciprocal(units)[:, None]
-    outside = directions[~informed] @ (loss * reciprocal(np.abs(loss).max(axis=0)))
-    if (np.abs(outside) > NO_OVERLAP).any():
-        direction = directions[~informed].T @ outside[:, np.abs(outside).max(axis=0).argmax()]
-        direction[np.abs(direction) < NO_INFORMATION * np.abs(direction).max()] = 0
-        return _unidentified(direction * reciprocal(units), columns)
-    basis: Array = reciprocal(units)[:, None] * directions[informed].T
-    return basis
-
-
-def _unidentified(direction: Array, columns: Array) -> Unidentified:
-    """Small whole numbers are preferred, for the checker can show that they are exactly null."""
-    direction = direction / direction[np.abs(direction).argmax()]
-    fractions = [Fraction(entry).limit_denominator(10**4) for entry in direction.tolist()]
-    multiple = lcm(*(fraction.denominator for fraction in fractions))
-    if multiple < 2**40 and np.allclose(list(map(float, fractions)), direction, 1e-9, 0):
-        direction = np.array([float(fraction * multiple) for fraction in fractions])
-    witness = np.zeros(columns.shape)
-    witness[:, np.abs(direction @ columns).argmax()] = direction
-    return Unidentified(direction, witness)

@@ -6,12 +6,11 @@ from copy import copy
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.numerics.matrices import reciprocal
+from vantrees.numerics.matrices import Indices, reciprocal
 from vantrees.numerics.regions import Regions
 from vantrees.proofs.allowances import allowance
 from vantrees.proofs.senders import Sender
 from vantrees.solvers.factors import Stack, factorise, triangle
-from vantrees.study.score_rows import Indices
 
 
 class Spectral:

@@ -100,7 +100,7 @@ def columns(weights: Weights, dim: int) -> Array:
             matrix = np.zeros((dim, len(counted)))
             matrix[counted, range(len(counted))] = np.sqrt(diagonal[counted])
             return matrix
-        case Factor(rows):
+        case Factor(values=rows):
             return rows.T
         case Dense(values):
             return values @ matrices.whitening(values)

@@ -2,123 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
-from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Diagonal, Factor, Matrix
-from vantrees.privacy import ApproxDP, Guarantee, Score
+from vantrees.study.clients import Client, place_of
 from vantrees.study.function_priors import Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Weights
 from vantrees.study.priors import Box, Gaussian, Prior, PriorInformation
-from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows, ScoreShape
-
-LEAST_PEOPLE = 11  # a site with fewer is small
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Client:
-    """`count` identical clients, each with `n` independent observations under `privacy`.
-
-    One observation has information `scale` times `fisher`: a number (times the identity), a
-    diagonal or a symmetric matrix. Or give its `factor`, rows Z such that fisher = Z'Z. It must be
-    at least the true information throughout the prior's range. `name` is for reports and errors.
-    Clients that name the same `site` are parts of it, which planning treats as one.
-    `score_shape` says what else is known of an observation's score, which can raise a sharp floor:
-    "gaussian" if all are Gaussian with one law, "gaussian-noise" if each is Gaussian given its
-    covariates, "scalar-noise" if each is a fixed vector times one random number, and
-    "gaussian-scalar" if that number is Gaussian.
-    To change it with `dataclasses.replace`, pass both `fisher` and `factor`, one of them None.
-    """
-
-    n: int
-    privacy: Guarantee
-    fisher: Any = None
-    factor: InitVar[Any] = None
-    scale: float = 1.0
-    count: int = 1
-    name: str | None = None
-    site: str | None = None
-    score_shape: ScoreShape = "any"
-    # Whether nothing that is computed from its information may be shown.
-    _is_small = False
-
-    def __post_init__(self, factor: Any) -> None:
-        given = self.name
-        for key in "name", "site":
-            if vars(self)[key] is not None:
-                vars(self)[key] = checks.label(key, vars(self)[key])
-        with nullcontext() if given is None else inside(f"client {checks.shown(given)}"):
-            self._check(factor)
-
-    def _check(self, factor: Any) -> None:
-        if (self.fisher is None) == (factor is None):
-            raise InputError("give the information of one observation as either fisher or factor.")
-        if not isinstance(self.privacy, Guarantee):
-            raise InputError(
-                "privacy must be a guarantee, such as ZCDP(0.01) or Public(); "
-                f"found {checks.shown(self.privacy)}."
-            )
-        if factor is not None:
-            vars(self).update(fisher=matrices.factor("factor", factor))
-        elif not isinstance(self.fisher, Factor):
-            vars(self).update(fisher=matrices.semidefinite("fisher", self.fisher))
-        vars(self).update(
-            n=checks.whole("n", self.n),
-            count=checks.whole("count", self.count),
-            scale=checks.number("scale", self.scale, 1 / limits.NUMBER),
-            score_shape=checks.choice("score_shape", self.score_shape, SCORE_SHAPES),
-        )
-
-    @property
-    def rows_of_score(self) -> ScoreRows | None:
-        """The design behind `fisher`, if that is known."""
-        return None
-
-    @property
-    def _drawn(self) -> int:
-        """Its records beyond whole copies of a table's people, taken as drawn from them."""
-        return 0
-
-    def with_score(self, score: Score) -> "Client":
-        """The client with what a model knows of the score's tails, if its guarantee lacks that."""
-        if isinstance(self.privacy, ApproxDP) and self.privacy.lacks_score:
-            return replace(self, privacy=replace(self.privacy, score=score))
-        return self
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RowsClient(Client):
-    """A client that keeps the rows behind its information. With another `fisher` it has none."""
-
-    _score_rows: ScoreRows | None = field(default=None, repr=False)
-    _table_size: int | None = field(default=None, repr=False)  # in people, if no rows are kept
-
-    @property
-    def rows_of_score(self) -> ScoreRows | None:
-        # With delta > 0 draws have no published budget, which for so few is worth more than rows.
-        rows, is_approximate = self._score_rows, self.privacy.is_approximate
-        is_few = rows and is_approximate and self._drawn and self.n < 4 * len(rows.places)
-        return rows if rows and rows.fisher is self.fisher and not is_few else None
-
-    @property
-    def _drawn(self) -> int:
-        people = len(self._score_rows.sizes) if self._score_rows else self._table_size
-        return self.n % people if people else 0
-
-
-def site_names(clients: Sequence[Client]) -> list[str]:
-    return [c.site or c.name or place_of(place, None) for place, c in enumerate(clients)]
-
-
-def place_of(index: int, name: object) -> str:
-    """How messages refer to a client."""
-    return f"client {index + 1}" + ("" if name is None else f" ({checks.shown(name)})")
+from vantrees.study.roster import Roster
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,8 +78,12 @@ class Problem:
     @property
     def is_diagonal(self) -> bool:
         """Whether all information is diagonal. The loss may be anything."""
-        information = [self.prior_information, *(client.fisher for client in self.clients)]
-        return all(isinstance(matrix, Diagonal) for matrix in information)
+        are_diagonal = (isinstance(client.fisher, Diagonal) for client in self.clients)
+        return isinstance(self.prior_information, Diagonal) and all(are_diagonal)
+
+    @property
+    def _roster(self) -> Roster:
+        return Roster.of(self.clients)
 
     def warnings(self) -> Sequence[str]:
         """What the problem's source gives cause to doubt. It joins the notes on a bound."""
@@ -220,8 +120,8 @@ def parameter_names(given: Any, sizes: Iterable[tuple[str, int | None]] = ()) ->
     return tuple(names or (f"theta[{index}]" for index in range(dim)))
 
 
-def _clients(given: object) -> tuple[Client, ...]:
-    clients = tuple(checks.listed("clients", given))
+def _clients(given: object) -> Roster:
+    clients = given if isinstance(given, Roster) else Roster(checks.listed("clients", given))
     checks.whole("the number of entries in clients", len(clients), most=limits.CLIENTS)
     for client in clients:
         if not isinstance(client, Client):

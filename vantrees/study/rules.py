@@ -8,7 +8,8 @@ from typing import Literal
 
 from vantrees.privacy import Constants
 from vantrees.privacy.budgets import budget
-from vantrees.study.problem import Client, Problem
+from vantrees.study.clients import Client
+from vantrees.study.problem import Problem
 
 Setting = Literal["federated", "curator", "no-privacy", "no-data"]
 

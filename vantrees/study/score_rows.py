@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
-from vantrees.numerics.matrices import Matrix
+from vantrees.numerics.matrices import Indices, Matrix
 
 ScoreShape = Literal["any", "gaussian-noise", "gaussian", "scalar-noise", "gaussian-scalar"]
 SCORE_SHAPES: tuple[ScoreShape, ...] = get_args(ScoreShape)
 GAUSSIAN: tuple[ScoreShape, ...] = "gaussian", "gaussian-noise", "gaussian-scalar"
 SCALAR: tuple[ScoreShape, ...] = "scalar-noise", "gaussian-scalar"
-Indices = NDArray[np.intp]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -23,7 +22,8 @@ class ScoreRows:
 
     The residuals are independent, with variance at most 1, and Gaussian if `is_gaussian`. The
     columns of `values` belong to the parameters at `places`. `people` has each row's person,
-    counted from 0 without gaps, or is None if each row is one.
+    counted from 0 without gaps, or is None if each row is one. Rows that were weighted in floats
+    have each column within the share `rounding` of its length of the true one.
     """
 
     values: Array
@@ -31,6 +31,7 @@ class ScoreRows:
     people: Indices | None
     is_gaussian: bool
     fisher: Matrix
+    rounding: float = 0.0
 
     @cached_property
     def sizes(self) -> NDArray[Any]:

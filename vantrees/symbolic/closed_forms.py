@@ -13,7 +13,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.display.json import json_keys
 from vantrees.numerics import matrices
 from vantrees.privacy import CONSTANTS, Constants
-from vantrees.study.problem import place_of
+from vantrees.study.clients import place_of
 from vantrees.study.score_rows import SCORE_SHAPES, ScoreShape
 from vantrees.symbolic import formula, printing, shares
 from vantrees.symbolic.formula.operations import checked

@@ -10,7 +10,7 @@ from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import choosing, spelt
-from vantrees.study.problem import LEAST_PEOPLE
+from vantrees.study.clients import LEAST_PEOPLE
 from vantrees.tables import disclosure, header
 from vantrees.tables.audit import SiteAudit, TableAudit
 from vantrees.tables.cells import Indices, Labels

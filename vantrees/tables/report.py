@@ -6,8 +6,9 @@ from typing import Any
 from vantrees.base.checks import some
 from vantrees.display.json import json_keys, json_of
 from vantrees.display.report import Section, Table
+from vantrees.study.clients import LEAST_PEOPLE
 from vantrees.study.losses import Contrast, Target
-from vantrees.study.problem import LEAST_PEOPLE, Problem
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.tables.audit import TableAudit, TableProblem
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from vantrees.study.clients import Client
 from vantrees.study.losses import Loss
 from vantrees.study.priors import Prior
-from vantrees.study.problem import Client
 
 # Programs that save a number differ in its last digits, so only single precision's 24 bits count.
 # The checker sees all of them.

@@ -9,7 +9,7 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
-from vantrees.study.problem import LEAST_PEOPLE
+from vantrees.study.clients import LEAST_PEOPLE
 from vantrees.tables import bookkeeping, factors, header
 from vantrees.tables.cells import Labels, is_number, tidy
 from vantrees.tables.codes import UnclearCode

@@ -7,8 +7,8 @@ import numpy as np
 from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.numerics.matrices import Factor, Matrix, reciprocal
-from vantrees.study.score_rows import Indices, ScoreRows
+from vantrees.numerics.matrices import Factor, Indices, Matrix, reciprocal
+from vantrees.study.score_rows import ScoreRows
 
 REQUIRED = ("values", "places", "gaussian")
 

@@ -8,10 +8,11 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import is_flag, setting, spelt
 from vantrees.numerics import matrices
+from vantrees.study.clients import Client, RowsClient, place_of
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
 from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
-from vantrees.study.problem import Client, Problem, RowsClient, place_of
+from vantrees.study.problem import Problem
 from vantrees.study.schema import design_rows, guarantees
 
 FORMAT = 2

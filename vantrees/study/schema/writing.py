@@ -7,10 +7,11 @@ import numpy as np
 from vantrees.base import checks
 from vantrees.numerics.matrices import Factor
 from vantrees.privacy import Guarantee, Public, Renyi, Score
+from vantrees.study.clients import Client
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Target
 from vantrees.study.priors import Ball, Box, Gaussian
-from vantrees.study.problem import Client, Problem, parameter_names
+from vantrees.study.problem import Problem, parameter_names
 from vantrees.study.schema import design_rows
 
 

@@ -17,9 +17,10 @@ from vantrees.base.rounding import rounded_up
 from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Diagonal, Factor
 from vantrees.privacy import Public
+from vantrees.study.clients import Client, place_of
 from vantrees.study.losses import Loss
 from vantrees.study.priors import Prior
-from vantrees.study.problem import Client, Problem, place_of
+from vantrees.study.problem import Problem
 from vantrees.symbolic.likelihoods import means, rules
 from vantrees.symbolic.likelihoods.lines import Features
 from vantrees.symbolic.likelihoods.regions import INTERIOR, centre_of, is_local, region_of

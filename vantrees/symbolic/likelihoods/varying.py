@@ -7,7 +7,8 @@ import sympy
 
 from vantrees.base import limits
 from vantrees.base.checks import Array
-from vantrees.study.problem import Client, Problem
+from vantrees.study.clients import Client
+from vantrees.study.problem import Problem
 from vantrees.symbolic.likelihoods import gauges, quadrature
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.evaluation import evaluate

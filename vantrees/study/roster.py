@@ -1,0 +1,57 @@
+"""A problem's clients as arrays. Each is gathered once, however many bounds the problem gets."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vantrees.base.checks import Array
+from vantrees.numerics.matrices import Indices
+from vantrees.study.clients import Client
+
+
+class Profiles(NamedTuple):
+    """The place of the first client with each profile, and `which` of them each client has."""
+
+    firsts: Indices
+    which: Indices
+
+
+class Roster(tuple[Client, ...]):
+    """Clients with one profile differ only in their names and their information."""
+
+    @classmethod
+    def of(cls, clients: Iterable[Client]) -> "Roster":
+        return clients if isinstance(clients, Roster) else cls(clients)
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        seen: dict[Hashable, int] = {}
+        which = np.array([seen.setdefault(client._profile, len(seen)) for client in self])
+        return Profiles(np.unique(which, return_index=True)[1], which)
+
+    @cached_property
+    def unlike(self) -> list[Client]:
+        """One client of each profile."""
+        return [self[place] for place in self.profiles.firsts.tolist()]
+
+    def each(self, function: Callable[[Client], Any]) -> NDArray[Any]:
+        """For every client, a function that depends on its profile alone."""
+        return np.array([function(client) for client in self.unlike])[self.profiles.which]
+
+    @cached_property
+    def copies(self) -> list[int]:
+        """How many clients have each profile, by their counts."""
+        entries = np.bincount(self.profiles.which).tolist()
+        return [client.count * k for client, k in zip(self.unlike, entries, strict=True)]
+
+    @cached_property
+    def sizes(self) -> Array:
+        """count n, to the nearest float."""
+        return self.each(lambda client: float(client.count * client.n))
+
+    @cached_property
+    def scales(self) -> Array:
+        return np.array([client.scale for client in self])
