@@ -23,7 +23,7 @@ if hasattr(os, "register_at_fork"):  # a fork lacks the thread whose turn it was
 @contextmanager
 def precision() -> Iterator[None]:
     """Around all work on balls. Arb's precision belongs to the process, so threads take turns."""
-    with _turn, ctx.workprec(BITS):
+    with _turn, ctx.workprec(BITS), np.errstate(all="ignore"):
         yield
 
 
