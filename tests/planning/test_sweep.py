@@ -20,7 +20,7 @@ from tests.oracles import client, passed_under_pure_dp
 from vantrees.bounds.results import Series
 from vantrees.planning.axes import SweepAxis
 from vantrees.planning.sweeps import sweep
-from vantrees.solvers import newton
+from vantrees.solvers.proximal import Proximal
 from vantrees.study.rules import Rules
 
 RHO = {"rho": "1e-4:1e-2:9"}
@@ -129,8 +129,8 @@ def test_a_warm_start_reaches_the_same_bound(seed):
 
 @pytest.mark.parametrize("problem", [family("dense", 8, 8), diagonal(30, 8)])
 def test_warm_starts_halve_the_projections(problem, monkeypatch):
-    calls, at = [], newton._Search.at
-    monkeypatch.setattr(newton._Search, "at", lambda *words: calls.append(1) or at(*words))
+    calls, at = [], Proximal.at
+    monkeypatch.setattr(Proximal, "at", lambda *words: calls.append(1) or at(*words))
     counts = []
     for solve in vt.lower_bound, Series(Rules()).lower_bound:
         calls.clear()

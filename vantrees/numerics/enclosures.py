@@ -92,7 +92,7 @@ class Balls(ABC):
         return self.arranged(lambda x: x[index])
 
     @property
-    def mT(self) -> Self:  # noqa: N802
+    def mT(self) -> Self:
         return self.arranged(lambda x: x.mT)
 
     def reshape(self, *shape: int) -> Self:

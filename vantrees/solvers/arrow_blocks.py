@@ -9,6 +9,7 @@ which change every share by a factor. The shift and the level keep B+ in its reg
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class ArrowBlock(MatrixBlock):
 
 class _Move:
     def __init__(self, start: ArrowBlock, witness: Array, steps: Array) -> None:
-        self.witness, self.steps = witness, steps
+        self.steps = steps
         kept = np.clip(start.shares, LEAST_SHARE, 1 - LEAST_SHARE)
         self.before = np.log(kept / (1 - kept))
         eigenvalues, self.vectors = start.pushed(self.before, witness, steps)
@@ -78,10 +79,13 @@ class _Move:
         pairs = shares[:, None] * (ups[:, None] - np.log(kept)[:, :, None])
         pairs += (1 - shares[:, None]) * (downs[:, None] - np.log1p(-kept)[:, :, None])
         self.distance = 2 * float((pairs * self.vectors**2).sum(axis=(1, 2)) @ (1 / steps))
+        self.penalty, self.seen = self.distance, self.block.times(witness)
 
+    @cached_property
     def change(self) -> Array:
-        """(logit B+ - logit B) V."""
-        change: Array = self.vectors * (self.logits[:, None, :] - self.before[:, :, None])
+        """V'(logit B+ - logit B) V / s."""
+        moved = self.vectors * (self.logits[:, None, :] - self.before[:, :, None])
+        change: Array = self.vectors.mT @ moved / self.steps[:, None, None]
         return change
 
     def derivative(self, steps: Array) -> MatrixDerivative:

@@ -62,6 +62,7 @@ class _Move:
         self.information = self.block.information()
         squares = (shares - start.shares) ** 2 * regions.prices(start.shares)
         self.distance = float(np.vecdot(squares, 1 / (1 - regions.bends * shares)) @ (1 / steps))
+        self.penalty = self.distance
 
     def derivative(self, steps: Array) -> "_Derivative":
         return _Derivative(self, steps)

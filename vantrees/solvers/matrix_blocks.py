@@ -19,6 +19,7 @@ class MatrixBlock:
     """Clients of one rank. `rows` holds each L', turned so that B = diag(shares).
 
     Only a resumed block keeps track of those `turns`, and of the `points` that project to them.
+    The next move starts from mirror B + `lead`.
     """
 
     rows: Array  # clients x rank x dim
@@ -27,6 +28,7 @@ class MatrixBlock:
     places: Places = field(default_factory=lambda: np.arange(0))
     turns: tuple[Array, ...] = ()
     points: Array | None = None
+    lead: Array | None = None
 
     @cached_property
     def turn(self) -> Array:
@@ -52,7 +54,7 @@ class MatrixBlock:
         return self.regions.best(np.linalg.eigvalsh(gram))[0]
 
     def move(self, witness: Array, steps: Array) -> Move:
-        return _Move(self, witness, steps)
+        return MatrixMove(self, witness, steps)
 
     def pushed(self, diagonal: Array, witness: Array, steps: Array) -> tuple[Array, Array]:
         """The eigenvalues and eigenvectors of each diag(diagonal) + s M."""
@@ -60,12 +62,15 @@ class MatrixBlock:
         target = seen @ seen.mT
         target *= steps[:, None, None]
         diagonals(target)[...] += diagonal
+        if self.lead is not None:
+            target += self.lead
         return np.linalg.eigh(target)
 
     def turned(self, vectors: Array, shares: Array, points: Array) -> Self:
         """The same clients, with B = V diag(shares) V'."""
         turns = (vectors.mT, self.turn) if self.turns else ()
-        return replace(self, rows=vectors.mT @ self.rows, shares=shares, turns=turns, points=points)
+        rows = vectors.mT @ self.rows
+        return replace(self, rows=rows, shares=shares, turns=turns, points=points, lead=None)
 
     def resumed(self, states: Sequence[Allotment | None]) -> "MatrixBlock":
         clients, rank = self.shares.shape
@@ -92,42 +97,42 @@ class MatrixBlock:
         return rows.T @ matrices.reshape(len(rows), -1)
 
 
-class _Move:
+class MatrixMove:
     def __init__(self, start: MatrixBlock, witness: Array, steps: Array) -> None:
-        regions, self.witness, self.steps = start.regions, witness, steps
-        self.before = projection.mirror(regions, start.shares)
-        self.points, self.vectors = start.pushed(self.before, witness, steps)
+        regions, self.steps = start.regions, steps
+        before = projection.mirror(regions, start.shares)
+        self.points, vectors = start.pushed(before, witness, steps)
         self.filling = projection.project(regions, self.points)
         shares = self.filling.shares
-        self.block = start.turned(self.vectors, shares, self.points)
+        self.block = start.turned(vectors, shares, self.points)
         self.information = self.block.information()
-        # (B+ - B) V = V diag(b+) - diag(b) V, in which nothing large cancels.
-        moved = self.vectors * (shares[:, None, :] - start.shares[:, :, None])
-        moved *= moved
-        squares = (regions.prices(start.shares)[:, None, :] @ moved)[:, 0]
-        self.distance = float(np.vecdot(squares, 1 / (1 - regions.bends * shares)) @ (1 / steps))
+        self.seen = self.block.times(witness)
+        self.change = self.seen @ self.seen.mT
+        diagonal = diagonals(self.change)
+        diagonal -= (self.points - projection.mirror(regions, shares)) / steps[:, None]
+        self.penalty = projection.penalty(regions, shares, diagonal, steps)
+        weights = (1 - regions.bends * shares) ** 1.5
+        self.distance = float(
+            np.vecdot(np.vecdot(self.change**2, weights[:, None]), weights) @ steps
+        )
 
-    def change(self) -> Array:
-        """(mirror B+ - mirror B) V."""
-        after = projection.mirror(self.block.regions, self.block.shares)
-        change: Array = self.vectors * (after[:, None, :] - self.before[:, :, None])
-        return change
-
-    def derivative(self, steps: Array) -> "MatrixDerivative":
+    def derivative(self, steps: Array, is_single: bool = False) -> "MatrixDerivative":
         regions, stretch = self.block.regions, steps / self.steps
         response = projection.response(regions, self.filling, self.points, stretch)
-        return MatrixDerivative(self, steps, response, 1e-9)
+        return MatrixDerivative(self, steps, response, 1e-9, is_single)
 
 
-class _MatrixMove(Protocol):
-    witness: Array
-    steps: Array
-    vectors: Array
-
+class _Moved(Protocol):
     @property
     def block(self) -> MatrixBlock: ...
 
-    def change(self) -> Array: ...
+    @property
+    def seen(self) -> Array:
+        """L'Y."""
+
+    @property
+    def change(self) -> Array:
+        """(mirror B+ - mirror B) / s, in the eigenbasis of B+."""
 
 
 class MatrixDerivative:
@@ -136,30 +141,51 @@ class MatrixDerivative:
 
     stiffness: Array | float = 0.0
 
-    def __init__(self, move: _MatrixMove, steps: Array, response: Response, tie: float) -> None:
-        self.move, self.response, shares = move, response, move.block.shares
-        points, free, _ = response
+    def __init__(
+        self, move: _Moved, steps: Array, response: Response, tie: float, is_single: bool = False
+    ) -> None:
+        self.move, self.response, self.block, self.seen = move, response, move.block, move.seen
+        shares, (points, free, _) = move.block.shares, response
         run = points[:, :, None] - points[:, None, :]
         rise = shares[:, :, None] - shares[:, None, :]
         tied = np.minimum(free[:, :, None], free[:, None, :])
         are_apart = np.abs(run) > tie * (1 + 1e-3 * np.abs(points[:, :, None]))
         self.slopes = np.divide(rise, run, out=tied, where=are_apart)
         self.slopes *= steps[:, None, None]
-        self.seen = move.block.times(move.witness)
+        if is_single:
+            arrays = self.block.rows, self.seen, self.slopes
+            rows, self.seen, self.slopes = (each.astype(np.float32) for each in arrays)
+            self.block = replace(self.block, rows=rows)
 
     def __call__(self, direction: Array) -> Array:
-        half = self.move.block.times(direction) @ self.seen.mT
-        return self._response(half + half.mT)
+        return self.block.gathered(self._shift(self._push(direction)) @ self.seen)
 
     def drift(self) -> Array:
-        move = self.move
-        return self._response(move.vectors.mT @ move.change() / move.steps[:, None, None])
+        push = self.move.change.astype(self.seen.dtype)
+        return self.block.gathered(self._shift(push) @ self.seen)
 
-    def _response(self, push: Array) -> Array:
-        """The change in (L B+ L') Y when M changes by `push`."""
+    def ahead(self, direction: Array) -> MatrixBlock:
+        """The clients, led on by the drift and by the response to `direction`."""
+        block, push = self.move.block, self._push(direction)
+        push += self.move.change
+        lead = self._shift(push)
+        if not block.regions.are_flat:  # times the divided differences of the mirror
+            roots = 1 / (1 - block.regions.bends * block.shares)
+            products = roots[:, :, None] * roots[:, None, :] ** 2 / 2
+            lead = lead * (products + products.mT)
+        return replace(block, lead=lead)
+
+    def _push(self, direction: Array) -> Array:
+        """The change in M."""
+        half = self.block.times(direction.astype(self.seen.dtype, copy=False)) @ self.seen.mT
+        push: Array = half + half.mT
+        return push
+
+    def _shift(self, push: Array) -> Array:
+        """The change in B+, written over that in M."""
         push *= self.slopes
         self.response.balance(diagonals(push))
-        return self.move.block.gathered(push @ self.seen)
+        return push
 
 
 def diagonals(matrices: Array) -> Array:

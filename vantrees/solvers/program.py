@@ -61,7 +61,11 @@ class Move(Protocol):
 
     @property
     def distance(self) -> float:
-        """The sum of |B+ - B|^2 / s, or of what stands for that square in the block's geometry."""
+        """The sum of |B+ - B|^2 / s, or about what stands for it in the block's geometry."""
+
+    @property
+    def penalty(self) -> float:
+        """That exactly, but for a term which does not depend on the witness."""
 
     def derivative(self, steps: Array) -> Derivative:
         """At B+, for steps s that may differ from those of the move."""

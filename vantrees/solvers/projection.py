@@ -26,6 +26,15 @@ def pace(regions: Regions, rank: int) -> Array:
     return np.asarray(rank * even * regions.prices(even))[:, 0]
 
 
+def penalty(regions: Regions, shares: Array, change: Array, steps: Array) -> float:
+    """Twice the distance from B to B+ over s, but for a term that depends on B alone.
+
+    `change` is the diagonal of (mirror B+ - mirror B) / s.
+    """
+    odds = regions.odds(shares)
+    return float(2 * np.vdot(change, shares) - np.vecdot(odds, odds) @ (1 / steps))
+
+
 def project(regions: Regions, points: Array) -> Filling:
     """The b with mirror(b) = points - shift - pressure prices(b), as far as 0 and 1 allow."""
     return regions.filled(_nearest, points, points.max(axis=1, keepdims=True))
