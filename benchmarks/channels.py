@@ -24,31 +24,34 @@ from benchmarks.known_channels import (
 )
 from benchmarks.measure import verdict
 from vantrees.numerics import balls, matrices
+from vantrees.numerics.float_balls import FloatBalls
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
-from vantrees.proofs.witnesses import Seen, enclosed
+from vantrees.proofs.witnesses import enclosed
 from vantrees.study.rules import Rules
 
 ROUNDING = 1e-7  # of the information, and of the linear programs' constraints
 
 
-def seen_by(sender, y):
+def seen_by(sender, y, arithmetic=FloatBalls):
     problem = vt.Problem(sender.clients, vt.Box(1), parameters=len(y))
-    return Seen(enclosed(problem, y, False), sender.clients)
+    everyone = Senders(problem.clients, len(y), sender.rules)
+    return Seen(enclosed(problem, y, arithmetic), everyone, np.arange(1))
 
 
-def upper(kind, sender, seen, choices=None):
+def upper(kind, seen, choices=None):
     """The checker's D."""
     with balls.precision():
-        own = kind.choose(sender, seen) if choices is None else list(map(float, choices))
-        return balls.up(kind.enclosure(sender, seen, own))
+        own = kind.choose(seen, np.arange(1)) if choices is None else {0: list(map(float, choices))}
+        return kind.enclosure(seen, own).up().item()
 
 
 def from_information(sender, y):
-    return min(upper(kind, sender, seen_by(sender, y)) for kind in (TopK(), AddedNoise()))
+    return min(upper(kind, seen_by(sender, y)) for kind in (TopK(), AddedNoise()))
 
 
 def from_rows(sender, y, steps=60):
@@ -60,9 +63,7 @@ def from_rows(sender, y, steps=60):
     def value(x):
         rest = np.r_[eye * special.expit(x[1]), eye]
         rest[: len(x) - 2] += x[2:]
-        return min(
-            upper(Clipping(), sender, seen, [typical * math.exp(min(x[0], 30)), *rest]), 1e300
-        )
+        return min(upper(Clipping(), seen, [typical * math.exp(min(x[0], 30)), *rest]), 1e300)
 
     x = np.log([n * own / (1 + n * own) / 2, own])
     for size, stride in (2, 0.7), (2 + 2 * terms**2, 0.1):

@@ -3,12 +3,11 @@
 from collections import Counter
 
 import pytest
-from flint import arb
 
 import vantrees as vt
 from benchmarks import fuzz, fuzz_inputs
 from vantrees.base import storage
-from vantrees.proofs import witnesses
+from vantrees.proofs.seen import Seen
 from vantrees.symbolic.formula import operations
 
 FIRST = 22  # case 21 is a likelihood, which takes as long as all the others together
@@ -43,8 +42,8 @@ def test_a_number_that_is_let_through_is_noticed(monkeypatch):
 
 def test_a_checker_that_proves_too_much_is_noticed(monkeypatch):
     outcomes("certificate", 20)  # their certificates are kept, so make them honestly
-    weight = witnesses._weight
-    monkeypatch.setattr(witnesses, "_weight", lambda client: weight(client) * arb(0.99))
+    weights = Seen._weights
+    monkeypatch.setattr(Seen, "_weights", lambda *given: weights(*given) * 0.99)
     with pytest.raises(AssertionError, match="a false claim"):
         outcomes("certificate", 20)
 

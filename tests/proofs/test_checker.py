@@ -16,8 +16,11 @@ from benchmarks.families import awkward
 from tests.oracles import client, exact, positive_root
 from vantrees.base.rounding import root_down, rounded_down
 from vantrees.numerics import balls
-from vantrees.proofs.checker import check
-from vantrees.proofs.spectra import spectrum_of
+from vantrees.numerics.arb_balls import ArbBalls
+from vantrees.numerics.float_balls import FloatBalls
+from vantrees.numerics.matrices import Dense
+from vantrees.proofs.checker import WIDEST, check
+from vantrees.proofs.spectra import Spectra
 from vantrees.study import losses
 from vantrees.study.rules import Rules
 
@@ -46,7 +49,13 @@ def test_never_above_the_exact_value_of_any_witness(seed):
     best = vt.lower_bound(problem).certificate.witness
     for witness in best, np.random.default_rng(seed).standard_normal(shape):
         with mpmath.workdps(100):
-            assert check(problem, witness, Rules()).value <= exact_dual(problem, witness)
+            # A singular loss is semidefinite, and so defined, only to within its rounding.
+            truth = exact_dual(problem, witness) * (
+                1 + 1e-15 * isinstance(problem.loss_weights, Dense)
+            )
+        quick, exact = (check(problem, witness, Rules(), widest=w).value for w in (WIDEST, 0))
+        assert max(quick, exact) <= truth
+        assert quick == pytest.approx(exact, rel=4 * WIDEST, abs=0)
 
 
 @given(st.integers(1, 10**30), st.integers(1, 10**30))
@@ -81,11 +90,13 @@ def test_an_ill_conditioned_loss_matrix_costs_no_accuracy():
 
 
 @pytest.mark.parametrize("shrink_vectors", [True, False])
-def test_a_poor_proposal_cannot_shrink_a_spectrum(monkeypatch, shrink_vectors):
+@pytest.mark.parametrize("arithmetic", [FloatBalls, ArbBalls])
+def test_a_poor_proposal_cannot_shrink_a_spectrum(monkeypatch, shrink_vectors, arithmetic):
     # Either FF' misses M, or it is right while the eigenvalues are a quarter of the truth.
-    proposal = np.array([0.25, 1]), np.eye(2) * (1 if shrink_vectors else 2)
+    proposal = np.array([[0.25, 1]]), np.eye(2)[None] * (1 if shrink_vectors else 2)
     monkeypatch.setattr(np.linalg, "eigh", lambda _: proposal)
-    assert balls.up(spectrum_of(balls.enclose(np.diag([1.0, 4.0]))).top(1)) >= 4
+    with balls.precision():
+        assert Spectra.of_grams(arithmetic.of([np.diag([1.0, 4.0])])).top(np.ones(1)).up() >= 4
 
 
 def test_a_slightly_indefinite_loss_is_not_certified(tmp_path):

@@ -14,6 +14,7 @@ from benchmarks.channels import seen_by, upper
 from benchmarks.cut_records import SHAPES, Record, added, information, site, with_rows
 from tests.oracles import assert_tight, wishart
 from tests.tables.saved_tables import saved, table
+from vantrees.numerics import balls
 from vantrees.privacy import CONSTANTS
 from vantrees.proofs import checker
 from vantrees.proofs.client_bound import ClientBound
@@ -35,18 +36,21 @@ class Split(ClientBound):
         return is_plain and sender.rules.setting == "federated"
 
     def noise(self, sender):
-        return sender.clients[0].n * (arb(sender.clients[0].privacy.epsilon) / 2).sinh() ** 2
+        with balls.precision():
+            client = sender.clients[0]
+            return balls.up(client.n * (arb(client.privacy.epsilon) / 2).sinh() ** 2)
 
-    def choose(self, sender, seen):
-        return [1 / (1 + float(self.noise(sender)))]
+    def choose(self, seen, rows):
+        best = 1 / (1 + seen.each(self.noise))
+        return {row: [best[row]] for row in rows.tolist()}
 
     def value(self, sender, y):
-        passed = (1 - self.choose(sender, None)[0]) * sender.times(y)
+        passed = (1 - 1 / (1 + self.noise(sender))) * sender.times(y)
         return float(np.vdot(y, passed)), 2 * passed
 
-    def enclosure(self, sender, seen, choices):
-        t = arb(choices[0] if choices else 0)
-        return ((1 - t) ** 2 + self.noise(sender) * t**2) * seen.top(math.inf)
+    def enclosure(self, seen, choices):
+        t = seen.balls.of([(choices.get(row) or [0])[0] for row in range(len(seen))])
+        return ((t - 1).square() + t.square() * seen.each(self.noise)) * seen.top(math.inf)
 
 
 KINDS = [*checker.KINDS, Trace(), Split()]
@@ -93,7 +97,7 @@ def test_the_enclosure_is_the_value_and_both_are_quadratic(kind):
     for sender, y in cases(kind):
         guide = kind.value(sender, y)
         choices = None if guide else plausible(y.shape[-1], rng)
-        once, thrice = (upper(kind, sender, seen_by(sender, c * y), choices) for c in (1, -3))
+        once, thrice = (upper(kind, seen_by(sender, c * y), choices) for c in (1, -3))
         assert math.inf > thrice == pytest.approx(9 * once, rel=1e-6, abs=1e-12)
         if guide:
             values = guide[0], kind.value(sender, -3 * y)[0]
@@ -175,7 +179,7 @@ def test_no_channel_passes_more_whatever_the_choices(kind):
         if kind.applies(sender):
             others = untrusted(seen.witness.y.shape[1], rng) if sender.rules.is_sharp else ()
             for choices in None, (), *others:
-                bound = upper(kind, sender, seen, choices)
+                bound = upper(kind, seen, choices)
                 assert truth <= bound * (1 + 1e-9) + 1e-20, (sender, choices)
                 if bound and sender.rules.setting != "no-privacy":
                     nearest = max(nearest, truth / bound)

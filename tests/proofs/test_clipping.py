@@ -13,6 +13,7 @@ from benchmarks import channels, cut_records, known_channels
 from benchmarks.channels import seen_by, upper
 from benchmarks.cut_records import with_rows
 from vantrees.numerics import balls
+from vantrees.numerics.float_balls import FloatBalls
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs import residuals
 from vantrees.proofs.clipping import Clipping
@@ -25,7 +26,7 @@ NODES, WEIGHTS = special.roots_legendre(150)
 
 def enclosure(clients, y, radius, turn, metric):
     (sender,) = Senders(clients, len(y), Rules("sharp", "curator" if clients[1:] else "federated"))
-    return upper(Clipping(), sender, seen_by(sender, y), np.r_[radius, turn.flat, metric.flat])
+    return upper(Clipping(), seen_by(sender, y), np.r_[radius, turn.flat, metric.flat])
 
 
 def drawn(rng, client, y, radius, turn, metric):
@@ -154,6 +155,11 @@ def test_scores_that_floats_cancel_still_count(offset):
         assert exact**2 * (1 - 1e-12) <= enclosure([client], y, 0, one, one) < math.inf
 
 
+def moments(of_law, *given):
+    with balls.precision():
+        return np.array([moment.near() for moment in of_law(FloatBalls, *given)])
+
+
 def by_quadrature(dim, t):
     """E (R - t)_+, E (R - t)_+^2, E min(R, t)^2 and E R min(R, t)."""
     x = np.r_[t * (NODES + 1) / 2, t + 10 * (NODES + 1)]
@@ -164,7 +170,7 @@ def by_quadrature(dim, t):
 @pytest.mark.parametrize("dim", [1, 2, 3, 20])
 def test_the_moments_of_a_residual_are_those_of_quadrature(dim):
     thresholds = np.array([2.0**-60, 1e-5, 0.3, 1, 2.7, 5, math.sqrt(dim) + 10])
-    found = np.array(residuals.of_gaussian(dim, thresholds)).T
+    found = moments(residuals.of_gaussian, dim, thresholds).T
     for t, own in zip(thresholds, found, strict=True):
         with balls.precision():
             exact = list(map(float, residuals.of_chi(dim, t)))
@@ -180,8 +186,9 @@ def test_any_threshold_gives_a_split_of_the_residual(dim):
     """R is the sum of its two parts, so E R^2 = 2 E R min(R, t) - E min(R, t)^2 + E (R - t)_+^2."""
     thresholds = np.array([-1e300, -1, 0, 5e-324, 0.4, 3, 1e300])
     for size, found in (
-        (dim, residuals.of_gaussian(dim, thresholds)),
-        (1, residuals.of_any(thresholds)),
+        (dim, moments(residuals.of_gaussian, dim, thresholds)),
+        (1, moments(residuals.of_any, thresholds)),
     ):
-        assert (np.array(found) >= 0).all()
-        assert 2 * found.cross - found.kept + found.variance + found.mean**2 == pytest.approx(size)
+        mean, variance, kept, cross = found
+        assert (found >= 0).all()
+        assert 2 * cross - kept + variance + mean**2 == pytest.approx(size)

@@ -101,6 +101,7 @@ def _attempt(
         rules,
         solution.choices,
         kinds=[Trace()] if request.scalar else KINDS,
+        widest=request.tol / 20,
         portable=True,
         on_client=lambda done: say(f"Proving: client {done + 1} of {len(problem.clients)}"),
     )

@@ -42,13 +42,17 @@ class Certificate(Claim):
 
 
 def verify(
-    certificate: Certificate | storage.FilePath, study: Study | Source | None = None
+    certificate: Certificate | storage.FilePath,
+    study: Study | Source | None = None,
+    *,
+    exact: bool = False,
 ) -> Verification:
     """Recheck a proof in ball arithmetic, with no solver.
 
     `certificate` is a `Certificate`, or the path of a saved one. The budgets, the prior's
     information and that of a table's sites are recomputed. With a `study`, or whatever `load`
     takes, the proof must be about that study, whose own numbers and caveats then count.
+    With `exact`, the check is slower and runs in Arb alone, so that it assumes nothing of the BLAS.
 
     Returns a result that is true only if the claim holds. It has `verified`, `claimed`,
     `lower_bound` (the claim if it holds, and otherwise what the witness does prove), `strength`,
@@ -60,17 +64,19 @@ def verify(
         raise InputError(
             f"verify takes a path or a bound's .certificate; found {checks.shown(certificate)}."
         )
+    exact = checks.flag("exact", exact)
     if isinstance(certificate, Certificate):
-        return _judged(certificate, _loaded(study), "certificate")
+        return _judged(certificate, _loaded(study), "certificate", exact)
     file, study = stored.Stored.read(certificate), _loaded(study)
     try:
-        return _judged(file.opened(study), study, "table" if file.has_table else "certificate")
+        origin: Origin = "table" if file.has_table else "certificate"
+        return _judged(file.opened(study), study, origin, exact)
     except OtherTableError as error:
         return mismatch(file.claim, file.constants, "study" if study else "table", error.reason)
 
 
-def _judged(claim: Claim, study: Study | None, origin: Origin) -> Verification:
-    verdict = judge(claim, study, origin)
+def _judged(claim: Claim, study: Study | None, origin: Origin, exact: bool) -> Verification:
+    verdict = judge(claim, study, origin, exact)
     more = rows.assumptions(verdict.problem, Rules(verdict.constants)) if verdict.problem else []
     return replace(verdict, assumptions=(*verdict.assumptions, *more))
 

@@ -15,6 +15,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.model import Reader
 from vantrees.numerics import balls, matrices, singular
+from vantrees.numerics.arb_balls import ArbBalls
 from vantrees.numerics.matrices import Dense, Diagonal, Factor, Matrix
 from vantrees.study.losses import LossMatrix
 from vantrees.study.priors import Ball
@@ -160,7 +161,8 @@ def _projected(information: Matrix, basis: arb_mat) -> arb_mat:
         half = balls.enclose(information.values) * basis
         return half.transpose() * half
     if isinstance(information, Dense):
-        return basis.transpose() * singular.raised_times(information, basis, portable=True)
+        raised = singular.raised_times(information.values[None], ArbBalls.of_matrix(basis), True)
+        return basis.transpose() * raised[0].matrix()
     return basis.transpose() * balls.diagonal_times(information.values, basis)
 
 

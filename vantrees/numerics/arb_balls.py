@@ -27,7 +27,8 @@ class ArbBalls(Balls):
         return cls(entries.reshape(matrix.nrows(), matrix.ncols()))
 
     def matrix(self) -> arb_mat:
-        return arb_mat(*self.shape, self.entries.ravel().tolist())
+        rows, columns = self.shape
+        return arb_mat(rows, columns, self.entries.ravel().tolist())
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,7 +71,7 @@ class ArbBalls(Balls):
         return (self * other).sum()
 
     def inverse(self) -> Self:
-        return type(self)(_each(lambda x: 1 / x if x > 0 else arb(math.nan), self.entries))
+        return type(self)(_each(_inverse, self.entries))
 
     def sqrt(self) -> Self:
         return type(self)(_each(_root, self.entries))
@@ -87,6 +88,10 @@ class ArbBalls(Balls):
 
 def _each(function: OnArrays, *arrays: Any) -> Any:
     return np.frompyfunc(function, len(arrays), 1)(*arrays)
+
+
+def _inverse(ball: arb) -> arb:
+    return 1 / ball if ball > 0 and ball.is_finite() else arb(math.nan)
 
 
 def _root(ball: arb) -> arb:

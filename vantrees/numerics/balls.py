@@ -70,29 +70,10 @@ def diagonal_times(diagonal: Array, matrix: arb_mat) -> arb_mat:
     return arb_mat([[entry * weight for entry in row] for weight, row in rows])
 
 
-def inner(left: arb_mat, right: arb_mat) -> arb:
-    """<A, B> = Tr(A'B)."""
-    size = left.nrows() * left.ncols()
-    return (arb_mat(1, size, left.entries()) * arb_mat(size, 1, right.entries()))[0, 0]
-
-
 def norm(matrix: arb_mat) -> arb:
     """An upper bound on the Frobenius norm."""
     row = arb_mat(1, matrix.nrows() * matrix.ncols(), matrix.entries())
     return (row * row.transpose())[0, 0].abs_upper().sqrt()
-
-
-def excess_up(values: Array, level: float) -> Array:
-    """Entrywise floats at or above (values - level)_+. Zeros stay exact."""
-    return np.where(values > level, np.nextafter(values - level, np.inf), 0.0)
-
-
-def sum_up(values: Array) -> arb:
-    """An upper bound on the sum of non-negative floats."""
-    with np.errstate(over="ignore"):
-        if not float(values.sum()) < sys.float_info.max / 2:
-            return arb(math.inf)
-    return arb(math.nextafter(math.fsum(values.tolist()), math.inf) * bool(values.any()))
 
 
 def nearest(ball: arb) -> float:

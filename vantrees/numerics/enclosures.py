@@ -76,6 +76,12 @@ class Balls(ABC):
     @abstractmethod
     def clip(self, low: ArrayLike, high: ArrayLike = np.inf) -> Self: ...
 
+    @classmethod
+    def whole(cls, numbers: ArrayLike) -> Self:
+        """Whole numbers of any size, or the floats nearest to them."""
+        floats = np.asarray(numbers, float)
+        return cls.of(floats, np.spacing(floats) * (floats >= 2**53))
+
     def enclosed(self, other: Self | ArrayLike) -> Self:
         return other if isinstance(other, type(self)) else self.of(other)  # type: ignore[arg-type]
 
@@ -92,7 +98,7 @@ class Balls(ABC):
         return self.arranged(lambda x: x[index])
 
     @property
-    def mT(self) -> Self:  # noqa: N802
+    def mT(self) -> Self:
         return self.arranged(lambda x: x.mT)
 
     def reshape(self, *shape: int) -> Self:

@@ -1,20 +1,19 @@
 """The sharp bound from a sender's Fisher information alone."""
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from flint import arb
 
 from vantrees.base.checks import Array
-from vantrees.numerics import balls
+from vantrees.numerics import threads
+from vantrees.numerics.enclosures import Balls
+from vantrees.numerics.matrices import Indices
 from vantrees.numerics.regions import Regions
 from vantrees.proofs.allowances import Allowance, allowance
-from vantrees.proofs.client_bound import ClientBound
+from vantrees.proofs.client_bound import Chosen, ClientBound
+from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Sender
-from vantrees.proofs.spectra import Spectrum
-from vantrees.proofs.witnesses import Seen
 
 
 class AddedNoise(ClientBound):
@@ -40,36 +39,38 @@ class AddedNoise(ClientBound):
         most, found = regions.best(values[None, ::-1])
         return largest * float(most[0]), gradient(largest * found.shares[0, ::-1])
 
-    def choose(self, sender: Sender, seen: Seen) -> Sequence[float]:
-        own = allowance(sender, _rank(seen.witness.y))
-        if _is_whole(own, seen.rank) or not _regions(own)[1].bends.any():
-            return ()
-        return _multipliers(seen.spectrum()[0], own)
+    def choose(self, seen: Seen, rows: Indices) -> Chosen:
+        regions = Regions.scaled(*seen.allowances)[1]
+        rows = rows[((regions.bends[:, 0] > 0) & (regions.even(seen.rank) < 1))[rows]]
+        chosen: dict[int, list[float]] = {}
+        for part in threads.batches(len(rows), seen.witness.terms) if len(rows) else ():
+            values = _values(seen, rows[part]).near()
+            values = np.nan_to_num(values / values[:, :1], posinf=0)
+            repeats = seen.spectra.counts.astype(np.intp)
+            found = regions[rows[part]].best(values.repeat(repeats, axis=1)[:, ::-1])[1]
+            pairs = zip(rows[part].tolist(), np.c_[found.shift, found.level].tolist(), strict=True)
+            chosen |= {row: pair for row, pair in pairs if pair[1]}
+        return chosen
 
-    def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
-        own = allowance(sender, _rank(seen.witness.y))
-        largest, total = _flattened(own)
-        if not largest:
-            return arb(0)
-        flat = largest * seen.top(math.inf if _is_whole(own, seen.rank) else total)
-        if len(choices) != 2 or own.odds == math.inf:
+    def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
+        caps, traces, odds = seen.allowances
+        largest: Array = (seen.balls.of(odds) / (seen.balls.of(odds) + 1)).up()
+        largest = np.minimum(np.minimum(caps, traces), largest)
+        traces = np.minimum(np.minimum(traces, odds), seen.witness.terms)
+        flat: Balls = seen.top((seen.balls.of(traces) / largest).up()) * largest
+        rows = [row for row, pair in choices.items() if len(pair) == 2 and odds[row] < math.inf]
+        if not rows:
             return flat
-        spectrum, weight = seen.spectrum()
-        bent = weight * _lagrangian(spectrum, own, *(max(choice, 0.0) for choice in choices))
-        return balls.least(flat, bent)
+        shifts, levels = np.maximum([choices[row] for row in rows], 0).T
+        limits = largest[rows], traces[rows], odds[rows]
+        values = _values(seen, np.array(rows))
+        bent = _lagrangian(values, seen.spectra.counts, *limits, shifts, levels)
+        unknown = seen.balls.of(np.full(len(seen), math.inf))
+        return flat.least(seen.widened(unknown.replaced(rows, bent) * seen.weights, largest))
 
 
 def _rank(y: Array) -> int:
     return y.shape[1] if y.ndim == 2 else int(np.count_nonzero(y))
-
-
-@lru_cache(maxsize=4096)
-def _flattened(own: Allowance) -> tuple[float, float]:
-    """The largest b, and the largest sum of b over that, both rounded up."""
-    largest = min(own.cap, own.trace)
-    if own.odds < math.inf:
-        largest = min(largest, balls.up(own.odds / (1 + arb(own.odds))))
-    return largest, balls.up(arb(min(own.trace, own.odds)) / largest)
 
 
 @lru_cache(maxsize=4096)
@@ -78,36 +79,25 @@ def _regions(own: Allowance) -> tuple[float, Regions]:
     return float(largest[0]), regions
 
 
-@lru_cache(maxsize=4096)
-def _is_whole(own: Allowance, rank: int) -> bool:
-    """Whether every direction can have the largest b."""
-    return bool(_regions(own)[1].even(rank)[0] == 1)
+def _values(seen: Seen, rows: Indices) -> Balls:
+    """Senders whose information is a multiple of the identity share one spectrum."""
+    values = seen.spectra.values
+    return values[rows % len(values)]
 
 
-# Clients whose information is a multiple of the identity share one spectrum.
-@lru_cache(maxsize=16)
-def _multipliers(spectrum: Spectrum, own: Allowance) -> Sequence[float]:
-    values = spectrum.descending
-    if not (len(values) and values[0] < math.inf):
-        return ()
-    found = _regions(own)[1].best(values[None, ::-1] / values[0])[1]
-    if not found.level.any():
-        return ()
-    return found.shift.item(), found.level.item()
-
-
-@lru_cache(maxsize=16)
-def _lagrangian(spectrum: Spectrum, own: Allowance, shift: float, level: float) -> arb:
-    """Every step is monotone, so each float is rounded up."""
-    (values, counts), (largest, _) = spectrum.runs, _flattened(own)
-    unit = float(values[:1].sum())
-    with np.errstate(all="ignore"):
-        shift, level = np.float64(shift) * unit, np.float64(level) * math.sqrt(unit)
-        ceiling = (level / (1 - largest)) ** 2 if largest < 1 else math.inf
-        x = balls.excess_up(values, shift)
-        roots = np.nextafter(np.sqrt(np.minimum(x, ceiling)), math.inf)
-        inside = balls.excess_up(roots, level)
-        bound = balls.sum_up(balls.product_up(counts, balls.product_up(inside, inside)))
-        bound += largest * balls.sum_up(balls.product_up(counts, balls.excess_up(x, ceiling)))
-    bound += arb(level) ** 2 * own.odds + (arb(shift) * own.trace if shift else 0)
-    return bound + spectrum.error * min(own.trace, own.odds, len(spectrum.values))
+def _lagrangian(
+    values: Balls,
+    counts: Array,
+    largest: Array,
+    traces: Array,
+    odds: Array,
+    shifts: Array,
+    levels: Array,
+) -> Balls:
+    units = np.maximum(values.near()[:, 0], 0)
+    shifts, levels = shifts * units, levels * np.sqrt(units)
+    ceilings = np.fmin((levels / (1 - largest)) ** 2, 2 * units)[:, None]
+    x = (values - shifts[:, None]).clip(0)
+    inside = (x.clip(0, ceilings).sqrt() - levels[:, None]).clip(0)
+    each: Balls = inside.square() + (x - ceilings).clip(0) * largest[:, None]
+    return each.dot(counts) + values.of(levels).square() * odds + values.of(shifts) * traces

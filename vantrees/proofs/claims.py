@@ -59,8 +59,8 @@ class Verification(Shown):
         return f"Verification(verified={self.verified}, lower_bound={self.lower_bound!r})"
 
 
-def judge(claim: Claim, study: Study | None, origin: Origin) -> Verification:
-    """With a `study`, the check runs on that study's own numbers."""
+def judge(claim: Claim, study: Study | None, origin: Origin, exact: bool) -> Verification:
+    """With a `study`, the check runs on that study's own numbers. With `exact`, only in Arb."""
     claim = well_formed(*vars(claim).values())
     problem, claimed, rules = claim.problem, claim.lower_bound, Rules(claim.constants)
     choices = claim._choices
@@ -70,7 +70,11 @@ def judge(claim: Claim, study: Study | None, origin: Origin) -> Verification:
             return mismatch(claimed, rules.constants, origin, difference)
         choices = choices and _moved(choices, places(claim.problem, problem))
     with inside("witness"):
-        proved = check(problem, claim.witness, rules, choices).value
+        proof = None if exact else check(problem, claim.witness, rules, choices)
+        # Arb decides a claim that floats leave open.
+        if not proof or 0 < claimed - proof.value <= 3 * proof.width * proof.value:
+            proof = check(problem, claim.witness, rules, choices, widest=0)
+    proved = proof.value
     return Verification(
         claimed <= proved,
         min(proved, claimed),

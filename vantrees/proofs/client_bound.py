@@ -1,13 +1,16 @@
 """What a bound on one client must give. Each kind is a file, listed in `checker.KINDS`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-
-from flint import arb
+from collections.abc import Mapping, Sequence
 
 from vantrees.base.checks import Array
+from vantrees.numerics.enclosures import Balls
+from vantrees.numerics.matrices import Indices
+from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Sender
-from vantrees.proofs.witnesses import Seen
+
+# By a sender's row in its batch.
+Chosen = Mapping[int, Sequence[float]]
 
 
 class ClientBound(ABC):
@@ -20,16 +23,21 @@ class ClientBound(ABC):
 
     @abstractmethod
     def applies(self, sender: Sender) -> bool:
-        """Whether the proof covers these guarantees, under `sender.rules`."""
+        """Whether the proof covers these guarantees, under `sender.rules`.
+
+        It is asked once for all senders with one profile: see `Client._profile`.
+        """
 
     def value(self, sender: Sender, y: Array) -> tuple[float, Array] | None:
         """D(Y) and its gradient, in floats. They guide the general solver, and prove nothing."""
         return None
 
-    def choose(self, sender: Sender, seen: Seen) -> Sequence[float]:
-        """Any free numbers in D, such as a threshold, that no solver gave. A proof keeps them."""
-        return ()
+    def choose(self, seen: Seen, rows: Indices) -> Chosen:
+        """Any free numbers in D, such as a threshold, for the senders in these rows of the batch,
+        which no solver gave any. A proof keeps them."""
+        return {}
 
     @abstractmethod
-    def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
-        """Its upper end is a valid D(Y) for any `choices`, of any length: they are not trusted."""
+    def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
+        """For each sender of the batch, a ball whose upper end is a valid D(Y). That must hold for
+        any `choices`, of any length, or none: they are not trusted."""

@@ -9,6 +9,7 @@ from flint import arb
 
 from vantrees.base.checks import Array
 from vantrees.numerics import balls
+from vantrees.numerics.enclosures import Balls
 
 PER_OCTAVE, LEAST = 256, 2.0**-60
 
@@ -16,10 +17,10 @@ PER_OCTAVE, LEAST = 256, 2.0**-60
 class Moments(NamedTuple):
     """The `mean` and the `variance` of (R - t)_+, E min(R, t)^2 and E R min(R, t)."""
 
-    mean: Array
-    variance: Array
-    kept: Array
-    cross: Array
+    mean: Balls
+    variance: Balls
+    kept: Balls
+    cross: Balls
 
 
 def of_chi(dim: int, t: float) -> tuple[arb, arb, arb]:
@@ -31,32 +32,38 @@ def of_chi(dim: int, t: float) -> tuple[arb, arb, arb]:
     return first - t * tail, second - 2 * t * first + 2 * x * tail, dim - second + 2 * x * tail
 
 
-def of_gaussian(dim: int, thresholds: Array) -> Moments:
+def of_gaussian(arithmetic: type[Balls], dim: int, thresholds: Array) -> Moments:
     """Each threshold is replaced by one of its two neighbours on a grid, drawn at random.
 
-    Any split is valid, and this one's moments are linear between the grid's. They are exact but for
-    a few roundings, and the variance is rounded up.
+    Any split is valid, and this one's moments are linear between the grid's.
     """
-    places = PER_OCTAVE * np.log2(np.clip(thresholds, LEAST, math.sqrt(dim) + 10))
-    below = np.floor(places).astype(np.intp)
+    places = PER_OCTAVE * np.log2(np.clip(thresholds, LEAST, math.sqrt(dim) + 10) / LEAST)
+    below = places.astype(np.intp)
     first, part = int(below.min()), places - below
-    is_used = np.bincount(below - first, minlength=1) > 0
-    table = np.zeros((4, len(is_used) + 1))
-    for step in np.flatnonzero(np.append(is_used, False) | np.append(False, is_used)).tolist():
-        table[:, step] = _on_grid(dim, first + step)
     below -= first
-    mean, square, kept, cross = ((1 - part) * row[below] + part * row[below + 1] for row in table)
-    return Moments(mean, square * (1 + 1e-14) - mean**2, kept, cross)
+    is_used = np.bincount(below.ravel()) > 0
+    table = _grid(dim)[:, first : first + len(is_used) + 1]
+    is_needed = np.append(is_used, False) | np.append(False, is_used)
+    for step in np.flatnonzero(is_needed & np.isnan(table).any(axis=0)).tolist():
+        table[:, step] = _rounded(dim, LEAST * 2 ** ((first + step) / PER_OCTAVE))
+    known = arithmetic.of(table, table * 2.0**-51)
+    rises = known[:, 1:] - known[:, :-1]
+    mean, square, *others = (known[row][below] + rises[row][below] * part for row in range(4))
+    return Moments(mean, square - mean.square(), *others)
 
 
-def of_any(thresholds: Array) -> Moments:
+def of_any(arithmetic: type[Balls], thresholds: Array) -> Moments:
     """A residual of which only the variance is known is shrunk, which comes to R = 1."""
-    kept = np.clip(thresholds, 0, 1)
-    return Moments(1 - kept, 0 * kept, kept**2, kept)
+    kept = arithmetic.of(np.clip(thresholds, 0, 1))
+    return Moments(-kept + 1, arithmetic.of(np.zeros(thresholds.shape)), kept.square(), kept)
 
 
-@lru_cache(maxsize=2**16)
-def _on_grid(dim: int, step: int) -> tuple[float, ...]:
-    with balls.precision():
-        mean, square, kept = of_chi(dim, t := 2 ** (step / PER_OCTAVE))
-        return tuple(map(balls.nearest, (mean, square, kept, kept + t * mean)))
+def _rounded(dim: int, t: float) -> list[float]:
+    mean, square, kept = of_chi(dim, t)
+    return list(map(balls.nearest, (mean, square, kept, kept + t * mean)))
+
+
+@lru_cache(maxsize=64)
+def _grid(dim: int) -> Array:
+    """Filled in as it is needed."""
+    return np.full((4, int(PER_OCTAVE * math.log2((math.sqrt(dim) + 10) / LEAST)) + 3), math.nan)

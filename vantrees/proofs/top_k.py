@@ -1,14 +1,12 @@
 """The bound of the matrix theorem (Theorem 3.5)."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from flint import arb
 
 from vantrees.base.checks import Array
-from vantrees.proofs.client_bound import ClientBound
+from vantrees.numerics.enclosures import Balls
+from vantrees.proofs.client_bound import Chosen, ClientBound
+from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Sender
-from vantrees.proofs.witnesses import Seen
 
 
 class TopK(ClientBound):
@@ -29,5 +27,5 @@ class TopK(ClientBound):
         weights = np.clip(sender.budget - np.arange(len(values)), 0, 1)
         return float(weights @ values), gradient(weights)
 
-    def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
-        return seen.top(sender.budget)
+    def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
+        return seen.top(seen.budgets)

@@ -1,15 +1,14 @@
 """The bound of the scalar theorem (Theorem 3.2)."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
-from flint import arb
 
 from vantrees.base.checks import Array
-from vantrees.proofs.client_bound import ClientBound
+from vantrees.numerics.enclosures import Balls
+from vantrees.proofs.client_bound import Chosen, ClientBound
+from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Sender
-from vantrees.proofs.witnesses import Seen
 
 
 class Trace(ClientBound):
@@ -27,7 +26,8 @@ class Trace(ClientBound):
             weights = k * (np.arange(len(values)) == 0)
         return float(weights @ values), gradient(weights)
 
-    def enclosure(self, sender: Sender, seen: Seen, choices: Sequence[float]) -> arb:
-        top, k = seen.top(sender.budget), sender.budget
+    def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
+        least = seen.top(math.inf).least(seen.top(1) * seen.budgets)
         # Rounding must not take it below top_k, by which a certificate is verified.
-        return top if k == math.inf else top.max((seen.top(1) * k).min(seen.top(math.inf)))
+        is_below = least.up() < (top := seen.top(seen.budgets)).up()
+        return least.replaced(is_below, top[is_below])

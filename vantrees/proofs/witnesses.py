@@ -1,195 +1,181 @@
-"""The witness Y in ball arithmetic: what it makes of the loss, and of any information.
+"""The witness Y in one arithmetic: what it makes of the loss, and of any information J.
 
-A witness with one axis is the diagonal of Y.
+A witness with one axis is the diagonal of Y, and its Gram matrices Y'JY are kept as diagonals too.
 """
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from flint import arb, arb_mat
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.numerics import balls, matrices, singular
+from vantrees.numerics import matrices, singular
+from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.matrices import Dense, Diagonal, Factor, Inverse, Matrix
-from vantrees.proofs.spectra import Spectrum, spectrum_of
-from vantrees.study.clients import Client
+from vantrees.proofs.spectra import Spectra, eigenvalues_of
+from vantrees.proofs.stacks import Stack
 from vantrees.study.losses import Weights
 from vantrees.study.problem import Problem
 
-
-class Seen:
-    """M = sum count n Y'JY over some `clients`, enclosed as far as it is asked for."""
-
-    def __init__(self, witness: "Witness", clients: Sequence[Client]) -> None:
-        self.witness, self.clients = witness, clients
-        self._spectrum: tuple[Spectrum, arb] | None = None
-        self._trace: arb | None = None
-
-    @property
-    def rank(self) -> int:
-        """M has at most this rank."""
-        factors = (c.fisher.values for c in self.clients if isinstance(c.fisher, Factor))
-        heights = [len(rows) for rows in factors]
-        columns: int = self.witness.y.shape[-1]
-        return min(columns, sum(heights)) if len(heights) == len(self.clients) else columns
-
-    def spectrum(self) -> tuple[Spectrum, arb]:
-        """M's eigenvalues are these, times the weight."""
-        self._spectrum = self._spectrum or self.witness.of_clients(self.clients)
-        return self._spectrum
-
-    def top(self, k: float) -> arb:
-        """An upper bound on the sum of M's k largest eigenvalues, the last one in part."""
-        y, clients = self.witness, self.clients
-        is_all_or_none = not 0 < k < y.y.shape[-1]
-        has_factors = is_all_or_none and all(isinstance(c.fisher, Factor) for c in clients)
-        if has_factors and isinstance(y, MatrixWitness):
-            if self._trace is None:  # |ZY|^2 needs no eigenvalue
-                terms = (_weight(c) * balls.norm(y.half(c.fisher)) ** 2 for c in clients)
-                self._trace = sum(terms, arb(0))
-            return self._trace * min(k, 1)
-        spectrum, weight = self.spectrum()
-        return weight * spectrum.top(k)
-
-    def rough_trace(self) -> arb:
-        """For reports, from whichever is at hand."""
-        if self._spectrum is None and self._trace is not None:
-            return self._trace
-        spectrum, weight = self.spectrum()
-        return weight * spectrum.rough_sum
+IDENTITY = Stack(Diagonal, np.ones(1))
 
 
-def enclosed(problem: Problem, witness: Array, portable: bool) -> "Witness":
-    if witness.ndim not in (1, 2):
+def enclosed(problem: Problem, y: Array, balls: type[Balls], portable: bool = False) -> "Witness":
+    if y.ndim not in (1, 2):
         raise InputError("it must be a list of rows, or the list of its diagonal entries.")
-    if witness.ndim == 1:
-        return DiagonalWitness(problem, witness)
-    return MatrixWitness(problem, witness, portable)
-
-
-def _weight(client: Client) -> arb:
-    return arb(client.scale) * (client.n * client.count)
+    if y.ndim == 1 and not (problem.is_diagonal and isinstance(problem.loss_weights, Diagonal)):
+        raise InputError("a list of numbers fits only a problem with diagonal matrices.")
+    if len(y) != problem.dim:
+        what = "entries" if y.ndim == 1 else "rows"
+        raise InputError(f"it has {len(y)} {what} for {problem.dim} parameters.")
+    return DiagonalWitness(y, balls) if y.ndim == 1 else MatrixWitness(y, balls, portable)
 
 
 class DiagonalWitness:
-    """Y = diag(y), for a problem whose matrices are all diagonal."""
+    """Y = diag(y), for a problem whose matrices are all diagonal. Its zeros are left out."""
 
-    def __init__(self, problem: Problem, witness: Array) -> None:
-        if not (problem.is_diagonal and isinstance(problem.loss_weights, Diagonal)):
-            raise InputError("a list of numbers fits only a problem with diagonal matrices.")
-        if len(witness) != problem.dim:
-            raise InputError(f"it has {len(witness)} entries for {problem.dim} parameters.")
-        self.y = witness
-        self.squares = balls.product_up(np.abs(witness), np.abs(witness))
-        self.of_identity = Spectrum(self.squares, arb(0))
+    def __init__(self, y: Array, balls: type[Balls]) -> None:
+        self.y, self.balls, self.terms = y, balls, int(np.count_nonzero(y))
+        self.used = np.flatnonzero(y) if self.terms else np.zeros(1, np.intp)
 
-    def spectrum(self, matrix: Matrix) -> Spectrum:
-        return Spectrum(balls.product_up(matrix.values, self.squares), arb(0))
+    @cached_property
+    def squares(self) -> Balls:
+        return self.balls.of(self.y[None, self.used]).square()
 
-    def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
-        if all(client.fisher.dim is None for client in clients):  # multiples of the identity
-            weights = (_weight(client) * float(client.fisher.values) for client in clients)
-            return self.of_identity, sum(weights, arb(0))
-        if len(clients) == 1:
-            return self.spectrum(clients[0].fisher), _weight(clients[0])
-        total = np.zeros(len(self.y))
-        for client in clients:
-            term = balls.product_up(client.fisher.values, np.array(balls.up(_weight(client))))
-            total = np.where(term > 0, np.nextafter(total + term, np.inf), total)
-        return self.spectrum(Diagonal(total)), arb(1)
+    @cached_property
+    def of_identity(self) -> Spectra:
+        return self.spectra(self.squares)
 
-    def numerator(self, loss: Weights) -> arb:
-        return _trace_with_roots(self.y, np.broadcast_to(loss.values, len(self.y))) ** 2
+    def floats(self, matrix: Matrix) -> int:
+        """About the size of the arrays that one such matrix takes."""
+        return len(self.of_identity.counts) if matrix.dim is None else len(self.y)
+
+    def grams(self, stack: Stack) -> Balls:
+        values = stack.values[:, None] if stack.is_isotropic else stack.values[:, self.used]
+        return self.squares * values
+
+    def spectra(self, grams: Balls) -> Spectra:
+        return Spectra.of_diagonals(grams)
+
+    def numerator(self, loss: Weights) -> Balls:
+        weights = np.broadcast_to(loss.values, len(self.y))[self.used]
+        return self.balls.of(weights).sqrt().dot(self.y[self.used]).square()
 
 
 class MatrixWitness:
     """Any Y, with a row for each parameter and a column for each column of C."""
 
-    def __init__(self, problem: Problem, witness: Array, portable: bool = False) -> None:
-        if len(witness) != problem.dim:
-            raise InputError(f"it has {len(witness)} rows for {problem.dim} parameters.")
-        self.y, self.portable = witness, portable
+    def __init__(self, y: Array, balls: type[Balls], portable: bool) -> None:
+        self.y, self.balls, self.terms, self.portable = y, balls, y.shape[1], portable
 
     @cached_property
-    def exact(self) -> arb_mat:
-        return balls.enclose(self.y)
+    def exact(self) -> Balls:
+        return self.balls.of(self.y)
 
-    def spectrum(self, matrix: Matrix) -> Spectrum:
-        if isinstance(matrix, Factor) and len(matrix.values) < self.y.shape[1]:
-            half = self.half(matrix)  # both Gram matrices have the same non-zero eigenvalues
-            return spectrum_of(half * half.transpose())
-        return spectrum_of(self._gram(matrix))
+    @cached_property
+    def of_identity(self) -> Spectra:
+        return self.spectra(self.grams(IDENTITY))
 
-    def of_clients(self, clients: Sequence[Client]) -> tuple[Spectrum, arb]:
-        if len(clients) == 1:
-            return self.spectrum(clients[0].fisher), _weight(clients[0])
-        total, slack = arb_mat(self.y.shape[1], self.y.shape[1]), arb(0)
-        for client in clients:
-            gram = self._gram(client.fisher) * _weight(client)
-            total += gram
-            # A negative eigenvalue from rounding must not cancel another client's information.
-            if isinstance(client.fisher, Dense):
-                slack += spectrum_of(gram).error
-        pooled = spectrum_of(total)
-        return Spectrum(pooled.values, pooled.error + slack), arb(1)
+    @cached_property
+    def lengths(self) -> Array:
+        """At least those of Y's rows."""
+        return self.exact.dot(self.exact).sqrt().up()
 
-    def numerator(self, loss: Weights) -> arb:
+    def floats(self, matrix: Matrix) -> int:
+        """About the size of the arrays that one such matrix takes."""
+        if isinstance(matrix, Factor):
+            height, width = matrix.rows.shape
+            return int(height * width + self.terms * (height + width * (matrix.places is not None)))
+        return self.terms if matrix.dim is None else matrix.values.size + self.y.size
+
+    def halves(self, stack: Stack) -> Balls:
+        """ZY, for factors."""
+        if stack.places is not None:
+            return self.balls.of(stack.values) @ self.exact[stack.places]
+        count, height, dim = stack.values.shape
+        return (self.balls.of(stack.values.reshape(-1, dim)) @ self.exact).reshape(
+            count, height, -1
+        )
+
+    def misfits(self, stack: Stack) -> Balls:
+        """sum_j misfit_j |Y_j|, over Y's rows."""
+        assert stack.misfits is not None
+        lengths = self.lengths if stack.places is None else self.lengths[stack.places]
+        return self.balls.of(stack.misfits).dot(lengths)
+
+    def grams(self, stack: Stack) -> Balls:
+        """Y'JY."""
+        if stack.kind is Factor:
+            return (half := self.halves(stack)).mT @ half
+        if stack.kind is Dense:
+            return self.exact.mT @ singular.raised_times(stack.values, self.exact, self.portable)
+        if stack.kind is Inverse:
+            return self._over(stack.values[0])
+        return self.exact.mT @ (self.exact * stack.values.reshape(len(stack.values), -1, 1))
+
+    def spectra(self, grams: Balls) -> Spectra:
+        return Spectra.of_grams(grams)
+
+    def numerator(self, loss: Weights) -> Balls:
         """<Y, C>^2 for some C with CC' at most the loss."""
         if isinstance(loss, Dense):
-            return self._dense_numerator(loss)
+            return self._dense_numerator(loss.values)
         weights = np.broadcast_to(loss.values, len(self.y)) if isinstance(loss, Diagonal) else None
         rank = len(loss.values) if weights is None else np.count_nonzero(weights)
-        if self.y.shape[1] != rank:
-            raise InputError(f"it has {self.y.shape[1]} columns, but the loss has {rank} terms.")
+        if self.terms != rank:
+            raise InputError(f"it has {self.terms} columns, but the loss has {rank} terms.")
         if weights is None:
-            overlap = balls.inner(self.exact, balls.enclose(loss.values.T))
-        else:
-            overlap = _trace_with_roots(self.y[weights > 0].diagonal(), weights[weights > 0])
-        return overlap * overlap
+            return self.exact.dot(loss.values.T).sum().square()
+        roots = self.balls.of(weights[weights > 0]).sqrt()
+        return roots.dot(self.y[weights > 0].diagonal()).square()
 
-    def _dense_numerator(self, loss: Dense) -> arb:
+    def _dense_numerator(self, loss: Array) -> Balls:
         """As Q is semidefinite, any W gives a C = QW with CC' <= |W'QW|_op Q.
 
         Floats choose the W that suits Y. A floating-point factor of a singular Q would not do: it
         leaves the range of Q, for directions that may have almost no information.
         """
-        q, w = balls.enclose(loss.values), balls.enclose(matrices.whitening(loss.values))
-        # Whitening a second time removes the error of an ill-conditioned Q.
-        w *= balls.enclose(matrices.whitening(balls.midpoints(w.transpose() * q * w)))
-        cross = balls.midpoints(w.transpose() * q * self.exact)
+        q, w = self._whitened(loss)
+        cross = ((q @ w).mT @ self.exact).near()
         left, _, right = np.linalg.svd(np.nan_to_num(cross), full_matrices=False)
-        w *= balls.enclose(left @ right)
-        c = q * w
-        overlap = balls.inner(self.exact, c)
-        return overlap * overlap / spectrum_of(w.transpose() * c).top(1)
+        w = w @ (left @ right)
+        c = q @ w
+        top = Spectra.of_grams((w.mT @ c)[None]).values[0, 0]
+        return self.exact.dot(c).sum().square() / top
 
-    def half(self, matrix: Factor) -> arb_mat:
-        """ZY, without the zero columns of Z: a site's design may touch few of the parameters."""
-        used = matrix.values.any(axis=0)
-        rows = self.exact if used.all() else balls.enclose(self.y[used])
-        return balls.enclose(matrix.values[:, used]) * rows
+    def _over(self, covariance: Array) -> Balls:
+        """For any square W, V^-1 = W (W'VW)^-1 W' is at most WW' / (1 - |W'VW - I|)."""
+        v, w = self._whitened(covariance)
+        error = (w.mT @ (v @ w) - np.eye(w.shape[1])).norm()
+        half, is_square = w.mT @ self.exact, w.shape[1] == len(covariance)
+        return (half.mT @ half / (-error + float(is_square)))[None]
 
-    def _gram(self, matrix: Matrix) -> arb_mat:
-        """Y' matrix Y."""
-        match matrix:
-            case Factor():
-                half = self.half(matrix)
-                return half.transpose() * half
-            case Dense():
-                product = singular.raised_times(matrix, self.exact, self.portable)
-            case Inverse(values):
-                product = balls.enclose(values).solve(self.exact, nonstop=True)
-            case Diagonal():
-                product = balls.diagonal_times(matrix.diagonal(len(self.y)), self.exact)
-        return self.exact.transpose() * product
+    def _whitened(self, matrix: Array) -> tuple[Balls, Balls]:
+        """Q, and W with W'QW ~ I. A second whitening removes the error of an ill-conditioned Q."""
+        q, w = self.balls.of(matrix), self.balls.of(matrices.whitening(matrix))
+        return q, w @ matrices.whitening((w.mT @ (q @ w)).near())
 
 
 Witness = DiagonalWitness | MatrixWitness
 
 
-def _trace_with_roots(y: Array, weights: Array) -> arb:
-    """|sum_j y_j sqrt(q_j)|."""
-    terms = (arb(q).sqrt() * entry for entry, q in zip(y.tolist(), weights.tolist(), strict=True))
-    return sum(terms, arb(0)).abs_lower()
+def pooled(witness: Witness, stack: Stack, weights: Balls) -> Balls:
+    """At least the weighted sum of Y'JY, as a stack of one."""
+    if stack.is_isotropic:
+        return witness.grams(IDENTITY) * weights.dot(stack.values)
+    if isinstance(witness, DiagonalWitness):
+        return (witness.grams(stack) * weights[:, None]).sum(axis=0)[None]
+    if stack.kind is Factor:
+        halves = witness.halves(stack)
+        left, right = (
+            x.reshape(1, -1, witness.terms) for x in (halves, halves * weights[:, None, None])
+        )
+        return left.mT @ right
+    grams = witness.grams(stack)
+    if stack.kind is Dense:  # a negative eigenvalue must not cancel another client's information
+        grams += witness.balls.of(0 * (lift := _lifts(grams)), lift)
+    return (grams * weights[:, None, None]).sum(axis=0)[None]
+
+
+def _lifts(grams: Balls) -> Array:
+    return eigenvalues_of(grams)[1][:, None, None] * np.eye(grams.shape[-1])

@@ -12,8 +12,9 @@ from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.numerics import balls, matrices
+from vantrees.numerics.arb_balls import ArbBalls
 from vantrees.numerics.matrices import Dense, Diagonal, Factor
-from vantrees.proofs.spectra import spectrum_of
+from vantrees.proofs.spectra import Spectra
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
 
@@ -112,7 +113,9 @@ def _top(
     def ceiling(box: Sequence[arb]) -> float:
         values = evaluate(entries, dict(zip(parameters, box, strict=True)), BALLS)
         whitened = inverse.transpose() * arb_mat(len(factor), len(factor), values) * inverse
-        return balls.up(spectrum_of(whitened).top(1) if entries[1:] else whitened[0, 0])
+        if not entries[1:]:
+            return balls.up(whitened[0, 0])
+        return float(Spectra.of_grams(ArbBalls.of_matrix(whitened)[None]).values[0, 0].up())
 
     def enough(found: Maximum) -> bool:
         return found.upper <= found.attained * (1 + _SLACK)
