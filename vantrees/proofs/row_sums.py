@@ -193,7 +193,9 @@ def _tallest(width: int, terms: int) -> int:
 def _padded(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     if len(arrays) == 1:
         return arrays[0][None]
-    heights = np.array([len(values) for values in arrays])
-    stack = np.zeros((len(arrays), heights.max(), *arrays[0].shape[1:]), arrays[0].dtype)
-    stack[np.arange(heights.max()) < heights[:, None]] = np.concatenate(arrays)
+    if len(heights := set(map(len, arrays))) == 1:
+        return np.array(arrays)
+    stack = np.zeros((len(arrays), max(heights), *arrays[0].shape[1:]), arrays[0].dtype)
+    for slot, values in zip(stack, arrays, strict=True):
+        slot[: len(values)] = values
     return stack
