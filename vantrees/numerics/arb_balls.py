@@ -95,7 +95,7 @@ def _inverse(ball: arb) -> arb:
 
 
 def _root(ball: arb) -> arb:
-    return ball.sqrt() if ball > 0 else arb(0).union(ball.max(0).abs_upper().sqrt())
+    return ball.sqrt() if ball > 0 else arb(0).union(_clipped(ball, 0, math.inf).abs_upper().sqrt())
 
 
 def _clipped(ball: arb, low: float, high: float) -> arb:
