@@ -27,7 +27,8 @@ class ArbBalls(Balls):
         return cls(entries.reshape(matrix.nrows(), matrix.ncols()))
 
     def matrix(self) -> arb_mat:
-        return arb_mat(*self.shape, self.entries.ravel().tolist())
+        rows, columns = self.shape
+        return arb_mat(rows, columns, self.entries.ravel().tolist())
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -70,7 +71,7 @@ class ArbBalls(Balls):
         return (self * other).sum()
 
     def inverse(self) -> Self:
-        return type(self)(_each(lambda x: 1 / x if x > 0 else arb(math.nan), self.entries))
+        return type(self)(_each(_inverse, self.entries))
 
     def sqrt(self) -> Self:
         return type(self)(_each(_root, self.entries))
@@ -89,8 +90,12 @@ def _each(function: OnArrays, *arrays: Any) -> Any:
     return np.frompyfunc(function, len(arrays), 1)(*arrays)
 
 
+def _inverse(ball: arb) -> arb:
+    return 1 / ball if ball > 0 and ball.is_finite() else arb(math.nan)
+
+
 def _root(ball: arb) -> arb:
-    return ball.sqrt() if ball > 0 else arb(0).union(ball.abs_upper().sqrt())
+    return ball.sqrt() if ball > 0 else arb(0).union(_clipped(ball, 0, math.inf).abs_upper().sqrt())
 
 
 def _clipped(ball: arb, low: float, high: float) -> arb:

@@ -76,6 +76,12 @@ class Balls(ABC):
     @abstractmethod
     def clip(self, low: ArrayLike, high: ArrayLike = np.inf) -> Self: ...
 
+    @classmethod
+    def whole(cls, numbers: ArrayLike) -> Self:
+        """Whole numbers of any size, or the floats nearest to them."""
+        floats = np.asarray(numbers, float)
+        return cls.of(floats, np.spacing(floats) * (floats >= 2**53))
+
     def enclosed(self, other: Self | ArrayLike) -> Self:
         return other if isinstance(other, type(self)) else self.of(other)  # type: ignore[arg-type]
 
