@@ -11,8 +11,9 @@ from typing import cast
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixDerivative, MatrixMove
-from vantrees.solvers.program import Derivative, Program
+from vantrees.solvers import corner
+from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixMove
+from vantrees.solvers.program import Block, Derivative, Program
 from vantrees.solvers.proximal import Point, Proximal
 
 PATIENCE = 10  # decompositions that fail to halve the doubt
@@ -31,38 +32,53 @@ class Bold(Proximal):
 
     def run(self, witness: Array, tops: list[Array]) -> bool:
         """Whether it met the gap, from a witness that was just judged."""
-        loss, tol = self.program.loss, self.stop.tol
-        multiple = self.lower / float(np.vdot(witness, loss))
+        multiple = self.lower / float(np.vdot(witness, self.program.loss))
         witness, natural = multiple * witness, self.natural_steps([multiple**2 * t for t in tops])
         length, doubt, least, idle = self.first_length(tops), self.gap, math.inf, 0
-        point: Point | None = None
+        tol, point = self.stop.tol, None
+        if self.program.start is not None:
+            witness = self.slid(witness, [length * each for each in natural])
         while idle < PATIENCE and self.stop.seconds_left > 0:
             self.steps = [length * each for each in natural]
             if point is None:
                 point = self.at(witness, self.ridge(doubt))
             elif (point := self.improved(point, 0, self.slack(doubt))) is None:
                 break
-            self.upper = min(self.upper, point.upper(loss))
-            error, distance = point.error / self.upper, point.distance / self.upper
+            error, distance = point.error / self.lower, point.distance / self.lower
             enough = max(distance, tol, min(doubt, least) / 10)
-            doubt = min(max(error + distance, tol / 1000), 1)
+            witness, doubt = point.witness, min(max(error + distance, tol / 1000), 1)
             least, idle = (doubt, 0) if doubt < least / 2 else (least, idle + 1)
             self.stop.on_gap(min(max(doubt, tol), self.gap))
-            if doubt < tol / 2 and self.settles(point.witness, point):
+            if doubt < 30 * tol or self.stop.seconds_left <= 0:
+                self.upper = min(self.upper, point.upper(self.program.loss))
+            if doubt < tol / 2 and self.settles(witness, point):
                 return True
             if error > 1.5 * enough:
                 continue
             # The step lengthens as far as the witness keeps up with the allocations.
             length *= (enough / max(error, enough / 100)) ** 0.4
             reach = length * (2 * doubt**-0.1) ** (0.5**idle)
-            derivatives = self.derivatives(point, [reach * each for each in natural])
-            direction = self.predicted(point, derivatives, 0, self.slack(doubt))
-            witness = point.witness + direction
+            witness, blocks = self.leap(point, [reach * each for each in natural], doubt)
             if doubt < 30 * tol and self.settles(witness, point):
                 return True
-            self.blocks, point = self.ahead(derivatives, direction), None
-            del derivatives  # they are as large as all the clients' matrices, several times over
+            self.blocks, point = blocks, None
+        self.judge(witness)
         return False
+
+    def slid(self, witness: Array, steps: list[Array]) -> Array:
+        """A warm start's allocations nearly share their eigenvectors with M already."""
+        moves = self.spread(lambda block, own: block.slide(witness, own), self.blocks, steps)
+        point = self.point(witness, list(moves), self.ridge(self.gap))
+        doubt = min((point.error + point.distance) / self.lower, 1)
+        witness, self.blocks = self.leap(point, [2 * each for each in steps], doubt)
+        return witness
+
+    def leap(self, point: Point, steps: list[Array], doubt: float) -> tuple[Array, list[Block]]:
+        """The witness and the allocations after these steps, to first order."""
+        derivatives = self.derivatives(point, steps)
+        direction = self.predicted(point, derivatives, 0, self.slack(doubt))
+        blocks = self.spread(lambda derivative: derivative.ahead(direction), derivatives)
+        return point.witness + direction, list(blocks)
 
     def first_length(self, tops: list[Array]) -> float:
         """From the even allocation, a step should not much exceed the shares."""
@@ -73,7 +89,7 @@ class Bold(Proximal):
 
     def slack(self, doubt: float) -> float:
         """The error that conjugate gradients may leave."""
-        return self.upper * max(0.003 * doubt, 0.1 * self.stop.tol)
+        return self.lower * max(0.003 * doubt, 0.1 * self.stop.tol)
 
     def settles(self, witness: Array, point: Point) -> bool:
         self.judge(witness)
@@ -81,10 +97,11 @@ class Bold(Proximal):
         return self.is_done
 
     def derivatives(self, point: Point, steps: list[Array]) -> list[Derivative]:
-        def derivative(move: MatrixMove, own: Array) -> Derivative:
-            return move.derivative(own, is_single=move.block.size >= WORTH_SINGLE)
+        return list(self.spread(_derivative, point.moves, steps))
 
-        return list(self.spread(derivative, point.moves, steps))
 
-    def ahead(self, derivatives: list[Derivative], direction: Array) -> list[MatrixBlock]:
-        return list(self.spread(lambda d: MatrixDerivative.ahead(d, direction), derivatives))
+def _derivative(move: MatrixMove, steps: Array) -> Derivative:
+    is_large = move.block.size >= WORTH_SINGLE
+    if is_large and corner.is_quicker(move):
+        return corner.CornerDerivative(move, steps)
+    return move.derivative(steps, is_single=is_large)

@@ -8,6 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.numerics import threads
 from vantrees.numerics.regions import Regions
 from vantrees.solvers import projection
 from vantrees.solvers.program import Allotment, Move, Places
@@ -54,7 +55,14 @@ class MatrixBlock:
         return self.regions.best(np.linalg.eigvalsh(gram))[0]
 
     def move(self, witness: Array, steps: Array) -> Move:
-        return MatrixMove(self, witness, steps)
+        before = projection.mirror(self.regions, self.shares)
+        return MatrixMove(self, witness, steps, *self.pushed(before, witness, steps))
+
+    def slide(self, witness: Array, steps: Array) -> Move:
+        """The move as far as the diagonal of M makes it, which needs no decomposition."""
+        seen, before = self.times(witness), projection.mirror(self.regions, self.shares)
+        points = before + steps[:, None] * np.vecdot(seen, seen)
+        return MatrixMove(self, witness, steps, points, None)
 
     def pushed(self, diagonal: Array, witness: Array, steps: Array) -> tuple[Array, Array]:
         """The eigenvalues and eigenvectors of each diag(diagonal) + s M."""
@@ -64,13 +72,21 @@ class MatrixBlock:
         diagonals(target)[...] += diagonal
         if self.lead is not None:
             target += self.lead
-        return np.linalg.eigh(target)
+        return threads.eigh(target)
 
     def turned(self, vectors: Array, shares: Array, points: Array) -> Self:
         """The same clients, with B = V diag(shares) V'."""
         turns = (vectors.mT, self.turn) if self.turns else ()
         rows = vectors.mT @ self.rows
         return replace(self, rows=rows, shares=shares, turns=turns, points=points, lead=None)
+
+    def led(self, shift: Array) -> Self:
+        """The same clients, whose next move starts from B + shift, to first order."""
+        if not self.regions.are_flat:  # times the divided differences of the mirror
+            roots = 1 / (1 - self.regions.bends * self.shares)
+            products = roots[:, :, None] * roots[:, None, :] ** 2 / 2
+            shift = shift * (products + products.mT)
+        return replace(self, lead=shift)
 
     def resumed(self, states: Sequence[Allotment | None]) -> "MatrixBlock":
         clients, rank = self.shares.shape
@@ -98,13 +114,18 @@ class MatrixBlock:
 
 
 class MatrixMove:
-    def __init__(self, start: MatrixBlock, witness: Array, steps: Array) -> None:
-        regions, self.steps = start.regions, steps
-        before = projection.mirror(regions, start.shares)
-        self.points, vectors = start.pushed(before, witness, steps)
+    """To `points` with these eigenvectors. Without any, the allocations keep their own."""
+
+    def __init__(
+        self, start: MatrixBlock, witness: Array, steps: Array, points: Array, vectors: Array | None
+    ) -> None:
+        regions, self.steps, self.points = start.regions, steps, points
         self.filling = projection.project(regions, self.points)
         shares = self.filling.shares
-        self.block = start.turned(vectors, shares, self.points)
+        if vectors is None:
+            self.block = replace(start, shares=shares, points=points)
+        else:
+            self.block = start.turned(vectors, shares, points)
         self.information = self.block.information()
         self.seen = self.block.times(witness)
         self.change = self.seen @ self.seen.mT
@@ -116,10 +137,12 @@ class MatrixMove:
             np.vecdot(np.vecdot(self.change**2, weights[:, None]), weights) @ steps
         )
 
+    def response(self, steps: Array) -> Response:
+        stretch = steps / self.steps
+        return projection.response(self.block.regions, self.filling, self.points, stretch)
+
     def derivative(self, steps: Array, is_single: bool = False) -> "MatrixDerivative":
-        regions, stretch = self.block.regions, steps / self.steps
-        response = projection.response(regions, self.filling, self.points, stretch)
-        return MatrixDerivative(self, steps, response, 1e-9, is_single)
+        return MatrixDerivative(self, steps, self.response(steps), 1e-9, is_single)
 
 
 class _Moved(Protocol):
@@ -145,13 +168,7 @@ class MatrixDerivative:
         self, move: _Moved, steps: Array, response: Response, tie: float, is_single: bool = False
     ) -> None:
         self.move, self.response, self.block, self.seen = move, response, move.block, move.seen
-        shares, (points, free, _) = move.block.shares, response
-        run = points[:, :, None] - points[:, None, :]
-        rise = shares[:, :, None] - shares[:, None, :]
-        tied = np.minimum(free[:, :, None], free[:, None, :])
-        are_apart = np.abs(run) > tie * (1 + 1e-3 * np.abs(points[:, :, None]))
-        self.slopes = np.divide(rise, run, out=tied, where=are_apart)
-        self.slopes *= steps[:, None, None]
+        self.slopes = slopes_between(move.block.shares, response, steps, tie)
         if is_single:
             arrays = self.block.rows, self.seen, self.slopes
             rows, self.seen, self.slopes = (each.astype(np.float32) for each in arrays)
@@ -166,14 +183,9 @@ class MatrixDerivative:
 
     def ahead(self, direction: Array) -> MatrixBlock:
         """The clients, led on by the drift and by the response to `direction`."""
-        block, push = self.move.block, self._push(direction)
+        push = self._push(direction)
         push += self.move.change
-        lead = self._shift(push)
-        if not block.regions.are_flat:  # times the divided differences of the mirror
-            roots = 1 / (1 - block.regions.bends * block.shares)
-            products = roots[:, :, None] * roots[:, None, :] ** 2 / 2
-            lead = lead * (products + products.mT)
-        return replace(block, lead=lead)
+        return self.move.block.led(self._shift(push))
 
     def _push(self, direction: Array) -> Array:
         """The change in M."""
@@ -186,6 +198,25 @@ class MatrixDerivative:
         push *= self.slopes
         self.response.balance(diagonals(push))
         return push
+
+
+def slopes_between(
+    shares: Array,
+    response: Response,
+    steps: Array,
+    tie: float,
+    down: slice = slice(None),
+    across: slice = slice(None),
+) -> Array:
+    """s times the divided differences of the shares in their points."""
+    points, free, _ = response
+    run = points[:, down, None] - points[:, None, across]
+    rise = shares[:, down, None] - shares[:, None, across]
+    slopes: Array = np.minimum(free[:, down, None], free[:, None, across])
+    are_apart = np.abs(run) > tie * (1 + 1e-3 * np.abs(points[:, down, None]))
+    np.divide(rise, run, out=slopes, where=are_apart)
+    slopes *= steps[:, None, None]
+    return slopes
 
 
 def diagonals(matrices: Array) -> Array:

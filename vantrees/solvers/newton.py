@@ -57,6 +57,12 @@ def _pace(program: Program) -> _Pace:
     return ENTROPIC._replace(widest_gap=pace.widest_gap) if arrows.is_arrow(program.fixed) else pace
 
 
+def _is_identity(information: Array) -> bool:
+    """As it is at the even allocation, unless rounding was magnified on the way."""
+    is_square = information.shape == 2 * information.shape[:1]
+    return is_square and bool(np.linalg.norm(information - np.eye(len(information))) < 1e-11)
+
+
 class _Search(Proximal):
     def run(self) -> str | None:
         pace, witness = _pace(self.program), self.first_witness()
@@ -88,6 +94,9 @@ class _Search(Proximal):
         """K^-1 C, or the multiple of the start that comes nearest to it. It sets `upper` too."""
         program, start, loss = self.program, self.program.start, self.program.loss
         information = sum(self.spread(lambda b: b.information(), self.blocks), program.fixed)
+        if start is None and _is_identity(information):
+            self.upper = float(np.vdot(loss, loss))
+            return loss
         self.upper = program.upper(information)
         if start is None:
             return divider(information)(loss)

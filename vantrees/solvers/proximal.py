@@ -91,6 +91,9 @@ class Proximal:
 
     def at(self, witness: Array, ridge: float) -> Point:
         moves = list(self.spread(lambda b, steps: b.move(witness, steps), self.blocks, self.steps))
+        return self.point(witness, moves, ridge)
+
+    def point(self, witness: Array, moves: Sequence[Move], ridge: float) -> Point:
         information = sum((move.information for move in moves), self.program.fixed)
         residual = self.program.loss - times(information, witness)
         penalty = sum(move.penalty for move in moves)

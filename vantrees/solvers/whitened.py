@@ -1,5 +1,7 @@
 """A program in the units that make K = I at the even allocation."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from math import lcm
@@ -8,17 +10,21 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics import threads
-from vantrees.numerics.matrices import Factor, Matrix, reciprocal, upper_factor
+from vantrees.numerics.matrices import Factor, Matrix, reciprocal, unit_diagonal, upper_factor
 from vantrees.numerics.regions import Regions
 from vantrees.solvers.diagonal_blocks import DiagonalBlock
 from vantrees.solvers.factors import Stack, triangle
 from vantrees.solvers.matrix_blocks import MatrixBlock
-from vantrees.solvers.program import Block, Program, normalised
+from vantrees.solvers.program import Block, Places, Program, normalised
+from vantrees.solvers.protocol import NUMERICAL_ERRORS
 from vantrees.study.problem import Problem
 
 # Below these, a singular value and the loss's part along its direction count as zero.
 NO_INFORMATION = 1e-12
 NO_OVERLAP = 1e-8
+INFLATION = 1e4  # of a parameter's variance by the others, up to which Cholesky's factor will do
+SMALLEST_UNIT = 1e-140  # whose square is far from underflow
+SORTED_RANK = 16  # below it, sorting clients is not worth a copy of their rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +78,22 @@ def diagonal_program(
 def matrix_program(columns: Array, stacks: list[Stack], regions: Regions) -> Program | Unidentified:
     dim = len(columns)
     parts = [
-        (rows[part], regions[places[part]], places[part])
+        (rows[at], regions[places[at]], places[at])
         for places, rows in stacks
-        for part in threads.batches(len(rows), rows[0].size)
+        for at in _batches(regions[places], rows.shape)
     ]
-    basis = _informed_basis([rows for rows, _, _ in parts], columns)
-    if isinstance(basis, Unidentified):
-        return basis
-    even = (rows * np.sqrt(own.even(rows.shape[1]))[:, None, None] for rows, own, _ in parts)
-    root = triangle(even, dim)
-    basis = basis @ np.linalg.inv(upper_factor(root @ basis))
+
+    def even() -> Iterator[Array]:
+        return (rows * np.sqrt(own.even(rows.shape[1]))[:, None, None] for rows, own, _ in parts)
+
+    if found := _well_conditioned(even(), dim):
+        root, basis = found
+    else:
+        informed = _informed_basis([rows for rows, _, _ in parts], columns)
+        if isinstance(informed, Unidentified):
+            return informed
+        root = triangle(even(), dim)
+        basis = informed @ np.linalg.inv(upper_factor(root @ informed))
     fixed = np.zeros((basis.shape[1],) * 2)
     blocks: list[Block] = []
     for rows, own, places in parts:
@@ -97,6 +109,27 @@ def matrix_program(columns: Array, stacks: list[Stack], regions: Regions) -> Pro
     return Program(
         fixed, whitened, blocks, scale, lambda y: basis @ y, lambda y: (root @ basis).T @ (root @ y)
     )
+
+
+def _batches(regions: Regions, shape: tuple[int, ...]) -> list[slice] | list[Places]:
+    """Clients with similar budgets go together, since the same of their shares are 0 or 1."""
+    batches = threads.batches(shape[0], shape[1] * shape[2])
+    if len(batches) == 1 or shape[1] < SORTED_RANK:
+        return batches
+    order = np.argsort(regions.even(shape[1]), kind="stable")
+    return [order[batch] for batch in batches]
+
+
+def _well_conditioned(parts: Iterator[Array], dim: int) -> tuple[Array, Array] | None:
+    """An R with R'R = the sum of Z'Z, and its inverse, if forming that sum loses few digits."""
+    with suppress(*NUMERICAL_ERRORS):
+        flat = (rows.reshape(-1, dim) for rows in parts)
+        scaled, units = unit_diagonal(sum((rows.T @ rows for rows in flat), np.zeros((dim, dim))))
+        root = np.linalg.cholesky(scaled).T
+        inverse = np.linalg.inv(root)
+        if np.vecdot(inverse, inverse).max() < INFLATION and units.min() > SMALLEST_UNIT:
+            return root * units, inverse / units[:, None]
+    return None
 
 
 def _informed_basis(parts: list[Array], columns: Array) -> Array | Unidentified:
