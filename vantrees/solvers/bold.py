@@ -36,8 +36,7 @@ class Bold(Proximal):
         witness, natural = multiple * witness, self.natural_steps([multiple**2 * t for t in tops])
         length, doubt, least, idle = self.first_length(tops), self.gap, math.inf, 0
         tol, point = self.stop.tol, None
-        if self.program.start is not None:
-            witness = self.slid(witness, [length * each for each in natural])
+        witness = self.slid(witness, [length * each for each in natural])
         while idle < PATIENCE and self.stop.seconds_left > 0:
             self.steps = [length * each for each in natural]
             if point is None:
@@ -66,11 +65,12 @@ class Bold(Proximal):
         return False
 
     def slid(self, witness: Array, steps: list[Array]) -> Array:
-        """A warm start's allocations nearly share their eigenvectors with M already."""
-        moves = self.spread(lambda block, own: block.slide(witness, own), self.blocks, steps)
+        """A first step needs no decomposition. Even allocations have any eigenvectors, and those of
+        a warm start nearly have M's."""
+        moves = self.spread(lambda block, own: block.slide(witness, own / 6), self.blocks, steps)
         point = self.point(witness, list(moves), self.ridge(self.gap))
         doubt = min((point.error + point.distance) / self.lower, 1)
-        witness, self.blocks = self.leap(point, [2 * each for each in steps], doubt)
+        witness, self.blocks = self.leap(point, steps, doubt)
         return witness
 
     def leap(self, point: Point, steps: list[Array], doubt: float) -> tuple[Array, list[Block]]:
@@ -85,7 +85,7 @@ class Bold(Proximal):
         if self.program.start is not None:
             return WARM_LENGTH
         shares = [cast(MatrixBlock, block).shares[:, 0] for block in self.blocks]
-        return 2 * float(sum(map(np.vdot, shares, tops)) / sum(map(np.sum, tops)))
+        return 4 * float(sum(map(np.vdot, shares, tops)) / sum(map(np.sum, tops)))
 
     def slack(self, doubt: float) -> float:
         """The error that conjugate gradients may leave."""
