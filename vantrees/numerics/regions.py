@@ -140,21 +140,30 @@ class Regions:
         bends, fullest = self.bends, 1 / (1 - self.bends)
         # As t falls, a share starts to rise at one kink and is full at another. The budget that
         # they take beyond the limit, times base + bend t, is linear in between.
-        kinks = np.maximum(np.hstack([heights, heights / fullest - base, 0 * bends]), 0)
-        rows, order = np.arange(len(kinks))[:, None], np.argsort(-kinks, axis=1)
-        kinks, is_start = kinks[rows, order], order[:, :-1] < heights.shape[1]
-        full = np.cumsum(~is_start, axis=1)
-        slopes = np.arange(1, kinks.shape[1]) - 2 * full + bends * (self.budgets - fullest * full)
-        pieces = slopes * (kinks[:, :-1] - kinks[:, 1:])
-        excess = np.cumsum(np.hstack([-(base + bends * kinks[:, :1]) * self.budgets, pieces]), 1)
-        is_over = (excess[:, 1:] > 0) & (base + kinks[:, 1:] > 0)
+        clients, size = heights.shape
+        kinks = np.zeros((clients, 2 * size + 1))
+        np.maximum(heights, 0, out=kinks[:, :size])
+        np.maximum(heights / fullest - base, 0, out=kinks[:, size:-1])
+        rows, order = np.arange(clients)[:, None], (-kinks).argsort(axis=1)
+        kinks, full = kinks[rows, order], (order[:, :-1] >= size).cumsum(axis=1)
+        slopes = np.arange(1.0, 2 * size + 1) - 2 * full
+        if not self.are_flat:
+            slopes += bends * (self.budgets - fullest * full)
+        excess = np.empty(kinks.shape)
+        excess[:, :1] = -(base + bends * kinks[:, :1]) * self.budgets
+        np.multiply(slopes, kinks[:, :-1] - kinks[:, 1:], out=excess[:, 1:])
+        excess = excess.cumsum(axis=1)
+        is_over = excess[:, 1:] > 0
+        if not base:
+            is_over &= kinks[:, 1:] > 0
         piece = rows, is_over.argmax(axis=1, keepdims=True)
+        is_over = is_over[piece]
         # From the kink above, so that a small fall below it keeps its digits.
-        above = kinks[piece] * is_over[piece]
-        fall = np.divide(-excess[piece], slopes[piece], out=0 * above, where=is_over[piece])
+        above = kinks[piece] * is_over
+        fall = np.divide(-excess[piece], slopes[piece], out=0 * above, where=is_over)
         t = np.maximum(above - fall, 0)
         rise, unit = np.maximum(heights - above + fall, 0), base + bends * t
-        shares = np.divide(rise, unit + bends * rise, out=0 * rise, where=rise > 0)
+        shares = np.divide(rise, unit + bends * rise, out=rise, where=rise > 0)
         return np.minimum(shares, 1), t
 
 

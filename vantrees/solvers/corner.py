@@ -35,7 +35,10 @@ class CornerDerivative:
         self.short, self.long = short, long = sides(shares)
         both = slice(max(short.start, long.start), min(short.stop, long.stop))
         # The square that the corner shares with its transpose, to which each gives half.
-        self.square = (..., *(slice(both.start - s.start, both.stop - s.start) for s in (short, long)))
+        self.square = (
+            ...,
+            *(slice(both.start - s.start, both.stop - s.start) for s in (short, long)),
+        )
         self.slopes = slopes_between(shares, response, steps, 1e-9, short, long).astype(np.float32)
         self.slopes[self.square] /= 2
         normals = [normal[:, both] for normal in response.normals]

@@ -69,7 +69,7 @@ class _Search(Proximal):
         tops = self.judge(witness)
         if self.gap > pace.widest_gap:
             return "stalled"
-        if not self.is_done and bold.applies(self.program):
+        if not self.is_done and self.stop.seconds_left > 0 and bold.applies(self.program):
             self.try_boldly(witness, tops)
         length, (easy, middling), point = pace.first_length, pace.growths, None
         for _ in range(pace.rounds):
@@ -103,13 +103,14 @@ class _Search(Proximal):
         return start * float(np.vdot(start, loss) / np.vdot(start, times(information, start)))
 
     def try_boldly(self, witness: Array, tops: list[Array]) -> None:
-        """Even if that gives up, its bounds on the optimum stand."""
+        """If that gives up, this search must find an allocation of its own."""
         search = bold.Bold(self.program, self.stop, self.spread)
         search.best, search.lower, search.upper = self.best, self.lower, self.upper
         with suppress(*NUMERICAL_ERRORS):
-            if search.run(witness, tops):
-                self.blocks = search.blocks
-        self.best, self.lower, self.upper = search.best, search.lower, search.upper
+            allocation = search.run(witness, tops)
+            if search.is_done or self.stop.seconds_left <= 0:
+                self.blocks, self.upper = allocation, search.upper
+        self.best, self.lower = search.best, search.lower
 
     def advance(self, witness: Array, pace: _Pace) -> tuple[Point, int]:
         """One proximal step, and the number of Newton steps that it took."""
