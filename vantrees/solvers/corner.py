@@ -15,7 +15,10 @@ from vantrees.solvers.projection import Response
 def sides(shares: Array) -> tuple[slice, slice]:
     """Of a corner that serves every row of `shares`, the short side first."""
     rank = shares.shape[1]
-    empty, full = int(shares.any(axis=0).argmax()), int((shares < 1).any(axis=0)[::-1].argmax())
+    empty, full = (
+        int(shares.any(axis=0).argmax()),
+        int(np.argmax((shares[:, ::-1] < 1).any(axis=0))),
+    )
     used, spare = slice(empty, rank), slice(0, rank - full)
     return (used, spare) if empty >= full else (spare, used)
 
@@ -23,7 +26,8 @@ def sides(shares: Array) -> tuple[slice, slice]:
 def is_quicker(move: MatrixMove) -> bool:
     (_, rank, dim), terms = move.block.rows.shape, move.seen.shape[2]
     short, long = (side.stop - side.start for side in sides(move.block.shares))
-    return 0 < short * (2 * dim * terms + long * (dim + terms)) < rank * terms * (dim + rank)
+    work: int = short * (2 * dim * terms + long * (dim + terms))
+    return bool(work < rank * terms * (dim + rank))
 
 
 class CornerDerivative:
@@ -35,10 +39,8 @@ class CornerDerivative:
         self.short, self.long = short, long = sides(shares)
         both = slice(max(short.start, long.start), min(short.stop, long.stop))
         # The square that the corner shares with its transpose, to which each gives half.
-        self.square = (
-            ...,
-            *(slice(both.start - s.start, both.stop - s.start) for s in (short, long)),
-        )
+        down, across = (slice(both.start - s.start, both.stop - s.start) for s in (short, long))
+        self.square = slice(None), down, across
         self.slopes = slopes_between(shares, response, steps, 1e-9, short, long).astype(np.float32)
         self.slopes[self.square] /= 2
         normals = [normal[:, both] for normal in response.normals]
