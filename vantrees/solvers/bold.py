@@ -17,7 +17,7 @@ from vantrees.solvers.program import Block, Derivative, Program
 from vantrees.solvers.proximal import Point, Proximal
 
 PATIENCE = 10  # points in a row that fail to halve the doubt
-WARM_LENGTH = 3
+WARM_LENGTH, WARM_STRETCH = 3, 20  # near an optimum, the linear model holds over long steps
 NEAR = 10  # times the gap that is wanted: the doubt at which the true gap is worth its cost
 # From this many floats in a batch, the linear model is quicker in single precision.
 WORTH_SINGLE = 3000
@@ -37,7 +37,9 @@ class Bold(Proximal):
         witness, natural = multiple * witness, self.natural_steps([multiple**2 * t for t in tops])
         length, doubt, least, idle = self.first_length(tops), self.gap, math.inf, 0
         tol, allocation, point = self.stop.tol, list(self.blocks), None
-        witness = self.slid(witness, [length * each for each in natural])
+        witness, first = self.slid(witness, [length * each for each in natural])
+        # A step that found only a little of the gap was too short by as much.
+        length *= max(1, self.gap / max(2 * first, tol / 1000))
         while idle < PATIENCE and self.stop.seconds_left > 0:
             self.steps = [length * each for each in natural]
             if point is None:
@@ -72,12 +74,14 @@ class Bold(Proximal):
         shares = [cast(MatrixBlock, block).shares[:, 0] for block in self.blocks]
         return 4 * float(sum(map(np.vdot, shares, tops)) / sum(map(np.sum, tops)))
 
-    def slid(self, witness: Array, steps: list[Array]) -> Array:
+    def slid(self, witness: Array, steps: list[Array]) -> tuple[Array, float]:
         """A first step needs no decomposition. Even allocations have any eigenvectors, and those of
-        a warm start nearly have M's."""
+        a warm start nearly have M's. Returns the new witness, and the doubt before the leap."""
         moves = self.spread(lambda block, own: block.slide(witness, own / 6), self.blocks, steps)
         point = self.point(witness, list(moves), self.ridge(self.gap))
-        return self.leap(point, steps, min((point.error + point.distance) / self.lower, 1))
+        doubt = min((point.error + point.distance) / self.lower, 1)
+        stretch = 1 if self.program.start is None else WARM_STRETCH
+        return self.leap(point, [stretch * each for each in steps], doubt), doubt
 
     def leap(self, point: Point, steps: list[Array], doubt: float) -> Array:
         """Take these steps from the point to first order. Returns the new witness."""
