@@ -1,15 +1,20 @@
 """The shortcuts that only a long table takes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from vantrees.tables import delimited, disclosure, factors
+import vantrees as vt
+from vantrees.tables import delimited, disclosure
 
 
 def test_a_long_site_keeps_its_second_moments_and_its_constant_column():
     rows = np.random.default_rng(0).normal(5, 1, (1001, 4))
     rows[:, 0], rows[:, 2] = 1, 0.3
-    upper = factors.triangle(rows, True, None, 0)
+    data = pd.DataFrame(rows[:, 1:], columns=[*"abc"])
+    model = {"name": "linear-regression", "data": data, "covariates": [*"abc"], "sigma": 1}
+    (site,) = vt.load({"model": model, "prior": {"box": 1}, "privacy": {"rho": 1}}).clients
+    upper = site.fisher.values
     assert upper.T @ upper == pytest.approx(rows.T @ rows, rel=1e-12)
     assert not upper[1:, 2].any()
 

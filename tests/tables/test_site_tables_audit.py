@@ -30,10 +30,8 @@ def study(data, covariates, model=None, **tables):
 
 
 @pytest.mark.parametrize("intercept", ["common", "site"])
-@pytest.mark.parametrize(
-    ("degree", "strength"), [(1, "certified"), (2, "certified"), (4, "numerical")]
-)
-def test_rounding_never_lifts_the_bound_above_least_squares(degree, strength, intercept):
+@pytest.mark.parametrize("degree", [1, 2, 4])
+def test_rounding_never_lifts_the_bound_above_least_squares(degree, intercept):
     for seed in range(8):
         years = np.random.default_rng(seed).integers(2000, 2021, 90).astype(float)
         powers = pd.DataFrame({f"y{j}": years**j for j in range(1, degree + 1)})
@@ -45,7 +43,8 @@ def test_rounding_never_lifts_the_bound_above_least_squares(degree, strength, in
         tables = {"prior": {"information": 0}, "loss": {"target": f"y{degree}"}}
         bound = vt.lower_bound(study(frame, list(powers), {"intercept": intercept}, **tables))
         assert exact * (1 - (1e-8 if degree < 4 else 1e-2)) < bound.value <= exact
-        assert bound.strength == strength
+        assert bound.strength == "certified"
+        assert any("nearly dependent" in note for note in bound.notes) == (degree == 4)
 
 
 @pytest.mark.parametrize("command", ["bound", "plan --rmse 1", "sites", "sweep --vary rho=1,2"])

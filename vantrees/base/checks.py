@@ -134,7 +134,8 @@ def label(key: str, value: object, longest: int = limits.NAME) -> str:
         raise InputError(
             f"{spelt(key)} must be text in quotes, and not empty; found {shown(value)}."
         )
-    if len(value) > longest or {"Cc", "Cs", "Zl", "Zp"} & set(map(unicodedata.category, value)):
+    kinds = () if value.isprintable() else map(unicodedata.category, value)
+    if len(value) > longest or not {"Cc", "Cs", "Zl", "Zp"}.isdisjoint(kinds):
         raise InputError(
             f"{spelt(key)} must be one line of at most {longest} characters; found {shown(value)}."
         )

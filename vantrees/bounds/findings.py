@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vantrees.base import limits
 from vantrees.base.checks import Array, some
@@ -72,22 +73,26 @@ class Direction:
 
 
 def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
+    is_relevant = proof.available > 1e-15
+    shares = np.divide(proof.passed, proof.available, out=0 * proof.passed, where=is_relevant)
+    unused: Limit = "grid" if isinstance(problem.prior, Unseen) else "irrelevant"
+    kinds: tuple[Limit, ...] = unused, "privacy", "sample size"
+    columns = (
+        np.asarray(proof.budgets),
+        problem._roster.each(_has_own_radius),
+        np.minimum(shares, 1),
+        proof.passed,
+        is_relevant * (1 + (shares > 1 - SLIGHT_COST)),
+    )
     results = []
-    terms = proof.budgets, proof.passed.tolist(), proof.available.tolist()
-    for index, (client, k, share, available) in enumerate(
-        zip(problem.clients, *terms, strict=True)
+    for index, (client, k, has_radius, passed, share, kind) in enumerate(
+        zip(problem.clients, *(column.tolist() for column in columns), strict=True)
     ):
-        relevant = available > 1e-15
-        passed = min(share / available, 1.0) if relevant else 0.0
-        limit: Limit = "sample size" if passed > 1 - SLIGHT_COST else "privacy"
-        if not relevant:
-            limit = "grid" if isinstance(problem.prior, Unseen) else "irrelevant"
-        name = client.name or place_of(index, None)
-        result = ClientResult(name, client.n, client.count, k, passed, share, limit)
+        start = client.name or place_of(index, None), client.n, client.count
         if client._is_small:
-            budget = None if _has_own_radius(client) else k
-            result = replace(result, budget=budget, passed=None, share=None, limit=None)
-        results.append(result)
+            results.append(ClientResult(*start, None if has_radius else k, None, None, None))
+        else:
+            results.append(ClientResult(*start, k, passed, share, kinds[kind]))
     return tuple(results)
 
 
@@ -146,20 +151,16 @@ def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
 def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> list[str]:
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
     notes += problem.warnings()
-    given = [("the prior", getattr(problem.prior, "matrix", None))]
-    unknown_tails, low_orders = [], []
+    roster = problem._roster
     is_whole = rules.is_sharp and losses.terms(problem.loss_weights, problem.dim) == 1
     counts = "counts only one direction at a time" if rules.is_sharp else "does not count"
-    for index, (client, k) in enumerate(zip(problem.clients, proof.budgets, strict=True)):
-        place, guarantee = place_of(index, client.name), client.privacy
-        given.append((place, client.fisher))
-        if is_whole or (rules.is_sharp and client.score_shape in SCALAR):
-            continue
-        if guarantee.lacks_score:
-            unknown_tails.append(place)
-        if isinstance(guarantee, Renyi) and k == math.inf:
-            low_orders.append(place)
-    if raised := [place for place, m in given if isinstance(m, Dense) and m.raised]:
+    is_open = roster.each(lambda c: not (is_whole or (rules.is_sharp and c.score_shape in SCALAR)))
+    unknown_tails = _places(roster, is_open & roster.each(lambda c: c.privacy.lacks_score))
+    is_renyi = roster.each(lambda c: isinstance(c.privacy, Renyi))
+    low_orders = _places(roster, is_open & is_renyi & np.isinf(proof.budgets))
+    given = [getattr(problem.prior, "matrix", None), *(client.fisher for client in roster)]
+    is_raised = [isinstance(matrix, Dense) and matrix.raised for matrix in given]
+    if raised := ["the prior"] * is_raised[0] + _places(roster, is_raised[1:]):
         notes.append(
             f"For {some(raised)}, the matrix has a slightly negative eigenvalue, as happens when "
             "entries are rounded. It was raised to zero."
@@ -176,7 +177,8 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
             f"For {some(low_orders)}, the Renyi curve has only low orders, so privacy {counts}. "
             "It needs an order of at least 2, or 4 under add-remove adjacency."
         )
-    if not problem.caveats and any(client._drawn for client in rows.searched(problem, rules)):
+    may_draw = not problem.caveats and any(client._drawn for client in roster.unlike)
+    if may_draw and any(client._drawn for client in rows.searched(problem, rules)):
         notes.append(
             "A site whose n is no multiple of its table's draws people at random, and may get more "
             "of the rare ones. So its floor can be below that of a larger site of whole copies."
@@ -184,6 +186,10 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
         notes.append(_set_by_the_prior(data))
     return [*notes, *_unused_rows(problem, rules)]
+
+
+def _places(clients: Sequence[Client], marks: ArrayLike) -> list[str]:
+    return [place_of(place, clients[place].name) for place in np.flatnonzero(marks).tolist()]
 
 
 def _unused_rows(problem: Problem, rules: Rules) -> Iterator[str]:

@@ -1,5 +1,8 @@
 """FILE, or --model with flags in its place."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,7 +28,8 @@ def takes_study(command: Function) -> Function:
     @wraps(command)
     def with_study(file: Path | None, **options: Any) -> None:
         flags = {key: value for key in FLAGS if (value := options.pop(key)) is not None}
-        with endings.on_memory_error("List identical clients once, with a count."):
+        advice = "List identical clients once, with a count."
+        with endings.on_memory_error(advice), _seldom_collecting():
             study = _from_file(file, flags) if file else _from_flags(flags)
             output.check_paths(options)
             command(study=study, **options)
@@ -34,6 +38,17 @@ def takes_study(command: Function) -> Function:
         click.argument("file", required=False, type=Path),
         *(option(key, heading=FLAGS[key].heading) for key in FLAGS),
     )(with_study)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """A study may have a million objects that stay, and each collection would walk through them."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _from_file(file: Path, flags: dict[str, Any]) -> "Study":

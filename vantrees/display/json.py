@@ -3,22 +3,23 @@
 import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import singledispatch
+from functools import cache, singledispatch
 from operator import attrgetter
 from typing import Any
 
 Source = str | Callable[[Any], Any]  # an attribute's dotted name, or a function of the result
+PLAIN = frozenset({str, int, bool, type(None)})
 
 
 @singledispatch
 def json_of(value: Any) -> Any:
     """A dataclass or a named tuple gives its public fields. Infinity is "inf"."""
-    if isinstance(value, Mapping):
-        return {key: json_of(entry) for key, entry in value.items()}
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-        return {name: json_of(getattr(value, name)) for name in _fields(value)}
+        return {name: _entry(getattr(value, name)) for name in _fields(type(value))}
+    if isinstance(value, Mapping):
+        return {key: _entry(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(json_of, value))
+        return list(map(_entry, value))
     return "inf" if value == math.inf else value
 
 
@@ -30,19 +31,29 @@ def json_keys(kind: type, /, omit: str = "", merge: Sequence[Source] = (), **key
     """
     hidden = {*omit.split(), *keys, *keys.values(), *merge}
 
+    @cache
+    def readers(own: type) -> dict[str, Callable[[Any], Any]]:
+        sources = keys | {name: name for name in _fields(own) if name not in hidden}
+        return {key: _reader(source) for key, source in sources.items()}
+
     @json_of.register(kind)
     def table(result: Any) -> dict[str, Any]:
-        sources = keys | {name: name for name in _fields(result) if name not in hidden}
-        content = {key: _read(source, result) for key, source in sources.items()}
+        content = {key: _entry(read(result)) for key, read in readers(type(result)).items()}
         for source in merge:
-            content |= _read(source, result)
+            content |= json_of(_reader(source)(result))
         return content
 
 
-def _fields(value: Any) -> list[str]:
-    names = getattr(value, "_fields", None) or [each.name for each in dataclasses.fields(value)]
+def _entry(value: Any) -> Any:
+    """Most entries are plain, and need no dispatch."""
+    return value if type(value) in PLAIN else json_of(value)
+
+
+@cache
+def _fields(kind: Any) -> list[str]:
+    names = getattr(kind, "_fields", None) or [each.name for each in dataclasses.fields(kind)]
     return [name for name in names if not name.startswith("_")]
 
 
-def _read(source: Source, result: object) -> Any:
-    return json_of((attrgetter(source) if isinstance(source, str) else source)(result))
+def _reader(source: Source) -> Callable[[Any], Any]:
+    return attrgetter(source) if isinstance(source, str) else source

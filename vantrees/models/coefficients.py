@@ -5,9 +5,12 @@ from dataclasses import replace
 from itertools import chain, compress
 from typing import Any
 
+import numpy as np
+
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import choosing
+from vantrees.numerics.matrices import Indices
 from vantrees.study.losses import Loss, Target
 from vantrees.study.priors import Box, Prior
 from vantrees.study.problem import parameter_names
@@ -20,8 +23,9 @@ class Coefficients:
     """The intercepts, then the slopes. `cp` stands for every `cp[...]`, and so does `intercept`."""
 
     def __init__(self, design: DesignMatrix) -> None:
-        own = [f"{INTERCEPT}[{site.audit.name}]" for site in design.sites if site.n]
-        self.intercepts = {"site": own, "common": [INTERCEPT], "none": []}[design.layout.intercept]
+        own = (f"{INTERCEPT}[{name}]" for name in design.sites.names)
+        kinds = {"site": own, "common": [INTERCEPT], "none": []}
+        self.intercepts = list(kinds[design.layout.intercept])
         self.slopes = [name for names in design.slopes.values() for name in names]
         self.groups = {INTERCEPT: self.intercepts} | design.slopes
         self.references = {
@@ -34,17 +38,19 @@ class Coefficients:
             )
         self.names = parameter_names([*self.intercepts, *self.slopes])
 
-    def places(self, client: int) -> list[int]:
-        """The parameters that the columns of a client's design belong to."""
-        count = len(self.intercepts)
-        return [*([client % count] if count else []), *range(count, len(self.names))]
+    def places(self, sites: Indices) -> Indices:
+        """For each of these sites, the parameters that the columns of its design belong to."""
+        if len(self.intercepts) < 2:
+            return np.broadcast_to(np.arange(len(self.names)), (len(sites), len(self.names)))
+        slopes = np.arange(len(self.intercepts), len(self.names))
+        return np.column_stack([sites, np.tile(slopes, (len(sites), 1))])
 
     def exposed(self, design: DesignMatrix) -> frozenset[str]:
         """The parameters that belong to one small site or one person."""
         owners = disclosure.owners(design.audit.sites, design.people(slice(None)))
         flags = [disclosure.exposed(column, owners) for column in design.values.values()]
         slopes = compress(self.slopes, chain.from_iterable(flags))
-        small = [site.audit.small for site in design.sites if site.n]
+        small = design.sites.small
         own = compress(self.intercepts, small) if design.layout.intercept == "site" else ()
         # In a table of one small site every floor is that site's, the one that was asked for too.
         return frozenset([*own, *slopes] if len(small) > 1 or not small[0] else ())

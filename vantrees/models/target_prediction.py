@@ -27,6 +27,7 @@ OWN_KEYS = ("subspace", "radius")
 # A row with less than this share of its length outside the earlier rows adds no direction.
 # Leaving a direction out can only lower the bound.
 DEPENDENT = 1e-10
+TILT = 2.0**-43  # (x + y)^2 <= (1 + t) x^2 + (1 + 1/t) y^2, for a factor's x and its misfit's y
 
 
 class TargetPrediction(Reader):
@@ -97,6 +98,7 @@ def _restricted(whole: Problem, given: Array, radius: float) -> Problem:
             units=units,
             _exposed=frozenset(names if mixed else ()),
             _rounding=whole._rounding,
+            _least=whole._least,
             _source=replace(whole._source, model=model, clients=clients, frame=(prior, squares)),
         )
     return make(
@@ -153,12 +155,17 @@ def _within(information: Matrix, basis: arb_mat) -> Diagonal | Dense:
 
 
 def _projected(information: Matrix, basis: arb_mat) -> arb_mat:
-    """V'JV."""
+    """V'JV, or more where J is known only by a computed factor."""
     if information.dim is None:
         return basis.transpose() * basis * arb(float(information.values))
     if isinstance(information, Factor):
         half = balls.enclose(information.values) * basis
-        return half.transpose() * half
+        if information.misfit is None:
+            return half.transpose() * half
+        # By Cauchy-Schwarz, (sum m_j |x_j|)^2 <= k sum m_j^2 x_j^2 for k terms.
+        blur = balls.diagonal_times(information.spread(information.misfit), basis)
+        weight = (1 + 1 / TILT) * len(information.misfit)
+        return half.transpose() * half * (1 + TILT) + blur.transpose() * blur * weight
     if isinstance(information, Dense):
         return basis.transpose() * singular.raised_times(information, basis, portable=True)
     return basis.transpose() * balls.diagonal_times(information.values, basis)

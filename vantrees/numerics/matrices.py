@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, cast
 
 import numpy as np
@@ -72,14 +73,17 @@ class Factor:
     @property
     def values(self) -> Array:
         """Z, with all its columns."""
-        return self.rows if self.places is None else self._spread(self.rows.T).T
+        return self.rows if self.places is None else self.spread(self.rows.T).T
 
     def times(self, other: Array) -> Array:
         if self.places is None:
             return self.rows.T @ (self.rows @ other)
-        return self._spread(self.rows.T @ (self.rows @ other[self.places]))
+        return self.spread(self.rows.T @ (self.rows @ other[self.places]))
 
-    def _spread(self, entries: Array) -> Array:
+    def spread(self, entries: Array) -> Array:
+        """From an entry for each column of `rows` to one for each of Z's."""
+        if self.places is None:
+            return entries
         whole = np.zeros((self.width, *entries.shape[1:]))
         whole[self.places] = entries
         return whole
@@ -122,7 +126,7 @@ def semidefinite(key: str, value: Any) -> Diagonal | Dense:
     return _dense(key, found)
 
 
-def factor(key: str, value: Any) -> Factor:
+def factor(key: str, value: Any, misfit: Any = None) -> Factor:
     """Rows, or a single row."""
     if isinstance(value, Factor):
         return value
@@ -132,16 +136,29 @@ def factor(key: str, value: Any) -> Factor:
             f"{key} is over the limit of {limits.FACTOR_NUMBERS:,} entries. Give the R of its QR "
             "decomposition."
         )
-    sizes, least = np.abs(rows).max(axis=0), 1 / limits.SCALE
+    sizes = np.abs(rows).max(axis=0)
+    if misfit is not None:
+        misfit = checks.array("misfit", misfit)
+        if misfit.shape != sizes.shape or not 0 <= misfit.min() <= misfit.max() <= limits.SCALE:
+            raise InputError(
+                f"misfit must list a number from 0 to {limits.SCALE:g} for each column of {key}."
+            )
     if sizes.max() > limits.SCALE:
         raise InputError(f"{key} has an entry above {limits.SCALE:g}. Change its units.")
-    if ((sizes > 0) & (sizes < least)).any():
+    if is_out_of_range(sizes).any():
         raise InputError(
-            f"{key} has a column whose entries are all below {least:g}. Write 0, or change units."
+            f"{key} has a column whose entries are all below {1 / limits.SCALE:g}. Write 0, or "
+            "change units."
         )
-    used = np.flatnonzero(sizes)
-    is_sparse = 0 < 4 * len(used) < len(sizes)
-    return Factor(rows[:, used], used, len(sizes)) if is_sparse else Factor(rows)
+    used = np.flatnonzero(sizes if misfit is None else sizes + misfit)
+    if not 0 < 4 * len(used) < len(sizes):
+        return Factor(rows, misfit=misfit)
+    return Factor(rows[:, used], used, len(sizes), None if misfit is None else misfit[used])
+
+
+def is_out_of_range(sizes: Array) -> NDArray[np.bool]:
+    """Of the largest entries of a factor's columns."""
+    return (sizes > limits.SCALE) | ((sizes > 0) & (sizes < 1 / limits.SCALE))
 
 
 def _within_range(key: str, diagonal: Array) -> Array:
@@ -204,7 +221,12 @@ def upper_factor(rows: Array) -> Array:
 
 
 def are_same(one: Matrix, other: Matrix) -> bool:
-    return one is other or (type(one) is type(other) and np.array_equal(one.values, other.values))
+    if one is other or type(one) is not type(other):
+        return one is other
+    if isinstance(one, Factor) and isinstance(other, Factor):
+        parts = attrgetter("dim", "places", "rows", "misfit")
+        return all(map(np.array_equal, parts(one), parts(other)))
+    return np.array_equal(one.values, other.values)
 
 
 def rank_at_most(matrix: Matrix) -> float:

@@ -90,9 +90,11 @@ class Problem:
         return ()
 
     def _sizes(self) -> Iterator[tuple[str, int | None]]:
-        for index, client in enumerate(self.clients):
+        sizes = [client.fisher.dim for client in self.clients]
+        for size in list(dict.fromkeys(sizes))[:3]:  # one may be None, and two others disagree
+            client = self.clients[index := sizes.index(size)]
             key = "factor" if isinstance(client.fisher, Factor) else "fisher or covariance"
-            yield f"{place_of(index, client.name)}: {key}", client.fisher.dim
+            yield f"{place_of(index, client.name)}: {key}", size
         for table, part in ("prior", self.prior), ("loss", self.loss):
             match part:
                 case Box(np.ndarray(ndim=1) as given) | Contrast(np.ndarray(ndim=1) as given):

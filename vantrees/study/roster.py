@@ -26,6 +26,14 @@ class Roster(tuple[Client, ...]):
     def of(cls, clients: Iterable[Client]) -> "Roster":
         return clients if isinstance(clients, Roster) else cls(clients)
 
+    @classmethod
+    def of_kinds(cls, clients: Iterable[Client], kinds: Indices) -> "Roster":
+        """Clients of one kind have one profile. Kinds count up from 0 as they occur."""
+        roster, firsts = cls(clients), np.unique(kinds, return_index=True)[1]
+        merged = cls(roster[place] for place in firsts.tolist()).profiles
+        vars(roster).update(profiles=Profiles(firsts[merged.firsts], merged.which[kinds]))
+        return roster
+
     @cached_property
     def profiles(self) -> Profiles:
         seen: dict[Hashable, int] = {}

@@ -15,6 +15,8 @@ from vantrees.tables.source import Source
 
 # Below this, a target's part along a direction without information is rounding error.
 NO_OVERLAP = 1e-7
+# Below this singular value, the bound on the factors' rounding can show in the floor.
+WELL_CONDITIONED = 1e-8
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class TableProblem(Problem):
     units: Array
     _exposed: frozenset[str] = frozenset()
     _rounding: float = 0.0
+    _least: float = 1.0  # the design's least singular value, with columns of length 1
     _source: Source | None = field(default=None, compare=False)
     _only_prior: Prior | None = None  # if the information does not hold under every prior
 
@@ -82,6 +85,12 @@ class TableProblem(Problem):
             notes.append(
                 f"At {some(guessed)}, under half of the rows are complete, so the second moments "
                 "there are a rough guess."
+            )
+        if self._least < WELL_CONDITIONED:
+            notes.append(
+                f"The table's columns are nearly dependent, to one part in {1 / self._least:.0e}, "
+                "so rounding can lower the floor. Centre those with a large offset, such as years "
+                "and their powers."
             )
         if self.unidentified:
             notes.append(

@@ -1,6 +1,7 @@
 """A table's rows as a design: which rows count, at which site, and under which names."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,16 +23,23 @@ ONLY_SITE = "all rows"
 LARGEST_BLOCK = 2**24  # cells that are written out at a time
 
 
-class SiteSpan(NamedTuple):
-    """`span` of the design's rows gives the site's second moments: all, if it has none."""
+class Sites(NamedTuple):
+    """The sites that keep a row, with their `n` units of privacy among the rows `kept`.
 
-    audit: SiteAudit
-    span: slice
+    The `heights` rows of the design from `starts` on give their second moments. Those are their
+    `complete` rows, or all if they have none. They belong to so many `people`, and `constant` marks
+    the covariates with one value in them.
+    """
 
-    @property
-    def n(self) -> int:
-        """The units of privacy."""
-        return self.audit.kept if self.audit.people is None else self.audit.people
+    names: list[str]
+    n: Indices
+    kept: Indices
+    complete: Indices
+    starts: Indices
+    heights: Indices
+    people: Indices
+    small: NDArray[np.bool]
+    constant: NDArray[np.bool]
 
 
 class DesignMatrix:
@@ -59,10 +67,9 @@ class DesignMatrix:
         sites = labels[layout.site] if layout.site else one_site
         sheet.release()
         self.order = self._sort(sites, complete)
-        self.sites = list(self._sites(sites, complete))
+        self.sites, audits = self._sites(sites, complete)
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
-        audits = [site.audit for site in self.sites]
         self.audit = TableAudit(
             len(complete),
             tuple(disclosure.without_telling_constants(audits, self.values)),
@@ -75,33 +82,50 @@ class DesignMatrix:
         """Whose each of these rows is."""
         return None if self.subjects is None else self.subjects[self.order[span]]
 
-    def blocks(self, span: slice) -> Sequence[slice | Indices]:
-        """The span in parts that fit in memory. A person's rows stay together."""
-        height = LARGEST_BLOCK // self.width
-        if span.stop - span.start <= height:
-            return [span]
-        places = np.arange(span.start, span.stop)
-        people = places if self.subjects is None else self.subjects[self.order[span]]
+    def blocks(self, start: int, height: int) -> Sequence[Indices]:
+        """These rows in parts that fit in memory. A person's rows stay together."""
+        places, most = np.arange(start, start + height), LARGEST_BLOCK // self.width
+        if height <= most:
+            return [places]
+        people = places if self.subjects is None else self.subjects[self.order[places]]
         order = np.argsort(people, kind="stable")
-        starts = np.unique(np.searchsorted(people[order], people[order[::height]]))
+        starts = np.unique(np.searchsorted(people[order], people[order[::most]]))
         return np.split(places[order], starts[1:])
 
     def secret(self) -> bytes:
-        columns = (c.codes if isinstance(c, Labels) else c for c in self.values.values())
-        sites = [(s.audit.name, s.audit.complete, s.audit.kept, s.n) for s in self.sites]
+        columns = (_cells(column) for column in self.values.values())
+        sites = [
+            (s.name, s.complete, s.kept, s.kept if s.people is None else s.people)
+            for s in self.audit.sites
+        ]
         return secret_of(sites, columns, self.people(slice(None)))
 
-    def rows(self, span: slice | Indices) -> Array:
-        """Each has a 1 for the intercept, if there is one, and then an entry for each slope."""
-        rows = np.ones((len(self.order[span]), self.width), order="F")
-        end = int(self.layout.intercept != "none")
+    def rows(self, places: Indices) -> Array:
+        """Each has a 1 for the intercept, if there is one, and then an entry for each slope.
+
+        `places` may be a stack of lists. Each matrix lies in memory column by column.
+        """
+        rows = np.empty((*places.shape[:-1], self.width, places.shape[-1])).mT
+        rows[..., : (end := int(self.layout.intercept != "none"))] = 1
         for name, column in self.values.items():
             start, end = end, end + len(self.slopes[name])
             if isinstance(column, Labels):
-                rows[:, start:end] = column.codes[span, None] == np.arange(1, len(column.names))
+                levels = np.arange(1, len(column.names))
+                rows[..., start:end] = column.codes[places, None] == levels
             else:
-                rows[:, start] = column[span]
+                rows[..., start] = column.take(places)
         return rows
+
+    def multiples(self, sites: Indices) -> Array:
+        """For each of these sites, the slopes' columns that are constant, as multiples of the
+        intercept's. The others have a 0."""
+        if self.layout.intercept == "none":
+            return np.zeros((len(sites), self.width))
+        firsts = self.rows(self.sites.starts[sites])
+        firsts[:, 0] = 0
+        widths = list(map(len, self.slopes.values()))
+        firsts[:, 1:] *= self.sites.constant[sites].repeat(widths, axis=1)
+        return firsts
 
     def _sort(self, sites: Labels, complete: NDArray[np.bool]) -> Indices:
         """Put the `values` in order, one at a time, so that each reuses the last one's memory."""
@@ -120,34 +144,42 @@ class DesignMatrix:
                 self.values[name] = ordered[:count]
         return order[:count]
 
-    def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> Iterator[SiteSpan]:
-        def tally(codes: Indices) -> list[int]:
-            return [int(x) for x in np.bincount(codes + 1, minlength=len(sites.names) + 1)[1:]]
+    def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> tuple[Sites, list[SiteAudit]]:
+        """Those that keep a row, and an audit of every site."""
 
-        kept = complete if self.layout.missing != "complete" else sites.codes >= 0
-        people: Sequence[int | None] = [None] * len(sites.names)
-        seen = tally(sites.codes[complete])
+        def tally(codes: Indices) -> Indices:
+            return np.bincount(codes + 1, minlength=len(sites.names) + 1)[1:]
+
+        names = [checks.label("the name of a site", name) for name in sites.names]
+        counts = complete if self.layout.missing != "complete" else sites.codes >= 0
         if self.subjects is not None:
-            kept = kept & (self.subjects >= 0)
-            people = tally(self._memberships(sites, kept) % len(sites.names))
-            seen = tally(self._memberships(sites, complete) % len(sites.names))
-        start = 0
-        counts = (tally(sites.codes[part]) for part in (slice(None), complete, kept))
-        for name, rows, whole, counted, units, size in zip(
-            sites.names, *counts, people, seen, strict=True
-        ):
-            span = slice(start, start := start + whole)
-            small = size < LEAST_PEOPLE
-            constant = None if small else dict(self._constants(span))
-            name = checks.label("the name of a site", name)
-            audit = SiteAudit(name, rows, whole, counted, units, small, constant)
-            yield SiteSpan(audit, span if whole else slice(0, len(self.order)))
+            counts = counts & (self.subjects >= 0)
+        rows, whole, kept = (tally(sites.codes[part]) for part in (slice(None), complete, counts))
+        n, seen, everyone = kept, whole, len(self.order)
+        people: Sequence[int | None] = [None] * len(names)
+        if self.subjects is not None:
+            n, seen = (tally(self._memberships(sites, x) % len(names)) for x in (counts, complete))
+            people, everyone = n.tolist(), len(np.unique(self.subjects[complete]))
+        starts, small = (np.cumsum(whole) - whole) * (whole > 0), seen < LEAST_PEOPLE
+        constant = np.zeros((len(names), len(self.values)), bool)
+        for place, cells in enumerate(map(_cells, self.values.values())):
+            changes = np.append(False, cells[1:] != cells[:-1])
+            constant[:, place] = not changes.any()
+            changes[starts] = False
+            constant[whole > 0, place] = ~np.logical_or.reduceat(changes, starts[whole > 0])
+        shown: list[dict[str, float | str] | None] = [None] * len(names)
+        for place in np.flatnonzero(~small).tolist():
+            shown[place] = dict(self._constants(starts[place], constant[place]))
+        tallies = rows.tolist(), whole.tolist(), kept.tolist(), people, small.tolist()
+        heights, seen = np.where(whole, whole, len(self.order)), np.where(whole, seen, everyone)
+        arrays: list[Any] = [n, kept, whole, starts, heights, seen, small, constant]
+        found = Sites(list(compress(names, n)), *(array[n > 0] for array in arrays))
+        return found, list(map(SiteAudit, names, *tallies, shown))
 
-    def _constants(self, span: slice) -> Iterator[tuple[str, float | str]]:
-        for name, column in self.values.items():
-            cells: NDArray[Any] = (column.codes if isinstance(column, Labels) else column)[span]
-            if (cells == (first := cells[0])).all():
-                yield name, column.names[first] if isinstance(column, Labels) else float(first)
+    def _constants(self, row: int, marks: NDArray[np.bool]) -> Iterator[tuple[str, float | str]]:
+        for name, column in compress(self.values.items(), marks.tolist()):
+            cell = _cells(column)[row]
+            yield name, column.names[cell] if isinstance(column, Labels) else float(cell)
 
     def _memberships(self, sites: Labels, rows: NDArray[np.bool]) -> Indices:
         """Each pair of a subject and a site among these rows, once, as a single number."""
@@ -186,6 +218,10 @@ def _check_roles(sheet: Sheet, layout: Layout) -> None:
                 f"{choosing('intercept', 'site')}."
             )
         taken.add(place)
+
+
+def _cells(column: Array | Labels) -> NDArray[Any]:
+    return column.codes if isinstance(column, Labels) else column
 
 
 def _gaps(column: Array | Labels) -> NDArray[np.bool]:

@@ -1,15 +1,23 @@
-"""A site's rows as a triangular factor of its information. This step is in floating point."""
+"""Sites' rows as factors of their information, with a proved bound on what rounding changed.
 
+Every array is a stack, with an entry for each site. A sum of k products, in any order, is off by at
+most k UNIT times the sum of their sizes, to first order. ABOVE covers the higher orders, and the
+rounding of the bounds themselves.
+"""
+
+import math
 from collections.abc import Iterable
+from fractions import Fraction
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.base.errors import InputError
-from vantrees.numerics.matrices import upper_factor
-from vantrees.tables.cells import Indices
+from vantrees.numerics.matrices import Indices, upper_factor
 
+UNIT, ABOVE = 2.0**-53, 1 + 1e-6
+UNDERFLOW = 1e-140  # more than it can take from a column's length, where squares lose most
 # With every column scaled to length 1, a singular value below the first counts as zero. Below the
 # second, it is taken for the rounding of columns that are exactly dependent.
 NO_INFORMATION, ROUNDING = 1e-12, 1e-14
@@ -17,71 +25,137 @@ PILE = 2**20  # numbers that wait to be factored together
 SLICE_RATIO = 24  # a slice's rows for each of its columns
 
 
-def triangle(rows: Array, has_intercept: bool, people: Indices | None, correlation: float) -> Array:
-    """R with R'R = Z' V^-1 Z, where V is the correlation matrix of the rows' noise.
+class Fit(NamedTuple):
+    """Rows R that stand for a true design T: for every y,
 
-    A column that is a constant multiple of the intercept's is set aside during the QR. Rounding
-    would otherwise pass for a little information on it.
+    |Ty| <= sqrt(1 + excess) (|Ry| + sum_j misfit_j |y_j|).
     """
-    multiples = np.zeros(rows.shape[1])
-    if has_intercept:
-        ratios = rows[0] / rows[0, 0]
-        likely = np.flatnonzero((rows[:100] == rows[:100, :1] * ratios).all(axis=0))[1:]
-        constant = likely[(rows[:, likely] == rows[:, :1] * ratios[likely]).all(axis=0)]
-        multiples[constant] = ratios[constant]
-    if multiples.any():
-        rows = rows * (multiples == 0)
-    if people is not None and correlation:
-        rows = decorrelated(rows, people, correlation)
-    upper = upper_factor(_condensed(rows))
-    upper[0] += upper[0, 0] * multiples
-    return upper
+
+    rows: Array
+    misfit: Array
+    excess: Array
+
+    @classmethod
+    def within(cls, rows: Array, errors: Array | float = 0.0) -> "Fit":
+        """Rows whose columns are at most `errors` away from the true ones."""
+        return cls(rows, np.zeros_like(rows[:, 0]) + errors, np.zeros(len(rows)))
 
 
-def joined(triangles: Iterable[Array], has_intercept: bool) -> Array:
-    """The triangle of all the rows, from those of their blocks. It holds two at a time."""
-    return reduce(lambda *two: triangle(np.vstack(two), has_intercept, None, 0), triangles)
+def lengths(rows: Array) -> Array:
+    """Those of the columns."""
+    return np.asarray(np.sqrt(np.vecdot(rows.mT, rows.mT)))
 
 
-def _condensed(rows: Array) -> Array:
-    """Fewer rows with the same Z'Z. A QR is twice as quick on slices that stay in the cache."""
-    width = rows.shape[1]
-    height = SLICE_RATIO * width
-    if (end := len(rows) // height * height) < 2 * height:
-        return rows
-    triangles = upper_factor(rows[:end].reshape(-1, height, width))
-    return np.vstack([*triangles, rows[end:]])
+def weighted(rows: Array, weights: Array) -> Fit:
+    """T = diag(weights) rows, for weights of at most 1. It overwrites the rows."""
+    underflow = UNDERFLOW * rows.any(axis=1)
+    rows *= weights[..., None]
+    return Fit.within(rows, ABOVE * UNIT * lengths(rows) + underflow)
 
 
-def decorrelated(rows: Array, people: Indices, correlation: float) -> Array:
-    """V^-1/2 Z. For a person's m rows V has the eigenvalue 1 + (m - 1) r along their mean, and
-    1 - r across it."""
-    _, person, sizes = np.unique(people, return_inverse=True, return_counts=True)
-    along = 1 + (sizes - 1) * correlation
-    if along.min() <= 0:
-        raise InputError(
-            f"a person has {sizes.max()} rows, so correlation must be above "
-            f"{-1 / (sizes.max() - 1):.3g}; found {correlation:g}."
-        )
-    means = np.column_stack([np.bincount(person, column) / sizes for column in rows.T])[person]
-    across = (rows - means) / np.sqrt(1 - correlation)
-    return np.asarray(across + means / np.sqrt(along)[person, None])
+def decorrelated(rows: Array, people: Indices, correlation: float) -> Fit:
+    """T = V^-1/2 rows, where V is the correlation matrix of their noise.
+
+    For a person's m rows V has the eigenvalue 1 + (m - 1) r along their mean, and 1 - r across it.
+    The mean is off by m UNIT times the mean size, which enters the two parts with opposite signs.
+    Each part takes six more roundings at most. `people` counts from 0 through all the sites.
+    """
+    sizes = np.bincount(people.ravel())
+    distinct, which = np.unique(sizes, return_inverse=True)
+    # For a negative correlation, floats would cancel.
+    eigenvalues = [float(1 + (m - 1) * Fraction(correlation)) for m in distinct.tolist()]
+    along, across = 1 / np.sqrt(eigenvalues)[which], 1 / math.sqrt(1 - correlation)
+    sums = (np.bincount(people.ravel(), column.ravel()) for column in np.moveaxis(rows, -1, 0))
+    means = np.column_stack([column / sizes for column in sums])[people]
+    shift = sizes * (sizes > 1) * (np.abs(along - across) + 4 * UNIT * (along + across))
+    errors = lengths(rows * shift[people, None])
+    rest = (rows - means) * across
+    means *= along[people, None]
+    errors += 6 * (lengths(rest) + lengths(means))
+    rest += means
+    return Fit.within(rest, ABOVE * UNIT * errors + UNDERFLOW * rows.any(axis=1))
+
+
+def joined(blocks: Iterable[Fit], multiples: Array) -> Fit:
+    """All the blocks' rows, `condensed`. It holds two at a time."""
+
+    def both(one: Fit, other: Fit) -> Fit:
+        rows = np.concatenate([one.rows, other.rows], axis=1)
+        misfit = ABOVE * np.hypot(one.misfit, other.misfit)
+        return condensed(Fit(rows, misfit, np.maximum(one.excess, other.excess)), multiples)
+
+    return reduce(both, (condensed(block, multiples) for block in blocks))
+
+
+def condensed(fit: Fit, multiples: Array) -> Fit:
+    """The same design by no more rows than columns. Misfits add, and the 1 + excess multiply.
+
+    A QR is quicker, and its bound tighter, on short slices. Some columns are known `multiples` of
+    the first, and the others have a 0 there.
+    """
+    rows, misfit, excess = fit
+    sites, _, width = rows.shape
+    while (height := rows.shape[1]) > width:
+        count = max(height // (SLICE_RATIO * width), 1)
+        end = height // count * count
+        slices = _factored(rows[:, :end].reshape(sites, count, -1, width), multiples[:, None])
+        rows = np.concatenate([slices.rows.reshape(sites, -1, width), rows[:, end:]], axis=1)
+        misfit = ABOVE * (misfit + lengths(slices.misfit))
+        excess = ABOVE * (excess + (1 + excess) * slices.excess.max(axis=1))
+    return Fit(rows, misfit, excess)
+
+
+def _factored(rows: Array, multiples: Array) -> Fit:
+    """For any Q and R, with Z = QR + E: |Zy| <= |Q| |Ry| + sum_j |E_j| |y_j|. So no QR is trusted.
+
+    |Q|^2 <= 1 + |Q'Q - I|. E_j is the computed residual, but for the rounding of QR_j, which is at
+    most k UNIT |Q| sum_i |R_ij| if R_j has k entries that are not zero.
+    """
+    # Rounding would pass for a little information on a multiple of the first column.
+    q, upper = np.linalg.qr(rows * (multiples == 0)[..., None, :] if multiples.any() else rows)
+    upper[..., 0, :] += upper[..., 0, :1] * multiples
+    excess = skewness(*gram(q))
+    residual = (upper.mT @ q.mT).mT
+    residual -= rows
+    terms = np.count_nonzero(upper, axis=-2)
+    products = terms * UNIT * np.sqrt(1 + excess)[..., None] * np.abs(upper).sum(axis=-2)
+    is_used = terms > 0
+    if not is_used.all():
+        is_used |= rows.any(axis=-2)
+    return Fit(upper, ABOVE * (lengths(residual) + products) + UNDERFLOW * is_used, excess)
+
+
+def gram(rows: Array) -> tuple[Array, int]:
+    """Z'Z, and the most roundings that a term meets. Short sums keep those few."""
+    height, width = rows.shape[-2:]
+    step = max(math.isqrt(height), width, 32)
+    parts = [rows[..., start : start + step, :] for start in range(0, height, step)]
+    return np.asarray(sum(part.mT @ part for part in parts)), min(step, height) + len(parts)
+
+
+def skewness(product: Array, roundings: int) -> Array:
+    """At least |Q'Q - I|, from Q's `gram`."""
+    apart = np.linalg.norm(product - np.eye(product.shape[-1]), axis=(-2, -1))
+    return np.asarray(ABOVE * (apart + roundings * UNIT * np.linalg.trace(product)))
 
 
 def blind_directions(
-    triangles: Iterable[Array], own_intercepts: bool
+    stacks: Iterable[tuple[Indices, Array]], own_intercepts: bool
 ) -> tuple[Array, Array, float]:
     """The lengths of the design's columns, an orthonormal basis of its null space in them, and
-    its least singular value that could be more than rounding.
+    its least singular value that could be more than rounding. A stack is some sites' factors.
 
     A site's own intercept absorbs the first row of its triangle, so the other rows decide.
     """
     skip, squares, cells = int(own_intercepts), np.zeros(()), 0
-    pile, tops = [], []
-    for upper in triangles:
-        squares = squares + (upper[:, skip:] ** 2).sum(axis=0)
-        tops += [upper[0] * np.sign(upper[0, 0])] if own_intercepts else []
-        pile.append(upper[skip:, skip:])
+    pile: list[Array] = []
+    tops: dict[int, Array] = {}
+    for sites, rows in stacks:
+        squares = squares + (rows[..., skip:] ** 2).sum(axis=(0, 1))
+        if own_intercepts:
+            rows = upper_factor(rows)
+            tops |= dict(zip(sites.tolist(), rows[:, 0] * np.sign(rows[:, 0, :1]), strict=True))
+        pile.append(rows[:, skip:, skip:].reshape(len(rows) * (rows.shape[1] - skip), len(squares)))
         if (cells := cells + pile[-1].size) > PILE + 4 * len(squares) ** 2:
             pile, cells = [upper_factor(np.vstack(pile))], 0
     units = np.where(squares > 0, np.sqrt(squares), 1)
@@ -89,7 +163,7 @@ def blind_directions(
     _, singular, directions = np.linalg.svd(upper_factor(rest / units))
     blind = directions[singular < NO_INFORMATION]
     if own_intercepts:
-        firsts = np.array(tops)
+        firsts = np.array([tops[site] for site in sorted(tops)])
         blind = np.linalg.qr(np.hstack([-blind @ (firsts[:, 1:] / units).T, blind]).T)[0].T
         units = np.append(firsts[:, 0], units)
     return units, blind, float(singular[singular > ROUNDING].min(initial=1))

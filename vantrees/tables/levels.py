@@ -109,6 +109,8 @@ def _case_counts(
     texts: Sequence[str], settled: Collection[str], role: str, as_written: Collection[str]
 ) -> set[str]:
     """The folded labels whose spellings are different levels: Aa and AA, but not Male and male."""
+    if len(set(map(str.casefold, texts))) == len(texts):
+        return set()
     groups = defaultdict(list)
     for text in dict.fromkeys(texts):
         groups[text.casefold()].append(text)

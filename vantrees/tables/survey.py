@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
+from vantrees.numerics.matrices import upper_factor
 from vantrees.study.clients import LEAST_PEOPLE
-from vantrees.tables import bookkeeping, factors, header
+from vantrees.tables import bookkeeping, header
 from vantrees.tables.cells import Labels, is_number, tidy
 from vantrees.tables.codes import UnclearCode
 from vantrees.tables.column import Column
@@ -75,10 +77,11 @@ def survey(
         layout = replace(layout, covariates=[name for name in names if name not in left_out])
     outcome = replace(sheet.column(response), role="response") if response else None
     design = DesignMatrix(sheet, layout)
-    is_small = sum(site.n for site in design.sites) < LEAST_PEOPLE
+    is_small = design.sites.n.sum() < LEAST_PEOPLE
     return Survey(
         layout if design.audit.missing else replace(layout, missing=None),
-        {entry.audit.name: entry.n for entry in design.sites},
+        dict.fromkeys((site.name for site in design.audit.sites), 0)
+        | dict(zip(design.sites.names, design.sites.n.tolist(), strict=True)),
         {
             name: None if is_small or isinstance(x, Labels) else (float(x.min()), float(x.max()))
             for name, x in design.values.items()
@@ -152,7 +155,7 @@ def _outcome(design: DesignMatrix, response: Column) -> tuple[float, float, floa
             f"and no {spelt('response')}."
         )
     # With [Z y] = QR, the fit and the length of the residuals are those of R's few rows.
-    upper = factors.joined(_triangles(design, responses), has_intercept=True)
+    upper = reduce(lambda *two: upper_factor(np.vstack(two)), _triangles(design, responses))
     rows, target = upper[:, :-1], upper[:, -1]
     rows /= np.maximum(np.linalg.norm(rows, axis=0), 1e-100)
     fit, _, rank, _ = np.linalg.lstsq(rows, target, rcond=np.finfo(float).eps * len(values))
@@ -174,7 +177,7 @@ def _outcome(design: DesignMatrix, response: Column) -> tuple[float, float, floa
 
 def _triangles(design: DesignMatrix, responses: Array) -> Iterator[Array]:
     """Of each block's rows that have a response, with it as their last column."""
-    for block in design.blocks(slice(0, len(responses))):
+    for block in design.blocks(0, len(responses)):
         if (known := ~np.isnan(responses[block])).any():
             rows = np.column_stack([design.rows(block), responses[block]])
-            yield factors.triangle(rows[known], True, None, 0)
+            yield upper_factor(rows[known])

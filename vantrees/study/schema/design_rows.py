@@ -15,11 +15,12 @@ REQUIRED = ("values", "places", "gaussian")
 
 def table(rows: ScoreRows) -> dict[str, Any]:
     entries = {"values": rows.values.tolist(), "places": rows.places, "gaussian": rows.is_gaussian}
+    entries |= {"rounding": rows.rounding} if rows.rounding else {}
     return entries if rows.people is None else entries | {"people": rows.people.tolist()}
 
 
 def read(given: object, fisher: Matrix) -> ScoreRows:
-    entries = checks.table(given, (*REQUIRED, "people"), REQUIRED)
+    entries = checks.table(given, (*REQUIRED, "people", "rounding"), REQUIRED)
     values = checks.array("values", entries["values"])
     if values.ndim != 2 or not isinstance(fisher, Factor):
         raise InputError("values must be a list of rows, and the client must have a factor.")
@@ -32,9 +33,9 @@ def read(given: object, fisher: Matrix) -> ScoreRows:
     if "people" in entries:
         given = _indices("people", entries["people"], len(values), len(values))
         people = np.unique(given, return_inverse=True)[1]
-    return ScoreRows(
-        values, places.tolist(), people, checks.flag("gaussian", entries["gaussian"]), fisher
-    )
+    is_gaussian = checks.flag("gaussian", entries["gaussian"])
+    rounding = checks.number("rounding", entries.get("rounding", 0))
+    return ScoreRows(values, places.tolist(), people, is_gaussian, fisher, rounding)
 
 
 def _have_one_gram(rows: Array, factor: Array) -> bool:

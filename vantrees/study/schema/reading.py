@@ -8,6 +8,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import is_flag, setting, spelt
 from vantrees.numerics import matrices
+from vantrees.numerics.matrices import Factor
 from vantrees.study.clients import Client, RowsClient, place_of
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
@@ -19,7 +20,7 @@ FORMAT = 2
 REMARKS = ("assumptions", "caveats")
 KEYS = ("parameters", "model", "prior", "loss", "privacy", "clients", "format", *REMARKS)
 CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)
-INFORMATION_KEYS = ("fisher", "factor", "scale", "site", "score_shape", "score_rows")
+INFORMATION_KEYS = ("fisher", "factor", "misfit", "scale", "site", "score_shape", "score_rows")
 
 
 def _from_table(prior: type[Prior], *keys: str) -> Callable[..., Prior]:
@@ -81,6 +82,10 @@ class Document:
         for index in self.client_indices():
             with self.client_table(index, INFORMATION_KEYS) as entries:
                 rows = entries.pop("score_rows", None)
+                if (misfit := entries.pop("misfit", None)) is not None:
+                    if "factor" not in entries:
+                        raise InputError("misfit belongs to a factor. Remove it.")
+                    entries["factor"] = matrices.factor("factor", entries["factor"], misfit)
                 information = {k: v for k, v in entries.items() if k not in CLIENT_KEYS}
                 client = self.client(entries, **information)
                 if rows is not None:
@@ -151,7 +156,8 @@ class Document:
         if entries.get("name") is not None:  # only now, or an error would give the name twice
             vars(client).update(name=checks.label("name", entries["name"]))
         # A short file can name a large matrix many times, so count before memory runs out.
-        self._numbers += client.fisher.values.size
+        stated = client.fisher
+        self._numbers += (stated.rows if isinstance(stated, Factor) else stated.values).size
         if self._numbers > limits.INFORMATION_NUMBERS:
             raise InputError(
                 f"the clients' information is over the limit of {limits.INFORMATION_NUMBERS:.0e} "

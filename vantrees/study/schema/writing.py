@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from vantrees.base import checks
-from vantrees.numerics.matrices import Factor
+from vantrees.numerics.matrices import Factor, Matrix
 from vantrees.privacy import Guarantee, Public, Renyi, Score
 from vantrees.study.clients import Client
 from vantrees.study.function_priors import Sobolev, Unseen
@@ -52,10 +52,17 @@ def _client_table(client: Client, with_rows: bool) -> dict[str, Any]:
         "count": client.count,
         **guarantee_table(client.privacy),
         "scale": client.scale,
-        "factor" if isinstance(client.fisher, Factor) else "fisher": client.fisher.values.tolist(),
+        **_information_table(client.fisher),
         **({"score_shape": client.score_shape} if client.score_shape != "any" else {}),
         **({"score_rows": design_rows.table(rows)} if rows else {}),
     }
+
+
+def _information_table(matrix: Matrix) -> dict[str, Any]:
+    if not isinstance(matrix, Factor):
+        return {"fisher": matrix.values.tolist()}
+    misfit = {} if matrix.misfit is None else {"misfit": matrix.spread(matrix.misfit).tolist()}
+    return {"factor": matrix.values.tolist(), **misfit}
 
 
 def _prior_table(problem: Problem) -> dict[str, Any]:
