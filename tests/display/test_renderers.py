@@ -2,6 +2,7 @@
 
 import base64
 import io
+import json
 import math
 import re
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ import matplotlib.image
 
 import vantrees as vt
 from vantrees.display.html import as_html
-from vantrees.display.json import json_keys, json_of
+from vantrees.display.json import as_json, json_keys, json_of
 from vantrees.display.latex import as_latex
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import figure_of
@@ -45,3 +46,9 @@ def test_json_comes_from_the_fields():
     result = Result(math.inf, (Part(3),), {"more": None})
     json_keys(Result, omit="secret", merge=["extra"], floor="value", count=lambda r: len(r.parts))
     assert json_of(result) == {"floor": "inf", "count": 1, "parts": [{"size": 3}], "more": None}
+
+
+def test_json_is_laid_out_as_the_standard_library_does_it():
+    flat = {"a": 1.5, 'b "},\n{': None, 3: "é"}
+    for content in {"x": [flat, {}, [], [1, [True]]], 7: {"y": flat}}, [], "text", flat:
+        assert as_json(content) == json.dumps(content, indent=2)

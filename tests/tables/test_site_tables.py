@@ -276,12 +276,13 @@ def test_init_takes_a_response_for_nothing_else(frame, run, refusal, tmp_path):
     assert "3 levels of text" in refusal("init", "--data", path, "--response", "arm")
 
 
-@pytest.mark.parametrize(("offset", "strength"), [(1e3, "certified"), (1e14, "numerical")])
-def test_a_column_lost_in_its_offset_is_not_certified(frame, offset, strength):
-    model = {"name": "linear-regression", "sigma": 1, "covariates": ["age", "dose"]}
-    tables = {"prior": {"information": 0}, "loss": {"target": "dose"}, "privacy": {"public": True}}
-    study = vt.load({"model": model | {"data": frame.assign(age=frame.age + offset)}, **tables})
-    assert vt.lower_bound(study).strength == strength
+@pytest.mark.parametrize("offset", [1e3, 1e14])
+def test_a_column_lost_in_its_offset_gets_a_note_and_no_higher_floor(frame, offset):
+    frame = frame.assign(site="a", age=frame.age + offset)
+    bound = vt.lower_bound(study(frame, tables={"loss": {"target": "dose"}}))
+    rows = design(frame.assign(age=frame.age - offset))
+    assert 0 < bound.value <= SIGMA**2 * np.linalg.inv(rows.T @ rows)[2, 2]
+    assert any("nearly dependent" in note for note in bound.notes) == (offset > 1e3)
 
 
 @pytest.mark.parametrize("model", ["linear-regression", "logistic-regression"])
@@ -385,3 +386,10 @@ def test_information_from_one_range_is_not_used_for_another(frame):
         replace(centred, prior=vt.Box(5))
     narrow, wide = (study(frame, "logistic-regression", {"prior": {"box": a}}) for a in (1e-3, 5))
     assert value(replace(narrow, prior=vt.Box(5))) == pytest.approx(value(wide))
+
+
+def test_sites_without_a_complete_row_share_one_factor(frame):
+    frame.loc[frame.site != "b", "age"] = np.nan
+    a, b, c = study(frame, missing="complete").clients
+    assert a.fisher is c.fisher
+    assert information(a) / 30 == pytest.approx(information(b) / 20)

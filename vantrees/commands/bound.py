@@ -80,13 +80,13 @@ def bound(
             result.plot(plot)
         result = replace(result, notes=tuple(dict.fromkeys(notes)))
         if as_json:
-            content = json_of(result) | ({"each": singly} if singly else {})
-            content |= {"comparisons": result.comparisons} if comparisons else {}
+            content = json_of(result) | ({"each": json_of(singly)} if singly else {})
+            content |= {"comparisons": json_of(result.comparisons)} if comparisons else {}
         else:
             report = report_of(result, comparisons=comparisons is not False)
             first = report_of(singly).sections[:1] if singly else []
     if as_json:
-        output.print_json(content)
+        output.print_tables(content)
         output.print_notes(result.notes)
     else:
         output.print_report(report._replace(sections=[*first, *report.sections]), latex)

@@ -1,6 +1,5 @@
 """Results go to stdout; notes and progress go to stderr."""
 
-import json
 import sys
 import time
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
@@ -38,7 +37,7 @@ def show(
     from vantrees.display.shown import report_of
 
     if as_json:
-        print_json(content := json_of(result))
+        print_tables(content := json_of(result))
         print_notes(content.get("notes", ()), said)
     else:
         print_report(report_of(result, **options), latex, said)
@@ -68,7 +67,14 @@ def print_report(report: "Report", latex: bool, said: Container[str] = ()) -> No
 def print_json(content: object) -> None:
     from vantrees.display.json import json_of
 
-    click.echo(json.dumps(json_of(content), allow_nan=False, indent=2))
+    print_tables(json_of(content))
+
+
+def print_tables(content: object) -> None:
+    """What `json_of` gave."""
+    from vantrees.display.json import as_json
+
+    click.echo(as_json(content))
 
 
 def print_notes(notes: Iterable[str], said: Container[str] = ()) -> None:

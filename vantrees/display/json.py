@@ -1,10 +1,12 @@
 """A result as plain tables for strict JSON, made from its fields."""
 
 import dataclasses
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, singledispatch
-from operator import attrgetter
+from itertools import repeat
+from operator import add, attrgetter
 from typing import Any
 
 Source = str | Callable[[Any], Any]  # an attribute's dotted name, or a function of the result
@@ -38,10 +40,29 @@ def json_keys(kind: type, /, omit: str = "", merge: Sequence[Source] = (), **key
 
     @json_of.register(kind)
     def table(result: Any) -> dict[str, Any]:
-        content = {key: _entry(read(result)) for key, read in readers(type(result)).items()}
+        content = {key: _entry(read(result)) for key, read in readers(result.__class__).items()}
         for source in merge:
             content |= json_of(_reader(source)(result))
         return content
+
+
+def as_json(content: Any, indent: str = "\n") -> str:
+    """Plain tables as `json.dumps` gives them with `indent=2`, which is slow for a long list."""
+    inner, is_table = indent + "  ", isinstance(content, dict)
+    entries = content.values() if is_table else content
+    if not (isinstance(content, dict | list) and entries):
+        return _encoder(inner)(content)
+    if {dict, list}.isdisjoint(map(type, entries)):
+        body = _encoder(inner)(content)[1:-1]
+    else:
+        keys = (json.dumps({key: 0})[1:-2] for key in content) if is_table else repeat("")
+        body = f",{inner}".join(map(add, keys, (as_json(entry, inner) for entry in entries)))
+    return f"{{{inner}{body}{indent}}}" if is_table else f"[{inner}{body}{indent}]"
+
+
+@cache
+def _encoder(indent: str) -> Callable[[Any], str]:
+    return json.JSONEncoder(allow_nan=False, separators=(f",{indent}", ": ")).encode
 
 
 def _entry(value: Any) -> Any:

@@ -57,16 +57,14 @@ class Maker:
 
     def clients(self, batches: Sequence[Batch], overrides: Overrides) -> Roster:
         known = self.rows.design.sites
-        sites = [site for batch in batches for site in self.rows.sites(batch)]
-        order = np.argsort(np.concatenate([batch.sites for batch in batches])).tolist()
+        sites = self.rows.sites(batches)
         sizes = known.n, known.kept, known.heights, known.people, known.small
         settings = (_frozen(overrides[n]) if n in overrides else None for n in known.names)
         keys = zip(settings, *(size.tolist() for size in sizes), strict=True)
         seen: dict[Hashable, int] = {}
         checked: list[Client] = []
         clients, kinds = [], []
-        for place, (name, at, key) in enumerate(zip(known.names, order, keys, strict=True)):
-            site = sites[at]
+        for place, (name, site, key) in enumerate(zip(known.names, sites, keys, strict=True)):
             if (kind := seen.get(key)) is None:
                 kind = len(checked)
                 with inside(f"site {checks.shown(name)}"):

@@ -1,7 +1,7 @@
 """What a regression takes from its sites' rows. Sites of one height are read together."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -100,7 +100,8 @@ class SiteRows:
 
     def batches(self) -> list[Batch]:
         heights, width = self.design.sites.heights, self.design.width
-        order = np.argsort(heights, kind="stable")
+        order = np.unique(self._sources)
+        order = order[np.argsort(heights[order], kind="stable")]
         parts = [
             part
             for alike in np.split(order, np.flatnonzero(np.diff(heights[order])) + 1)
@@ -116,7 +117,43 @@ class SiteRows:
             self._check_range(batch)
         return batches
 
-    def sites(self, batch: Batch) -> Iterator[Site]:
+    def sites(self, batches: Sequence[Batch]) -> list[Site]:
+        found: dict[int, Site] = {}
+        for batch in batches:
+            found.update(zip(batch.sites.tolist(), self._sites(batch), strict=True))
+        return [found[source] for source in self._sources.tolist()]
+
+    def score(self, site: int, factor: Array) -> Score:
+        if not self.envelope:
+            return Score("fixed-design")
+        if self.is_even:
+            return logistic.even_score(len(factor))
+        sites = np.array([site])
+        adds = factor.any(axis=0) & (self.design.multiples(sites)[0] == 0)
+        adds[0] = True  # so that a site of zeros has a radius too
+        blocks = ((rows[:, adds], d) for rows, d in self._scored(sites, self.envelope))
+        return logistic.score(factor[:, adds], blocks)
+
+    @cached_property
+    def _sources(self) -> Indices:
+        """The first site that borrows all rows stands for the others, if they share parameters."""
+        borrows = (self.design.sites.complete == 0) & (self.design.layout.intercept != "site")
+        return np.where(borrows, borrows.argmax(), np.arange(len(borrows)))
+
+    @cached_property
+    def _keeps_rows(self) -> bool:
+        return self.design.width * int(self.design.sites.heights.sum()) <= limits.CLIPPED_CELLS
+
+    def _batch(self, sites: Indices) -> Batch:
+        blocks = self._blocks(sites)
+        whole = self._weighted(sites, self._index(sites)) if self._keeps_rows else None
+        parts = (self._weighted(sites, index) for index in blocks)
+        multiples = self.design.multiples(sites)
+        fit = factors.joined([whole] if whole and len(blocks) == 1 else parts, multiples)
+        fit.rows.flags.writeable = False
+        return Batch(sites, fit, whole)
+
+    def _sites(self, batch: Batch) -> Iterator[Site]:
         fit, weighted, dim = batch.fit, batch.weighted, len(self.coefficients.names)
         places, index = self.coefficients.places(batch.sites), self._index(batch.sites)
         is_own = dim > self.design.width
@@ -142,30 +179,6 @@ class SiteRows:
             plain = values if is_plain else self.design.rows(index)
             kept = map(Rows, plain, lists, owners, repeat(self.correlation))
         return map(Site, fishers, growths, kept, scored)
-
-    def score(self, site: int, factor: Array) -> Score:
-        if not self.envelope:
-            return Score("fixed-design")
-        if self.is_even:
-            return logistic.even_score(len(factor))
-        sites = np.array([site])
-        adds = factor.any(axis=0) & (self.design.multiples(sites)[0] == 0)
-        adds[0] = True  # so that a site of zeros has a radius too
-        blocks = ((rows[:, adds], d) for rows, d in self._scored(sites, self.envelope))
-        return logistic.score(factor[:, adds], blocks)
-
-    @cached_property
-    def _keeps_rows(self) -> bool:
-        return self.design.width * int(self.design.sites.heights.sum()) <= limits.CLIPPED_CELLS
-
-    def _batch(self, sites: Indices) -> Batch:
-        blocks = self._blocks(sites)
-        whole = self._weighted(sites, self._index(sites)) if self._keeps_rows else None
-        parts = (self._weighted(sites, index) for index in blocks)
-        multiples = self.design.multiples(sites)
-        fit = factors.joined([whole] if whole and len(blocks) == 1 else parts, multiples)
-        fit.rows.flags.writeable = False
-        return Batch(sites, fit, whole)
 
     def _index(self, sites: Indices) -> Indices:
         known = self.design.sites

@@ -84,12 +84,13 @@ def of(
     missing -= {text.casefold() for text in as_written}
     same = answers(texts, missing) if role == "category" else {}
     exact = _case_counts(texts, {*missing, *same}, role, as_written)
-    keys = [t if t.casefold() in exact else same.get(t.casefold(), t.casefold()) for t in texts]
+    pairs = zip(texts, map(str.casefold, texts), strict=True)
+    keys = [text if fold in exact else same.get(fold, fold) for text, fold in pairs]
     spellings: dict[str, str] = {}
     for key, text in zip(keys, texts, strict=True):
         if key in (text, text.casefold()):
             spellings.setdefault(key, text)
-    ordered = sorted(spellings.keys() - missing, key=_numbers_first)
+    ordered = sorted((key for key in spellings if key not in missing), key=_numbers_first)
     places = {key: place for place, key in enumerate(ordered)}
     codes = np.array([places.get(key, -1) for key in keys], np.intp)
     notes = _doubts(dict(zip(texts, keys, strict=True)), spellings, missing, role == "subject")
