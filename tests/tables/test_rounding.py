@@ -125,11 +125,20 @@ def test_a_wrong_qr_only_loosens_the_bound(monkeypatch):
         assert (true <= np.sqrt(1 + excess)[:, None] * (seen + misfit @ abs(y)) * (1 + 1e-14)).all()
 
 
-def test_a_well_conditioned_table_loses_under_a_part_in_a_trillion():
-    frame = pd.DataFrame(np.random.default_rng(0).normal(1, 1, (12_000, 20))).add_prefix("x")
+@pytest.mark.parametrize("size", [1e-9, 0.1, 0.14, 1, 1e9])
+def test_a_gram_matrix_is_within_its_stated_rounding(size):
+    rows = np.random.default_rng(0).uniform(0.5, 1, (150, 3)) * size
+    (product, error), exact = factors.gram(rows), rows * np.array(mpmath.mpf(1))
+    assert 0 < np.linalg.norm((exact.T @ exact - product).astype(float), 2) <= error
+
+
+@pytest.mark.parametrize("shape", [(12_000, 20), (1000, 120)])
+def test_a_well_conditioned_table_loses_under_a_part_in_a_trillion(shape):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(1, 1, shape)).add_prefix("x")
     model = {"covariates": list(frame)}
     (site,) = study(frame.assign(site="a"), model, prior={"box": 1}).clients
-    effect = site.fisher.misfit @ np.linalg.norm(np.linalg.inv(site.fisher.rows), axis=1)
+    ys = np.linalg.inv(site.fisher.rows.T @ site.fisher.rows)  # the witnesses of single targets
+    effect = max(site.fisher.misfit @ abs(ys) / np.sqrt(ys.diagonal()))
     assert site.n * site.scale * (1 + effect) ** 2 < 1 + 1e-12
 
 
@@ -204,3 +213,11 @@ def test_a_column_too_small_for_floats_is_refused_with_its_site(size):
     frame.loc[frame.site == "e", "x"] = size
     with pytest.raises(vt.InputError, match="site 'e': factor has a column whose entries"):
         study(frame, MODELS["logistic"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_claim_on_nearly_dependent_columns_holds_for_the_rows_in_any_order(seed):
+    frame, tables = table("years", seed), {"prior": {"information": 0}, "loss": {"target": "z"}}
+    proof = vt.lower_bound(study(frame, {}, **tables), constants="published").certificate
+    for other in frame.sort_values("x"), frame.sample(frac=1, random_state=seed):
+        assert vt.verify(replace(proof, problem=study(other, {}, **tables)))

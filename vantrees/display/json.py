@@ -17,7 +17,7 @@ PLAIN = frozenset({str, int, bool, type(None)})
 def json_of(value: Any) -> Any:
     """A dataclass or a named tuple gives its public fields. Infinity is "inf"."""
     if dataclasses.is_dataclass(value) or hasattr(value, "_fields"):
-        return {name: _entry(getattr(value, name)) for name in _fields(type(value))}
+        return {name: _entry(getattr(value, name)) for name in _fields(value.__class__)}
     if isinstance(value, Mapping):
         return {key: _entry(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):

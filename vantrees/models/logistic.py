@@ -67,16 +67,17 @@ def score(factor: Array, blocks: Iterable[tuple[Array, Array]]) -> Score:
     """
     turn = _whitener(factor)
     rank, squares, sums, most = turn.shape[1], np.zeros(len(turn)), [], 0.0
-    product, roundings = np.zeros((rank, rank)), 0
+    product, error = np.zeros((rank, rank)), 0.0
     for rows, weights in blocks:
-        part, count = gram(whitened := rows @ turn)
-        product, roundings = product + part, max(roundings, count) + 1
+        part, rounding = gram(whitened := rows @ turn)
+        product += part
+        error += float(rounding + UNIT * np.linalg.norm(product))
         sums.append(math.fsum(weights * np.vecdot(whitened, whitened)))
         squares, most = squares + lengths(rows) ** 2, max(most, weights.max())
     # From the computed B to the true one. T's entries have a rounding of their own.
     sizes = (len(turn) + 2) * UNIT * np.sqrt(squares) + UNDERFLOW
     apart = ABOVE * sizes @ np.linalg.norm(turn, axis=1)
-    least = math.sqrt(max(1 - float(skewness(product, roundings)), 0)) - apart
+    least = math.sqrt(max(1 - float(skewness(product, error)), 0)) - apart
     within = ((sum(sums) ** 0.5 + most**0.5 * apart) / least) ** 2 if least > 0.5 else math.inf
     total = min(within + (min(factor.shape) - rank) * most, min(factor.shape) * most)
     return Score("radius", (1 + SLACK / 10) * math.sqrt(total))

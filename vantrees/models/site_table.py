@@ -14,9 +14,8 @@ from vantrees.models import common, logistic, site_clients
 from vantrees.models.coefficients import Coefficients
 from vantrees.models.laws import Normal
 from vantrees.models.model import Model
-from vantrees.models.site_rows import Batch, SiteRows
+from vantrees.models.site_rows import SiteRows
 from vantrees.numerics import threads
-from vantrees.numerics.matrices import reciprocal
 from vantrees.study.clients import Client
 from vantrees.study.schema import Document
 from vantrees.tables import factors
@@ -42,6 +41,9 @@ COMPLETED = (
     "rows with a missing cell count as if they were observed, with the second moments of their "
     "site's complete rows. A site that has none borrows those of all sites."
 )
+# A claim leaves this over the design's least singular value, so that it still holds with the
+# factors and misfits of another machine, or of the rows in another order.
+REFACTORING = 5e-15
 
 
 def read(
@@ -83,22 +85,12 @@ def read(
         blind=blind,
         units=units,
         _exposed=coefficients.exposed(design),
-        _rounding=_margin(batches, least),
+        _rounding=REFACTORING / least,
         _least=least,
         _source=_source(design, model, is_linear, overrides, clients),
         _only_prior=prior if envelope and envelope.centre.any() else None,
         **remarks,
     )
-
-
-def _margin(batches: Sequence[Batch], least: float) -> float:
-    """The share that a claim leaves, so that it holds with another machine's factors.
-
-    Their columns differ by less than the misfit, whose effect grows as the design's `least`
-    singular value shrinks.
-    """
-    shares = (b.fit.misfit * reciprocal(factors.lengths(b.fit.rows)) for b in batches)
-    return min(max(float(share.max()) for share in shares) / least, 0.5)
 
 
 def _source(

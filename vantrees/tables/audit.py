@@ -16,7 +16,7 @@ from vantrees.tables.source import Source
 # Below this, a target's part along a direction without information is rounding error.
 NO_OVERLAP = 1e-7
 # Below this singular value, the bound on the factors' rounding can show in the floor.
-WELL_CONDITIONED = 1e-8
+WELL_CONDITIONED = 1e-7
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Indices, upper_factor
 
 UNIT, ABOVE = 2.0**-53, 1 + 1e-6
+GRID = 2.0**-26  # the product of two multiples of this is one of 2 UNIT
 UNDERFLOW = 1e-140  # more than it can take from a column's length, where squares lose most
 # With every column scaled to length 1, a singular value below the first counts as zero. Below the
 # second, it is taken for the rounding of columns that are exactly dependent.
@@ -90,8 +91,8 @@ def joined(blocks: Iterable[Fit], multiples: Array) -> Fit:
 def condensed(fit: Fit, multiples: Array) -> Fit:
     """The same design by no more rows than columns. Misfits add, and the 1 + excess multiply.
 
-    A QR is quicker, and its bound tighter, on short slices. Some columns are known `multiples` of
-    the first, and the others have a 0 there.
+    A QR is quicker on slices that stay in the cache. Some columns are known `multiples` of the
+    first, and the others have a 0 there.
     """
     rows, misfit, excess = fit
     sites, _, width = rows.shape
@@ -125,18 +126,29 @@ def _factored(rows: Array, multiples: Array) -> Fit:
     return Fit(upper, ABOVE * (lengths(residual) + products) + UNDERFLOW * is_used, excess)
 
 
-def gram(rows: Array) -> tuple[Array, int]:
-    """Z'Z, and the most roundings that a term meets. Short sums keep those few."""
+def gram(rows: Array) -> tuple[Array, Array]:
+    """Q'Q, and a bound on the norm of its rounding that is tight for columns of length 1.
+
+    With Q = H + L for H on the GRID, every partial sum of H'H is a float as long as it is below 2.
+    The rest is the symmetric part of (H + Q)'L, which is tiny.
+    """
     height, width = rows.shape[-2:]
-    step = max(math.isqrt(height), width, 32)
-    parts = [rows[..., start : start + step, :] for start in range(0, height, step)]
-    return np.asarray(sum(part.mT @ part for part in parts)), min(step, height) + len(parts)
+    high = rows * (1 / GRID)
+    np.rint(high, out=high)
+    high *= GRID
+    low, product = rows - high, high.mT @ high
+    high += rows
+    rest = high.mT @ low
+    squares, small = np.linalg.diagonal(product), math.sqrt(height * width) * GRID / 2
+    errors = (2 * np.sqrt(squares.sum(axis=-1)) + small) * small
+    errors += (squares.max(axis=-1, initial=0) > 1.5) * squares.sum(axis=-1)
+    product = product + (rest + rest.mT) / 2
+    return product, ABOVE * UNIT * ((height + 2) * errors + np.linalg.matrix_norm(product))
 
 
-def skewness(product: Array, roundings: int) -> Array:
+def skewness(product: Array, error: Array | float) -> Array:
     """At least |Q'Q - I|, from Q's `gram`."""
-    apart = np.linalg.norm(product - np.eye(product.shape[-1]), axis=(-2, -1))
-    return np.asarray(ABOVE * (apart + roundings * UNIT * np.linalg.trace(product)))
+    return np.asarray(ABOVE * (np.linalg.matrix_norm(product - np.eye(product.shape[-1])) + error))
 
 
 def blind_directions(
