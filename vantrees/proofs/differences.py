@@ -7,7 +7,15 @@ import numpy as np
 
 from vantrees.base import checks
 from vantrees.base.checks import Array
-from vantrees.numerics.matrices import Dense, Diagonal, Factor, Inverse, Matrix, reciprocal
+from vantrees.numerics.matrices import (
+    Dense,
+    Diagonal,
+    Factor,
+    Inverse,
+    Matrix,
+    are_same,
+    reciprocal,
+)
 from vantrees.study import schema
 from vantrees.study.clients import Client, place_of
 from vantrees.study.problem import Problem
@@ -80,6 +88,8 @@ def _centre(problem: Problem) -> Array:
 
 def _is_close(one: Matrix, other: Matrix, dim: int, ratio: float = 1.0) -> bool:
     """Whether one = ratio other. A factor is not unique, so they are compared on a fixed vector."""
+    if ratio == 1 and are_same(one, other):
+        return True
     if isinstance(one, Inverse) != isinstance(other, Inverse):
         return False
     if isinstance(one, Inverse):
@@ -97,5 +107,6 @@ def _is_close(one: Matrix, other: Matrix, dim: int, ratio: float = 1.0) -> bool:
 def _diagonal(matrix: Matrix, dim: int) -> Array:
     if isinstance(matrix, Diagonal):
         return matrix.diagonal(dim)
-    values = matrix.values
-    return np.asarray((values**2).sum(axis=0) if isinstance(matrix, Factor) else values.diagonal())
+    if isinstance(matrix, Factor):
+        return matrix.spread((matrix.rows**2).sum(axis=0))
+    return matrix.values.diagonal()
