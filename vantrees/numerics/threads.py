@@ -4,26 +4,21 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from vantrees.base.checks import Array
-
 # Floats in a batch: enough to hide Python's overhead, few enough to stay in cache.
 BATCH = 2**17
 # Below this many floats in all, waking a thread costs more than it saves.
 WORTH_THREADS = 2**16
-WORTH_HALVES = 2**12  # the same for one eigendecomposition
 
 Mapper = Callable[..., Iterable[Any]]
 
 # BLAS's limit belongs to the process. Only one thread sets and restores it; others go without.
 _limiting = threading.RLock()
-_spare: ContextVar[ThreadPoolExecutor | None] = ContextVar("spare", default=None)
 
 
 @cache
@@ -54,25 +49,9 @@ def mapper(sizes: list[int]) -> Iterator[Mapper]:
         stack.callback(_limiting.release)
         cores = workers()
         stack.enter_context(_blas().limit(limits=1))
-        if cores == 1:
+        if cores == 1 or sum(sizes) < max(WORTH_THREADS, len(sizes) * WORTH_THREADS // 8):
             yield map
-            return
-        # NumPy's handling of floating-point errors is set thread by thread.
-        pool = ThreadPoolExecutor(cores, initializer=partial(np.seterr, **np.geterr()))
-        stack.enter_context(pool)
-        if sum(sizes) >= max(WORTH_THREADS, len(sizes) * WORTH_THREADS // 8):
-            yield pool.map
         else:
-            stack.callback(_spare.reset, _spare.set(pool))
-            yield map
-
-
-def eigh(matrices: Array) -> tuple[Array, Array]:
-    """NumPy's, of a stack. Inside a `mapper` whose threads are idle, one of them takes half."""
-    pool, half = _spare.get(), len(matrices) // 2
-    if pool is None or not half or matrices.size < WORTH_HALVES:
-        return np.linalg.eigh(matrices)
-    first = pool.submit(np.linalg.eigh, matrices[:half])
-    second = np.linalg.eigh(matrices[half:])
-    values, vectors = map(np.concatenate, zip(first.result(), second, strict=True))
-    return values, vectors
+            # NumPy's handling of floating-point errors is set thread by thread.
+            with ThreadPoolExecutor(cores, initializer=partial(np.seterr, **np.geterr())) as pool:
+                yield pool.map

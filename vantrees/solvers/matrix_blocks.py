@@ -8,7 +8,6 @@ from typing import Protocol, Self
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.numerics import threads
 from vantrees.numerics.regions import Regions
 from vantrees.solvers import projection
 from vantrees.solvers.program import Allotment, Move, Places
@@ -72,7 +71,7 @@ class MatrixBlock:
         diagonals(target)[...] += diagonal
         if self.lead is not None:
             target += self.lead
-        return threads.eigh(target)
+        return np.linalg.eigh(target)
 
     def turned(self, vectors: Array, shares: Array, points: Array) -> Self:
         """The same clients, with B = V diag(shares) V'."""

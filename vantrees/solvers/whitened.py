@@ -76,6 +76,11 @@ def diagonal_program(
 
 
 def matrix_program(columns: Array, stacks: list[Stack], regions: Regions) -> Program | Unidentified:
+    with threads.mapper([sum(rows.size for _, rows in stacks)]):  # BLAS's threads, if it is large
+        return _whitened(columns, stacks, regions)
+
+
+def _whitened(columns: Array, stacks: list[Stack], regions: Regions) -> Program | Unidentified:
     dim = len(columns)
     parts = [
         (rows[at], regions[places[at]], places[at])
