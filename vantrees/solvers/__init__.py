@@ -14,7 +14,6 @@ from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Diagonal
 from vantrees.proofs.checker import Choices
 from vantrees.solvers import closed_form, descent, isotropic, newton, one_client, sdp
-from vantrees.solvers.factors import factorise
 from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Proposal, Solver, Stop
 from vantrees.solvers.reduction import reduce
@@ -66,7 +65,7 @@ def solve(
             convex = partial(
                 from_information, problem, rules, method, memory=memory, resolved=resolved
             )
-            has_rows = rules.is_sharp and any(client.rows_of_score for client in problem.clients)
+            has_rows = rules.is_sharp and any(c.rows_of_score for c in problem._roster.unlike)
             found = _from_rows(problem, rules, convex, stop) if has_rows else convex(stop)
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
@@ -98,7 +97,7 @@ def from_information(
         route = "interior-point" if choices else "closed-form"
         return Solution(route, found.witness, found.upper, found.trouble, None, choices)
     literal = method in get_args(sdp.Backend)
-    program = reduce(problem, rules, literal, memory.factors if memory else factorise, resolved)
+    program = reduce(problem, rules, literal, memory.factors if memory else None, resolved)
     if isinstance(program, Unidentified):
         return Solution("closed-form", program.witness, math.inf, None, program.direction)
     name = method if method != "auto" else "newton" if program.blocks else "closed-form"

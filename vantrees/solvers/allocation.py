@@ -74,7 +74,8 @@ def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
     if memory.witness is None:
         raise VantreesError("the solver found no allocation. Check the units of the parameters.")
     y, dim = solution.witness, problem.dim
-    factors = {place: rows for stack in memory.stacks for place, rows in zip(*stack, strict=True)}
+    stacks = (stack.spread(dim) for stack in memory.stacks)
+    factors = {place - 1: rows for stack in stacks for place, rows in zip(*stack, strict=True)}
     parts: list[Diagonal | Factor] = []
     place = 0
     largest, regions = regions_of(
@@ -91,7 +92,7 @@ def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
             row = client.fisher.values * y.T
             parts.append(Factor(row * np.sqrt(weight * reciprocal(row @ y))))
         else:
-            rows = factors.get(place, np.zeros((1, dim)))
+            rows = factors.get(index, np.zeros((1, dim)))
             is_whole = regions[[index]].even(len(rows))[0] == 1
             parts.append(Factor(np.sqrt(weight) * _passed(rows, state, is_whole, y)))
     return Allocation(tuple(parts), problem, y)

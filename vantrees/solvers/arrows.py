@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
+from vantrees.numerics import matrices
 
 
 def is_arrow(matrix: Array) -> bool:
@@ -59,3 +60,21 @@ def preconditioner(
     return lambda matrix: np.vstack(
         [head @ matrix[:shared], (tail @ matrix[shared:, :, None])[..., 0]]
     )
+
+
+def whitening(matrix: Array) -> Array:
+    """`matrices.whitening` of a full matrix. It is quick if the sparse rows make that an arrow."""
+    diagonal = matrix.diagonal()
+    is_own = (2 * np.count_nonzero(matrix, axis=1) < len(matrix)) & (diagonal > 0)
+    own, shared = np.flatnonzero(is_own), np.flatnonzero(~is_own)
+    if not 0 < len(shared) < len(own) == np.count_nonzero(matrix[own][:, own]):
+        return matrices.whitening(matrix)
+    edge = matrix[np.ix_(own, shared)]
+    ratios = edge / diagonal[own, None]
+    # What the subtraction leaves of a direction without information is rounding error.
+    ridge = np.diag(matrices.NOISE * diagonal[shared])
+    head = matrices.whitening(matrix[np.ix_(shared, shared)] - edge.T @ ratios + ridge)
+    columns = np.zeros((len(matrix), len(own) + head.shape[1]))
+    columns[own, np.arange(len(own))] = diagonal[own] ** -0.5
+    columns[shared, len(own) :], columns[own, len(own) :] = head, -ratios @ head
+    return columns

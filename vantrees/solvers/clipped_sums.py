@@ -1,25 +1,16 @@
 """The sums over people in the clipping bound, and their gradients: in floats, many sites at once.
 
-`proofs.clipping` has the formula. Arrays run over sites, then terms of the loss, then rows.
+`proofs.clipping` has the formula. Arrays run over pieces of sites, then terms of the loss, then rows.
 """
 
-import math
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import special
 
 from vantrees.base.checks import Array
-from vantrees.numerics import threads
-from vantrees.privacy.overlaps import gamma
-from vantrees.proofs.senders import Sender
-from vantrees.study.clients import Client
-from vantrees.study.score_rows import ScoreRows
-
-SHORTEST, FARTHEST = 1e-100, 100.0  # a length, and a threshold that no residual passes
+from vantrees.solvers import tails
+from vantrees.solvers.row_batches import Batch
 
 
 class Split(NamedTuple):
@@ -31,7 +22,7 @@ class Split(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """For each site or sender: sum E|s - f|^2, E A, Var A, Var A', V, E M and -d E A / d radius."""
+    """For each site or sender: sum E|s - f|^2, E A, Var A, Var A', V and E M."""
 
     signal: Array
     size: Array
@@ -39,142 +30,112 @@ class Sums(NamedTuple):
     sway: Array
     scatter: Array
     spread: Array
-    fall: Array
 
 
 # From the bound's slopes in the sums, to those in each site's rows of the witness and in its split.
 Slopes = Callable[[Sums], tuple[Array, Split]]
 
 
-class _Site(NamedTuple):
-    owner: int
-    client: Client
-    rows: ScoreRows
-    copies: int
+class Scores:
+    """A batch's scores, as the part that is `split` by a threshold and the `rest`.
 
+    Vectors have the type of the `turns`, which may be float32. Scores are formed in doubles, since
+    raw covariates cancel there, and so are each person's own numbers.
+    """
 
-class Batch:
-    """Sites of about one height, padded with zeros. `owners` has each one's sender."""
+    def __init__(self, batch: Batch, witness: Array, turns: Array, metrics: Array) -> None:
+        self.batch, self.turns, self.metrics = batch, turns[batch.owners], metrics[batch.owners]
+        y = (witness[batch.places] * batch.unit).mT @ batch.rows
+        self.y = y.astype(turns.dtype, copy=False)
+        self.rest = _times(self.turns.mT, self.y)
+        self.split = self.y - self.rest
+        self.gauged = _times(self.metrics.mT, self.split)
+        least = float(np.finfo(turns.dtype).tiny) ** (2 / 3)
+        self.length2, self.gauge2 = (
+            np.maximum(self._mean(x, x), least) for x in (self.split, self.gauged)
+        )
+        self.gauge = np.sqrt(self.gauge2)
+        self.dual = self.length2 / self.gauge
 
-    def __init__(self, sites: Sequence[_Site], terms: int) -> None:
-        first, height = sites[0].rows, max(len(site.rows.values) for site in sites)
-        self.owners = np.array([site.owner for site in sites])
-        self.places = np.array([site.rows.places for site in sites])
-        (people, self.dim), self.is_gaussian = first.units(terms), first.is_gaussian
-        self.rows = _padded([site.rows.values.T for site in sites], height)
-        self.people = None
-        if people is not None:
-            owned = [site.rows.people for site in sites if site.rows.people is not None]
-            self.people = _padded(owned, height) + height * np.arange(len(sites))[:, None]
-        copies = [np.multiply(rows.copies(c.n, terms), k) for _, c, rows, k in sites]
-        self.weight, self.spare = np.transpose(copies)[..., None]
-        self.unit = np.sqrt([[[c.scale * len(rows.sizes)]] for _, c, rows, _ in sites])
-        self.root = np.sqrt([[gamma(site.client.privacy)] for site in sites])
+    def noise(self, radii: Array) -> tuple[Array, Array, Array]:
+        """E A, E M and -d E A / d radius."""
+        _, tail, mean, _ = self._moments(radii)
+        size, spread, _ = self._noise(mean)
+        return size, spread, (self.batch.weight * self.batch.root**2)[:, 0] * tail.sum(axis=1)
 
-    def sums(self, witness: Array, choices: Split) -> tuple[Sums, Slopes]:
-        dim, weight, root, terms = self.dim, self.weight, self.root, witness.shape[1]
-        radii, turns, metrics = (x[self.owners] for x in choices)
-        kept = np.eye(terms) - turns
-        y = (witness[self.places] * self.unit).mT @ self.rows
-        split = kept.mT @ y
-        gauged = metrics.mT @ split
-        length, gauge = (np.maximum(np.sqrt(self._mean(x, x)), SHORTEST) for x in (split, gauged))
-        dual = length**2 / gauge
-        t = np.minimum(radii[:, None] * root / dual, FARTHEST)
-        tail, mean, square = _moments(dim if self.is_gaussian else 0, t)
-        cross, overlap = square + t * mean, self._mean(y, split)
-        pull = self._by_row(weight * root / dim * mean / gauge)
+    def sums(self, radii: Array) -> tuple[Sums, Slopes]:
+        batch, split, rest, gauged = self.batch, self.split, self.rest, self.gauged
+        dim, weight, spare, root = batch.dim, batch.weight, batch.spare, batch.root
+        length2, gauge2, gauge, dual2 = self.length2, self.gauge2, self.gauge, self.dual**2
+        t, tail, mean, square = self._moments(radii)
+        size, spread, pull = self._noise(mean)
+        beyond, overlap, terms = t * mean, self._mean(rest, split), split.shape[1]
+        cross = dim - square - beyond  # E R min(R, t)
+        kept = length2 * (cross - beyond)
+        signal = np.vecdot(rest, rest).sum(axis=1) + 2 * np.vecdot(overlap, cross) + kept.sum(1)
         # Each variance is a sum over people of length^2 (a E g^2 + b (E g)^2). These are a and b.
         share = 1 - 1 / terms
-        plain = root**2 * np.array([weight, self.spare - weight])
-        traceless = [
-            share * 3 * dim / (dim + 2) * weight,
-            self.spare * share - weight * (1 / dim - 1 / terms),
-        ]
-        of_scatter, moments = root**2 * np.array(traceless), np.array([square, mean**2])
-        of_gauge, of_dual = (np.vecdot(moments, x**2)[..., None] for x in (gauge, dual))
-        signal = (
-            np.vecdot(y, y).sum(axis=1)
-            - 2 * np.vecdot(overlap, cross)
-            + np.vecdot(length**2, square)
+        plain = root**2 * np.array([weight, spare - weight])
+        traceless = share * 3 * dim / (dim + 2) * weight, spare * share - weight / dim + weight / terms
+        of_scatter, mean2 = root**2 * np.array(traceless), mean**2
+        of_gauge, of_dual = (
+            np.array([np.vecdot(square, x), np.vecdot(mean2, x)])[..., None] for x in (gauge2, dual2)
         )
-        sums = Sums(
-            weight[:, 0] * np.maximum(signal, 0),
-            (weight * root)[:, 0] * np.vecdot(gauge, mean),
-            (plain * of_gauge).sum(axis=(0, 2)),
-            (plain * of_dual).sum(axis=(0, 2)),
-            (of_scatter * of_dual).sum(axis=(0, 2)),
-            split * pull @ split.mT,
-            (weight * root**2)[:, 0] * tail.sum(axis=1),
-        )
+        variances = plain * of_gauge, plain * of_dual, of_scatter * of_dual
+        wobble, sway, scatter = (x.sum(axis=(0, 2)) for x in variances)
+        sums = Sums(weight[:, 0] * np.maximum(signal, 0), size, wobble, sway, scatter, spread)
 
         def slopes(by: Sums) -> tuple[Array, Split]:
-            on_gauge = 2 * by.wobble[:, None] * plain * gauge**2
-            on_dual = 2 * (by.sway[:, None] * plain + by.scatter[:, None] * of_scatter) * dual**2
-            own, both, turned = 2 * weight * length**2, on_gauge + on_dual, by.spread @ split
+            on_gauge = 2 * by.wobble[:, None] * plain * gauge2
+            on_dual = 2 * (by.sway[:, None] * plain + by.scatter[:, None] * of_scatter) * dual2
+            both, turned = on_gauge + on_dual, _times(by.spread, split)
             rising = weight * root * by.size[:, None] * gauge
             falling = weight * root * self._mean(turned, split) / gauge
             # These are slopes in logarithms.
-            by_t = 2 * weight * overlap * (mean + t * tail) - (own + both[0]) * mean
-            by_t = t * (by_t - (rising + falling + both[1] * mean) * tail)
-            by_dual = (on_dual * moments).sum(axis=0) - by_t
-            by_gauge = (on_gauge * moments).sum(axis=0) + (rising - falling) * mean - by_dual
-            by_gauged = self._by_row(by_gauge / (dim * gauge**2)) * gauged
-            by_overlap = self._by_row(2 * weight / dim * cross)
-            by_split = self._by_row((own * square + 2 * by_dual) / (dim * length**2)) * split
-            by_split += 2 * pull * turned + metrics @ by_gauged - by_overlap * y
-            by_y = 2 * weight[..., None] * y - by_overlap * split + kept @ by_split
-            by_choices = Split(by_t.sum(axis=1), -y @ by_split.mT, split @ by_gauged.mT)
-            return self.rows @ by_y.mT * self.unit, by_choices
+            lost = 2 * weight * t * (overlap + length2) - rising - falling - both[1] * mean
+            by_t = t * (lost * tail + (2 * weight * overlap - both[0]) * mean)
+            by_dual = on_dual[0] * square + on_dual[1] * mean2 - by_t
+            by_gauge = on_gauge[0] * square + (on_gauge[1] * mean + rising - falling) * mean
+            by_gauged = self._by_row((by_gauge - by_dual) / gauge2, 1 / dim) * gauged
+            by_overlap = self._by_row(cross, 2 * weight / dim)
+            by_split = self._by_row((weight * kept + by_dual) / length2, 2 / dim) * split
+            turned *= 2 * pull
+            by_split += turned
+            by_split += _times(self.metrics, by_gauged)
+            by_split += by_overlap * rest
+            moved = by_overlap * split  # the slope in what the turn moves from one part to the other
+            moved += (2 * weight[..., None]).astype(rest.dtype) * rest
+            moved -= by_split
+            by_split += _times(self.turns, moved)
+            by_choices = Split(by_t.sum(axis=1), self.y @ moved.mT, split @ by_gauged.mT)
+            return batch.rows @ by_split.astype(float, copy=False).mT * batch.unit, by_choices
 
         return sums, slopes
 
+    def _moments(self, radii: Array) -> tuple[Array, Array, Array, Array]:
+        batch = self.batch
+        t = np.minimum(radii[batch.owners, None] * batch.root / self.dual, tails.farthest(batch.dim))
+        return t, *tails.moments(batch.dim if batch.is_gaussian else 0, t)
+
+    def _noise(self, mean: Array) -> tuple[Array, Array, Array]:
+        """E A, E M, and each row's weight in that."""
+        weight = self.batch.weight * self.batch.root
+        pull = self._by_row(mean / self.gauge, weight / self.batch.dim)
+        return weight[:, 0] * np.vecdot(self.gauge, mean), self.split * pull @ self.split.mT, pull
+
     def _mean(self, one: Array, other: Array) -> Array:
         """Each person's inner product, over the dimension of their residual."""
-        products: Array = np.einsum("ljh,ljh->lh", one, other)
-        if self.people is None:
+        products: Array = np.einsum("ljh,ljh->lh", one, other).astype(float, copy=False)
+        if (people := self.batch.people) is None:
             return products
-        totals = np.bincount(self.people.ravel(), products.ravel(), products.size)
-        return totals.reshape(products.shape) / self.dim
+        totals = np.bincount(people.ravel(), products.ravel(), products.size)
+        return totals.reshape(products.shape) / self.batch.dim
 
-    def _by_row(self, values: Array) -> Array:
-        return (values if self.people is None else values.ravel()[self.people])[:, None]
-
-
-def batches(senders: Sequence[Sender], terms: int) -> Iterator[Batch]:
-    alike = defaultdict(list)
-    for owner, sender in enumerate(senders):
-        for client in sender.clients:
-            rows = client.rows_of_score
-            assert rows
-            (people, dim), (height, width) = rows.units(terms), rows.values.shape
-            copies = client.count if sender.rules.setting == "curator" else 1
-            key = height.bit_length(), width, dim, people is None, rows.is_gaussian
-            alike[key].append(_Site(owner, client, rows, copies))
-    for (bits, *_), sites in alike.items():
-        step = max(threads.BATCH // (4 * terms << bits), 1)
-        yield from (Batch(sites[at : at + step], terms) for at in range(0, len(sites), step))
+    def _by_row(self, values: Array, factor: Array | float) -> Array:
+        values = (values * factor).astype(self.y.dtype, copy=False)
+        return (values if self.batch.people is None else values.ravel()[self.batch.people])[:, None]
 
 
-def _padded(arrays: Sequence[NDArray[Any]], height: int) -> NDArray[Any]:
-    if len(arrays) == 1:
-        return arrays[0][None]
-    stack = np.zeros((len(arrays), *arrays[0].shape[:-1], height), arrays[0].dtype)
-    for slot, values in zip(stack, arrays, strict=True):
-        slot[..., : values.shape[-1]] = values
-    return stack
-
-
-def _moments(dim: int, t: Array) -> tuple[Array, Array, Array]:
-    """P(R > t), E (R - t)_+ and E (R - t)_+^2, for R = |N(0, I_dim)|. Dimension 0 has R = 1."""
-    if not dim:
-        mean = np.maximum(1 - t, 0)
-        return np.sign(mean), mean, mean**2
-    x = t * t / 2
-    if dim == 1:
-        tail = special.erfc(t / math.sqrt(2))
-        mean = math.sqrt(2 / math.pi) * np.exp(-np.minimum(x, 700)) - t * tail
-        return tail, mean, tail - t * mean
-    tail, above = special.gammaincc(dim / 2, x), special.gammaincc(dim / 2 + 1, x)
-    first = math.sqrt(2) * special.poch(dim / 2, 0.5) * special.gammaincc(dim / 2 + 0.5, x)
-    return tail, first - t * tail, dim * above - 2 * t * first + 2 * x * tail
+def _times(matrices: Array, vectors: Array) -> Array:
+    """NumPy's product of 1 x 1 matrices is far slower than that of numbers."""
+    return matrices * vectors if matrices.shape[-1] == 1 else matrices @ vectors

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Matrix, are_same
 from vantrees.solvers import newton
-from vantrees.solvers.factors import Stack, factorise
+from vantrees.solvers.factors import Compact, factorise
 from vantrees.solvers.program import Allotment, Program
 from vantrees.solvers.protocol import Proposal, Stop
 
@@ -15,19 +15,18 @@ class Memory:
     """The last factors, allocations by place, and witness in the user's units."""
 
     def __init__(self) -> None:
-        self.stacks: list[Stack] = []
+        self.stacks: list[Compact] = []
         self.states: dict[int, Allotment] = {}
         self.witness: Array | None = None
         self._factorised: tuple[Sequence[Matrix], int] = (), 0
 
-    def factors(self, matrices: Sequence[Matrix], dim: int) -> list[Stack]:
-        """Copies, which the caller may scale."""
+    def factors(self, matrices: Sequence[Matrix], dim: int) -> list[Compact]:
         known, known_dim = self._factorised
         if (dim, len(matrices)) != (known_dim, len(known)) or not all(
             map(are_same, known, matrices)
         ):
             self.stacks, self._factorised = factorise(matrices, dim), (matrices, dim)
-        return [Stack(places, rows.copy()) for places, rows in self.stacks]
+        return self.stacks
 
     def solve(self, program: Program, stop: Stop) -> Proposal:
         proposal = None

@@ -17,7 +17,7 @@ from vantrees.numerics.matrices import reciprocal
 from vantrees.numerics.regions import Regions
 from vantrees.solvers import arrows
 from vantrees.solvers.arrow_blocks import ArrowBlock
-from vantrees.solvers.factors import Stack, triangle
+from vantrees.solvers.factors import Compact, Stack, triangle
 from vantrees.solvers.program import Block, Places, Program, normalised
 
 # With fewer parameters that belong to one client, dense matrices are as quick.
@@ -26,6 +26,42 @@ FEWEST = 20
 LARGEST_STIFFNESS = 10**7
 # A shared direction with less information than this is left to the general reduction to judge.
 CLEARLY_INFORMED = 1e-9
+
+
+class Layout(NamedTuple):
+    """The places of the clients that alone inform some parameter, the first such parameter of
+    each, and all the other parameters."""
+
+    owners: Places
+    own: Places
+    shared: Places
+
+    @classmethod
+    def of(cls, stacks: list[Compact], dim: int) -> "Layout | None":
+        """None if it is not worth having. Place 0 is the prior's."""
+        if dim <= FEWEST:
+            return None
+        informers, last = np.zeros(dim, np.intp), np.zeros(dim, np.intp)
+        for places, rows, columns in stacks:
+            clients, at = np.nonzero(rows.any(axis=1) & (places > 0)[:, None])
+            parameters = at if columns is None else columns[clients, at]
+            informers += np.bincount(parameters, minlength=dim)
+            last[parameters] = places[clients]
+        alone = np.flatnonzero(informers == 1)
+        owners, first = np.unique(last[alone], return_index=True)
+        if not FEWEST <= len(owners) < dim:
+            return None
+        return cls(owners, alone[first], np.delete(np.arange(dim), alone[first]))
+
+    def narrowed(self, stacks: list[Compact]) -> Iterator[Stack]:
+        """The clients' rows, with a column for each shared parameter and a last for their own."""
+        last, dim = len(self.shared), len(self.shared) + len(self.own)
+        owner, position = np.zeros(dim, np.intp), np.full(dim, last + 1)  # for another's, all zero
+        owner[self.own], position[self.shared] = self.owners, np.arange(last)
+        for places, rows, columns in (s.only(s.places > 0) for s in stacks if s.places.any()):
+            at = np.arange(dim) if columns is None else columns
+            moved = np.where(owner[at] == places[:, None], last, position[at])
+            yield Stack(places, Compact(places, rows, moved).spread(last + 2).rows[..., :-1].copy())
 
 
 class _Group(NamedTuple):
@@ -43,16 +79,16 @@ class _Group(NamedTuple):
         return rows
 
 
-def program(columns: Array, prior: Array, stacks: list[Stack], regions: Regions) -> Program | None:
+def program(columns: Array, prior: Array, stacks: list[Compact], regions: Regions) -> Program | None:
     """The program under the prior diag(prior), or None where the general reduction is needed."""
-    owners, own = _owners(stacks, len(prior))
     slots = len(regions)
-    if not FEWEST <= len(own) < len(prior) or slots * columns.shape[1] ** 2 > LARGEST_STIFFNESS:
+    layout = Layout.of(stacks, len(prior))
+    if layout is None or slots * columns.shape[1] ** 2 > LARGEST_STIFFNESS:
         return None
-    shared = np.delete(np.arange(len(prior)), own)
+    owners, own, shared = layout
     parameter_at = np.full(slots, -1)
     parameter_at[owners] = own
-    groups = list(_groups(stacks, regions, prior, shared, parameter_at))
+    groups = list(_groups(stacks, regions, prior, layout, parameter_at))
     even = reduce(np.add, (arrows.gram(group.even, group.places, slots) for group in groups))
     # Regressing the shared columns on each slot's own makes K = I, and keeps every zero.
     lengths = np.sqrt(even[-slots:, -1:])
@@ -96,26 +132,13 @@ def program(columns: Array, prior: Array, stacks: list[Stack], regions: Regions)
     return Program(fixed, loss, blocks, scale, restore, express)
 
 
-def _owners(stacks: list[Stack], dim: int) -> tuple[Places, Places]:
-    """The places of the clients that alone inform some parameter, and the first such of each."""
-    informers, last = np.zeros(dim, np.intp), np.zeros(dim, np.intp)
-    for places, rows in stacks:
-        clients, parameters = np.nonzero(rows.any(axis=1) & (places > 0)[:, None])
-        informers += np.bincount(parameters, minlength=dim)
-        last[parameters] = places[clients]
-    alone = np.flatnonzero(informers == 1)
-    owners, first = np.unique(last[alone], return_index=True)
-    return owners, alone[first]
-
-
 def _groups(
-    stacks: list[Stack], regions: Regions, prior: Array, shared: Places, parameter_at: Places
+    stacks: list[Compact], regions: Regions, prior: Array, layout: Layout, parameter_at: Places
 ) -> Iterator[_Group]:
     """The clients in batches, and then the prior: on the shared parameters, and on each slot."""
+    shared = layout.shared
     slots, width, is_used = len(regions), len(shared) + 1, parameter_at >= 0
-    for places, rows in stacks:
-        last = rows[np.arange(len(rows)), :, parameter_at[places]] * is_used[places, None]
-        rows, places = np.dstack([rows[:, :, shared], last])[places > 0], places[places > 0]
+    for places, rows in layout.narrowed(stacks):
         for part in threads.batches(len(rows), rows.shape[1] * width):
             yield _Group(rows[part], regions[places[part]], places[part])
     on_shared = np.sqrt(prior[shared])[:, None] * np.eye(len(shared), width)

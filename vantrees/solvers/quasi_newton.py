@@ -1,5 +1,10 @@
-"""L-BFGS from the origin, for a function whose value and curvature are both near 1."""
+"""L-BFGS from the origin, for a function whose value is near 1 and whose Hessian is near 2 I.
 
+SciPy's takes longer to load than most searches last, and its first step ignores that scale.
+"""
+
+import math
+from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,6 +12,8 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.solvers.protocol import Stop
+
+MEMORY, TRIALS = 10, 12
 
 
 class Minimum(NamedTuple):
@@ -17,22 +24,57 @@ class Minimum(NamedTuple):
     left: float
 
 
+class _Pair(NamedTuple):
+    step: Array
+    change: Array
+    curvature: float
+
+
 def minimum(
     objective: Callable[[Array], tuple[float, Array]], size: int, stop: Stop, steps: int = 15_000
 ) -> Minimum:
-    from scipy.optimize import OptimizeResult, minimize
+    """`steps` limits the evaluations."""
+    point = np.zeros(size)
+    value, slope = objective(point)
+    values, pairs = [value], deque[_Pair](maxlen=MEMORY)
+    while steps > 0 and stop.seconds_left > 0:
+        direction = _direction(slope, pairs)
+        fall = -float(slope @ direction)
+        gained = values[-3:][0] - value
+        if max(fall, gained) <= stop.tol / 10:
+            return Minimum(point, value, max(fall, gained))
+        # Wolfe's weak conditions, which also suit a function with kinks.
+        low, high, length, found = 0.0, math.inf, 1.0, None
+        for _ in range(TRIALS):
+            new, new_slope = objective(point + (step := length * direction))
+            steps -= 1
+            if new < value - 1e-4 * length * fall:
+                low, found = length, (step, new, new_slope)
+                if new_slope @ direction >= -0.9 * fall or steps <= 0:
+                    break
+                length = min(4 * length, (low + high) / 2)
+            else:
+                part = length * fall / (2 * (new - value + length * fall))
+                high, length = length, (low + length) / 2 if low else length * max(0.1, part)
+        if found is None:
+            break
+        step, value, new_slope = found
+        if (curvature := float(step @ (change := new_slope - slope))) > 0:
+            pairs.append(_Pair(step, change, curvature))
+        point, slope = point + step, new_slope
+        values.append(value)
+    return Minimum(point, value, values[len(values) // 2] - value)
 
-    values: list[float] = []
 
-    def watch(intermediate_result: OptimizeResult) -> None:
-        values.append(intermediate_result.fun)
-        if stop.seconds_left <= 0:
-            raise StopIteration
-
-    options = {"ftol": stop.tol * 1e-3, "gtol": stop.tol, "maxfun": steps, "maxls": 12}
-    found = minimize(  # type: ignore[call-overload]
-        objective, np.zeros(size), jac=True, method="L-BFGS-B", callback=watch, options=options
-    )
-    if found.success or not values:
-        return Minimum(found.x, found.fun, min(found.jac @ found.jac / 4, stop.tol / 10))
-    return Minimum(found.x, found.fun, values[len(values) // 2] - values[-1])
+def _direction(slope: Array, pairs: deque[_Pair]) -> Array:
+    """Nocedal's two loops."""
+    if not pairs:
+        return -slope / 2
+    direction, shares = -slope, []
+    for step, change, curvature in reversed(pairs):
+        shares.append(float(step @ direction) / curvature)
+        direction -= shares[-1] * change
+    direction *= pairs[-1].curvature / float(pairs[-1].change @ pairs[-1].change)
+    for (step, change, curvature), share in zip(pairs, reversed(shares), strict=True):
+        direction += (share - float(change @ direction) / curvature) * step
+    return direction

@@ -1,70 +1,83 @@
 """The senders' bounds from their information alone, at any witness: in floats, and in batches."""
 
-from collections.abc import Sequence
 from copy import copy
 
 import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Indices, reciprocal
-from vantrees.numerics.regions import Regions
-from vantrees.proofs.allowances import allowance
-from vantrees.proofs.senders import Sender
-from vantrees.solvers.factors import Stack, factorise, triangle
+from vantrees.solvers.allowed import regions_of
+from vantrees.solvers.factors import Compact, factors_of, pooled, weighted
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
 
 
 class Spectral:
-    """The `stacks` have rows L' with LL' = sum count n J, for each sender."""
+    """The `stacks` have rows L' at each sender's place, whose LL' add up to sum count n J."""
 
-    def __init__(self, senders: Sequence[Sender], dim: int, terms: int) -> None:
-        clients = [client for sender in senders for client in sender.clients]
-        roots = np.sqrt([float(c.count * c.n) * c.scale for c in clients])[:, None, None]
-        stacks = factorise([client.fisher for client in clients], dim)
-        self.stacks = [Stack(places, rows * roots[places]) for places, rows in stacks]
-        if len(senders) < len(clients):
-            pooled = triangle((rows for _, rows in self.stacks), dim)
-            self.stacks = [Stack(np.zeros(1, np.intp), pooled[None])]
-        allowances = np.transpose([allowance(sender, terms) for sender in senders])
-        self.largest, self.regions = Regions.scaled(*allowances)
-        self.dim = dim
+    def __init__(self, problem: Problem, rules: Rules, terms: int) -> None:
+        roster, self.dim = problem._roster, problem.dim
+        self.largest, self.regions = regions_of(roster, self.dim, rules, terms)
+        stacks = weighted(factors_of(problem), np.append(0, roster.sizes * roster.scales))
+        self.stacks = [stack._replace(places=stack.places - 1) for stack in stacks]
+        if len(self.largest) < len(roster):
+            self.stacks = [s._replace(places=0 * s.places) for s in stacks if s.columns is not None]
+            if wide := [stack for stack in stacks if stack.columns is None]:
+                self.stacks.append(Compact(np.zeros(1, np.intp), pooled(wide, self.dim)[None]))
 
     def without(self, places: Indices) -> "Spectral":
         other = copy(self)
         masks = ((~np.isin(stack.places, places), stack) for stack in self.stacks)
-        other.stacks = [Stack(at[mask], rows[mask]) for mask, (at, rows) in masks if mask.any()]
+        other.stacks = [stack.only(mask) for mask, stack in masks if mask.any()]
         return other
 
     def information(self, shares: Array) -> Array:
         """sum share LL'."""
-        scaled = (rows * np.sqrt(shares[at, None, None]) for at, rows in self.stacks)
-        flat = (rows.reshape(-1, self.dim) for rows in scaled)
-        return sum((rows.T @ rows for rows in flat), np.zeros((self.dim, self.dim)))
+        total = np.zeros((self.dim, self.dim))
+        for _, rows, at in weighted(self.stacks, shares):
+            if at is None:
+                total += (flat := rows.reshape(-1, self.dim)).T @ flat
+            else:
+                np.add.at(total, (at[:, :, None], at[:, None]), rows.mT @ rows)
+        return total
 
     def grams(self, y: Array) -> Array:
         """Y'LL'Y."""
         grams = np.zeros((len(self.largest), y.shape[1], y.shape[1]))
-        for places, rows in self.stacks:
-            grams[places] = (seen := rows @ y).mT @ seen
+        for stack in self.stacks:
+            add_at(grams, stack.places, (seen := stack.times(y)).mT @ seen)
         return grams
 
-    def values(self, y: Array) -> Array:
-        return self.largest * self.regions.best(np.linalg.eigvalsh(self.grams(y)))[0]
+    def values(self, eigenvalues: Array) -> Array:
+        """From those of the `grams`."""
+        return self.largest * self.regions.best(eigenvalues)[0]
 
-    def noises(self, y: Array) -> Array:
+    def noises(self, eigenvalues: Array, vectors: Array) -> Array:
         """Roughly the root of each sender's noise's covariance, which has the odds b / (1 - b)."""
-        eigenvalues, vectors = np.linalg.eigh(self.grams(y))
         odds = self.regions.odds(self.regions.best(eigenvalues)[1].shares)
         roots = np.sqrt(0.1 + 0.9 * odds * reciprocal(odds[:, -1:]))
         return np.asarray(vectors * roots[:, None] @ vectors.mT)
 
     def gradient(self, y: Array) -> tuple[float, Array]:
         """The sum of the values, and its gradient."""
-        value, gradient = 0.0, np.zeros(y.shape)
-        for places, rows in self.stacks:
-            eigenvalues, vectors = np.linalg.eigh((seen := rows @ y).mT @ seen)
-            most, found = self.regions[places].best(eigenvalues)
-            shares = self.largest[places, None] * found.shares
-            value += float(self.largest[places] @ most)
-            passed = seen @ (vectors * shares[:, None] @ vectors.mT)
-            gradient += 2 * np.tensordot(rows, passed, ((0, 1), (0, 1)))
-        return value, gradient
+        gradient = np.zeros(y.shape)
+        if not self.stacks:
+            return 0.0, gradient
+        present = np.unique(np.concatenate([stack.places for stack in self.stacks]))
+        eigenvalues, vectors = np.linalg.eigh(self.grams(y)[present])
+        most, found = self.regions[present].best(eigenvalues)
+        shares = vectors * (self.largest[present, None] * found.shares)[:, None] @ vectors.mT
+        for stack in self.stacks:
+            passed = 2 * stack.times(y) @ shares[present.searchsorted(stack.places)]
+            if stack.columns is None:
+                gradient += np.tensordot(stack.rows, passed, ((0, 1), (0, 1)))
+            else:
+                add_at(gradient, stack.columns, stack.rows.mT @ passed)
+        return float(self.largest[present] @ most), gradient
+
+
+def add_at(totals: Array, places: Indices, parts: Array) -> None:
+    """`np.add.at`, which is slow for whole rows."""
+    size = totals[0].size
+    entries = places.reshape(-1, 1) * size + np.arange(size)
+    np.add.at(totals.reshape(-1), entries.ravel(), parts.ravel())
