@@ -1,9 +1,7 @@
-"""When a sharp proof may use a table's rows. No covariate decides that, so it can be shown."""
+"""The clients whose rows a sharp proof may use, and what it then assumes."""
 
-from vantrees.base import limits
-from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import Senders
-from vantrees.study import losses
+from vantrees.numerics.matrices import Indices
+from vantrees.proofs import searched as senders
 from vantrees.study.clients import Client
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
@@ -16,20 +14,19 @@ RESIZED = (
 
 
 def eligible(problem: Problem, rules: Rules) -> list[Client]:
-    """The clients whose rows the clipping bound covers."""
-    if not (rules.is_sharp and any(client.rows_of_score for client in problem.clients)):
-        return []
-    covered = filter(Clipping().applies, Senders(problem.clients, problem.dim, rules))
-    return [client for sender in covered for client in sender.clients]
+    return _clients(problem, rules, senders.eligible(problem, rules))
 
 
 def searched(problem: Problem, rules: Rules) -> list[Client]:
-    """All that are eligible, or none if their splits would be too many numbers."""
-    clients = eligible(problem, rules)
-    numbers = clients and len(clients) * losses.terms(problem.loss_weights, problem.dim) ** 2
-    return clients if numbers and numbers <= limits.SPLIT_NUMBERS else []
+    return _clients(problem, rules, senders.searched(problem, rules))
+
+
+def _clients(problem: Problem, rules: Rules, places: Indices) -> list[Client]:
+    if rules.setting == "curator" and len(places):
+        return list(problem.clients)
+    return [problem.clients[place] for place in places.tolist()]
 
 
 def assumptions(problem: Problem, rules: Rules) -> list[str]:
-    is_resized = rules.is_sharp and any(client._drawn for client in problem.clients)
+    is_resized = rules.is_sharp and any(client._drawn for client in problem._roster.unlike)
     return [FROM_ROWS] * bool(searched(problem, rules)) + [RESIZED] * is_resized

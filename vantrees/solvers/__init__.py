@@ -11,9 +11,10 @@ import numpy as np
 
 from vantrees.base import limits
 from vantrees.base.checks import Array
-from vantrees.numerics.matrices import Diagonal
+from vantrees.numerics.matrices import Diagonal, Indices
 from vantrees.proofs.checker import Choices
-from vantrees.solvers import closed_form, descent, isotropic, newton, one_client, sdp
+from vantrees.proofs.searched import searched
+from vantrees.solvers import clipping, closed_form, descent, isotropic, newton, one_client, sdp
 from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Proposal, Solver, Stop
 from vantrees.solvers.reduction import reduce
@@ -33,6 +34,10 @@ SOLVERS: dict[str, Solver] = {
     "clarabel": partial(sdp.solve, "clarabel"),
 }
 ROUGH = 0.01  # a gap
+# From so many senders times the cube of the loss's rank, even a rough start costs more than the
+# search. That then starts from the even allocation, and stands if the rows raise the floor of its
+# witness by this factor, beyond twice what seems left to gain.
+CROWDED, CLEAR = 2 * 10**6, 1.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +70,10 @@ def solve(
             convex = partial(
                 from_information, problem, rules, method, memory=memory, resolved=resolved
             )
-            has_rows = rules.is_sharp and any(c.rows_of_score for c in problem._roster.unlike)
-            found = _from_rows(problem, rules, convex, stop) if has_rows else convex(stop)
+            places = searched(problem, rules)
+            found = (
+                _from_rows(problem, rules, places, convex, stop) if len(places) else convex(stop)
+            )
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
                 better = Proposal(found.witness, math.inf, FAILED)
@@ -110,20 +117,27 @@ def from_information(
 
 
 def _from_rows(
-    problem: Problem, rules: Rules, convex: Callable[[Stop], Solution], stop: Stop
+    problem: Problem, rules: Rules, places: Indices, convex: Callable[[Stop], Solution], stop: Stop
 ) -> Solution:
     """A rough start will do for the search, unless the rows gain too little."""
-    from vantrees.solvers import clipping  # it loads SciPy
 
-    found = start = convex(replace(stop, tol=max(stop.tol, ROUGH)))
+    def search(gap: float) -> tuple[Solution, clipping.Clipped | None]:
+        start = convex(replace(stop, tol=max(stop.tol, gap)))
+        with suppress(*NUMERICAL_ERRORS):
+            if start.blind_spot is None:
+                return start, clipping.solve(problem, rules, places, start.witness, stop)
+        return start, None
+
+    is_enough = False
+    if len(places) * losses.terms(problem.loss_weights, problem.dim) ** 3 >= CROWDED:
+        start, clipped = search(1)
+        is_enough = bool(clipped and 3 * clipped.value - 2 * clipped.upper > CLEAR * clipped.plain)
+    if not is_enough:
+        start, clipped = search(ROUGH)
+        is_enough = start.solver == "closed-form" or bool(clipped and clipped.value > start.upper)
     if start.blind_spot is not None:
         return start
-    clipped = None
-    with suppress(*NUMERICAL_ERRORS):
-        clipped = clipping.solve(problem, rules, start.witness, stop)
-    is_enough = start.solver == "closed-form" or (clipped and clipped.value > start.upper)
-    if not is_enough and stop.seconds_left > 0:
-        found = convex(stop)
+    found = start if is_enough or stop.seconds_left <= 0 else convex(stop)
     if clipped and (found is start or clipped.value > found.upper * (1 - stop.tol)):
         found = Solution("clipping", clipped.witness, clipped.upper, choices=clipped.choices)
     return found if stop.seconds_left > 0 else replace(found, upper=math.inf, trouble=TIME_LIMIT)

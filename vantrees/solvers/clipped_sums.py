@@ -63,6 +63,12 @@ class Scores:
         size, spread, _ = self._noise(mean)
         return size, spread, (self.batch.weight * self.batch.root**2)[:, 0] * tail.sum(axis=1)
 
+    def information(self, radii: Array) -> Array:
+        """sum E[R min(R, t)] zz' for each piece: roughly what its clipped scores pass on."""
+        batch, (t, _, mean, square) = self.batch, self._moments(radii)
+        shares = self._by_row(batch.dim - square - t * mean, batch.weight / batch.dim)
+        return np.asarray(batch.rows * shares @ batch.rows.mT * batch.unit**2)
+
     def sums(self, radii: Array) -> tuple[Sums, Slopes]:
         batch, split, rest, gauged = self.batch, self.split, self.rest, self.gauged
         dim, weight, spare, root = batch.dim, batch.weight, batch.spare, batch.root
@@ -76,10 +82,14 @@ class Scores:
         # Each variance is a sum over people of length^2 (a E g^2 + b (E g)^2). These are a and b.
         share = 1 - 1 / terms
         plain = root**2 * np.array([weight, spare - weight])
-        traceless = share * 3 * dim / (dim + 2) * weight, spare * share - weight / dim + weight / terms
+        traceless = (
+            share * 3 * dim / (dim + 2) * weight,
+            spare * share - weight / dim + weight / terms,
+        )
         of_scatter, mean2 = root**2 * np.array(traceless), mean**2
         of_gauge, of_dual = (
-            np.array([np.vecdot(square, x), np.vecdot(mean2, x)])[..., None] for x in (gauge2, dual2)
+            np.array([np.vecdot(square, x), np.vecdot(mean2, x)])[..., None]
+            for x in (gauge2, dual2)
         )
         variances = plain * of_gauge, plain * of_dual, of_scatter * of_dual
         wobble, sway, scatter = (x.sum(axis=(0, 2)) for x in variances)
@@ -103,7 +113,9 @@ class Scores:
             by_split += turned
             by_split += _times(self.metrics, by_gauged)
             by_split += by_overlap * rest
-            moved = by_overlap * split  # the slope in what the turn moves from one part to the other
+            moved = (
+                by_overlap * split
+            )  # the slope in what the turn moves from one part to the other
             moved += (2 * weight[..., None]).astype(rest.dtype) * rest
             moved -= by_split
             by_split += _times(self.turns, moved)
@@ -114,7 +126,9 @@ class Scores:
 
     def _moments(self, radii: Array) -> tuple[Array, Array, Array, Array]:
         batch = self.batch
-        t = np.minimum(radii[batch.owners, None] * batch.root / self.dual, tails.farthest(batch.dim))
+        t = np.minimum(
+            radii[batch.owners, None] * batch.root / self.dual, tails.farthest(batch.dim)
+        )
         return t, *tails.moments(batch.dim if batch.is_gaussian else 0, t)
 
     def _noise(self, mean: Array) -> tuple[Array, Array, Array]:

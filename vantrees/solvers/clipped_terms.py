@@ -1,6 +1,6 @@
 """The clipping bounds of some senders, and their gradient, from the sums over their people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import call
 
 import numpy as np
@@ -8,22 +8,34 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.numerics import threads
 from vantrees.numerics.matrices import reciprocal
+from vantrees.proofs.senders import Sender
 from vantrees.solvers.clipped_sums import Scores, Split, Sums
-from vantrees.solvers.row_batches import Batch
+from vantrees.solvers.row_batches import Piece, batches
 from vantrees.solvers.spectral import add_at
+
+# A search takes about this many operations, so that its result does not depend on the clock.
+WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 12, 150
+COSTLY = 40  # steps
 
 
 class Terms:
-    """Each sender's bound is multiplied by its entry of `counts`. Vectors have the type `real`."""
+    """Each sender's bound is multiplied by its entry of `counts`. A search may take so many `steps`.
+
+    A costly one ends long before it needs many digits, so its vectors are in single precision.
+    """
 
     def __init__(
-        self,
-        batches: Sequence[Batch],
-        counts: Array,
-        real: type[np.floating] = np.float64,
-        spread: threads.Mapper = map,
+        self, senders: Sequence[Sender], pieces: Iterable[Piece], terms: int, spread: threads.Mapper
     ) -> None:
-        self.batches, self.counts, self.real, self.spread = batches, counts, real, spread
+        self.batches, self.spread = list(batches(pieces, terms)), spread
+        self.counts = np.array([1.0 if s.is_pooled else s.clients[0].count for s in senders])
+        rows = sum(
+            b.rows[:, 0].size * (b.rows.shape[1] * terms + 3 * terms**2 + 100) for b in self.batches
+        )
+        work = rows + 30 * len(senders) * terms**3
+        self.steps = int(np.clip(WORK / work, FEWEST_STEPS, MOST_STEPS))
+        self.is_costly = WORK / work < COSTLY
+        self.real = np.float32 if self.is_costly else np.float64
 
     def values(self, y: Array, split: Split) -> tuple[Array, Array]:
         """The bounds, and the eigenvalues of each E M."""
@@ -52,6 +64,16 @@ class Terms:
         for part in by_split:
             np.multiply(part.T, self.counts.astype(part.dtype), out=part.T)
         return float(self.counts @ values), by_y, Split(*by_split)
+
+    def information(self, y: Array, split: Split) -> tuple[Array, Array]:
+        """What the clipped scores pass on: the sum of the K_l, and each Tr Y'K_l Y."""
+        total, traces = np.zeros((len(y), len(y))), np.zeros(len(self.counts))
+        parts = self.spread(lambda scores: scores.information(split.radii), self._scores(y, split))
+        for batch, part in zip(self.batches, parts, strict=True):
+            at, part = batch.places, part * self.counts[batch.owners, None, None]
+            add_at(total.reshape(-1), at[:, :, None] * len(y) + at[:, None], part)
+            add_at(traces, batch.owners, np.vecdot(y[at], part @ y[at]).sum(axis=1))
+        return total, traces
 
     def first_split(self, y: Array, turns: Array, metrics: Array) -> Split:
         """The best radius is near lambda_max(E M). Newton's method rises to it."""
@@ -104,7 +126,9 @@ def _schatten(matrices: Array, order: int) -> tuple[Array, Array]:
     that squaring finds M^(order - 1): far quicker than any eigenvalue."""
     traces = np.einsum("lii->l", matrices).astype(float)
     if order == 1:
-        return traces, np.broadcast_to(np.eye(matrices.shape[1], dtype=matrices.dtype), matrices.shape)
+        return traces, np.broadcast_to(
+            np.eye(matrices.shape[1], dtype=matrices.dtype), matrices.shape
+        )
     tiny = float(np.finfo(matrices.dtype).tiny)
     power, logs = matrices.copy(), np.zeros(len(matrices))  # M^k = exp(logs) power
     for left in reversed(range((order - 1).bit_length())):

@@ -5,7 +5,6 @@ It starts from the witness that the information alone gives, and keeps that if i
 
 import math
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,166 +19,193 @@ from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import Senders
 from vantrees.solvers import arrows
 from vantrees.solvers.clipped_sums import Split
-from vantrees.solvers.clipped_terms import Terms
+from vantrees.solvers.clipped_terms import FEWEST_STEPS, Terms
 from vantrees.solvers.protocol import Stop
 from vantrees.solvers.quasi_newton import minimum
-from vantrees.solvers.row_batches import batches
+from vantrees.solvers.row_batches import pieces, sampled
 from vantrees.solvers.spectral import Spectral
 from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
 # The largest eigenvalue has kinks, so the Schatten norms of these orders stand in for it in turn.
-ORDERS = (65, 1025)
-# A search takes about this many operations, so that its result does not depend on the clock.
-WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 12, 150
-LOOSE = 1e-3  # the tolerance of a search that can afford only the fewest steps
+# A search of the fewest steps gets further with one that is smoother still.
+ORDERS, BRIEF = (65, 1025), (17,)
+LOOSE = 1e-3  # the tolerance of a costly search
 NEAR_MISS = 1.3, 1.01  # how far a split may lose to the information alone, before each order
 LOPSIDED = 0.8  # if one direction has this share of E M, the bound by its trace is tried too
 SLIGHT = 1e-9  # a share that floats cannot resolve
 
 
 class Clipped(NamedTuple):
-    """`upper` is an estimate: the `value`, plus what seems left to gain."""
+    """`upper` is an estimate: the `value`, plus what seems left to gain.
+
+    `plain` is the witness's value from the information alone.
+    """
 
     witness: Array
     choices: Choices
     value: float
     upper: float
+    plain: float
 
 
-class _End(NamedTuple):
-    """The floor over that at the start, and whether E M is lopsided."""
+class _Point(NamedTuple):
+    """A witness, and the `split` of each sender at `places`. Its denominator is 1.
 
-    gain: float
-    left: float
+    Every sender has its `plain` bound from the information, and its Y'JY has `levels` along `axes`.
+    `values` has the bound from the rows in its place, and `spreads` the eigenvalues of each E M.
+    """
+
     y: Array
+    places: Indices
     split: Split
-    is_lopsided: bool
+    levels: Array
+    axes: Array
+    plain: Array
+    values: Array
+    spreads: Array
+    left: float = 0.0
 
 
-def solve(problem: Problem, rules: Rules, start: Array, stop: Stop) -> Clipped | None:
-    """None if the rows gain nothing over the start."""
-    everyone, terms = Senders(problem.clients, problem.dim, rules), start.shape[-1]
-    places = np.flatnonzero(everyone.each(Clipping().applies))
-    is_small = 0 < len(places) * terms**2 <= limits.SPLIT_NUMBERS
-    if start.ndim == 1 or not is_small or stop.seconds_left <= 0:
+def solve(
+    problem: Problem, rules: Rules, places: Indices, start: Array, stop: Stop
+) -> Clipped | None:
+    """For the senders at `places`. None if their rows gain nothing over the start."""
+    if start.ndim == 1 or stop.seconds_left <= 0:
         return None
+    everyone, terms = Senders(problem.clients, problem.dim, rules), start.shape[1]
     people = int(min(problem._roster.sizes.sum(), limits.CLIPPED_CELLS))
     with threads.mapper([people * terms // 8] * 2) as spread:
-        return _Search(problem, everyone, start, stop, spread).run(places)
+        return _Search(problem, everyone, terms, stop, spread).run(start, places)
 
 
 class _Search:
-    """The witness is scaled so that its denominator is 1, and the loss so that <Y, C> is 1 too."""
-
     def __init__(
-        self, problem: Problem, everyone: Senders, start: Array, stop: Stop, spread: threads.Mapper
+        self, problem: Problem, everyone: Senders, terms: int, stop: Stop, spread: threads.Mapper
     ) -> None:
-        self.prior, self.everyone = problem.prior_information, everyone
-        self.stop, self.spread, self.steps = stop, spread, MOST_STEPS
-        self.spectral = Spectral(problem, everyone.rules, start.shape[1])
-        start = start / np.abs(start).max()
-        levels, self.axes = np.linalg.eigh(self.spectral.grams(start))
-        values = self.spectral.values(levels)
-        size = self.denominator(start, values)
-        self.start, self.levels = start / math.sqrt(size), np.maximum(levels, 0) / size
-        loss = losses.columns(problem.loss_weights, problem.dim)
-        self.unit = float(np.vdot(self.start, loss))
-        self.loss = loss / self.unit
-        self.whole = self.levels.sum(axis=1)
-        self.passed = values / size * matrices.reciprocal(self.whole)
+        self.prior, self.everyone, self.terms = problem.prior_information, everyone, terms
+        self.loss = losses.columns(problem.loss_weights, problem.dim)
+        self.spectral = Spectral(problem, everyone.rules, terms)
+        self.stop, self.spread = stop, spread
 
-    @cached_property
-    def whitening(self) -> Array:
-        """Of the information that passes, if each sender passes an equal share of all of its."""
-        prior = self.prior.times(np.eye(len(self.start)))
-        return arrows.whitening(prior + self.spectral.information(self.passed))
+    def run(self, y: Array, places: Indices) -> Clipped | None:
+        y = y / np.abs(y).max()
+        levels, axes, plain = self.spectrum(y)
+        size, whole = self.denominator(y, plain), levels.sum(axis=1)
+        first = float(np.vdot(y, self.loss)) ** 2 / size
+        if not len(
+            places := places[((plain > SLIGHT * whole) & (whole > SLIGHT**2 * size))[places]]
+        ):
+            return None
+        y, levels, plain = y / math.sqrt(size), levels / size, plain / size
+        own, rough = self.bounds(places)
+        least = self.everyone.each(lambda s: min(gamma(c.privacy) for c, _ in s.alike))[places]
+        turns = np.eye(self.terms) * (least / (1 + least))[:, None, None]
+        split = rough.first_split(y, turns, self.spectral.noises(levels, axes)[places])
+        at = self.point(rough, y, places, split, (levels, axes, plain))
+        orders = BRIEF if own.steps == FEWEST_STEPS or self.terms == 1 else ORDERS
+        for order, margin in zip(orders, NEAR_MISS, strict=False):
+            is_near = at.values < margin * at.plain
+            if not (wins := is_near[at.places]).any():
+                return None
+            if not wins.all():
+                split = Split(*(x[wins] for x in at.split))
+                values = np.where(is_near, at.values, at.plain)
+                at = at._replace(places=at.places[wins], split=split, values=values)
+                own, rough = self.bounds(at.places)
+            at = self.descend(rough, rough, at, order)
+        if self.terms > 1 and at.spreads[:, -1].sum() > LOPSIDED * at.spreads.sum():
+            if self.floor(other := self.descend(rough, rough, at, 1)) > self.floor(at):
+                at, order = other, 1
+        if rough is not own:
+            at = self.descend(own, rough, at, order)
+        if not (value := self.floor(at)) > first * (1 + SLIGHT):
+            return None
+        radii, choices = at.split.radii / np.abs(at.y).max(), np.hstack(at.split[1:])
+        rows = np.c_[radii, choices.reshape(len(radii), -1)].tolist()
+        named = {Clipping.name: dict(zip(map(str, at.places.tolist()), rows, strict=True))}
+        without = self.floor(at._replace(values=at.plain))
+        return Clipped(at.y, named, value, value * (1 + at.left), without)
+
+    def bounds(self, places: Indices) -> tuple[Terms, Terms]:
+        """From all rows, and from a sample if that is much quicker."""
+        senders = [self.everyone[place] for place in places]
+        own = Terms(senders, whole := list(pieces(senders, self.terms)), self.terms, self.spread)
+        sample = sampled(whole, self.terms)
+        return own, Terms(senders, sample, self.terms, self.spread) if sample else own
+
+    def spectrum(self, y: Array) -> tuple[Array, Array, Array]:
+        levels, axes = np.linalg.eigh(self.spectral.grams(y))
+        return np.maximum(levels, 0), axes, self.spectral.values(levels)
 
     def denominator(self, y: Array, terms: Array) -> float:
         return float(np.vdot(y, self.prior.times(y)) + terms.sum())
 
-    def run(self, places: Indices) -> Clipped | None:
-        y, terms = self.start, self.start.shape[1]
-        if not len(places := places[((self.passed > SLIGHT) & (self.whole > SLIGHT**2))[places]]):
-            return None
-        own = self.terms(places)
-        least = self.everyone.each(lambda s: min(gamma(c.privacy) for c, _ in s.alike))[places]
-        turns = np.eye(terms) * (least / (1 + least))[:, None, None]
-        split = own.first_split(y, turns, self.spectral.noises(self.levels, self.axes)[places])
-        values, plain = own.values(y, split)[0], self.passed * self.whole
-        is_once = terms == 1 or self.steps == FEWEST_STEPS
-        for order, margin in list(zip(ORDERS, NEAR_MISS, strict=True))[: 2 - is_once]:
-            if not (wins := values < margin * plain[places]).any():
-                return None
-            if not wins.all():
-                places, split = places[wins], Split(*(x[wins] for x in split))
-                own = self.terms(places)
-            y, split, left = self.descend(own, places, y, split, order)
-            (values, spreads), plain = own.values(y, split), self.plain(y)
-        gain = self.gain(y, plain, places, values)
-        if terms > 1 and spreads[:, -1].sum() > LOPSIDED * spreads.sum():
-            end = self.descend(own, places, y, split, 1)
-            other = self.gain(end[0], self.plain(end[0]), places, own.values(*end[:2])[0])
-            if other > gain:
-                gain, (y, split, left) = other, end
-        if not gain > 1 + SLIGHT:
-            return None
-        rows = np.c_[split.radii / np.abs(y).max(), np.hstack(split[1:]).reshape(len(places), -1)]
-        choices = {Clipping.name: dict(zip(map(str, places.tolist()), rows.tolist(), strict=True))}
-        return Clipped(y, choices, self.unit**2 * gain, self.unit**2 * (gain + left))
+    def floor(self, at: _Point) -> float:
+        least = np.minimum(at.plain, at.values)
+        return float(np.vdot(at.y, self.loss) ** 2 / self.denominator(at.y, least))
 
-    def plain(self, y: Array) -> Array:
-        """Each sender's bound from its information."""
-        return self.spectral.values(np.linalg.eigvalsh(self.spectral.grams(y)))
+    def point(
+        self, own: Terms, y: Array, places: Indices, split: Split, spectrum: tuple[Array, ...]
+    ) -> _Point:
+        levels, axes, plain = spectrum
+        values = plain.copy()
+        values[places], spreads = own.values(y, split)
+        size = self.denominator(y, values)
+        y, split = y / math.sqrt(size), split._replace(radii=split.radii / math.sqrt(size))
+        return _Point(y, places, split, levels / size, axes, plain / size, values / size, spreads)
 
-    def gain(self, y: Array, plain: Array, places: Indices, values: Array) -> float:
-        """The floor, over that at the start."""
-        least = plain.copy()
-        least[places] = np.minimum(plain[places], values)
-        return float(np.vdot(y, self.loss) ** 2 / self.denominator(y, least))
-
-    def terms(self, places: Indices) -> Terms:
-        """Their size also sets the number of steps. Few steps need few digits."""
-        own, terms = [self.everyone[place] for place in places], self.start.shape[1]
-        parts = list(batches(own, terms))
-        rows = sum(b.rows.size * terms + b.rows[:, 0].size * (3 * terms**2 + 100) for b in parts)
-        work = rows + 30 * len(own) * terms**3
-        self.steps = int(np.clip(WORK / work, FEWEST_STEPS, MOST_STEPS))
-        counts = np.array([1.0 if sender.is_pooled else sender.clients[0].count for sender in own])
-        real = np.float32 if self.steps == FEWEST_STEPS else np.float64
-        return Terms(parts, counts, real, self.spread)
-
-    def descend(
-        self, own: Terms, places: Indices, y: Array, split: Split, order: int
-    ) -> tuple[Array, Split, float]:
+    def descend(self, own: Terms, rough: Terms, at: _Point, order: int) -> _Point:
         """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1."""
-        terms, of_y, passed = y.shape[1], self.whitening, self.passed[places]
-        values, lost = passed * self.whole[places], np.maximum(1 - passed, 1e-5)
+        y, places, split, terms = at.y, at.places, at.split, self.terms
+        loss, whole = self.loss / np.vdot(y, self.loss), at.levels.sum(axis=1)
+        # What the clipped scores leave of a sender's bound counts as a share of its information.
+        information, traces = rough.information(y, split)
+        shares = at.values * matrices.reciprocal(whole)
+        values, passed = at.values[places], shares[places]
+        shares[places] = np.maximum(values - traces, 0) / whole[places]
+        information += self.prior.times(np.eye(len(y))) + self.spectral.information(shares)
+        of_y, lost = arrows.whitening(information), np.maximum(1 - passed, 1e-5)
         of_radii = (values * passed * lost) ** -0.5
-        sizes = self.levels[places] * lost[:, None]
-        of_turns = self.axes[places] / np.sqrt(sizes + 0.01 * sizes[:, -1:])[:, None]
-        of_metrics = np.sqrt((terms - 1) / values)[:, None, None]
+        sizes = at.levels[places] * lost[:, None]
+        of_turns = at.axes[places] / np.sqrt(sizes + 0.01 * sizes[:, -1:])[:, None]
+        of_metrics = np.sqrt((terms - 1) / values)[:, None, None] * 0.5
+        of_radii, of_turns, of_metrics, *first = (
+            x.astype(own.real) for x in (of_radii, of_turns, of_metrics, *split[1:])
+        )
         ends = np.cumsum([of_y.shape[1] * terms, *(x.size for x in split)])
         others = self.spectral.without(places)
 
         def moved(step: Array) -> tuple[Array, Split]:
             along, radii, turns, metrics = np.split(step, ends[:-1])
             radii = split.radii * np.exp(np.clip(of_radii * radii, -30, 30))
-            turns = split.turns + of_turns @ turns.reshape(split.turns.shape)
-            metrics = split.metrics + of_metrics * metrics.reshape(turns.shape)
+            turns = first[0] + of_turns @ turns.reshape(split.turns.shape)
+            metrics = first[1] + of_metrics * metrics.reshape(turns.shape)
             return y + of_y @ along.reshape(-1, terms), Split(radii, turns, metrics)
 
         def objective(step: Array) -> tuple[float, Array]:
-            at, split = moved(step)
-            value, by_y, by_split = own.gradient(at, split, order)
-            rest, by_rest = others.gradient(at)
-            pull = self.prior.times(at) - 2 * self.loss
-            value += rest + float(np.vdot(at, pull))
-            by_y += by_rest + 2 * (pull + self.loss)
+            y, split = moved(step)
+            value, by_y, by_split = own.gradient(y, split, order)
+            rest, by_rest = others.gradient(y)
+            pull = self.prior.times(y) - 2 * loss
+            value += rest + float(np.vdot(y, pull))
+            by_y += by_rest + 2 * (pull + loss)
             slopes = of_y.T @ by_y, of_radii * by_split.radii, of_turns.mT @ by_split.turns
-            return value, np.concatenate([*slopes, of_metrics * by_split.metrics], axis=None)
+            return value, np.concatenate(
+                [*slopes, of_metrics * by_split.metrics], None, dtype=own.real
+            )
 
-        tol = max(self.stop.tol, LOOSE * (self.steps == FEWEST_STEPS))
-        found = minimum(objective, ends[-1], replace(self.stop, tol=tol), self.steps)
-        return *moved(found.point), found.left
+        stop = replace(self.stop, tol=max(self.stop.tol, LOOSE * own.is_costly))
+        found = minimum(objective, np.zeros(ends[-1], own.real), stop, own.steps)
+        y, split = moved(found.point)
+        end = self.point(own, y, places, split, self.spectrum(y))
+        smoothing = 0.0 if order == 1 else (end.values[places] * lost) @ _slack(end.spreads, order)
+        return end._replace(left=max(found.left / abs(found.value), float(smoothing)))
+
+
+def _slack(spreads: Array, order: int) -> Array:
+    """The share of lambda_max that the Schatten norm's gradient misses, if scaled to trace 1."""
+    ratios = np.maximum(spreads * matrices.reciprocal(spreads[:, -1:]), 0)
+    weights = ratios ** (order - 1)
+    return np.asarray(np.vecdot(weights, 1 - ratios) * matrices.reciprocal(weights.sum(axis=1)))

@@ -57,7 +57,7 @@ def solve(problem: Problem, rules: Rules, start: Array, loss: Array, stop: Stop)
         slope = units * gradient if y.ndim == 1 else units.T @ gradient
         return (value - 2 * float(np.vdot(y, loss))) / size, slope.ravel() / size
 
-    found = minimum(objective, int(np.prod(shape)), stop)
+    found = minimum(objective, np.zeros(shape).ravel(), stop)
     trouble = TIME_LIMIT if stop.seconds_left <= 0 else None
     return Proposal(witness(found.point), size * (found.left - found.value), trouble)
 

@@ -79,7 +79,9 @@ class _Group(NamedTuple):
         return rows
 
 
-def program(columns: Array, prior: Array, stacks: list[Compact], regions: Regions) -> Program | None:
+def program(
+    columns: Array, prior: Array, stacks: list[Compact], regions: Regions
+) -> Program | None:
     """The program under the prior diag(prior), or None where the general reduction is needed."""
     slots = len(regions)
     layout = Layout.of(stacks, len(prior))

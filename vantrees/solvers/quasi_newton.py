@@ -1,4 +1,4 @@
-"""L-BFGS from the origin, for a function whose value is near 1 and whose Hessian is near 2 I.
+"""L-BFGS, for a function whose value is near 1 and whose Hessian is near 2 I.
 
 SciPy's takes longer to load than most searches last, and its first step ignores that scale.
 """
@@ -31,11 +31,13 @@ class _Pair(NamedTuple):
 
 
 def minimum(
-    objective: Callable[[Array], tuple[float, Array]], size: int, stop: Stop, steps: int = 15_000
+    objective: Callable[[Array], tuple[float, Array]],
+    origin: Array,
+    stop: Stop,
+    steps: int = 15_000,
 ) -> Minimum:
     """`steps` limits the evaluations."""
-    point = np.zeros(size)
-    value, slope = objective(point)
+    value, slope = objective(point := origin)
     values, pairs = [value], deque[_Pair](maxlen=MEMORY)
     while steps > 0 and stop.seconds_left > 0:
         direction = _direction(slope, pairs)

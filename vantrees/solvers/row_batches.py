@@ -1,7 +1,7 @@
 """A table's rows in batches of about one size, whatever the sizes of its sites."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
 from vantrees.numerics import threads
-from vantrees.numerics.matrices import Indices
+from vantrees.numerics.matrices import Indices, whitening
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.senders import Sender
 from vantrees.study.clients import Client
@@ -20,6 +20,8 @@ from vantrees.study.score_rows import ScoreRows
 OVERHEAD = 4
 FULLEST = 0.8  # the least height in a batch, as a share of the largest
 FEW = 2000  # rows of padding that cost less than another batch
+# Rows in a sample: for each entry of the witness, and at each site for each entry of its choices.
+FOR_A_PARAMETER, FOR_A_CHOICE = 4000, 500
 
 
 class Batch(NamedTuple):
@@ -41,32 +43,77 @@ class Batch(NamedTuple):
     is_gaussian: bool
 
 
-class _Piece(NamedTuple):
+class Piece(NamedTuple):
+    """Rows of one sender, each of which stands for `weight` copies. The rest is as in a batch."""
+
     values: Array
     people: Indices | None
     owner: int
     places: Sequence[int]
-    constants: tuple[float, ...]
+    weight: float
+    spare: float
+    unit: float
+    root: float
+    dim: int
+    is_gaussian: bool
 
 
-def batches(senders: Sequence[Sender], terms: int) -> Iterator[Batch]:
-    most, alike = max(threads.BATCH // (terms + OVERHEAD), 1), defaultdict(list)
+def pieces(senders: Sequence[Sender], terms: int) -> Iterator[Piece]:
     for owner, sender in enumerate(senders):
         for client, rows, values, people in _sites(sender, terms):
-            copies = np.multiply(rows.copies(client.n, terms), client.count**sender.is_pooled)
-            roots = np.sqrt([client.scale * len(rows.sizes), gamma(client.privacy)])
-            key = len(rows.places), rows.units(terms)[1], rows.is_gaussian, people is None
-            parts = np.array_split(values, -(-len(values) // most)) if people is None else [values]
-            alike[key] += [_Piece(x, people, owner, rows.places, (*copies, *roots)) for x in parts]
-    for (_, dim, is_gaussian, _), pieces in alike.items():
-        pieces.sort(key=lambda piece: -len(piece.values))
-        heights, first = np.array([len(piece.values) for piece in pieces]), 0
-        while first < len(pieces):
-            next_ones = heights[first : first + max(most // heights[first], 1)]
-            is_near = (next_ones >= FULLEST * next_ones[0]) | (
-                np.cumsum(next_ones[0] - next_ones) * terms <= FEW
-            )
-            yield _batch(pieces[first : (first := first + is_near.sum())], dim, is_gaussian)
+            copies = client.count if sender.is_pooled else 1
+            weight, spare = (copies * x for x in rows.copies(client.n, terms))
+            unit, root = (client.scale * len(rows.sizes)) ** 0.5, gamma(client.privacy) ** 0.5
+            law = rows.units(terms)[1], rows.is_gaussian
+            yield Piece(values, people, owner, rows.places, weight, spare, unit, root, *law)
+
+
+def sampled(whole: Sequence[Piece], terms: int) -> list[Piece] | None:
+    """A weighted sample of the rows, or None if it would not be much smaller.
+
+    A row's chance follows its leverage, so all that are rare or far out are kept. Chances are powers
+    of 2, and the rows of one chance make a piece.
+    """
+    heights = np.array([len(piece.values) for piece in whole])
+    share = FOR_A_PARAMETER * terms * max(len(piece.places) for piece in whole) / heights.sum()
+    sizes = np.maximum(share * heights, FOR_A_CHOICE * terms**2)
+    is_thinned = (2 * sizes < heights) & [piece.people is None for piece in whole]
+    if 3 * np.where(is_thinned, sizes, heights).sum() > heights.sum():
+        return None
+    random, found = np.random.default_rng(0), []
+    for piece, size, thin in zip(whole, sizes, is_thinned, strict=True):
+        found += _strata(piece, size, random) if thin else [piece]
+    return found
+
+
+def _strata(piece: Piece, size: float, random: np.random.Generator) -> Iterator[Piece]:
+    values = piece.values
+    basis = whitening(values.T @ values)
+    parts = (values[at : at + 2048] @ basis for at in range(0, len(values), 2048))
+    leverages = np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
+    chances = size * (0.9 * leverages / max(basis.shape[1], 1) + 0.1 / len(values))
+    halvings = np.maximum(np.rint(-np.log2(chances)), 0).astype(np.intp)
+    for k in np.flatnonzero(np.bincount(halvings)).tolist():
+        at = np.flatnonzero(halvings == k)
+        kept = random.choice(at, -(-len(at) >> k), replace=False)
+        weight, spare = (x * len(at) / len(kept) for x in (piece.weight, piece.spare))
+        yield piece._replace(values=values[kept], weight=weight, spare=spare)
+
+
+def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
+    most, alike = max(threads.BATCH // (terms + OVERHEAD), 1), defaultdict(list)
+    for piece in whole:
+        count = -(-len(piece.values) // most) if piece.people is None else 1
+        parts = np.array_split(piece.values, count) if count > 1 else [piece.values]
+        key = len(piece.places), piece.dim, piece.is_gaussian, piece.people is None
+        alike[key] += [piece._replace(values=part) for part in parts]
+    for same in alike.values():
+        same.sort(key=lambda piece: -len(piece.values))
+        heights, first = np.array([len(piece.values) for piece in same]), 0
+        while first < len(same):
+            ahead = heights[first : first + max(most // heights[first], 1)]
+            is_near = (ahead >= FULLEST * ahead[0]) | (np.cumsum(ahead[0] - ahead) * terms <= FEW)
+            yield _batch(same[first : (first := first + is_near.sum())])
 
 
 def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Array, Indices | None]]:
@@ -88,14 +135,16 @@ def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Arra
         yield client, rows, values, people
 
 
-def _batch(pieces: Sequence[_Piece], dim: int, is_gaussian: bool) -> Batch:
-    values, owned, owners, places, constants = zip(*pieces, strict=True)
+def _batch(same: Sequence[Piece]) -> Batch:
+    values, owned, owners, places, *constants, dims, are_gaussian = zip(*same, strict=True)
     height, people = len(values[0]), None
     if owned[0] is not None:
-        people = _padded(owned, height) + height * np.arange(len(pieces))[:, None]
-    weight, spare, unit, root = np.transpose(constants)[..., None]
+        people = _padded(owned, height) + height * np.arange(len(same))[:, None]
+    weight, spare, unit, root = np.array(constants)[..., None]
     rows, where = _padded(values, height).mT, (np.array(owners), np.array(places))
-    return Batch(rows, people, *where, weight, spare, unit[..., None], root, dim, is_gaussian)
+    return Batch(
+        rows, people, *where, weight, spare, unit[..., None], root, dims[0], are_gaussian[0]
+    )
 
 
 def _padded(arrays: Sequence[NDArray[Any]], height: int) -> NDArray[Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from vantrees.base.checks import Array
 
 # Nodes in a unit of t, and how far past its usual length a residual can matter.
-NODES, REACH = 2048, 9.0
+NODES, REACH = 512, 9.0
 
 
 def farthest(dim: int) -> float:
@@ -25,12 +25,13 @@ def moments(dim: int, t: Array) -> tuple[Array, Array, Array]:
         mean = np.maximum(1 - t, 0)
         return np.sign(mean), mean, mean**2
     nodes = np.rint(t * NODES)
-    at, step = nodes.astype(np.intp), t - nodes / NODES
+    at, step = nodes.astype(np.intp), t - nodes * (1 / NODES)
     density, tail, mean, square = (row.take(at, mode="clip") for row in _table(dim))
     density *= step
-    square -= step * (2 * mean - step * (tail - density / 3))
-    mean -= step * (tail - density / 2)
-    return tail - density, mean, square
+    square -= step * (2 * mean - step * (tail - density * (1 / 3)))
+    mean -= step * (tail - density * 0.5)
+    tail -= density
+    return tail, mean, square
 
 
 @lru_cache(maxsize=16)
