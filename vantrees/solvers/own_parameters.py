@@ -43,10 +43,13 @@ class Layout(NamedTuple):
             return None
         informers, last = np.zeros(dim, np.intp), np.zeros(dim, np.intp)
         for places, rows, columns in stacks:
-            clients, at = np.nonzero(rows.any(axis=1) & (places > 0)[:, None])
-            parameters = at if columns is None else columns[clients, at]
-            informers += np.bincount(parameters, minlength=dim)
-            last[parameters] = places[clients]
+            is_seen = rows.any(axis=1) & (places > 0)[:, None]
+            if columns is None:
+                informers += (counts := is_seen.sum(axis=0))
+                last[counts == 1] = places[is_seen[:, counts == 1].argmax(axis=0)]
+            else:
+                informers += np.bincount(columns[is_seen], minlength=dim)
+                last[columns[is_seen]] = places[np.nonzero(is_seen)[0]]
         alone = np.flatnonzero(informers == 1)
         owners, first = np.unique(last[alone], return_index=True)
         if not FEWEST <= len(owners) < dim:

@@ -16,8 +16,7 @@ from vantrees.study.clients import Client
 from vantrees.study.roster import Roster
 from vantrees.study.score_rows import ScoreRows
 
-# A row's own numbers take as much room as this many terms of the loss.
-OVERHEAD = 4
+OVERHEAD = 4  # floats for a row, beside two for each term of the loss
 FULLEST = 0.8  # the least height in a batch, as a share of the largest
 FEW = 2000  # rows of padding that cost less than another batch
 # Rows in a sample: for each entry of the witness, and at each site for each entry of its choices.
@@ -101,7 +100,7 @@ def _strata(piece: Piece, size: float, random: np.random.Generator) -> Iterator[
 
 
 def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
-    most, alike = max(threads.BATCH // (terms + OVERHEAD), 1), defaultdict(list)
+    most, alike = max(threads.BATCH // (2 * terms + OVERHEAD), 1), defaultdict(list)
     for piece in whole:
         count = -(-len(piece.values) // most) if piece.people is None else 1
         parts = np.array_split(piece.values, count) if count > 1 else [piece.values]
@@ -141,7 +140,7 @@ def _batch(same: Sequence[Piece]) -> Batch:
     if owned[0] is not None:
         people = _padded(owned, height) + height * np.arange(len(same))[:, None]
     weight, spare, unit, root = np.array(constants)[..., None]
-    rows, where = _padded(values, height).mT, (np.array(owners), np.array(places))
+    rows, where = _padded([x.T for x in values], height), (np.array(owners), np.array(places))
     return Batch(
         rows, people, *where, weight, spare, unit[..., None], root, dims[0], are_gaussian[0]
     )
@@ -150,7 +149,7 @@ def _batch(same: Sequence[Piece]) -> Batch:
 def _padded(arrays: Sequence[NDArray[Any]], height: int) -> NDArray[Any]:
     if len(arrays) == 1:
         return arrays[0][None]
-    stack = np.zeros((len(arrays), height, *arrays[0].shape[1:]), arrays[0].dtype)
+    stack = np.zeros((len(arrays), *arrays[0].shape[:-1], height), arrays[0].dtype)
     for slot, values in zip(stack, arrays, strict=True):
-        slot[: len(values)] = values
+        slot[..., : values.shape[-1]] = values
     return stack
