@@ -9,12 +9,18 @@ import pytest
 from scipy import optimize, stats
 
 import vantrees as vt
+from vantrees import solvers
 from vantrees.base import limits
+from vantrees.bounds.results import Series
+from vantrees.certificates import rows as used
+from vantrees.numerics import threads
 from vantrees.proofs.checker import check
 from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import Senders
-from vantrees.solvers import clipping
+from vantrees.solvers import clipped_terms, row_batches, tails
 from vantrees.solvers.clipped_sums import Split
+from vantrees.solvers.clipped_terms import Terms
+from vantrees.solvers.row_batches import pieces, sampled
 from vantrees.study.rules import Rules
 
 MODELS = {
@@ -48,14 +54,14 @@ def without_rows(problem):
     return replace(problem, clients=[replace(c, _score_rows=None) for c in problem.clients])
 
 
-@pytest.mark.parametrize(("setting", "order"), [("federated", 8), ("curator", 8), ("federated", 1)])
+@pytest.mark.parametrize(("setting", "order"), [("federated", 9), ("curator", 9), ("federated", 1)])
 @pytest.mark.parametrize("target", TARGETS, ids=len)
 @pytest.mark.parametrize("model", MODELS)
 def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, setting, order):
     rng, rules, r = np.random.default_rng(1), Rules("sharp", setting), len(target)
     problem = study(MODELS[model], target, prior={"information": 0})
     own = Senders(problem.clients, problem.dim, rules)
-    terms, shape = clipping._Terms(own, r), (len(own), r, r)
+    terms, shape = Terms(own, pieces(own, r), r, map), (len(own), r, r)
     y = vt.lower_bound(problem, constants="published").certificate.witness
     turns, metrics = 0.1 * rng.standard_normal((2, *shape))
     split = terms.first_split(y, turns, np.eye(r) + metrics)
@@ -65,7 +71,7 @@ def test_the_floats_are_the_checkers_value_and_have_its_gradient(model, target, 
     proof = check(problem, y, rules, choices, kinds=[Clipping()])
     overlap = y[[problem.parameters.index(name) for name in target]].trace()
     assert proof.passed * overlap**2 / proof.value == pytest.approx(
-        terms.values(y, split), rel=1e-5
+        terms.values(y, split)[0], rel=1e-5
     )
 
     steps = [1e-6 * rng.standard_normal(x.shape) for x in (y, *split)]
@@ -151,3 +157,67 @@ def test_a_search_that_runs_out_of_time_claims_no_gap():
     bound = vt.lower_bound(study(MODELS["linear"], ["a"]), time_limit=0)
     assert bound.gap == 1
     assert "reached the time limit" in bound.notes[-1]
+
+
+@pytest.mark.parametrize("dim", [1, 2, 5, 40])
+def test_the_tails_are_those_of_the_chi_law(dim):
+    law, t = stats.chi(dim), np.array([0, 1e-5, 0.3001, 1.777, 6.1234, tails.farthest(dim)])
+    for power, found in enumerate(tails.moments(dim, t)):
+        expected = [law.expect(lambda r, x=x, k=power: (r - x) ** k, lb=x, ub=30) for x in t]
+        assert found == pytest.approx(expected, abs=1e-9 if power else 1e-6)
+
+
+@pytest.mark.parametrize("model", ["linear", "people", "logistic people"])
+def test_a_curator_s_stacked_sites_and_cut_batches_have_the_checkers_value(monkeypatch, model):
+    monkeypatch.setattr(threads, "BATCH", 300)
+    data = table().assign(site=[f"s{k // 2}" for k in range(143)], person=np.arange(143) // 2)
+    problem, rules = study(MODELS[model], TARGETS[1], [], data), Rules("sharp", "curator")
+    assert len(list(pieces(Senders(problem.clients, problem.dim, rules), 3))) == 2
+    found = solvers.solve(problem, rules, "auto", solvers.Stop())
+    assert found.solver == "clipping"
+    proved = check(problem, found.witness, rules, found.choices).value
+    assert found.upper * 0.99 < proved <= found.upper * (1 + 1e-5)
+
+
+def rare_table(rows):
+    rng = np.random.default_rng(2)
+    columns = rng.lognormal(0, 1.5, rows), rng.normal(1e6, 1, rows), rng.random(rows) < 0.002
+    frame = pd.DataFrame(dict(zip("abc", columns, strict=True)))
+    return frame.assign(site=rng.choice(list("xy"), rows))
+
+
+def test_a_sample_keeps_the_rare_rows_and_the_moments():
+    problem = study(MODELS["linear"], ["c"], [], rare_table(60_000))
+    whole = list(pieces(Senders(problem.clients, problem.dim, Rules()), 1))
+    sample, rare = sampled(whole, 1), problem.parameters.index("c")
+    assert 3 * sum(len(piece.values) for piece in sample) < 60_000
+    ours, theirs = (sum(p.weight * (p.values**2).sum(axis=0) for p in x) for x in (sample, whole))
+    assert ours == pytest.approx(theirs, rel=0.01)
+    assert all(piece.weight == 1 for piece in sample if piece.values[:, rare].any())
+
+
+@pytest.mark.parametrize("target", ["a", "c"])
+def test_a_sample_and_single_precision_lose_no_more_than_the_gap(monkeypatch, target):
+    problem = study(MODELS["linear"], [target], [], rare_table(20_000), privacy={"rho": 1e-3})
+    full = vt.lower_bound(problem)
+    monkeypatch.setattr(row_batches, "FOR_A_PARAMETER", 300)
+    monkeypatch.setattr(clipped_terms, "COSTLY", math.inf)
+    quick = vt.lower_bound(problem)
+    assert 0 != abs(1 - quick.value / full.value) < quick.gap + full.gap < 1e-3
+
+
+@pytest.mark.parametrize("rho", [0.01, 5])
+def test_a_start_from_the_even_allocation_loses_little(monkeypatch, rho):
+    problem = study(MODELS["own intercepts"], TARGETS[1], [], privacy={"rho": rho})
+    careful, plain = (vt.lower_bound(x).value for x in (problem, without_rows(problem)))
+    monkeypatch.setattr(solvers, "CROWDED", 0)
+    assert vt.lower_bound(problem).value > max(0.995 * careful, plain * (1 - 1e-6))
+
+
+def test_a_curator_is_one_sender_under_the_limit_on_choices(monkeypatch):
+    problem, rules = study(MODELS["linear"], TARGETS[1], []), Rules("sharp", "curator")
+    plain = Series(rules).proved(without_rows(problem))
+    for most, is_searched in (9, True), (8, False):
+        monkeypatch.setattr(limits, "SPLIT_NUMBERS", most)
+        assert bool(used.searched(problem, rules)) == is_searched
+        assert (Series(rules).proved(problem) > 1.001 * plain) == is_searched

@@ -138,7 +138,7 @@ def test_the_entropic_derivative_and_its_stiffness_match_finite_differences(regi
     expected = arrows.times((ahead - behind) / 2e-5, witness)
     assert derivative(direction) == pytest.approx(expected, rel=1e-5)
     direction[:3] = 0
-    own = np.vecdot(derivative.stiffness, direction[3:, None])
+    own = np.vecdot(derivative.stiffness[1:], direction[3:, None])
     assert own == pytest.approx(derivative(direction)[3:])
 
 
@@ -155,6 +155,32 @@ def test_a_curator_of_high_rank_agrees_with_clarabel_on_the_pooled_client(monkey
     assert Series(rules).proved(problem) == pytest.approx(expected, rel=1e-5)
     upper = solvers.solve(problem, rules, "auto", solvers.Stop()).upper
     assert expected <= upper * (1 + 1e-9)
+
+
+@pytest.mark.parametrize(
+    "prior", [vt.Box(0.05), vt.Box(300), vt.PriorInformation([1] * 2 + [0] * 150)]
+)
+@pytest.mark.parametrize("target", [[0, 1], [0, 1, 7]])
+def test_a_curator_s_subspace_loses_nothing(monkeypatch, prior, target):
+    rng, privacy = np.random.default_rng(0), vt.Kappa(1e-4)
+    factors = (np.c_[rng.normal(3, 1, (4, 2)), [own] * 4] for own in np.eye(150))
+    clients = [vt.Client(n=int(rng.integers(5, 99)), factor=z, privacy=privacy) for z in factors]
+    problem, rules = vt.Problem(clients, prior, vt.Target(target)), Rules(setting="curator")
+    program = reduce(problem, rules)
+    assert len(program.loss) < 75
+    assert program.express(program.restore(program.loss)) == pytest.approx(program.loss, abs=1e-7)
+    ours = Series(rules).proved(problem)
+    monkeypatch.setattr(own_parameters, "FEWEST", math.inf)
+    assert len(reduce(problem, rules).loss) == 152
+    assert ours == pytest.approx(Series(rules).proved(problem), rel=2e-6)
+
+
+@pytest.mark.parametrize("shared", [3, 30])
+def test_the_whitening_of_an_arrow_and_of_a_matrix_that_is_none(shared):
+    rng = np.random.default_rng(0)
+    rows = np.c_[rng.standard_normal((60, shared)) * 1e9, np.eye(20).repeat(3, axis=0)]
+    columns = arrows.whitening(rows.T @ rows)
+    assert (rows @ columns).T @ (rows @ columns) == pytest.approx(np.eye(shared + 20), abs=1e-9)
 
 
 def test_a_triangle_of_rows_with_few_columns_in_use():

@@ -24,6 +24,8 @@ from vantrees.solvers.projection import Response, mirror
 LEAST_SHARE = 2e-9
 # A share whose logit is beyond this is 0 or 1, to within rounding.
 SATURATED = 37
+# From this many floats in a batch, the response is quicker in single precision.
+SINGLE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,13 @@ class ArrowBlock(MatrixBlock):
 
     def times(self, matrix: Array) -> Array:
         shared, own = matrix[: -self.slots], matrix[-self.slots :]
-        seen = np.empty((len(self.places), len(shared) + 1, matrix.shape[1]))
+        seen = np.empty((len(self.places), len(shared) + 1, matrix.shape[1]), matrix.dtype)
         seen[:, :-1], seen[:, -1] = shared, own[self.places]
         return self.rows @ seen
 
     def gathered(self, matrices: Array) -> Array:
-        each = self.rows.mT @ matrices
-        return np.vstack([each[:, :-1].sum(axis=0), self.in_slots(each[:, -1])])
+        own = (self.rows[:, None, :, -1] @ matrices)[:, 0]
+        return np.vstack([super().gathered(matrices)[:-1], self.in_slots(own)])
 
     def in_slots(self, values: Array) -> Array:
         """Each client's entry in its slot, and zero in the others."""
@@ -93,19 +95,28 @@ class _Move:
         level = level * (steps / self.steps)[:, None]
         points = self.logits + 2 * level * regions.bends * mirror(regions, shares)
         response = Response.of(regions, self.filling, points, _slopes(regions, shares, level))
-        derivative = MatrixDerivative(self, steps, response, 1e-6)
+        derivative = MatrixDerivative(self, steps, response, 1e-6, self.block.size >= SINGLE)
         derivative.stiffness = self._stiffness(derivative)
         return derivative
 
     def _stiffness(self, derivative: MatrixDerivative) -> Array:
-        """For each slot, the matrix by which its row of the response follows its row of Y."""
-        own, slopes = self.block.rows[:, :, -1], derivative.slopes
-        inner = own[:, :, None] * slopes * own[:, None, :]
-        diagonals(inner)[...] += np.vecdot(slopes, own[:, None, :] ** 2)
-        for normal in derivative.response.normals:
-            held = derivative.response.slopes * normal * own
-            inner -= 2 * (diagonals(slopes) * normal * own)[:, :, None] * held[:, None, :]
-        return self.block.in_slots(derivative.seen.mT @ inner @ derivative.seen)
+        """For each slot, the matrix by which its row of the response follows its row of Y.
+
+        Before them goes roughly that of the average shared row.
+        """
+        rows, seen, slopes = derivative.block.rows, derivative.seen, derivative.slopes
+        response, own = derivative.response, rows[:, :, -1]
+        lengths = np.vecdot(rows[:, :, :-1], rows[:, :, :-1]) / (rows.shape[2] - 1)
+        inner = np.einsum("li,lj->lij", own, own)
+        inner *= slopes
+        diagonals(inner)[...] += (slopes @ own[:, :, None] ** 2)[..., 0]
+        weights = (slopes @ lengths[:, :, None])[..., 0] + diagonals(slopes) * lengths
+        for normal in response.normals:
+            pushed, held = 2 * diagonals(slopes) * normal, response.slopes * normal
+            inner -= np.einsum("li,lj->lij", *np.array([pushed * own, held * own], rows.dtype))
+            weights -= pushed * held * lengths
+        shared = np.tensordot(seen * weights[:, :, None], seen, ((0, 1), (0, 1)))
+        return np.concatenate([shared[None], self.block.in_slots(seen.mT @ inner @ seen)])
 
 
 def _logistic(logits: Array) -> Array:

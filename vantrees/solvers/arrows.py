@@ -53,13 +53,19 @@ def divider(arrow: Array, ridge: float) -> Callable[[Array], Array]:
 def preconditioner(
     arrow: Array, stiffness: Array | float, ridge: float, columns: int
 ) -> Callable[[Array], Array]:
-    """Ignores the edge, but adds a matrix of `stiffness` for each row beyond the first few."""
+    """Ignores the edge, but adds a matrix of `stiffness`: the first for each of the first few rows,
+    and then one for each other row."""
     shared = arrow.shape[1] - 1
-    head = np.linalg.inv(arrow[:shared, :-1] + ridge * np.eye(shared))
-    tail = np.linalg.inv((arrow[shared:, -1:, None] + ridge) * np.eye(columns) + stiffness)
-    return lambda matrix: np.vstack(
-        [head @ matrix[:shared], (tail @ matrix[shared:, :, None])[..., 0]]
-    )
+    stiffness = np.broadcast_to(stiffness, (len(arrow) - shared + 1, columns, columns))
+    (levels, left), (bends, right) = map(np.linalg.eigh, (arrow[:shared, :-1], stiffness[0]))
+    sums = np.maximum(levels, 0)[:, None] + np.maximum(bends, 0) + ridge
+    tail = np.linalg.inv((arrow[shared:, -1:, None] + ridge) * np.eye(columns) + stiffness[1:])
+
+    def divided(matrix: Array) -> Array:
+        head = left @ (left.T @ matrix[:shared] @ right / sums) @ right.T
+        return np.vstack([head, (tail @ matrix[shared:, :, None])[..., 0]])
+
+    return divided
 
 
 def whitening(matrix: Array) -> Array:
