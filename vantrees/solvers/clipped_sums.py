@@ -1,6 +1,6 @@
 """The sums over people in the clipping bound, and their gradients: in floats, many sites at once.
 
-`proofs.clipping` has the formula. Arrays run over pieces of sites, then terms of the loss, then rows.
+`proofs.clipping` has the formula. Arrays run over pieces of sites, terms of the loss and rows.
 """
 
 from collections.abc import Callable

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from operator import call
+from typing import cast
 
 import numpy as np
 
@@ -19,7 +20,7 @@ COSTLY = 40  # steps
 
 
 class Terms:
-    """Each sender's bound is multiplied by its entry of `counts`. A search may take so many `steps`.
+    """Each sender's bound is multiplied by its `counts`. A search may take so many `steps`.
 
     A costly one ends long before it needs many digits, so its vectors are in single precision.
     """
@@ -35,7 +36,7 @@ class Terms:
         work = rows + 30 * len(senders) * terms**3
         self.steps = int(np.clip(WORK / work, FEWEST_STEPS, MOST_STEPS))
         self.is_costly = WORK / work < COSTLY
-        self.real = np.float32 if self.is_costly else np.float64
+        self.real: type[np.floating] = np.float32 if self.is_costly else np.float64
 
     def values(self, y: Array, split: Split) -> tuple[Array, Array]:
         """The bounds, and the eigenvalues of each E M."""
@@ -54,7 +55,7 @@ class Terms:
         sums = Sums(*self._added([sums for sums, _ in parts]))
         top, by_spread = _schatten(sums.spread, order)
         values, by = _bounds(sums, top, 1 if order == 1 else y.shape[1])
-        by = by._replace(spread=by_spread * sums.size[:, None, None].astype(self.real))
+        by = by._replace(spread=by_spread * self.rounded(sums.size)[:, None, None])
         own = (Sums(*(x[batch.owners] for x in by)) for batch in self.batches)
         slopes = list(self.spread(call, [slopes for _, slopes in parts], own))
         by_y = np.zeros(y.shape)
@@ -89,8 +90,11 @@ class Terms:
                 break
         return split._replace(radii=radii)
 
+    def rounded(self, values: Array) -> Array:
+        return cast(Array, values.astype(self.real, copy=False))
+
     def _scores(self, y: Array, split: Split) -> list[Scores]:
-        turns, metrics = (x.astype(self.real, copy=False) for x in split[1:])
+        turns, metrics = map(self.rounded, split[1:])
         return list(self.spread(lambda batch: Scores(batch, y, turns, metrics), self.batches))
 
     def _added(self, parts: Sequence[tuple[Array, ...]]) -> list[Array]:

@@ -115,9 +115,9 @@ class _Search:
                 at = at._replace(places=at.places[wins], split=split, values=values)
                 own, rough = self.bounds(at.places)
             at = self.descend(rough, rough, at, order)
-        if self.terms > 1 and at.spreads[:, -1].sum() > LOPSIDED * at.spreads.sum():
-            if self.floor(other := self.descend(rough, rough, at, 1)) > self.floor(at):
-                at, order = other, 1
+        is_lopsided = self.terms > 1 and at.spreads[:, -1].sum() > LOPSIDED * at.spreads.sum()
+        if is_lopsided and self.floor(other := self.descend(rough, rough, at, 1)) > self.floor(at):
+            at, order = other, 1
         if rough is not own:
             at = self.descend(own, rough, at, order)
         if not (value := self.floor(at)) > first * (1 + SLIGHT):
@@ -157,7 +157,10 @@ class _Search:
         return _Point(y, places, split, levels / size, axes, plain / size, values / size, spreads)
 
     def descend(self, own: Terms, rough: Terms, at: _Point, order: int) -> _Point:
-        """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1."""
+        """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1.
+
+        The `rough` terms serve to find those units.
+        """
         y, places, split, terms = at.y, at.places, at.split, self.terms
         loss, whole = self.loss / np.vdot(y, self.loss), at.levels.sum(axis=1)
         # What the clipped scores leave of a sender's bound counts as a share of its information.
@@ -171,17 +174,16 @@ class _Search:
         sizes = at.levels[places] * lost[:, None]
         of_turns = at.axes[places] / np.sqrt(sizes + 0.01 * sizes[:, -1:])[:, None]
         of_metrics = np.sqrt((terms - 1) / values)[:, None, None] * 0.5
-        of_radii, of_turns, of_metrics, *first = (
-            x.astype(own.real) for x in (of_radii, of_turns, of_metrics, *split[1:])
-        )
+        of_radii, of_turns, of_metrics = map(own.rounded, (of_radii, of_turns, of_metrics))
+        split = Split(split.radii, *map(own.rounded, split[1:]))
         ends = np.cumsum([of_y.shape[1] * terms, *(x.size for x in split)])
         others = self.spectral.without(places)
 
         def moved(step: Array) -> tuple[Array, Split]:
             along, radii, turns, metrics = np.split(step, ends[:-1])
             radii = split.radii * np.exp(np.clip(of_radii * radii, -30, 30))
-            turns = first[0] + of_turns @ turns.reshape(split.turns.shape)
-            metrics = first[1] + of_metrics * metrics.reshape(turns.shape)
+            turns = split.turns + of_turns @ turns.reshape(split.turns.shape)
+            metrics = split.metrics + of_metrics * metrics.reshape(turns.shape)
             return y + of_y @ along.reshape(-1, terms), Split(radii, turns, metrics)
 
         def objective(step: Array) -> tuple[float, Array]:
@@ -197,7 +199,7 @@ class _Search:
             )
 
         stop = replace(self.stop, tol=max(self.stop.tol, LOOSE * own.is_costly))
-        found = minimum(objective, np.zeros(ends[-1], own.real), stop, own.steps)
+        found = minimum(objective, own.rounded(np.zeros(ends[-1])), stop, own.steps)
         y, split = moved(found.point)
         end = self.point(own, y, places, split, self.spectrum(y))
         smoothing = 0.0 if order == 1 else (end.values[places] * lost) @ _slack(end.spreads, order)

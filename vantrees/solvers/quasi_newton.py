@@ -8,8 +8,6 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
 from vantrees.base.checks import Array
 from vantrees.solvers.protocol import Stop
 
@@ -48,8 +46,11 @@ def minimum(
         # Wolfe's weak conditions, which also suit a function with kinks.
         low, high, length, found = 0.0, math.inf, 1.0, None
         for _ in range(TRIALS):
-            new, new_slope = objective(point + (step := length * direction))
-            steps -= 1
+            step, steps = length * direction, steps - 1
+            try:
+                new, new_slope = objective(point + step)
+            except FloatingPointError:  # a step that is far too long
+                new, new_slope = math.inf, slope
             if new < value - 1e-4 * length * fall:
                 low, found = length, (step, new, new_slope)
                 if new_slope @ direction >= -0.9 * fall or steps <= 0:

@@ -71,7 +71,8 @@ def reduce(
         if found is not None:
             return found
     if is_pooled:
-        parts = (weighted(stacks, 1.0 * mask) for mask in (places == 0, places > 0))
+        is_prior = np.arange(len(places)) == 0
+        parts = (weighted(stacks, 1.0 * mask) for mask in (is_prior, ~is_prior))
         stacks = factorise([Factor(pooled(part, dim)) for part in parts], dim)
     return matrix_program(columns, [stack.spread(dim) for stack in stacks], regions)
 

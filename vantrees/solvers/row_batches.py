@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,8 +70,8 @@ def pieces(senders: Sequence[Sender], terms: int) -> Iterator[Piece]:
 def sampled(whole: Sequence[Piece], terms: int) -> list[Piece] | None:
     """A weighted sample of the rows, or None if it would not be much smaller.
 
-    A row's chance follows its leverage, so all that are rare or far out are kept. Chances are powers
-    of 2, and the rows of one chance make a piece.
+    A row's chance follows its leverage, so all that are rare or far out are kept. Chances are
+    powers of 2, and the rows of one chance make a piece.
     """
     heights = np.array([len(piece.values) for piece in whole])
     share = FOR_A_PARAMETER * terms * max(len(piece.places) for piece in whole) / heights.sum()
@@ -79,7 +79,7 @@ def sampled(whole: Sequence[Piece], terms: int) -> list[Piece] | None:
     is_thinned = (2 * sizes < heights) & [piece.people is None for piece in whole]
     if 3 * np.where(is_thinned, sizes, heights).sum() > heights.sum():
         return None
-    random, found = np.random.default_rng(0), []
+    random, found = np.random.default_rng(0), list[Piece]()
     for piece, size, thin in zip(whole, sizes, is_thinned, strict=True):
         found += _strata(piece, size, random) if thin else [piece]
     return found
@@ -100,7 +100,10 @@ def _strata(piece: Piece, size: float, random: np.random.Generator) -> Iterator[
 
 
 def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
-    most, alike = max(threads.BATCH // (2 * terms + OVERHEAD), 1), defaultdict(list)
+    most, alike = (
+        max(threads.BATCH // (2 * terms + OVERHEAD), 1),
+        defaultdict[Any, list[Piece]](list),
+    )
     for piece in whole:
         count = -(-len(piece.values) // most) if piece.people is None else 1
         parts = np.array_split(piece.values, count) if count > 1 else [piece.values]
@@ -116,7 +119,7 @@ def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
 
 
 def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Array, Indices | None]]:
-    """A curator's sites that differ only in their rows are stacked, and the first stands for all."""
+    """A curator's sites that differ only in their rows are stacked under the first."""
     clients, alike = sender.clients, defaultdict(list)
     profiles = Roster.of(clients).profiles.which.tolist() if len(clients) > 1 else [0]
     for client, profile in zip(clients, profiles, strict=True):
@@ -129,7 +132,9 @@ def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Arra
         if others:
             values = np.concatenate([values, *[other.values for _, other in others]])
         if others and people is not None:
-            rest = (x.people + k * len(rows.sizes) for k, (_, x) in enumerate(others, 1))
+            rest = (
+                cast(Indices, x.people) + k * len(rows.sizes) for k, (_, x) in enumerate(others, 1)
+            )
             people = np.concatenate([people, *rest])
         yield client, rows, values, people
 

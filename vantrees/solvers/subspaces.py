@@ -29,7 +29,7 @@ def without_data(columns: Array, prior: Array) -> Subspace:
 
 
 def of_a_curator(columns: Array, prior: Array, stacks: list[Compact]) -> Subspace | None:
-    """For clients with a parameter each, in units that make the pooled information [[S, E'], [E, I]].
+    """For clients with a parameter each, in units that make the pooled J = [[S, E'], [E, I]].
 
     The best Y has columns with (diag(prior) + w J) y = c, for shares w up to 1. Their own parts are
     (c - w E y_shared) / (prior + w), and the vectors 1 / (prior + w) span few dimensions.

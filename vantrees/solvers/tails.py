@@ -1,4 +1,4 @@
-"""What lies beyond a threshold t, for the length R of a residual. Nothing here is part of a proof."""
+"""What a residual's length R has beyond a threshold t, in floats and without SciPy."""
 
 import math
 from functools import lru_cache
