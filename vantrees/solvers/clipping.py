@@ -170,10 +170,10 @@ class _Search:
         shares[places] = np.maximum(values - traces, 0) / whole[places]
         information += self.prior.times(np.eye(len(y))) + self.spectral.information(shares)
         of_y, lost = arrows.whitening(information), np.maximum(1 - passed, 1e-5)
-        of_radii = (values * passed * lost) ** -0.5
+        of_radii: Array = (values * passed * lost) ** -0.5
         sizes = at.levels[places] * lost[:, None]
-        of_turns = at.axes[places] / np.sqrt(sizes + 0.01 * sizes[:, -1:])[:, None]
-        of_metrics = np.sqrt((terms - 1) / values)[:, None, None] * 0.5
+        of_turns: Array = at.axes[places] / np.sqrt(sizes + 0.01 * sizes[:, -1:])[:, None]
+        of_metrics: Array = np.sqrt((terms - 1) / values)[:, None, None] * 0.5
         of_radii, of_turns, of_metrics = map(own.rounded, (of_radii, of_turns, of_metrics))
         split = Split(split.radii, *map(own.rounded, split[1:]))
         ends = np.cumsum([of_y.shape[1] * terms, *(x.size for x in split)])
