@@ -11,12 +11,14 @@ from typing import cast
 import numpy as np
 
 from vantrees.base.checks import Array
-from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixDerivative, MatrixMove
-from vantrees.solvers.program import Derivative, Program
+from vantrees.solvers import corner
+from vantrees.solvers.matrix_blocks import MatrixBlock, MatrixMove
+from vantrees.solvers.program import Block, Derivative, Program
 from vantrees.solvers.proximal import Point, Proximal
 
-PATIENCE = 10  # decompositions that fail to halve the doubt
+PATIENCE = 10  # points in a row that fail to halve the doubt
 WARM_LENGTH = 3
+NEAR = 10  # times the gap that is wanted: the doubt at which the true gap is worth its cost
 # From this many floats in a batch, the linear model is quicker in single precision.
 WORTH_SINGLE = 3000
 
@@ -26,65 +28,79 @@ def applies(program: Program) -> bool:
 
 
 class Bold(Proximal):
-    """Its `doubt` is what a point misses of the conditions for the optimum, squared. That costs
-    nothing, and stands in for the gap until the end is near."""
+    """A point's doubt is its error plus its distance, over the value. Both are 0 at the optimum
+    and cost nothing, so the doubt stands in for the gap until the end is near."""
 
-    def run(self, witness: Array, tops: list[Array]) -> bool:
-        """Whether it met the gap, from a witness that was just judged."""
-        loss, tol = self.program.loss, self.stop.tol
-        multiple = self.lower / float(np.vdot(witness, loss))
+    def run(self, witness: Array, tops: list[Array]) -> list[Block]:
+        """From a witness that was just judged. Returns the allocation that gave `upper`."""
+        multiple = self.lower / float(np.vdot(witness, self.program.loss))
         witness, natural = multiple * witness, self.natural_steps([multiple**2 * t for t in tops])
         length, doubt, least, idle = self.first_length(tops), self.gap, math.inf, 0
-        point: Point | None = None
+        tol, allocation, point = self.stop.tol, list(self.blocks), None
+        witness = self.slid(witness, [length * each for each in natural])
         while idle < PATIENCE and self.stop.seconds_left > 0:
             self.steps = [length * each for each in natural]
             if point is None:
                 point = self.at(witness, self.ridge(doubt))
             elif (point := self.improved(point, 0, self.slack(doubt))) is None:
                 break
-            self.upper = min(self.upper, point.upper(loss))
-            error, distance = point.error / self.upper, point.distance / self.upper
+            error, distance = point.error / self.lower, point.distance / self.lower
             enough = max(distance, tol, min(doubt, least) / 10)
-            doubt = min(max(error + distance, tol / 1000), 1)
+            witness, doubt = point.witness, min(max(error + distance, tol / 1000), 1)
             least, idle = (doubt, 0) if doubt < least / 2 else (least, idle + 1)
             self.stop.on_gap(min(max(doubt, tol), self.gap))
-            if doubt < tol / 2 and self.settles(point.witness, point):
-                return True
+            is_near = doubt < NEAR * tol or self.stop.seconds_left <= 0
+            if is_near and (upper := point.upper(self.program.loss)) < self.upper:
+                self.upper, allocation = upper, [move.block for move in point.moves]
+            if doubt < tol / 2 and self.settles(witness):
+                return allocation
             if error > 1.5 * enough:
                 continue
             # The step lengthens as far as the witness keeps up with the allocations.
             length *= (enough / max(error, enough / 100)) ** 0.4
             reach = length * (2 * doubt**-0.1) ** (0.5**idle)
-            derivatives = self.derivatives(point, [reach * each for each in natural])
-            direction = self.predicted(point, derivatives, 0, self.slack(doubt))
-            witness = point.witness + direction
-            if doubt < 30 * tol and self.settles(witness, point):
-                return True
-            self.blocks, point = self.ahead(derivatives, direction), None
-            del derivatives  # they are as large as all the clients' matrices, several times over
-        return False
+            witness, point = self.leap(point, [reach * each for each in natural], doubt), None
+            if is_near and self.settles(witness):
+                return allocation
+        self.judge(witness)
+        return allocation
 
     def first_length(self, tops: list[Array]) -> float:
-        """From the even allocation, a step should not much exceed the shares."""
+        """From the even allocation, a step should be of the shares' own size."""
         if self.program.start is not None:
             return WARM_LENGTH
         shares = [cast(MatrixBlock, block).shares[:, 0] for block in self.blocks]
-        return 2 * float(sum(map(np.vdot, shares, tops)) / sum(map(np.sum, tops)))
+        return 4 * float(sum(map(np.vdot, shares, tops)) / sum(map(np.sum, tops)))
+
+    def slid(self, witness: Array, steps: list[Array]) -> Array:
+        """A first step needs no decomposition. Even allocations have any eigenvectors, and those of
+        a warm start nearly have M's."""
+        moves = self.spread(lambda block, own: block.slide(witness, own / 6), self.blocks, steps)
+        point = self.point(witness, list(moves), self.ridge(self.gap))
+        return self.leap(point, steps, min((point.error + point.distance) / self.lower, 1))
+
+    def leap(self, point: Point, steps: list[Array], doubt: float) -> Array:
+        """Take these steps from the point to first order. Returns the new witness."""
+        self.blocks = []  # they are as large as all the clients' matrices, and are not needed again
+        derivatives = self.derivatives(point, steps)
+        direction = self.predicted(point, derivatives, 0, self.slack(doubt))
+        self.blocks = list(self.spread(lambda derivative: derivative.ahead(direction), derivatives))
+        return point.witness + direction
 
     def slack(self, doubt: float) -> float:
         """The error that conjugate gradients may leave."""
-        return self.upper * max(0.003 * doubt, 0.1 * self.stop.tol)
+        return self.lower * max(0.003 * doubt, 0.1 * self.stop.tol)
 
-    def settles(self, witness: Array, point: Point) -> bool:
+    def settles(self, witness: Array) -> bool:
         self.judge(witness)
-        self.blocks = [move.block for move in point.moves] if self.is_done else self.blocks
         return self.is_done
 
     def derivatives(self, point: Point, steps: list[Array]) -> list[Derivative]:
-        def derivative(move: MatrixMove, own: Array) -> Derivative:
-            return move.derivative(own, is_single=move.block.size >= WORTH_SINGLE)
+        return list(self.spread(_derivative, point.moves, steps))
 
-        return list(self.spread(derivative, point.moves, steps))
 
-    def ahead(self, derivatives: list[Derivative], direction: Array) -> list[MatrixBlock]:
-        return list(self.spread(lambda d: MatrixDerivative.ahead(d, direction), derivatives))
+def _derivative(move: MatrixMove, steps: Array) -> Derivative:
+    is_large = move.block.size >= WORTH_SINGLE
+    if is_large and corner.is_quicker(move):
+        return corner.CornerDerivative(move, steps)
+    return move.derivative(steps, is_single=is_large)

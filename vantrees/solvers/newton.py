@@ -57,13 +57,19 @@ def _pace(program: Program) -> _Pace:
     return ENTROPIC._replace(widest_gap=pace.widest_gap) if arrows.is_arrow(program.fixed) else pace
 
 
+def _is_identity(information: Array) -> bool:
+    """As it is at the even allocation, unless rounding was magnified on the way."""
+    is_square = information.shape == 2 * information.shape[:1]
+    return is_square and bool(np.linalg.norm(information - np.eye(len(information))) < 1e-11)
+
+
 class _Search(Proximal):
     def run(self) -> str | None:
         pace, witness = _pace(self.program), self.first_witness()
         tops = self.judge(witness)
         if self.gap > pace.widest_gap:
             return "stalled"
-        if not self.is_done and bold.applies(self.program):
+        if not self.is_done and self.stop.seconds_left > 0 and bold.applies(self.program):
             self.try_boldly(witness, tops)
         length, (easy, middling), point = pace.first_length, pace.growths, None
         for _ in range(pace.rounds):
@@ -88,19 +94,23 @@ class _Search(Proximal):
         """K^-1 C, or the multiple of the start that comes nearest to it. It sets `upper` too."""
         program, start, loss = self.program, self.program.start, self.program.loss
         information = sum(self.spread(lambda b: b.information(), self.blocks), program.fixed)
+        if start is None and _is_identity(information):
+            self.upper = float(np.vdot(loss, loss))
+            return loss
         self.upper = program.upper(information)
         if start is None:
             return divider(information)(loss)
         return start * float(np.vdot(start, loss) / np.vdot(start, times(information, start)))
 
     def try_boldly(self, witness: Array, tops: list[Array]) -> None:
-        """Even if that gives up, its bounds on the optimum stand."""
+        """If that gives up, this search must find an allocation of its own."""
         search = bold.Bold(self.program, self.stop, self.spread)
         search.best, search.lower, search.upper = self.best, self.lower, self.upper
         with suppress(*NUMERICAL_ERRORS):
-            if search.run(witness, tops):
-                self.blocks = search.blocks
-        self.best, self.lower, self.upper = search.best, search.lower, search.upper
+            allocation = search.run(witness, tops)
+            if search.is_done or self.stop.seconds_left <= 0:
+                self.blocks, self.upper = allocation, search.upper
+        self.best, self.lower = search.best, search.lower
 
     def advance(self, witness: Array, pace: _Pace) -> tuple[Point, int]:
         """One proximal step, and the number of Newton steps that it took."""
