@@ -10,11 +10,12 @@ import vantrees as vt
 from benchmarks.families import private
 from vantrees import solvers
 from vantrees.bounds.results import Series
+from vantrees.numerics import matrices
 from vantrees.numerics.regions import Regions
 from vantrees.planning.site_values import sites
 from vantrees.solvers import arrows, one_client, own_parameters
 from vantrees.solvers.arrow_blocks import ArrowBlock
-from vantrees.solvers.factors import triangle
+from vantrees.solvers.factors import factorise, pooled, triangle
 from vantrees.solvers.reduction import reduce
 from vantrees.study.rules import Rules
 
@@ -187,3 +188,12 @@ def test_a_triangle_of_rows_with_few_columns_in_use():
     rows = np.random.default_rng(0).standard_normal((30, 10)) * (np.arange(10) % 4 == 1)
     upper = triangle(iter([rows, rows[:, ::-1], 0 * rows]), 10)
     assert upper.T @ upper == pytest.approx(rows.T @ rows + (rows.T @ rows)[::-1, ::-1])
+
+
+@pytest.mark.parametrize("dim", [1, 2, 30])
+def test_pooled_factors_add_up_whatever_their_ranks_and_columns(dim):
+    rng = np.random.default_rng(0)
+    shapes = [(height, used) for height in (1, 2, 5) for used in (0, 1, min(2, dim), dim)] * 2
+    given = [rng.standard_normal((h, dim)) * (rng.permutation(dim) < used) for h, used in shapes]
+    upper = pooled(factorise([matrices.factor("factor", rows) for rows in given], dim), dim)
+    assert upper.T @ upper == pytest.approx(sum(rows.T @ rows for rows in given))

@@ -88,7 +88,7 @@ def pooled(stacks: Sequence[Compact], dim: int) -> Array:
     parts = (
         stack.only(part).spread(dim).rows
         for stack in stacks
-        for part in threads.batches(len(stack.rows), stack.rows.shape[1] * dim // 8)
+        for part in threads.batches(len(stack.rows), stack.rows.shape[1] * dim)
     )
     return triangle(parts, dim)
 
