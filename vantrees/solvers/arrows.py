@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
+from vantrees.numerics import matrices
 
 
 def is_arrow(matrix: Array) -> bool:
@@ -52,10 +53,34 @@ def divider(arrow: Array, ridge: float) -> Callable[[Array], Array]:
 def preconditioner(
     arrow: Array, stiffness: Array | float, ridge: float, columns: int
 ) -> Callable[[Array], Array]:
-    """Ignores the edge, but adds a matrix of `stiffness` for each row beyond the first few."""
+    """Ignores the edge, but adds a matrix of `stiffness`: the first for each of the first few rows,
+    and then one for each other row."""
     shared = arrow.shape[1] - 1
-    head = np.linalg.inv(arrow[:shared, :-1] + ridge * np.eye(shared))
-    tail = np.linalg.inv((arrow[shared:, -1:, None] + ridge) * np.eye(columns) + stiffness)
-    return lambda matrix: np.vstack(
-        [head @ matrix[:shared], (tail @ matrix[shared:, :, None])[..., 0]]
-    )
+    stiffness = np.broadcast_to(stiffness, (len(arrow) - shared + 1, columns, columns))
+    (levels, left), (bends, right) = map(np.linalg.eigh, (arrow[:shared, :-1], stiffness[0]))
+    sums = np.maximum(levels, 0)[:, None] + np.maximum(bends, 0) + ridge
+    tail = np.linalg.inv((arrow[shared:, -1:, None] + ridge) * np.eye(columns) + stiffness[1:])
+
+    def divided(matrix: Array) -> Array:
+        head = left @ (left.T @ matrix[:shared] @ right / sums) @ right.T
+        return np.vstack([head, (tail @ matrix[shared:, :, None])[..., 0]])
+
+    return divided
+
+
+def whitening(matrix: Array) -> Array:
+    """`matrices.whitening` of a full matrix. It is quick if the sparse rows make that an arrow."""
+    diagonal = matrix.diagonal()
+    is_own = (2 * np.count_nonzero(matrix, axis=1) < len(matrix)) & (diagonal > 0)
+    own, shared = np.flatnonzero(is_own), np.flatnonzero(~is_own)
+    if not 0 < len(shared) < len(own) == np.count_nonzero(matrix[own][:, own]):
+        return matrices.whitening(matrix)
+    edge = matrix[np.ix_(own, shared)]
+    ratios = edge / diagonal[own, None]
+    # What the subtraction leaves of a direction without information is rounding error.
+    ridge = np.diag(matrices.NOISE * diagonal[shared])
+    head = matrices.whitening(matrix[np.ix_(shared, shared)] - edge.T @ ratios + ridge)
+    columns = np.zeros((len(matrix), len(own) + head.shape[1]))
+    columns[own, np.arange(len(own))] = diagonal[own] ** -0.5
+    columns[shared, len(own) :], columns[own, len(own) :] = head, -ratios @ head
+    return columns

@@ -4,8 +4,7 @@ It starts from the witness that the information alone gives, and keeps that if i
 """
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,196 +16,166 @@ from vantrees.numerics.matrices import Indices
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.clipping import Clipping
-from vantrees.proofs.senders import Sender, Senders
-from vantrees.solvers.clipped_sums import Split, Sums, batches
+from vantrees.proofs.senders import Senders
+from vantrees.solvers import arrows
+from vantrees.solvers.clipped_sums import Split
+from vantrees.solvers.clipped_terms import FEWEST_STEPS, Terms
 from vantrees.solvers.protocol import Stop
 from vantrees.solvers.quasi_newton import minimum
+from vantrees.solvers.row_batches import pieces, sampled
 from vantrees.solvers.spectral import Spectral
 from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
 # The largest eigenvalue has kinks, so the Schatten norms of these orders stand in for it in turn.
-ORDERS = (60.0, 1000.0)
-# A search takes about this many operations, so that its result does not depend on the clock.
-WORK, FEWEST_STEPS, MOST_STEPS = 2e9, 12, 150
+# A search of the fewest steps gets further with one that is smoother still.
+ORDERS, BRIEF = (65, 1025), (17,)
+LOOSE = 1e-3  # the tolerance of a costly search
 NEAR_MISS = 1.3, 1.01  # how far a split may lose to the information alone, before each order
 LOPSIDED = 0.8  # if one direction has this share of E M, the bound by its trace is tried too
 SLIGHT = 1e-9  # a share that floats cannot resolve
 
 
 class Clipped(NamedTuple):
-    """`upper` is an estimate: the `value`, plus what seems left to gain."""
+    """`upper` is an estimate: the `value`, plus what seems left to gain.
+
+    `plain` is the witness's value from the information alone.
+    """
 
     witness: Array
     choices: Choices
     value: float
     upper: float
+    plain: float
 
 
-class _Terms:
-    """The clipping bounds of some senders."""
+class _Point(NamedTuple):
+    """A witness, and the `split` of each sender at `places`. Its denominator is 1.
 
-    def __init__(self, own: Sequence[Sender], terms: int) -> None:
-        self.batches, self.terms = list(batches(own, terms)), terms
-        is_pooled = own[0].rules.setting == "curator"
-        self.counts = np.array([1.0 if is_pooled else sender.clients[0].count for sender in own])
-        rows = sum(
-            batch.rows.size * terms + batch.rows[:, 0].size * (3 * terms**2 + 100)
-            for batch in self.batches
-        )
-        self.steps = int(
-            np.clip(WORK / (rows + 30 * len(own) * terms**3), FEWEST_STEPS, MOST_STEPS)
-        )
+    Every sender has its `plain` bound from the information, and its Y'JY has `levels` along `axes`.
+    `values` has the bound from the rows in its place, and `spreads` the eigenvalues of each E M.
+    """
 
-    def sums(self, y: Array, split: Split) -> Sums:
-        return self._added([batch.sums(y, split)[0] for batch in self.batches])
-
-    def values(self, y: Array, split: Split) -> Array:
-        sums = self.sums(y, split)
-        return np.asarray(self.counts * np.minimum(_bounds(sums, math.inf)[0], _bounds(sums, 1)[0]))
-
-    def gradient(self, y: Array, split: Split, order: float) -> tuple[float, Array, Split]:
-        """Of their sum."""
-        parts = [batch.sums(y, split) for batch in self.batches]
-        values, by = _bounds(self._added([sums for sums, _ in parts]), order)
-        by_y, by_split = np.zeros(y.shape), Split(*map(np.zeros_like, split))
-        for batch, (_, slopes) in zip(self.batches, parts, strict=True):
-            of_y, of_split = slopes(Sums(*(x[batch.owners] for x in by)))
-            counts = self.counts[batch.owners]
-            np.add.at(by_y, batch.places, (of_y.T * counts).T)
-            for total, part in zip(by_split, of_split, strict=True):
-                np.add.at(total, batch.owners, (part.T * counts).T)
-        return float(self.counts @ values), by_y, by_split
-
-    def first_split(self, y: Array, turns: Array, metrics: Array) -> Split:
-        """The best radius is near lambda_max(E M). Newton's method rises to it."""
-        split = Split(np.zeros(len(turns)), turns, metrics)
-        for _ in range(20):
-            sums = self.sums(y, split)
-            top = np.linalg.eigvalsh(sums.spread)[:, -1]
-            step = (top - split.radii) / (1 + sums.fall * top * matrices.reciprocal(sums.size))
-            split = split._replace(radii=np.maximum(split.radii + step, split.radii / 2))
-            if (np.abs(step) <= 0.1 * split.radii).all():
-                break
-        return split
-
-    def is_lopsided(self, y: Array, split: Split) -> bool:
-        spreads = np.linalg.eigvalsh(self.sums(y, split).spread).sum(axis=0)
-        return bool(spreads[-1] > LOPSIDED * spreads.sum())
-
-    def _added(self, parts: Sequence[Sums]) -> Sums:
-        totals = Sums(*(np.zeros((len(self.counts), *x.shape[1:])) for x in parts[0]))
-        for batch, sums in zip(self.batches, parts, strict=True):
-            for total, part in zip(totals, sums, strict=True):
-                np.add.at(total, batch.owners, part)
-        return totals
+    y: Array
+    places: Indices
+    split: Split
+    levels: Array
+    axes: Array
+    plain: Array
+    values: Array
+    spreads: Array
+    left: float = 0.0
 
 
-def _bounds(sums: Sums, order: float) -> tuple[Array, Sums]:
-    """Each sender's D, and its slopes in the sums. Order 1 is the bound by the trace."""
-    terms = 1 if order == 1 else sums.spread.shape[-1]
-    values, vectors = np.linalg.eigh(sums.spread)
-    ratios = np.maximum(values, 0) / np.maximum(values[:, -1:], SLIGHT**9)
-    norms = np.maximum((ratios**order).sum(axis=1), 1) ** (1 / order)
-    top, weights = values[:, -1] * norms, (ratios / norms[:, None]) ** (order - 1)
-    squared, share = sums.size**2 + sums.wobble, 1 - 1 / terms
-    along = np.sqrt(np.maximum(sums.wobble * sums.sway, 0))
-    across = np.sqrt(np.maximum(share * squared * sums.scatter, 0))
-    by_along, by_across = (
-        matrices.reciprocal(along) / (2 * terms),
-        share * matrices.reciprocal(across) / 2,
-    )
-    by = sums._replace(
-        size=top + 2 * sums.size * sums.scatter * by_across,
-        wobble=sums.sway * by_along + sums.scatter * by_across,
-        sway=sums.wobble * by_along,
-        scatter=squared * by_across,
-        spread=vectors * (sums.size[:, None] * weights)[:, None] @ vectors.mT,
-    )
-    return sums.signal + sums.size * top + along / terms + across, by
-
-
-def solve(problem: Problem, rules: Rules, start: Array, stop: Stop) -> Clipped | None:
-    """None if the rows gain nothing over the start."""
-    everyone, terms = Senders(problem.clients, problem.dim, rules), start.shape[-1]
-    places = np.flatnonzero(everyone.each(Clipping().applies))
-    is_small = 0 < len(places) * terms**2 <= limits.SPLIT_NUMBERS
-    if start.ndim == 1 or not is_small or stop.seconds_left <= 0:
+def solve(
+    problem: Problem, rules: Rules, places: Indices, start: Array, stop: Stop
+) -> Clipped | None:
+    """For the senders at `places`. None if their rows gain nothing over the start."""
+    if start.ndim == 1 or stop.seconds_left <= 0:
         return None
-    with threads.mapper([0]):  # the matrices are too narrow for BLAS's threads
-        return _Search(problem, everyone, start, stop).run(places)
+    everyone, terms = Senders(problem.clients, problem.dim, rules), start.shape[1]
+    people = int(min(problem._roster.sizes.sum(), limits.CLIPPED_CELLS))
+    with threads.mapper([people * terms // 8] * 2) as spread:
+        return _Search(problem, everyone, terms, stop, spread).run(start, places)
 
 
 class _Search:
-    """The witness is scaled so that its denominator is 1, and the loss so that <Y, C> is 1 too."""
-
     def __init__(
-        self, problem: Problem, everyone: Sequence[Sender], start: Array, stop: Stop
+        self, problem: Problem, everyone: Senders, terms: int, stop: Stop, spread: threads.Mapper
     ) -> None:
-        self.prior, self.everyone, self.stop = problem.prior_information, everyone, stop
-        self.spectral = Spectral(everyone, problem.dim, start.shape[1])
-        start = start / np.abs(start).max()
-        self.start = start / math.sqrt(self.denominator(start, self.spectral.values(start)))
-        loss = losses.columns(problem.loss_weights, problem.dim)
-        self.unit = float(np.vdot(self.start, loss))
-        self.loss = loss / self.unit
-        self.whole = np.trace(self.spectral.grams(self.start), axis1=1, axis2=2)
-        self.passed = self.spectral.values(self.start) * matrices.reciprocal(self.whole)
+        self.prior, self.everyone, self.terms = problem.prior_information, everyone, terms
+        self.loss = losses.columns(problem.loss_weights, problem.dim)
+        self.spectral = Spectral(problem, everyone.rules, terms)
+        self.stop, self.spread = stop, spread
 
-    @cached_property
-    def whitening(self) -> Array:
-        """Of the information that passes, if each sender passes an equal share of all of its."""
-        prior = self.prior.times(np.eye(len(self.start)))
-        return matrices.whitening(prior + self.spectral.information(self.passed))
+    def run(self, y: Array, places: Indices) -> Clipped | None:
+        y = y / np.abs(y).max()
+        levels, axes, plain = self.spectrum(y)
+        size, whole = self.denominator(y, plain), levels.sum(axis=1)
+        first = float(np.vdot(y, self.loss)) ** 2 / size
+        if not len(
+            places := places[((plain > SLIGHT * whole) & (whole > SLIGHT**2 * size))[places]]
+        ):
+            return None
+        y, levels, plain = y / math.sqrt(size), levels / size, plain / size
+        own, rough = self.bounds(places)
+        least = self.everyone.each(lambda s: min(gamma(c.privacy) for c, _ in s.alike))[places]
+        turns = np.eye(self.terms) * (least / (1 + least))[:, None, None]
+        split = rough.first_split(y, turns, self.spectral.noises(levels, axes)[places])
+        at = self.point(rough, y, places, split, (levels, axes, plain))
+        orders = BRIEF if own.steps == FEWEST_STEPS or self.terms == 1 else ORDERS
+        for order, margin in zip(orders, NEAR_MISS, strict=False):
+            is_near = at.values < margin * at.plain
+            if not (wins := is_near[at.places]).any():
+                return None
+            if not wins.all():
+                split = Split(*(x[wins] for x in at.split))
+                values = np.where(is_near, at.values, at.plain)
+                at = at._replace(places=at.places[wins], split=split, values=values)
+                own, rough = self.bounds(at.places)
+            at = self.descend(rough, rough, at, order)
+        is_lopsided = self.terms > 1 and at.spreads[:, -1].sum() > LOPSIDED * at.spreads.sum()
+        if is_lopsided and self.floor(other := self.descend(rough, rough, at, 1)) > self.floor(at):
+            at, order = other, 1
+        if rough is not own:
+            at = self.descend(own, rough, at, order)
+        if not (value := self.floor(at)) > first * (1 + SLIGHT):
+            return None
+        radii, choices = at.split.radii / np.abs(at.y).max(), np.hstack(at.split[1:])
+        rows = np.c_[radii, choices.reshape(len(radii), -1)].tolist()
+        named = {Clipping.name: dict(zip(map(str, at.places.tolist()), rows, strict=True))}
+        without = self.floor(at._replace(values=at.plain))
+        return Clipped(at.y, named, value, value * (1 + at.left), without)
+
+    def bounds(self, places: Indices) -> tuple[Terms, Terms]:
+        """From all rows, and from a sample if that is much quicker."""
+        senders = [self.everyone[place] for place in places]
+        own = Terms(senders, whole := list(pieces(senders, self.terms)), self.terms, self.spread)
+        sample = sampled(whole, self.terms)
+        return own, Terms(senders, sample, self.terms, self.spread) if sample else own
+
+    def spectrum(self, y: Array) -> tuple[Array, Array, Array]:
+        levels, axes = np.linalg.eigh(self.spectral.grams(y))
+        return np.maximum(levels, 0), axes, self.spectral.values(levels)
 
     def denominator(self, y: Array, terms: Array) -> float:
         return float(np.vdot(y, self.prior.times(y)) + terms.sum())
 
-    def run(self, places: Indices) -> Clipped | None:
-        y, left = self.start, 0.0
-        if not len(places := places[((self.passed > SLIGHT) & (self.whole > SLIGHT**2))[places]]):
-            return None
-        own = self.terms(places)
-        least = np.array([min(gamma(c.privacy) for c in self.everyone[p].clients) for p in places])
-        turns = np.eye(own.terms) * (least / (1 + least))[:, None, None]
-        split = own.first_split(y, turns, self.spectral.noises(y)[places])
-        is_once = own.terms == 1 or own.steps == FEWEST_STEPS
-        for order, margin in list(zip(ORDERS, NEAR_MISS, strict=True))[: 2 - is_once]:
-            if not (wins := own.values(y, split) < margin * self.spectral.values(y)[places]).any():
-                return None
-            if not wins.all():
-                places, split = places[wins], Split(*(x[wins] for x in split))
-                own = self.terms(places)
-            y, split, left = self.descend(own, places, y, split, order)
-        if own.terms > 1 and own.is_lopsided(y, split):
-            ends = (y, split, left), self.descend(own, places, y, split, 1)
-            y, split, left = max(ends, key=lambda end: self.gain(own, places, *end[:2]))
-        if not (gain := self.gain(own, places, y, split)) > 1 + SLIGHT:
-            return None
-        rows = np.c_[split.radii / np.abs(y).max(), np.hstack(split[1:]).reshape(len(places), -1)]
-        choices = {Clipping.name: dict(zip(map(str, places.tolist()), rows.tolist(), strict=True))}
-        return Clipped(y, choices, self.unit**2 * gain, self.unit**2 * (gain + left))
+    def floor(self, at: _Point) -> float:
+        least = np.minimum(at.plain, at.values)
+        return float(np.vdot(at.y, self.loss) ** 2 / self.denominator(at.y, least))
 
-    def gain(self, own: _Terms, places: Indices, y: Array, split: Split) -> float:
-        """The floor, over that at the start."""
-        values = self.spectral.values(y)
-        values[places] = np.minimum(values[places], own.values(y, split))
-        return float(np.vdot(y, self.loss) ** 2 / self.denominator(y, values))
+    def point(
+        self, own: Terms, y: Array, places: Indices, split: Split, spectrum: tuple[Array, ...]
+    ) -> _Point:
+        levels, axes, plain = spectrum
+        values = plain.copy()
+        values[places], spreads = own.values(y, split)
+        size = self.denominator(y, values)
+        y, split = y / math.sqrt(size), split._replace(radii=split.radii / math.sqrt(size))
+        return _Point(y, places, split, levels / size, axes, plain / size, values / size, spreads)
 
-    def terms(self, places: Indices) -> _Terms:
-        return _Terms([self.everyone[place] for place in places], self.start.shape[1])
+    def descend(self, own: Terms, rough: Terms, at: _Point, order: int) -> _Point:
+        """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1.
 
-    def descend(
-        self, own: _Terms, places: Indices, y: Array, split: Split, order: float
-    ) -> tuple[Array, Split, float]:
-        """Minimise the denominator less 2 <Y, C>, in units that make each curvature about 1."""
-        terms, of_y, passed = y.shape[1], self.whitening, self.passed[places]
-        values, lost = passed * self.whole[places], np.maximum(1 - passed, 1e-5)
-        of_radii = (values * passed * lost) ** -0.5
-        sizes, vectors = np.linalg.eigh(self.spectral.grams(y)[places] * lost[:, None, None])
-        of_turns = vectors / np.sqrt(np.maximum(sizes, 0) + 0.01 * sizes[:, -1:])[:, None]
-        of_metrics = np.sqrt((terms - 1) / values)[:, None, None]
+        The `rough` terms serve to find those units.
+        """
+        y, places, split, terms = at.y, at.places, at.split, self.terms
+        loss, whole = self.loss / np.vdot(y, self.loss), at.levels.sum(axis=1)
+        # What the clipped scores leave of a sender's bound counts as a share of its information.
+        information, traces = rough.information(y, split)
+        shares = at.values * matrices.reciprocal(whole)
+        values, passed = at.values[places], shares[places]
+        shares[places] = np.maximum(values - traces, 0) / whole[places]
+        information += self.prior.times(np.eye(len(y))) + self.spectral.information(shares)
+        of_y, lost = arrows.whitening(information), np.maximum(1 - passed, 1e-5)
+        of_radii: Array = (values * passed * lost) ** -0.5
+        sizes = at.levels[places] * lost[:, None]
+        of_turns: Array = at.axes[places] / np.sqrt(sizes + 0.01 * sizes[:, -1:])[:, None]
+        of_metrics: Array = np.sqrt((terms - 1) / values)[:, None, None] * 0.5
+        of_radii, of_turns, of_metrics = map(own.rounded, (of_radii, of_turns, of_metrics))
+        split = Split(split.radii, *map(own.rounded, split[1:]))
         ends = np.cumsum([of_y.shape[1] * terms, *(x.size for x in split)])
         others = self.spectral.without(places)
 
@@ -218,14 +187,27 @@ class _Search:
             return y + of_y @ along.reshape(-1, terms), Split(radii, turns, metrics)
 
         def objective(step: Array) -> tuple[float, Array]:
-            at, split = moved(step)
-            value, by_y, by_split = own.gradient(at, split, order)
-            rest, by_rest = others.gradient(at)
-            pull = self.prior.times(at) - 2 * self.loss
-            value += rest + float(np.vdot(at, pull))
-            by_y += by_rest + 2 * (pull + self.loss)
+            y, split = moved(step)
+            value, by_y, by_split = own.gradient(y, split, order)
+            rest, by_rest = others.gradient(y)
+            pull = self.prior.times(y) - 2 * loss
+            value += rest + float(np.vdot(y, pull))
+            by_y += by_rest + 2 * (pull + loss)
             slopes = of_y.T @ by_y, of_radii * by_split.radii, of_turns.mT @ by_split.turns
-            return value, np.concatenate([*slopes, of_metrics * by_split.metrics], axis=None)
+            return value, np.concatenate(
+                [*slopes, of_metrics * by_split.metrics], None, dtype=own.real
+            )
 
-        found = minimum(objective, ends[-1], self.stop, own.steps)
-        return *moved(found.point), found.left
+        stop = replace(self.stop, tol=max(self.stop.tol, LOOSE * own.is_costly))
+        found = minimum(objective, own.rounded(np.zeros(ends[-1])), stop, own.steps)
+        y, split = moved(found.point)
+        end = self.point(own, y, places, split, self.spectrum(y))
+        smoothing = 0.0 if order == 1 else (end.values[places] * lost) @ _slack(end.spreads, order)
+        return end._replace(left=max(found.left / abs(found.value), float(smoothing)))
+
+
+def _slack(spreads: Array, order: int) -> Array:
+    """The share of lambda_max that the Schatten norm's gradient misses, if scaled to trace 1."""
+    ratios = np.maximum(spreads * matrices.reciprocal(spreads[:, -1:]), 0)
+    weights = ratios ** (order - 1)
+    return np.asarray(np.vecdot(weights, 1 - ratios) * matrices.reciprocal(weights.sum(axis=1)))
