@@ -16,11 +16,12 @@ from vantrees.certificates import rows as used
 from vantrees.numerics import threads
 from vantrees.proofs.checker import check
 from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.row_batches import pieces
 from vantrees.proofs.senders import Senders
-from vantrees.solvers import clipped_terms, row_batches, tails
+from vantrees.solvers import clipped_terms, row_samples, tails
 from vantrees.solvers.clipped_sums import Split
 from vantrees.solvers.clipped_terms import Terms
-from vantrees.solvers.row_batches import pieces, sampled
+from vantrees.solvers.row_samples import sampled
 from vantrees.study.rules import Rules
 
 MODELS = {
@@ -200,7 +201,7 @@ def test_a_sample_keeps_the_rare_rows_and_the_moments():
 def test_a_sample_and_single_precision_lose_no_more_than_the_gap(monkeypatch, target):
     problem = study(MODELS["linear"], [target], [], rare_table(20_000), privacy={"rho": 1e-3})
     full = vt.lower_bound(problem)
-    monkeypatch.setattr(row_batches, "FOR_A_PARAMETER", 300)
+    monkeypatch.setattr(row_samples, "FOR_A_PARAMETER", 300)
     monkeypatch.setattr(clipped_terms, "COSTLY", math.inf)
     quick = vt.lower_bound(problem)
     assert 0 != abs(1 - quick.value / full.value) < quick.gap + full.gap < 1e-3

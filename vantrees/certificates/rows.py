@@ -6,7 +6,7 @@ from vantrees.study.clients import Client
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
-FROM_ROWS = "The sharp bound also uses each site's rows, as they are weighted in floating point."
+FROM_ROWS = "The sharp bound also uses each site's rows."
 RESIZED = (
     "Where a site's n is not its table's, it has whole copies of its people, and the rest are "
     "drawn from them at random. The floor then needs their covariates protected too."

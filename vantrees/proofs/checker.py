@@ -130,9 +130,8 @@ def _batches(
 ) -> Iterator[tuple[Indices, list[ClientBound]]]:
     """Senders that can be seen together, with the kinds that apply to them all."""
     bits = 1 << np.arange(len(kinds))
-    keys = (senders.each(lambda sender: [kind.applies(sender) for kind in kinds]) @ bits).tolist()
-    information = [client.fisher for client in senders.roster[: len(senders)]]
-    for places in batches(y, information, keys):
+    keys = senders.each(lambda sender: [kind.applies(sender) for kind in kinds]) @ bits
+    for places in batches(y, senders.roster, keys):
         yield places, [kind for kind, bit in zip(kinds, bits, strict=True) if keys[places[0]] & bit]
 
 

@@ -45,12 +45,9 @@ class Clipping(ClientBound):
         rows = [row for row, own in choices.items() if len(own) == 1 + 2 * y.shape[-1] ** 2]
         if not rows or y.ndim == 1:
             return unknown
-        roster, places = seen.senders.roster, seen.places[rows].tolist()
-        sites = [(owner, roster[place], 1) for owner, place in enumerate(places)]
-        counts = [roster[place].count for place in places]
-        if seen.is_pooled:
-            sites, counts = [(0, client, client.count) for client in roster], [1]
-        sums = summed(seen.balls, sites, y, np.array([choices[row] for row in rows]))
+        senders = [seen.senders[place] for place in seen.places[rows].tolist()]
+        counts = [1 if sender.is_pooled else sender.clients[0].count for sender in senders]
+        sums = summed(seen.balls, senders, y, np.array([choices[row] for row in rows]))
         # The root of what a sender passes on is a seminorm in its scores.
         root = (sums.signal + _noise(sums)).sqrt() + sums.misread.sqrt()
         return unknown.replaced(rows, root.square() * seen.balls.whole(counts))

@@ -1,7 +1,6 @@
 """A batch of senders, as the witness sees them: M = sum count n Y'JY for each."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property, reduce
 from operator import add
 from typing import Any
@@ -16,8 +15,9 @@ from vantrees.numerics.matrices import Dense, Factor, Indices, Matrix
 from vantrees.proofs.allowances import allowance
 from vantrees.proofs.senders import Sender, Senders
 from vantrees.proofs.spectra import Spectra
-from vantrees.proofs.stacks import Stack, form_of
+from vantrees.proofs.stacks import Stack
 from vantrees.proofs.witnesses import MatrixWitness, Witness, pooled
+from vantrees.study.roster import Roster
 
 NEARLY_ALL = 1 - 1e-12
 
@@ -131,28 +131,26 @@ class Seen:
 
     def _parts(self) -> Iterator[tuple[Stack, Balls]]:
         """Of a curator's clients."""
-        information = [client.fisher for client in self.senders.roster]
-        for places in batches(self.witness, information, [0] * len(information)):
+        roster = self.senders.roster
+        for places in batches(self.witness, roster, np.zeros(len(roster), np.intp)):
             yield self._stacked(places), self._weights(places)
 
     def _stacked(self, places: Indices) -> Stack:
-        return Stack.of([self.senders.roster[place].fisher for place in places.tolist()])
+        roster = self.senders.roster
+        return Stack.of([roster[place].fisher for place in places.tolist()])
 
     def _weights(self, places: Indices) -> Balls:
         roster = self.senders.roster
         return self.balls.whole(roster.sizes[places]) * roster.scales[places]
 
 
-def batches(
-    witness: Witness, information: Sequence[Matrix], keys: Sequence[Any]
-) -> Iterator[Indices]:
-    """The places of matrices with one form and one key, as many at a time as suit the cache."""
-    alike = defaultdict(list)
-    for place, key in enumerate(zip(map(form_of, information), keys, strict=True)):
-        alike[key].append(place)
-    for places in alike.values():
-        step = max(threads.BATCH // witness.floats(information[places[0]]), 1)
-        yield from np.split(np.array(places), range(step, len(places), step))
+def batches(witness: Witness, roster: Roster, keys: Indices) -> Iterator[Indices]:
+    """The places of clients with one form and one key, as many at a time as suit the cache."""
+    labels = roster.forms[: len(keys)] * (keys.max() + 1) + keys
+    order = np.argsort(labels, kind="stable")
+    for places in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        step = max(threads.BATCH // witness.floats(roster[int(places[0])].fisher), 1)
+        yield from np.split(places, range(step, len(places), step))
 
 
 def whole(witness: Witness, matrix: Matrix) -> Balls:

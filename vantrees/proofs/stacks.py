@@ -33,10 +33,3 @@ class Stack(NamedTuple):
     def is_isotropic(self) -> bool:
         """Whether they are multiples of the identity."""
         return self.values.ndim == 1
-
-
-def form_of(matrix: Matrix) -> tuple[object, ...]:
-    """Matrices with one form can be stacked."""
-    if isinstance(matrix, Factor):
-        return matrix.rows.shape, matrix.places is None, matrix.misfit is None
-    return type(matrix), matrix.values.shape

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.proofs.row_batches import Batch
 from vantrees.solvers import tails
-from vantrees.solvers.row_batches import Batch
 
 
 class Split(NamedTuple):

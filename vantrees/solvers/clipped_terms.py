@@ -9,9 +9,9 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.numerics import threads
 from vantrees.numerics.matrices import reciprocal
+from vantrees.proofs.row_batches import Piece, batches
 from vantrees.proofs.senders import Sender
 from vantrees.solvers.clipped_sums import Scores, Split, Sums
-from vantrees.solvers.row_batches import Piece, batches
 from vantrees.solvers.spectral import add_at
 
 # A search takes about this many operations, so that its result does not depend on the clock.

@@ -16,13 +16,14 @@ from vantrees.numerics.matrices import Indices
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.row_batches import pieces
 from vantrees.proofs.senders import Senders
 from vantrees.solvers import arrows
 from vantrees.solvers.clipped_sums import Split
 from vantrees.solvers.clipped_terms import FEWEST_STEPS, Terms
 from vantrees.solvers.protocol import Stop
 from vantrees.solvers.quasi_newton import minimum
-from vantrees.solvers.row_batches import pieces, sampled
+from vantrees.solvers.row_samples import sampled
 from vantrees.solvers.spectral import Spectral
 from vantrees.study import losses
 from vantrees.study.problem import Problem

@@ -36,7 +36,7 @@ SMOOTH, WELL_BENT = _Pace(200, math.inf, 2, (10, 3), 0.1, 0.002), 0.5
 # Near the optimum Newton's method holds over long steps. A poor start is given up early.
 WARM = _Pace(20, 0.3, 6, (4, 1.5), 1, 0.002)
 # Entropic steps are exponential in the witness, so they lengthen slowly, warm or cold.
-ENTROPIC = _Pace(200, math.inf, 4, (2, 1.5), 0.1, 0.001)
+ENTROPIC = _Pace(200, math.inf, 4, (1.5, 1.2), 0.1, 0.0003)
 
 
 def solve(program: Program, stop: Stop) -> Proposal:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
-from vantrees.numerics.matrices import Indices
+from vantrees.numerics.matrices import Factor, Indices, Matrix
 from vantrees.study.clients import Client
 
 
@@ -61,5 +61,17 @@ class Roster(tuple[Client, ...]):
         return self.each(lambda client: float(client.count * client.n))
 
     @cached_property
+    def forms(self) -> Indices:
+        """A number for each client, which is the same where their matrices can be stacked."""
+        seen: dict[Hashable, int] = {}
+        return np.array([seen.setdefault(_form(client.fisher), len(seen)) for client in self])
+
+    @cached_property
     def scales(self) -> Array:
         return np.array([client.scale for client in self])
+
+
+def _form(matrix: Matrix) -> tuple[object, ...]:
+    if isinstance(matrix, Factor):
+        return matrix.rows.shape, matrix.places is None, matrix.misfit is None
+    return type(matrix), matrix.values.shape

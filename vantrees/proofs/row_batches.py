@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from math import sqrt
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from vantrees.base.checks import Array
 from vantrees.numerics import threads
-from vantrees.numerics.matrices import Indices, whitening
+from vantrees.numerics.matrices import Indices
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.senders import Sender
 from vantrees.study.clients import Client
@@ -19,8 +20,6 @@ from vantrees.study.score_rows import ScoreRows
 OVERHEAD = 4  # floats for a row, beside two for each term of the loss
 FULLEST = 0.8  # the least height in a batch, as a share of the largest
 FEW = 2000  # rows of padding that cost less than another batch
-# Rows in a sample: for each entry of the witness, and at each site for each entry of its choices.
-FOR_A_PARAMETER, FOR_A_CHOICE = 4000, 500
 
 
 class Batch(NamedTuple):
@@ -28,6 +27,7 @@ class Batch(NamedTuple):
 
     Each piece has its sender in `owners`. Its scores are `unit` times `rows`, for the parameters at
     `places`. `weight` and `spare` are its `ScoreRows.copies`, and `root` is the root of its gamma.
+    Those four numbers take at most five roundings. `rounding` is that of the rows.
     """
 
     rows: Array
@@ -38,6 +38,7 @@ class Batch(NamedTuple):
     spare: Array
     unit: Array
     root: Array
+    rounding: Array
     dim: int
     is_gaussian: bool
 
@@ -53,6 +54,7 @@ class Piece(NamedTuple):
     spare: float
     unit: float
     root: float
+    rounding: float
     dim: int
     is_gaussian: bool
 
@@ -62,48 +64,14 @@ def pieces(senders: Sequence[Sender], terms: int) -> Iterator[Piece]:
         for client, rows, values, people in _sites(sender, terms):
             copies = client.count if sender.is_pooled else 1
             weight, spare = (copies * x for x in rows.copies(client.n, terms))
-            unit, root = (client.scale * len(rows.sizes)) ** 0.5, gamma(client.privacy) ** 0.5
-            law = rows.units(terms)[1], rows.is_gaussian
+            unit, root = sqrt(client.scale * len(rows.sizes)), sqrt(gamma(client.privacy))
+            law = rows.rounding, rows.units(terms)[1], rows.is_gaussian
             yield Piece(values, people, owner, rows.places, weight, spare, unit, root, *law)
 
 
-def sampled(whole: Sequence[Piece], terms: int) -> list[Piece] | None:
-    """A weighted sample of the rows, or None if it would not be much smaller.
-
-    A row's chance follows its leverage, so all that are rare or far out are kept. Chances are
-    powers of 2, and the rows of one chance make a piece.
-    """
-    heights = np.array([len(piece.values) for piece in whole])
-    share = FOR_A_PARAMETER * terms * max(len(piece.places) for piece in whole) / heights.sum()
-    sizes = np.maximum(share * heights, FOR_A_CHOICE * terms**2)
-    is_thinned = (2 * sizes < heights) & [piece.people is None for piece in whole]
-    if 3 * np.where(is_thinned, sizes, heights).sum() > heights.sum():
-        return None
-    random, found = np.random.default_rng(0), list[Piece]()
-    for piece, size, thin in zip(whole, sizes, is_thinned, strict=True):
-        found += _strata(piece, size, random) if thin else [piece]
-    return found
-
-
-def _strata(piece: Piece, size: float, random: np.random.Generator) -> Iterator[Piece]:
-    values = piece.values
-    basis = whitening(values.T @ values)
-    parts = (values[at : at + 2048] @ basis for at in range(0, len(values), 2048))
-    leverages = np.concatenate([np.einsum("ij,ij->i", part, part) for part in parts])
-    chances = size * (0.9 * leverages / max(basis.shape[1], 1) + 0.1 / len(values))
-    halvings = np.maximum(np.rint(-np.log2(chances)), 0).astype(np.intp)
-    for k in np.flatnonzero(np.bincount(halvings)).tolist():
-        at = np.flatnonzero(halvings == k)
-        kept = random.choice(at, -(-len(at) >> k), replace=False)
-        weight, spare = (x * len(at) / len(kept) for x in (piece.weight, piece.spare))
-        yield piece._replace(values=values[kept], weight=weight, spare=spare)
-
-
 def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
-    most, alike = (
-        max(threads.BATCH // (2 * terms + OVERHEAD), 1),
-        defaultdict[Any, list[Piece]](list),
-    )
+    most = max(threads.BATCH // (2 * terms + OVERHEAD), 1)
+    alike = defaultdict[Any, list[Piece]](list)
     for piece in whole:
         count = -(-len(piece.values) // most) if piece.people is None else 1
         parts = np.array_split(piece.values, count) if count > 1 else [piece.values]
@@ -126,7 +94,8 @@ def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Arra
         rows = client.rows_of_score
         assert rows
         form = len(rows.values) if rows.people is None else (len(rows.sizes), rows.sizes.max())
-        alike[profile, client.scale, form, rows.is_gaussian, *rows.places].append((client, rows))
+        key = profile, client.scale, form, rows.is_gaussian, rows.rounding, *rows.places
+        alike[key].append((client, rows))
     for (client, rows), *others in alike.values():
         values, people = rows.values, rows.units(terms)[0]
         if others:
@@ -144,11 +113,10 @@ def _batch(same: Sequence[Piece]) -> Batch:
     height, people = len(values[0]), None
     if owned[0] is not None:
         people = _padded(owned, height) + height * np.arange(len(same))[:, None]
-    weight, spare, unit, root = np.array(constants)[..., None]
+    weight, spare, unit, root, rounding = np.array(constants)[..., None]
     rows, where = _padded([x.T for x in values], height), (np.array(owners), np.array(places))
-    return Batch(
-        rows, people, *where, weight, spare, unit[..., None], root, dims[0], are_gaussian[0]
-    )
+    numbers = weight, spare, unit[..., None], root, rounding
+    return Batch(rows, people, *where, *numbers, dims[0], are_gaussian[0])
 
 
 def _padded(arrays: Sequence[NDArray[Any]], height: int) -> NDArray[Any]:
