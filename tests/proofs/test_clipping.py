@@ -60,14 +60,14 @@ def drawn(rng, client, y, radius, turn, metric):
 @pytest.mark.parametrize("rank", [1, 2, 3])
 @pytest.mark.parametrize("is_gaussian", [True, False])
 @pytest.mark.parametrize("sizes", [[1] * 6, [3, 1, 2, 2, 1, 1]], ids=["rows", "people"])
-@pytest.mark.parametrize("sites", [[6], [2], [15], [4, 6]], ids=str)
+@pytest.mark.parametrize("sites", [[6], [2], [15], [4, 6], [8, 6, 8]], ids=str)
 def test_the_enclosure_is_just_above_a_simulation_of_its_terms(rank, is_gaussian, sizes, sites):
-    """Two sites are a curator's, with two copies of the second under another guarantee."""
+    """Several sites are a curator's, with two copies of the second under another guarantee."""
     rng = np.random.default_rng([rank, is_gaussian, *sizes, *sites])
     people = np.repeat(np.arange(6), sizes) if max(sizes) > 1 else None
     clients = [
         with_rows(rng.standard_t(5, (sum(sizes), 3)), people, is_gaussian)(
-            n=n, count=1 + place, privacy=[vt.ZCDP(0.7), vt.PureDP(0.5)][place]
+            n=n, count=1 + place % 2, privacy=[vt.ZCDP(0.7), vt.PureDP(0.5)][place % 2]
         )
         for place, n in enumerate(sites)
     ]

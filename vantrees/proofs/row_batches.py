@@ -87,14 +87,14 @@ def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
 
 
 def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Array, Indices | None]]:
-    """A curator's sites that differ only in their rows are stacked under the first."""
+    """A curator's sites that differ only in their rows are stacked, under the worst rounded."""
     clients, alike = sender.clients, defaultdict(list)
     profiles = Roster.of(clients).profiles.which.tolist() if len(clients) > 1 else [0]
     for client, profile in zip(clients, profiles, strict=True):
         rows = client.rows_of_score
         assert rows
         form = len(rows.values) if rows.people is None else (len(rows.sizes), rows.sizes.max())
-        key = profile, client.scale, form, rows.is_gaussian, rows.rounding, *rows.places
+        key = profile, client.scale, form, rows.is_gaussian, *rows.places
         alike[key].append((client, rows))
     for (client, rows), *others in alike.values():
         values, people = rows.values, rows.units(terms)[0]
@@ -105,7 +105,7 @@ def _sites(sender: Sender, terms: int) -> Iterator[tuple[Client, ScoreRows, Arra
                 cast(Indices, x.people) + k * len(rows.sizes) for k, (_, x) in enumerate(others, 1)
             )
             people = np.concatenate([people, *rest])
-        yield client, rows, values, people
+        yield client, max((rows, *(x for _, x in others)), key=lambda x: x.rounding), values, people
 
 
 def _batch(same: Sequence[Piece]) -> Batch:
