@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal, get_args
 
@@ -149,13 +150,15 @@ class Dial:
 
     def times(self, study: Study, factor: Fraction) -> Study:
         """Whole numbers round up. Levels multiply as decimals, so that they print short."""
+        top, bottom = factor.as_integer_ratio()
 
         def scaled(value: Any) -> Any:
             if isinstance(value, tuple):
                 return tuple(map(scaled, value))
             if self.is_whole:
-                return min(math.ceil(factor * value), limits.COUNT)
-            return min(float(factor * Fraction(repr(value))), limits.NUMBER)
+                return min(-(-top * value // bottom), limits.COUNT)
+            above, below = Decimal(repr(value)).as_integer_ratio()
+            return min(top * above / (bottom * below), limits.NUMBER)
 
         return self._set(study, {place: scaled(x) for place, x in self.values(study).items()})
 

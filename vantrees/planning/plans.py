@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 from vantrees.base import checks
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import is_flag
-from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.bounds.results import Bound, check_study
 from vantrees.certificates.certificate import Certificate
 from vantrees.display.shown import Shown
 from vantrees.planning import dials, search
 from vantrees.planning.dials import Dial, Names, Quantity
+from vantrees.planning.trials import Target, Trials
 from vantrees.privacy import Constants
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
@@ -108,7 +109,9 @@ class Plan(Shown):
         """Beside a sharp plan, the paper's answer, without `remedies`. Solved on first use."""
         if self.bound.certificate.constants == "published":
             return None
-        return _Question(self._study, self.target_rmse, "published", None).answer(self._dial)
+        return _Question(self._study, Target(self.target_rmse, "published", None)).answer(
+            self._dial
+        )
 
     @property
     def _cheaply_published(self) -> "Plan | None":
@@ -166,10 +169,10 @@ def plan(
 
     With `vary`, also find the multiple of that quantity at which this stops, for all clients or for
     those named in `at`. It is "rho", "epsilon", "mu", "n", "count", or "budget" for the level of
-    any guarantee. Each value is solved exactly as `lower_bound` would solve it.
+    any guarantee. `lower_bound` gives the same verdict on each value that is reported.
     """
     check_study(problem)
-    question = _Question(problem, checks.scale("rmse", rmse), constants, progress)
+    question = _Question(problem, Target(checks.scale("rmse", rmse), constants, progress))
     if vary is None and at is not None:
         at_, vary_ = ("--at", "--vary") if is_flag("at") else ("at", "vary")
         raise InputError(f"{at_} names the clients at which to vary something. Give {vary_} too.")
@@ -202,49 +205,33 @@ class _Threshold(NamedTuple):
 @dataclass(frozen=True)
 class _Question:
     study: Study
-    rmse: float
-    constants: Constants
-    progress: Callable[[str], None] | None
-
-    def solved(self, study: Study, what: str) -> Bound:
-        show = self.progress or (lambda line: None)
-        return lower_bound(
-            study, constants=self.constants, progress=lambda line: show(f"Trying {what}. {line}")
-        )
-
-    def rules_out(self, bound: Bound) -> bool:
-        return bound.value > Fraction(self.rmse) ** 2
+    target: Target
 
     def answer(self, dial: Dial | None) -> Plan:
-        today = self.solved(self.study, "the study as stated")
+        today, rmse = self.target.solved(self.study, "the study as stated"), self.target.rmse
         found = self.threshold(today, dial) if dial else ()
-        return Plan(self.rmse, self.rules_out(today), today, *found, _study=self.study, _dial=dial)
+        ruled_out = self.target.is_below(today.value)
+        return Plan(rmse, ruled_out, today, *found, _study=self.study, _dial=dial)
 
     def threshold(self, today: Bound, dial: Dial) -> _Threshold:
         """One proof covers all smaller multiples, since a protocol may always ignore some data or
         keep to a tighter budget."""
-
-        def judged(factor: Fraction, study: Study, bound: Bound) -> search.Probe[Variant]:
-            excess = math.log(bound.value) - 2 * math.log(self.rmse) if bound.value else -math.inf
-            variant = Variant(float(factor), study, bound, _dial=dial)
-            return search.Probe(factor, self.rules_out(bound), excess, variant)
-
-        def probe(factor: Fraction) -> search.Probe[Variant]:
-            study, what = dial.times(self.study, factor), f"{float(factor):.5g} times"
-            return judged(factor, study, self.solved(study, f"{what} {dial.quantity}"))
-
         is_rough = today.solver == Clipping.name and today.certificate.witness.shape[-1] > 1
         multiples: search.Multiples = search.Decimals(ROUGH_DIGITS if is_rough else DIGITS)
         if dial.is_whole:
-            multiples = search.WholeNumbers(set(dial.values(self.study).values()))
-        elif self.rules_out(today):
+            multiples = search.WholeNumbers(list(set(dial.values(self.study).values())))
+        trials = Trials(self.study, dial, self.target)
+        low, high = trials.guided(trials.judged(Fraction(1), self.study, today), multiples)
+        if not (dial.is_whole or high):
             lifted = dial.lifted(self.study)
-            if self.rules_out(bound := self.solved(lifted, "no privacy")):
+            if self.target.is_below((bound := self.target.solved(lifted, "no privacy")).value):
                 return _Threshold(math.inf, Variant(math.inf, lifted, bound, _dial=dial), None)
-        elif not (nothing := probe(Fraction(0))).ruled_out:
-            return _Threshold(0.0, None, nothing.evidence)
-        ends = search.bracket(judged(Fraction(1), self.study, today), probe, multiples)
-        last, first = (None if end is None else end.evidence for end in ends)
+        if not (dial.is_whole or low or (nothing := trials.at(Fraction(0))).ruled_out):
+            return _Threshold(0.0, None, Variant(0.0, *nothing.evidence, _dial=dial))
+        last, first = (
+            end and Variant(float(end.factor), *end.evidence, _dial=dial)
+            for end in search.closed((low, high), trials.at, multiples)
+        )
         if last is None:
             return _Threshold(0.0, None, first)
         if first is None and dial.is_whole and last._share < LEVELLED_OFF:

@@ -1,7 +1,7 @@
 """The search for two neighbouring multiples, one ruled out and one not."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
@@ -39,7 +39,7 @@ class Decimals:
 class WholeNumbers:
     """Multiples of `sizes`, which round up. The largest of those that round alike counts."""
 
-    sizes: Collection[int]
+    sizes: Sequence[int]
 
     @property
     def least(self) -> Fraction:
@@ -50,13 +50,23 @@ class WholeNumbers:
         return Fraction(limits.COUNT, max(self.sizes))
 
     def snap(self, factor: Fraction) -> Fraction:
-        return min(Fraction(math.ceil(factor * size), size) for size in self.sizes)
+        top, bottom = factor.as_integer_ratio()
+        return self._extreme(min, [-(-top * size // bottom) for size in self.sizes])
 
     def after(self, factor: Fraction) -> Fraction:
-        return min(Fraction(math.floor(factor * size) + 1, size) for size in self.sizes)
+        top, bottom = factor.as_integer_ratio()
+        return self._extreme(min, [top * size // bottom + 1 for size in self.sizes])
 
     def before(self, factor: Fraction) -> Fraction:
-        return max(Fraction(math.ceil(factor * size) - 1, size) for size in self.sizes)
+        top, bottom = factor.as_integer_ratio()
+        return self._extreme(max, [(top * size - 1) // bottom for size in self.sizes])
+
+    def _extreme(self, choose: Callable[[list[int]], int], numbers: list[int]) -> Fraction:
+        """Of each number over its size. Two such differ by 0, or by 1 / (their sizes' product)."""
+        unit = max(self.sizes) ** 2
+        keys = [number * unit // size for number, size in zip(numbers, self.sizes, strict=True)]
+        place = keys.index(choose(keys))
+        return Fraction(numbers[place], self.sizes[place])
 
 
 Multiples = Decimals | WholeNumbers
@@ -71,9 +81,33 @@ class Probe(NamedTuple, Generic[Evidence]):
     evidence: Evidence
 
 
+# A probe that is ruled out and a larger one that is not, as far as either is known.
+Ends = tuple[Probe[Evidence] | None, Probe[Evidence] | None]
+
+
+def between(
+    guess: Fraction, low: Probe[Evidence] | None, high: Probe[Evidence] | None, multiples: Multiples
+) -> Fraction:
+    """The multiple nearest to the `guess` that is within the range, and still open."""
+    least = multiples.after(low.factor) if low else multiples.least
+    return min(max(guess, least), multiples.before(high.factor) if high else multiples.most)
+
+
+def closed(
+    ends: Ends[Evidence], probe: Callable[[Fraction], Probe[Evidence]], multiples: Multiples
+) -> Ends[Evidence]:
+    """The `bracket`, from one known end or from both."""
+    start, *others = filter(None, ends)
+    return (
+        _narrowed(start, others[0], probe, multiples)
+        if others
+        else bracket(start, probe, multiples)
+    )
+
+
 def bracket(
     start: Probe[Evidence], probe: Callable[[Fraction], Probe[Evidence]], multiples: Multiples
-) -> tuple[Probe[Evidence] | None, Probe[Evidence] | None]:
+) -> Ends[Evidence]:
     """A multiple that is ruled out, and the next, which is not. One is None if the range ends.
 
     Each was probed itself, so this holds even where a solver's floors are not quite monotone.
@@ -104,12 +138,12 @@ def _narrowed(
     """The Illinois method on logarithms. Every fifth step bisects, in case the floor is flat."""
     above, below, last = abs(low.excess), abs(high.excess), None
     for step in count(1):
-        if (first := multiples.after(low.factor)) >= high.factor:
+        if multiples.after(low.factor) >= high.factor:
             break
         part = above / (above + below) if step % 5 and 0 < above + below < math.inf else 0.5
         growth = math.expm1(part * math.log1p(high.factor / low.factor - 1))
         guess = multiples.snap(low.factor * (1 + Fraction(growth)))
-        found = probe(min(max(guess, first), multiples.before(high.factor)))
+        found = probe(between(guess, low, high, multiples))
         relief = 2 if found.ruled_out == last else 1
         if last := found.ruled_out:
             low, above, below = found, abs(found.excess), below / relief
