@@ -16,7 +16,7 @@ from vantrees.privacy import Constants
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 
-ESTIMATES, PROOFS = 4, 4  # after so many, a forecast is given up
+GUESSES = 7  # after so many, a forecast is given up
 NEAR = 3e-3  # from an excess below this, a forecast hits the threshold
 
 
@@ -82,24 +82,20 @@ class Trials:
         bound = today.evidence.bound
         if not (isinstance(self.study, Problem) and Forecast.applies(bound)):
             return low, high
-        forecast, series = Forecast(bound, self.dial, today.excess), Series(bound._request.rules)
-        guess = forecast.last_ruled_out(multiples)
-        for _ in range(ESTIMATES):
-            if guess is None or abs(forecast.known) < NEAR:
-                break
-            forecast.learn(guess, self._estimate(guess, series))
-            guess = forecast.last_ruled_out(multiples)
-        is_warm = bound.solver == "newton"
-        for _ in range(PROOFS):
-            if guess is None:
+        forecast = Forecast(bound, self.dial, today.excess)
+        series = Series(bound._request.rules) if bound.solver == "newton" else None
+        for _ in range(GUESSES):
+            if (guess := forecast.last_ruled_out(multiples)) is None:
                 break
             factor = search.between(guess, low, high, multiples)
-            found = self.at(factor, series if is_warm and factor > guess else None)
+            if series and abs(forecast.known) > NEAR and guess != forecast.factor:
+                forecast.learn(guess, self._estimate(guess, series))
+                continue
+            found = self.at(factor, series if factor > guess else None)
             low, high = (found, high) if found.ruled_out else (low, found)
             if low and high and multiples.after(low.factor) >= high.factor:
                 break
             forecast.learn(factor, found.excess)
-            guess = forecast.last_ruled_out(multiples)
         return low, high
 
     def _estimate(self, factor: Fraction, series: Series) -> float:
