@@ -8,6 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from vantrees.base.checks import Array
+from vantrees.numerics import threads
 from vantrees.numerics.regions import Regions
 from vantrees.solvers import projection
 from vantrees.solvers.program import Allotment, Move, Places
@@ -19,6 +20,7 @@ class MatrixBlock:
     """Clients of one rank. `rows` holds each L', turned so that B = diag(shares).
 
     Only a resumed block keeps track of those `turns`, and of the `points` that project to them.
+    The next move starts from mirror B + `lead`.
     """
 
     rows: Array  # clients x rank x dim
@@ -27,6 +29,7 @@ class MatrixBlock:
     places: Places = field(default_factory=lambda: np.arange(0))
     turns: tuple[Array, ...] = ()
     points: Array | None = None
+    lead: Array | None = None
 
     @cached_property
     def turn(self) -> Array:
@@ -52,7 +55,14 @@ class MatrixBlock:
         return self.regions.best(np.linalg.eigvalsh(gram))[0]
 
     def move(self, witness: Array, steps: Array) -> Move:
-        return _Move(self, witness, steps)
+        before = projection.mirror(self.regions, self.shares)
+        return MatrixMove(self, witness, steps, *self.pushed(before, witness, steps))
+
+    def slide(self, witness: Array, steps: Array) -> Move:
+        """The move as far as the diagonal of M makes it, which needs no decomposition."""
+        seen, before = self.times(witness), projection.mirror(self.regions, self.shares)
+        points = before + steps[:, None] * np.vecdot(seen, seen)
+        return MatrixMove(self, witness, steps, points, None)
 
     def pushed(self, diagonal: Array, witness: Array, steps: Array) -> tuple[Array, Array]:
         """The eigenvalues and eigenvectors of each diag(diagonal) + s M."""
@@ -60,12 +70,23 @@ class MatrixBlock:
         target = seen @ seen.mT
         target *= steps[:, None, None]
         diagonals(target)[...] += diagonal
-        return np.linalg.eigh(target)
+        if self.lead is not None:
+            target += self.lead
+        return threads.eigh(target)
 
     def turned(self, vectors: Array, shares: Array, points: Array) -> Self:
         """The same clients, with B = V diag(shares) V'."""
         turns = (vectors.mT, self.turn) if self.turns else ()
-        return replace(self, rows=vectors.mT @ self.rows, shares=shares, turns=turns, points=points)
+        rows = vectors.mT @ self.rows
+        return replace(self, rows=rows, shares=shares, turns=turns, points=points, lead=None)
+
+    def led(self, shift: Array) -> Self:
+        """The same clients, whose next move starts from B + shift, to first order."""
+        if not self.regions.are_flat:  # times the divided differences of the mirror
+            roots = 1 / (1 - self.regions.bends * self.shares)
+            products = roots[:, :, None] * roots[:, None, :] ** 2 / 2
+            shift = shift * (products + products.mT)
+        return replace(self, lead=shift)
 
     def resumed(self, states: Sequence[Allotment | None]) -> "MatrixBlock":
         clients, rank = self.shares.shape
@@ -92,42 +113,49 @@ class MatrixBlock:
         return rows.T @ matrices.reshape(len(rows), -1)
 
 
-class _Move:
-    def __init__(self, start: MatrixBlock, witness: Array, steps: Array) -> None:
-        regions, self.witness, self.steps = start.regions, witness, steps
-        self.before = projection.mirror(regions, start.shares)
-        self.points, self.vectors = start.pushed(self.before, witness, steps)
+class MatrixMove:
+    """To `points` with these eigenvectors. Without any, the allocations keep their own."""
+
+    def __init__(
+        self, start: MatrixBlock, witness: Array, steps: Array, points: Array, vectors: Array | None
+    ) -> None:
+        regions, self.steps, self.points = start.regions, steps, points
         self.filling = projection.project(regions, self.points)
         shares = self.filling.shares
-        self.block = start.turned(self.vectors, shares, self.points)
+        if vectors is None:
+            self.block = replace(start, shares=shares, points=points)
+        else:
+            self.block = start.turned(vectors, shares, points)
         self.information = self.block.information()
-        # (B+ - B) V = V diag(b+) - diag(b) V, in which nothing large cancels.
-        moved = self.vectors * (shares[:, None, :] - start.shares[:, :, None])
-        moved *= moved
-        squares = (regions.prices(start.shares)[:, None, :] @ moved)[:, 0]
-        self.distance = float(np.vecdot(squares, 1 / (1 - regions.bends * shares)) @ (1 / steps))
+        self.seen = self.block.times(witness)
+        self.change = self.seen @ self.seen.mT
+        diagonal = diagonals(self.change)
+        diagonal -= (self.points - projection.mirror(regions, shares)) / steps[:, None]
+        self.penalty = projection.penalty(regions, shares, diagonal, steps)
+        weights = (1 - regions.bends * shares) ** 1.5
+        self.distance = float(
+            np.vecdot(np.vecdot(self.change**2, weights[:, None]), weights) @ steps
+        )
 
-    def change(self) -> Array:
-        """(mirror B+ - mirror B) V."""
-        after = projection.mirror(self.block.regions, self.block.shares)
-        change: Array = self.vectors * (after[:, None, :] - self.before[:, :, None])
-        return change
+    def response(self, steps: Array) -> Response:
+        stretch = steps / self.steps
+        return projection.response(self.block.regions, self.filling, self.points, stretch)
 
-    def derivative(self, steps: Array) -> "MatrixDerivative":
-        regions, stretch = self.block.regions, steps / self.steps
-        response = projection.response(regions, self.filling, self.points, stretch)
-        return MatrixDerivative(self, steps, response, 1e-9)
+    def derivative(self, steps: Array, is_single: bool = False) -> "MatrixDerivative":
+        return MatrixDerivative(self, steps, self.response(steps), 1e-9, is_single)
 
 
-class _MatrixMove(Protocol):
-    witness: Array
-    steps: Array
-    vectors: Array
-
+class _Moved(Protocol):
     @property
     def block(self) -> MatrixBlock: ...
 
-    def change(self) -> Array: ...
+    @property
+    def seen(self) -> Array:
+        """L'Y."""
+
+    @property
+    def change(self) -> Array:
+        """(mirror B+ - mirror B) / s, in the eigenbasis of B+."""
 
 
 class MatrixDerivative:
@@ -136,30 +164,59 @@ class MatrixDerivative:
 
     stiffness: Array | float = 0.0
 
-    def __init__(self, move: _MatrixMove, steps: Array, response: Response, tie: float) -> None:
-        self.move, self.response, shares = move, response, move.block.shares
-        points, free, _ = response
-        run = points[:, :, None] - points[:, None, :]
-        rise = shares[:, :, None] - shares[:, None, :]
-        tied = np.minimum(free[:, :, None], free[:, None, :])
-        are_apart = np.abs(run) > tie * (1 + 1e-3 * np.abs(points[:, :, None]))
-        self.slopes = np.divide(rise, run, out=tied, where=are_apart)
-        self.slopes *= steps[:, None, None]
-        self.seen = move.block.times(move.witness)
+    def __init__(
+        self, move: _Moved, steps: Array, response: Response, tie: float, is_single: bool = False
+    ) -> None:
+        self.move, self.response, self.block, self.seen = move, response, move.block, move.seen
+        self.slopes = slopes_between(move.block.shares, response, steps, tie)
+        if is_single:
+            arrays = self.block.rows, self.seen, self.slopes
+            rows, self.seen, self.slopes = (each.astype(np.float32) for each in arrays)
+            self.block = replace(self.block, rows=rows)
 
     def __call__(self, direction: Array) -> Array:
-        half = self.move.block.times(direction) @ self.seen.mT
-        return self._response(half + half.mT)
+        return self.block.gathered(self._shift(self._push(direction)) @ self.seen)
 
     def drift(self) -> Array:
-        move = self.move
-        return self._response(move.vectors.mT @ move.change() / move.steps[:, None, None])
+        push = self.move.change.astype(self.seen.dtype)
+        return self.block.gathered(self._shift(push) @ self.seen)
 
-    def _response(self, push: Array) -> Array:
-        """The change in (L B+ L') Y when M changes by `push`."""
+    def ahead(self, direction: Array) -> MatrixBlock:
+        """The clients, led on by the drift and by the response to `direction`."""
+        push = self._push(direction)
+        push += self.move.change
+        return self.move.block.led(self._shift(push))
+
+    def _push(self, direction: Array) -> Array:
+        """The change in M."""
+        half = self.block.times(direction.astype(self.seen.dtype, copy=False)) @ self.seen.mT
+        push: Array = half + half.mT
+        return push
+
+    def _shift(self, push: Array) -> Array:
+        """The change in B+, written over that in M."""
         push *= self.slopes
         self.response.balance(diagonals(push))
-        return self.move.block.gathered(push @ self.seen)
+        return push
+
+
+def slopes_between(
+    shares: Array,
+    response: Response,
+    steps: Array,
+    tie: float,
+    down: slice = slice(None),
+    across: slice = slice(None),
+) -> Array:
+    """s times the divided differences of the shares in their points."""
+    points, free, _ = response
+    run = points[:, down, None] - points[:, None, across]
+    rise = shares[:, down, None] - shares[:, None, across]
+    slopes: Array = np.minimum(free[:, down, None], free[:, None, across])
+    are_apart = np.abs(run) > tie * (1 + 1e-3 * np.abs(points[:, down, None]))
+    np.divide(rise, run, out=slopes, where=are_apart)
+    slopes *= steps[:, None, None]
+    return slopes
 
 
 def diagonals(matrices: Array) -> Array:
