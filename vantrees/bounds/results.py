@@ -173,11 +173,11 @@ def check_study(study: object) -> None:
 class Series:
     """Bounds on studies that differ little. Each solve starts from where the last one ended."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules, self.memory = rules, solvers.Memory()
+    def __init__(self, rules: Rules, memory: solvers.Memory | None = None) -> None:
+        self.rules, self.memory = rules, memory or solvers.Memory()
 
-    def lower_bound(self, study: Study) -> Bound:
-        return _bound(Request(study, self.rules), self.memory)
+    def lower_bound(self, study: Study, progress: Callable[[str], None] | None = None) -> Bound:
+        return _bound(Request(study, self.rules, progress=progress), self.memory)
 
     def proved(self, study: Study) -> float:
         """The value alone, as in `Bound.comparisons`."""
