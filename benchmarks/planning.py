@@ -1,19 +1,25 @@
 """Warm starts along a sweep, and planning for many sites: python -m benchmarks.planning"""
 
 import statistics
+from functools import partial
 from pathlib import Path
 
 import vantrees as vt
-from benchmarks.families import FAMILIES, diagonal, family
+from benchmarks.families import FAMILIES, diagonal, family, private
 from benchmarks.measure import seconds, verdict
 from vantrees.bounds.results import Series
 from vantrees.planning.axes import SweepAxis
 from vantrees.planning.plans import plan
 from vantrees.planning.site_values import sites
+from vantrees.privacy import budgets
+from vantrees.privacy.overlaps import gamma
+from vantrees.privacy.symmetric import kappa_odd
+from vantrees.proofs import allowances
 from vantrees.study.rules import Rules
 
 POINTS = "0.1x:10x:50"
-REPEATS = 3
+REPEATS, RUNS = 3, 5
+CONSTANTS = budgets.budget, budgets._kappa, gamma, kappa_odd, allowances._of_records
 
 
 def solver_seconds(studies):
@@ -45,16 +51,33 @@ def warm_against_cold():
         verdict(f"50 budgets, warm over cold, {what}", f"{ratio:.2f}", 0.5, ratio <= 0.5)
 
 
+def afresh(work, make):
+    """The time of `work` on a new problem, with no privacy constant known from an earlier run."""
+    problem = make()
+    for known in CONSTANTS:
+        known.cache_clear()
+    return seconds(lambda: work(problem))
+
+
 def many_sites():
-    problem = family("dense", 10, 1000)
-    one = seconds(lambda: vt.lower_bound(problem))
-    target = vt.lower_bound(problem).rmse * 0.8
-    for name, work in {
-        "sites": lambda: sites(problem),
-        "plan, varying n": lambda: plan(problem, target, vary="n"),
-    }.items():
-        taken = seconds(work)
-        print(f"p = 10, 1,000 clients, {name}: {taken:.1f} s = {taken / one:.0f} bounds")
+    """Each run follows one bound, so that both meet the same load."""
+    makers = {
+        "stated kappa": lambda: family("dense", 10, 1000),
+        "sharp": lambda: private(family("dense", 10, 1000)),
+    }
+    for kind, make in makers.items():
+        today = vt.lower_bound(make()).rmse
+        works = {
+            "sites": (sites, 6),
+            "plan, varying n": (partial(plan, rmse=0.8 * today, vary="n"), 4),
+            # At 0.8, no multiple of the stated kappas would be enough.
+            "plan, varying the budget": (partial(plan, rmse=0.9 * today, vary="budget"), 4),
+        }
+        for name, (work, target) in works.items():
+            runs = [(afresh(vt.lower_bound, make), afresh(work, make)) for _ in range(RUNS)]
+            one, taken = map(statistics.median, zip(*runs, strict=True))
+            found = f"{taken:.2f} s = {taken / one:.1f} bounds"
+            verdict(f"p = 10, 1,000 clients, {kind}, {name}", found, target, taken <= target * one)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,13 @@ from vantrees.base import checks, storage
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
 from vantrees.bounds.findings import ClientResult, Limit
-from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.bounds.results import Bound, check_study
 from vantrees.display import spreadsheet
 from vantrees.display.shown import Shown
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names, Quantity
-from vantrees.privacy import Constants, Kappa
+from vantrees.planning.scenarios import Scenarios
+from vantrees.privacy import CONSTANTS, Constants, Kappa
 from vantrees.proofs.checker import Choices, Proof, check
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
@@ -111,20 +112,13 @@ def sites(
     if solve is None:
         solve = len(asked) if len(asked) <= SMALL_STUDY or at is not None else FIRST_FEW
     solve = min(checks.whole("solve", solve, 0), len(asked))
-    bound = lower_bound(problem, constants=constants, progress=progress)
+    rules = Rules(checks.choice("constants", constants, CONSTANTS))
+    scenarios = Scenarios(problem, rules, progress)
+    bound, unproved = scenarios.today, scenarios.unproved
     asked.sort(key=lambda places: -sum(bound._shares[place] for place in places))
     # The bound's own claim is a little below this, which would bias a small difference.
     proof = _checked(bound.problem, bound)
     by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
-    unproved: list[str] = []
-
-    def floor(study: Study | None) -> float | None:
-        if study is None:
-            return None
-        found = lower_bound(study, constants=constants)
-        unproved.extend(found._unproved)
-        return found.value
-
     rows, names = [], site_names(problem.clients)
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
@@ -138,8 +132,10 @@ def sites(
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
-            scenarios = _scenarios(problem, places, Fraction(str(times)))
-            leaves, recruits, loosens = map(floor, scenarios)
+            moved = _moved(problem, places, Fraction(str(times)))
+            leaves, recruits, loosens = (
+                study and scenarios.floor(study, places) for study in moved
+            )
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
     rows += [SiteValue(names[p], problem.clients[p].n, problem.clients[p].count) for p, *_ in small]
@@ -160,7 +156,7 @@ def _worth(parts: list[ClientResult]) -> float:
     return max(c.n for c in parts) * sum(c.share or 0 for c in parts) / whole if whole else 0.0
 
 
-def _scenarios(study: Study, places: list[int], times: Fraction) -> list[Study | None]:
+def _moved(study: Study, places: list[int], times: Fraction) -> list[Study | None]:
     """One for each of the MOVES. The last client of an entry stays listed, and sends nothing."""
     left = {place: study.clients[place].count - 1 for place in places}
     budget = Dial.among(study, "budget", places)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 from vantrees import solvers
@@ -36,14 +37,12 @@ class Target:
     constants: Constants
     progress: Callable[[str], None] | None
 
-    def say(self, what: str, line: str = "Solving") -> None:
+    def say(self, what: str, line: str) -> None:
         if self.progress:
             self.progress(f"Trying {what}. {line}")
 
     def solved(self, study: Study, what: str) -> Bound:
-        return lower_bound(
-            study, constants=self.constants, progress=lambda line: self.say(what, line)
-        )
+        return lower_bound(study, constants=self.constants, progress=partial(self.say, what))
 
     def is_below(self, floor: float) -> bool:
         return floor > Fraction(self.rmse) ** 2
@@ -68,8 +67,7 @@ class Trials:
         """The `series` answers only if an allocation keeps every floor from the target."""
         study, what = self.dial.times(self.study, factor), self._what(factor)
         if series:
-            self.target.say(what)
-            bound = series.lower_bound(study)
+            bound = series.lower_bound(study, partial(self.target.say, what))
             is_tight = bound.solver == "newton" and bound.gap <= TOL
             if is_tight and not self.target.is_below(bound.value / (1 - bound.gap - TOL / 100)):
                 return self.judged(factor, study, bound)
@@ -102,7 +100,7 @@ class Trials:
         """The solver's own value, with no proof. Sizes can lie a tolerance apart."""
         study = self.dial.times(self.study, factor)
         assert isinstance(study, Problem)
-        self.target.say(self._what(factor))
+        self.target.say(self._what(factor), "Solving")
         found = solvers.solve(study, series.rules, "auto", solvers.Stop(TOL / 4), series.memory)
         return self.target.excess(found.upper)
 
