@@ -7,8 +7,10 @@ from fractions import Fraction
 import pytest
 
 import vantrees as vt
+from benchmarks.families import family, private
 from tests.oracles import client
-from vantrees.planning import search
+from vantrees import solvers
+from vantrees.planning import forecasts, search
 from vantrees.planning.plans import plan
 
 MEAN = "--model gaussian-mean --dim 10 --sigma 1 --box 1"
@@ -88,6 +90,55 @@ def test_a_floor_that_wobbles_still_gives_two_neighbours_that_were_probed():
     last, first = search.bracket(probe(Fraction(1)), probe, multiples)
     assert (last, first) == (probe(last.factor), probe(multiples.after(last.factor)))
     assert last.evidence > 0 >= first.evidence
+
+
+@pytest.mark.parametrize("sizes", [[1], [3, 7, 10], [10**18 - 1, 10**18, 2]])
+@pytest.mark.parametrize("factor", [Fraction(1), Fraction(3, 7), Fraction(10**18 - 3, 10**18)])
+def test_neighbouring_multiples_are_exact(sizes, factor):
+    near = {Fraction(int(factor * size) + step, size) for size in sizes for step in (-1, 0, 1)}
+    multiples = search.WholeNumbers(sizes)
+    assert multiples.snap(factor) == min(x for x in near if x >= factor)
+    assert multiples.after(factor) == min(x for x in near if x > factor)
+    assert multiples.before(factor) == max(x for x in near if x < factor)
+
+
+@pytest.mark.parametrize("vary", ["n", "budget"])
+@pytest.mark.parametrize("change", [0.93, 1.2])
+@pytest.mark.parametrize("is_sharp", [False, True])
+def test_many_clients_take_few_solves_and_bound_agrees(monkeypatch, vary, change, is_sharp):
+    study = family("dense", 5, 150, seed=2)
+    study = private(study) if is_sharp else study
+    rmse = change * vt.lower_bound(study).rmse
+    solves, solve = [], solvers.solve
+    monkeypatch.setattr(solvers, "solve", lambda *a: solves.append(1) or solve(*a))
+    found = plan(study, rmse, vary=vary)
+    assert len(solves) <= 5
+    last, first = found.last_ruled_out, found.first_not_ruled_out
+    assert last.factor < first.factor <= last.factor * 1.0001
+    assert vt.lower_bound(last.study).value == last.bound.value > rmse**2
+    assert vt.lower_bound(first.study).value <= rmse**2
+    assert vt.verify(found.certificate, last.study)
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 1])
+def test_bound_agrees_on_a_target_within_its_gap(share):
+    study = family("dense", 5, 40, seed=3)
+    doubled = replace(study, clients=[replace(c, n=2 * c.n) for c in study.clients])
+    low, high = (vt.lower_bound(doubled, tol=tol).value for tol in (1e-6, 1e-10))
+    found = plan(study, math.sqrt(low + share * (high - low)), vary="n")
+    above, below = (
+        vt.lower_bound(end.study).value for end in (found.last_ruled_out, found.first_not_ruled_out)
+    )
+    assert above > Fraction(found.target_rmse) ** 2 >= below
+
+
+@pytest.mark.parametrize("forecast", [lambda x: 0.0, lambda x: -0.01 * math.log(x), math.sin])
+@pytest.mark.parametrize("vary", ["n", "budget"])
+def test_a_poor_forecast_changes_no_answer(monkeypatch, mixed, vary, forecast):
+    rmse = 0.9 * vt.lower_bound(mixed).rmse
+    expected = plan(mixed, rmse, vary=vary).factor
+    monkeypatch.setattr(forecasts.Forecast, "_change", lambda self, factor: forecast(factor))
+    assert plan(mixed, rmse, vary=vary).factor == expected
 
 
 @pytest.mark.parametrize("rmse", [1e-4, 0.05, 0.3, 0.7])

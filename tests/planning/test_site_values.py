@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 import vantrees as vt
-from benchmarks.families import family
+from benchmarks.families import family, private
 from tests.oracles import client, gamma_of_zcdp
 from tests.solvers.test_allocation import changed, dense
-from vantrees.planning import site_values
+from vantrees import solvers
 from vantrees.planning.coefficients import lower_bound_each
 from vantrees.planning.site_values import sites
 
@@ -69,10 +69,8 @@ def test_the_only_site_that_measures_something():
 
 
 def test_many_sites_take_few_solves(monkeypatch):
-    solves = []
-    monkeypatch.setattr(
-        site_values, "lower_bound", lambda *a, **k: solves.append(1) or vt.lower_bound(*a, **k)
-    )
+    solves, solve = [], solvers.solve
+    monkeypatch.setattr(solvers, "solve", lambda *a: solves.append(1) or solve(*a))
     study = vt.Problem([client(w, 0.5) for w in range(1, 1001)], vt.Box(1))
     found = sites(study)
     assert len(solves) == 16
@@ -80,6 +78,44 @@ def test_many_sites_take_few_solves(monkeypatch):
     assert [site.name for site in found.sites if site.leaves][-1] == "client 996"
     assert "Only 5 of the 1,000" in found._repr_html_()
     assert sites(study, at="client 7").sites[0].leaves > found.bound.value
+
+
+@pytest.mark.parametrize("name", ["dense", "lowrank", "mixed", "target"])
+@pytest.mark.parametrize("is_sharp", [False, True])
+def test_scenarios_from_todays_optimum_are_those_solved_afresh(monkeypatch, name, is_sharp):
+    study = family(name, 8, 100, seed=1)
+    study = private(study, times=0.3) if is_sharp else study
+    study = changed(study, 0, privacy=vt.Kappa(0))
+    study = changed(study, 1, privacy=vt.Public(), scale=0.01)
+    study = changed(study, 2, count=2)
+    solves, solve = [], solvers.solve
+    monkeypatch.setattr(solvers, "solve", lambda *a: solves.append(1) or solve(*a))
+    found = sites(study, at=[f"client {place + 1}" for place in range(4)], times=1.5)
+    assert len(solves) == 1
+    assert found.bound.value == vt.lower_bound(study).value
+    for site in found.sites:
+        own = study.clients[place := int(site.name.split()[1]) - 1]
+        moves = {
+            site.leaves: {"count": 1} if own.count > 1 else {"privacy": vt.Kappa(0)},
+            site.recruits: {"n": math.ceil(1.5 * own.n)},
+        }
+        for level in vars(own.privacy).keys() & {"rho", "kappa"}:
+            looser = replace(own.privacy, **{level: 1.5 * vars(own.privacy)[level]})
+            moves[site.loosens] = {"privacy": looser}
+        for floor, change in moves.items():
+            exact = vt.lower_bound(changed(study, place, **change), tol=1e-9).value
+            assert exact * (1 - 1e-6) <= floor <= exact * (1 + 1e-8)
+
+
+@pytest.mark.parametrize("prior", [vt.PriorInformation(0), vt.Box(1e3)])
+def test_a_minor_site_may_be_the_only_one_that_measures_something(prior):
+    others = [
+        replace(c, fisher=np.pad(c.fisher.values, (0, 1))) for c in family("dense", 3, 20).clients
+    ]
+    only = vt.Client(n=100, fisher=np.diag([1, 1, 1, 1e6]), privacy=vt.Kappa(0.01), name="only")
+    (site,) = sites(vt.Problem([*others, only], prior), at="only").sites
+    assert site.share < 0.05
+    assert site.leaves == pytest.approx(vt.lower_bound(vt.Problem(others, prior)).value, rel=2e-6)
 
 
 def test_a_family_keeps_its_entries():

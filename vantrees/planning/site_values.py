@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from vantrees.base import checks, storage
+from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
 from vantrees.bounds.findings import ClientResult, Limit
@@ -18,7 +19,7 @@ from vantrees.planning import dials
 from vantrees.planning.dials import Dial, Names, Quantity
 from vantrees.planning.scenarios import Scenarios
 from vantrees.privacy import CONSTANTS, Constants, Kappa
-from vantrees.proofs.checker import Choices, Proof, check
+from vantrees.proofs.checker import Choices, check
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
 from vantrees.study.clients import site_names
@@ -116,9 +117,10 @@ def sites(
     scenarios = Scenarios(problem, rules, progress)
     bound, unproved = scenarios.today, scenarios.unproved
     asked.sort(key=lambda places: -sum(bound._shares[place] for place in places))
-    # The bound's own claim is a little below this, which would bias a small difference.
-    proof = _checked(bound.problem, bound)
-    by_n, by_budget = _slopes(bound, proof, "n"), _slopes(bound, proof, "budget")
+    terms = np.array(bound._shares), bound.value
+    if bound.solver == "interior-point":  # its own choices would bias a small difference
+        terms = _checked(bound.problem, bound)
+    by_n, by_budget = _slopes(bound, *terms, "n"), _slopes(bound, *terms, "budget")
     rows, names = [], site_names(problem.clients)
     for rank, places in enumerate(asked):
         c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
@@ -134,7 +136,7 @@ def sites(
                 progress(f"Site {rank + 1} of {solve}")
             moved = _moved(problem, places, Fraction(str(times)))
             leaves, recruits, loosens = (
-                study and scenarios.floor(study, places) for study in moved
+                None if study is None else scenarios.floor(study, places) for study in moved
             )
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
@@ -169,17 +171,19 @@ def _moved(study: Study, places: list[int], times: Fraction) -> list[Study | Non
     ]
 
 
-def _checked(problem: Problem, bound: Bound) -> Proof:
-    """With the bound's witness and its clips. The other choices are quickly made again."""
+def _checked(problem: Problem, bound: Bound) -> tuple[Array, float]:
+    """The shares and the value, from the bound's witness and its clips. The other choices are
+    quickly made again."""
     proved = bound.certificate
-    return check(problem, proved.witness, Rules(proved.constants), _clips(bound))
+    proof = check(problem, proved.witness, Rules(proved.constants), _clips(bound), portable=True)
+    return proof.passed, proof.value
 
 
 def _clips(bound: Bound) -> Choices:
     return {kind: own for kind, own in bound.certificate._choices.items() if kind == Clipping.name}
 
 
-def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
+def _slopes(bound: Bound, shares: Array, value: float, quantity: Quantity) -> list[float]:
     """By the envelope theorem the witness may stay fixed, and then the floor is N / sum_l D_l.
 
     So d log(root floor) = -1/2 share_l d log D_l. Each D_l depends on client l alone, and one
@@ -192,13 +196,13 @@ def _slopes(bound: Bound, before: Proof, quantity: Quantity) -> list[float]:
     # The bound from the rows bends sharply at a whole copy of a table, so it takes the whole step.
     nudged = dial.times(problem, PER_CENT if dial.is_whole and _clips(bound) else NUDGE)
     assert isinstance(nudged, Problem)
-    proof = _checked(nudged, bound)
+    new_shares, new_value = _checked(nudged, bound)
     steps = np.full(len(problem.clients), math.log(NUDGE))
     if dial.is_whole:
         sizes = [c.n for c in nudged.clients], [c.n for c in problem.clients]
         steps = np.log(np.divide(*sizes, dtype=float))
-    moves = (before.passed > 0) & (steps > 0)
-    growth = np.log(proof.passed[moves] / before.passed[moves] * (before.value / proof.value))
+    moves = (shares > 0) & (steps > 0)
+    growth = np.log(new_shares[moves] / shares[moves] * (value / new_value))
     slopes = np.zeros(len(steps))
-    slopes[moves] = -before.passed[moves] * np.maximum((growth / steps[moves]).round(6), 0) / 2
+    slopes[moves] = -shares[moves] * np.maximum((growth / steps[moves]).round(6), 0) / 2
     return [slope + 0.0 for slope in slopes.tolist()]

@@ -18,7 +18,7 @@ from vantrees.solvers.allowed import regions_of
 from vantrees.solvers.factors import EPSILON
 from vantrees.solvers.matrix_blocks import MatrixBlock
 from vantrees.solvers.memory import Memory
-from vantrees.solvers.program import RIDGE, Derivative, Program
+from vantrees.solvers.program import RIDGE, Block, Derivative, Program
 from vantrees.solvers.protocol import NUMERICAL_ERRORS, Proposal, Stop
 from vantrees.solvers.proximal import ROUNDING, Point, Proximal
 from vantrees.study.clients import Client
@@ -88,7 +88,8 @@ class Neighbours:
 
     def _exchanged(self, places: Sequence[int], clients: Sequence[Client]) -> Proximal:
         """Today's allocations, and these clients' best for today's witness."""
-        fixed, blocks, steps = self.program.fixed, [], []
+        fixed, steps = self.program.fixed, []
+        blocks: list[Block] = []
         left = {place for place in places if self.places[place]}
         for move, own in zip(self.point.moves, self.today.steps, strict=True):
             block = cast(MatrixBlock, move.block)
@@ -105,14 +106,15 @@ class Neighbours:
                 fixed = fixed + block.information()
             elif block.size:
                 step = block.pace / np.maximum(block.top(self.witness), ROUNDING * self.today.lower)
-                blocks.append(block.move(self.witness, LONGEST * step).block)
+                empty = replace(block, shares=0 * block.shares)
+                blocks.append(empty.move(self.witness, LONGEST * step).block)
                 steps.append(LENGTH * step)
         search = Proximal(replace(self.program, fixed=fixed, blocks=blocks), self.stop, map)
         search.steps = steps
         return search
 
     def _whole(self, client: Client) -> MatrixBlock:
-        """With every share at 1, which only a move brings into its region."""
+        """With every share at 1, whatever its region allows."""
         terms, basis = self.program.loss.shape[1], self.basis
         largest, regions = regions_of([client], self.problem.dim, self.rules, terms)
         weight = float(largest[0]) * client.count * client.n * client.scale
