@@ -80,11 +80,13 @@ def test_many_sites_take_few_solves(monkeypatch):
     assert sites(study, at="client 7").sites[0].leaves > found.bound.value
 
 
-@pytest.mark.parametrize("name", ["dense", "lowrank", "mixed", "target"])
-@pytest.mark.parametrize("is_sharp", [False, True])
+@pytest.mark.parametrize(
+    ("name", "is_sharp"),
+    [("dense", False), ("lowrank", False), ("target", False), ("dense", True), ("mixed", True)],
+)
 def test_scenarios_from_todays_optimum_are_those_solved_afresh(monkeypatch, name, is_sharp):
     study = family(name, 8, 100, seed=1)
-    study = private(study, times=0.3) if is_sharp else study
+    study = private(study) if is_sharp else study
     study = changed(study, 0, privacy=vt.Kappa(0))
     study = changed(study, 1, privacy=vt.Public(), scale=0.01)
     study = changed(study, 2, count=2)

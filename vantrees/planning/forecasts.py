@@ -42,7 +42,8 @@ class Forecast:
             self.powers = np.array(by_record) * (dial.quantity == "n")
         else:
             self.powers = 1 + np.isin(list(dial.fields.values()), SQUARED)
-        self.units = reciprocal(self._terms(1.0))
+        with np.errstate(all="ignore"):
+            self.units = reciprocal(self._terms(1.0))
         self._plain = cache(self._change)
         self.factor, self.known, self.slope = Fraction(1), excess, 1.0
 
@@ -74,8 +75,9 @@ class Forecast:
 
     def _change(self, factor: Fraction) -> float:
         """In the floor's logarithm."""
-        growth = 1 + float(self.shares @ (self._terms(float(factor)) * self.units - 1))
-        return -math.log(max(growth, 1e-300))
+        with np.errstate(all="ignore"):
+            growth = 1 + self.shares @ (self._terms(float(factor)) * self.units - 1)
+            return float(np.nan_to_num(-np.log(growth), posinf=700, neginf=-700))
 
     def _terms(self, factor: float) -> Array:
         weights: Array | float = 1.0
