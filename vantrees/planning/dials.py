@@ -65,8 +65,12 @@ def level_of(guarantee: Guarantee) -> str | None:
 
 
 def changed(study: Study, changes: Mapping[int, Mapping[str, Any]]) -> Study:
-    """The study with new values for some fields of the clients at these places."""
-    clients = (replace(c, **changes[p]) if p in changes else c for p, c in enumerate(study.clients))
+    """The study with new values, which must be valid, for some fields of the clients at these
+    places. `replace` would check each client's information again."""
+    clients = list(study.clients)
+    for place, change in changes.items():
+        clients[place] = object.__new__(type(old := clients[place]))
+        vars(clients[place]).update(vars(old), **change)
     return replace(study, clients=tuple(clients))
 
 
