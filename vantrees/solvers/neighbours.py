@@ -26,7 +26,7 @@ from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
 LENGTH, LONGEST = 200, 1e5  # over the natural step: of a move, and of a changed client's first
-SMALL = 1e-3  # the error that one step may remove
+SMALL = 1e-2  # the error that one step may remove
 ACCURACY = 0.003
 
 
@@ -77,7 +77,7 @@ class Neighbours:
             point, enough = self._point(search.program, self.witness), self.stop.tol / 2
             if enough < point.error / self.today.lower < SMALL:
                 point = search.at(self._stepped(point), RIDGE)
-            if (point.error + point.distance) / self.today.lower < 4 * enough:
+            if point.error / self.today.lower < 2 * enough:
                 yield self._neighbour(self._stepped(point), point)
             blocks = [move.block for move in point.moves] or search.blocks
             program = replace(search.program, blocks=blocks, start=point.witness)
