@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal, get_args
 
@@ -64,8 +65,12 @@ def level_of(guarantee: Guarantee) -> str | None:
 
 
 def changed(study: Study, changes: Mapping[int, Mapping[str, Any]]) -> Study:
-    """The study with new values for some fields of the clients at these places."""
-    clients = (replace(c, **changes[p]) if p in changes else c for p, c in enumerate(study.clients))
+    """The study with new values, which must be valid, for some fields of the clients at these
+    places. `replace` would check each client's information again."""
+    clients = list(study.clients)
+    for place, change in changes.items():
+        clients[place] = object.__new__(type(old := clients[place]))
+        vars(clients[place]).update(vars(old), **change)
     return replace(study, clients=tuple(clients))
 
 
@@ -149,13 +154,15 @@ class Dial:
 
     def times(self, study: Study, factor: Fraction) -> Study:
         """Whole numbers round up. Levels multiply as decimals, so that they print short."""
+        top, bottom = factor.as_integer_ratio()
 
         def scaled(value: Any) -> Any:
             if isinstance(value, tuple):
                 return tuple(map(scaled, value))
             if self.is_whole:
-                return min(math.ceil(factor * value), limits.COUNT)
-            return min(float(factor * Fraction(repr(value))), limits.NUMBER)
+                return min(-(-top * value // bottom), limits.COUNT)
+            above, below = Decimal(repr(value)).as_integer_ratio()
+            return min(top * above / (bottom * below), limits.NUMBER)
 
         return self._set(study, {place: scaled(x) for place, x in self.values(study).items()})
 
