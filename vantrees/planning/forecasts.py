@@ -95,12 +95,11 @@ def _seen(bound: Bound, places: list[int]) -> tuple[Array, Array]:
     problem, proved = bound.problem, bound.certificate
     y = enclosed(problem, proved.witness, FloatBalls)
     senders = Senders(problem.clients, problem.dim, Rules(proved.constants))
-    values, allowances = np.zeros((len(places), max(y.terms, 1))), np.zeros((3, len(places)))
-    information = [problem.clients[place].fisher for place in places]
+    values, allowances = np.zeros((len(senders), max(y.terms, 1))), np.zeros((3, len(senders)))
     with balls.precision():
-        for rows in batches(y, information, [0] * len(places)):
-            seen = Seen(y, senders, np.take(places, rows))
+        for at in batches(y, senders.roster, np.array(places)):
+            seen = Seen(y, senders, at)
             own = seen.spectra.values.near().repeat(seen.spectra.counts.astype(np.intp), axis=1)
-            values[rows, : own.shape[1]] = np.nan_to_num(own * reciprocal(own[:, :1]), posinf=0)
-            allowances[:, rows] = seen.allowances
-    return values[:, ::-1], allowances
+            values[at, : own.shape[1]] = np.nan_to_num(own * reciprocal(own[:, :1]), posinf=0)
+            allowances[:, at] = seen.allowances
+    return values[places, ::-1], allowances[:, places]

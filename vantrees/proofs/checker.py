@@ -131,7 +131,7 @@ def _batches(
     """Senders that can be seen together, with the kinds that apply to them all."""
     bits = 1 << np.arange(len(kinds))
     keys = senders.each(lambda sender: [kind.applies(sender) for kind in kinds]) @ bits
-    for places in batches(y, senders.roster, keys):
+    for places in batches(y, senders.roster, np.arange(len(keys)), keys):
         yield places, [kind for kind, bit in zip(kinds, bits, strict=True) if keys[places[0]] & bit]
 
 

@@ -132,7 +132,7 @@ class Seen:
     def _parts(self) -> Iterator[tuple[Stack, Balls]]:
         """Of a curator's clients."""
         roster = self.senders.roster
-        for places in batches(self.witness, roster, np.zeros(len(roster), np.intp)):
+        for places in batches(self.witness, roster, np.arange(len(roster))):
             yield self._stacked(places), self._weights(places)
 
     def _stacked(self, places: Indices) -> Stack:
@@ -144,13 +144,15 @@ class Seen:
         return self.balls.whole(roster.sizes[places]) * roster.scales[places]
 
 
-def batches(witness: Witness, roster: Roster, keys: Indices) -> Iterator[Indices]:
-    """The places of clients with one form and one key, as many at a time as suit the cache."""
-    labels = roster.forms[: len(keys)] * (keys.max() + 1) + keys
+def batches(
+    witness: Witness, roster: Roster, places: Indices, keys: Indices | int = 0
+) -> Iterator[Indices]:
+    """Those of the places with one form and one key, as many at a time as suit the cache."""
+    labels = roster.forms[places] * (np.max(keys) + 1) + keys
     order = np.argsort(labels, kind="stable")
-    for places in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
-        step = max(threads.BATCH // witness.floats(roster[int(places[0])].fisher), 1)
-        yield from np.split(places, range(step, len(places), step))
+    for alike in np.split(places[order], np.flatnonzero(np.diff(labels[order])) + 1):
+        step = max(threads.BATCH // witness.floats(roster[int(alike[0])].fisher), 1)
+        yield from np.split(alike, range(step, len(alike), step))
 
 
 def whole(witness: Witness, matrix: Matrix) -> Balls:
