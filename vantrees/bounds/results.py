@@ -85,6 +85,7 @@ class Bound(Shown):
         and "published" constants.
 
         Each is solved on first use. They share one more `time_limit`, which may leave them low.
+        Beside a large table's rough floor, they are solved to a twentieth of its gap.
         """
         request, rules = self._request, self._request.rules
         others = {
@@ -95,7 +96,9 @@ class Bound(Shown):
             "no_data": replace(rules, setting="no-data"),
         }
         deadline = time.monotonic() + request.time_limit
-        request = replace(request, solver="auto")
+        is_rough = self.solver == Clipping.name and LOOSE < self.gap < 5 * LOOSE
+        is_rough &= solvers.is_crowded(self.problem, len(self.clients))
+        request = replace(request, solver="auto", tol=max(request.tol, is_rough * self.gap / 20))
         values = {
             name: self.certificate.lower_bound
             if other == rules

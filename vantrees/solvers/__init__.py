@@ -129,7 +129,7 @@ def _from_rows(
         return start, None
 
     is_enough = False
-    if len(places) * losses.terms(problem.loss_weights, problem.dim) ** 3 >= CROWDED:
+    if is_crowded(problem, len(places)):
         start, clipped = search(1)
         is_enough = bool(clipped and 3 * clipped.value - 2 * clipped.upper > CLEAR * clipped.plain)
     if not is_enough:
@@ -141,6 +141,10 @@ def _from_rows(
     if clipped and (found is start or clipped.value > found.upper * (1 - stop.tol)):
         found = Solution("clipping", clipped.witness, clipped.upper, choices=clipped.choices)
     return found if stop.seconds_left > 0 else replace(found, upper=math.inf, trouble=TIME_LIMIT)
+
+
+def is_crowded(problem: Problem, senders: int) -> bool:
+    return senders * losses.terms(problem.loss_weights, problem.dim) ** 3 >= CROWDED
 
 
 def loss_as_witness(problem: Problem, as_matrix: bool = False) -> Array:
