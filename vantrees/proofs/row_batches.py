@@ -17,7 +17,7 @@ from vantrees.study.clients import Client
 from vantrees.study.roster import Roster
 from vantrees.study.score_rows import ScoreRows
 
-OVERHEAD = 4  # floats for a row, beside two for each term of the loss
+OVERHEAD = 4  # floats for a row, beside one for each term of the loss
 FULLEST = 0.8  # the least height in a batch, as a share of the largest
 FEW = 2000  # rows of padding that cost less than another batch
 
@@ -70,7 +70,7 @@ def pieces(senders: Sequence[Sender], terms: int) -> Iterator[Piece]:
 
 
 def batches(whole: Iterable[Piece], terms: int) -> Iterator[Batch]:
-    most = max(threads.BATCH // (2 * terms + OVERHEAD), 1)
+    most = max(2 * threads.BATCH // (terms + OVERHEAD), 1)
     alike = defaultdict[Any, list[Piece]](list)
     for piece in whole:
         count = -(-len(piece.values) // most) if piece.people is None else 1
