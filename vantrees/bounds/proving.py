@@ -103,7 +103,7 @@ def _attempt(
         kinds=[Trace()] if request.scalar else KINDS,
         widest=request.tol / 20,
         portable=True,
-        on_client=lambda done: say(f"Proving: client {done + 1} of {len(problem.clients)}"),
+        on_client=lambda number: say(f"Proving: client {number} of {len(problem.clients)}"),
     )
     certificate = Certificate(
         problem, solution.witness, proof.value, rules.constants, proof.choices

@@ -75,7 +75,7 @@ def check(
     kinds: Sequence[ClientBound] = KINDS,
     widest: float = WIDEST,
     portable: bool = False,
-    on_client: Callable[[int], None] = lambda done: None,
+    on_client: Callable[[int], None] = lambda number: None,
 ) -> Proof:
     """The bound that the witness proves. A kind that finds no `choices` makes its own.
 
@@ -102,8 +102,7 @@ def check(
             prior = narrowly(lambda y: whole(y, problem.prior_information))
         denominator, done = prior, 0
         for places, own in _batches(ys[0], senders, kinds):
-            on_client(done)
-            done += len(places)
+            on_client(done := done + len(places))
             for y in ys:
                 terms = _terms(seen := Seen(y, senders, places), own, choices or {})
                 # Without a budget nothing passes, which floats cannot tell from a little.
