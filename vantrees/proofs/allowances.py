@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from flint import arb
 
@@ -34,6 +35,10 @@ class Allowance(NamedTuple):
     odds: float
 
 
+# Studies that differ in one site share all their other clients.
+_KNOWN = WeakKeyDictionary[Client, dict[tuple[object, ...], Allowance]]()
+
+
 class _Records(NamedTuple):
     guarantee: Guarantee
     shape: ScoreShape
@@ -42,6 +47,13 @@ class _Records(NamedTuple):
 
 def allowance(sender: Sender, terms: int) -> Allowance:
     """For a witness of rank at most `terms`. Each number is rounded up."""
+    if sender.is_pooled:
+        return _allowance(sender, terms)
+    known, key = _KNOWN.setdefault(sender.clients[0], {}), (sender.budget, sender.rules, terms)
+    return known.get(key) or known.setdefault(key, _allowance(sender, terms))
+
+
+def _allowance(sender: Sender, terms: int) -> Allowance:
     clients, rules = sender.clients, sender.rules
     if not rules.is_sharp:
         return Allowance(1.0, sender.budget, math.inf)
