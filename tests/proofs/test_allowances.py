@@ -61,3 +61,16 @@ def test_a_curator_of_alike_sites_is_one_large_site(shape):
 def test_stated_tails_do_not_change_the_shape():
     """A study's `score` also reaches clients with delta = 0, and discrete models."""
     assert of(client(n=9, privacy=vt.ApproxDP(0.8, 0, score="fixed-design"))) == of(client(n=9))
+
+
+@pytest.mark.parametrize("shape", SCORE_SHAPES)
+@pytest.mark.parametrize("unit", ["record", "client"])
+def test_a_client_has_its_own_allowance_beside_one_of_another_rank(shape, unit):
+    privacy = vt.ZCDP(0.05, unit=unit)
+    clients = [
+        vt.Client(n=100, privacy=privacy, factor=np.eye(6)[:rank], score_shape=shape)
+        for rank in (1, 6, 3)
+    ]
+    together = Senders(clients, 6, Rules()).each(lambda sender: allowance(sender, 6))
+    alone = [list(allowance(Senders([client], 6, Rules())[0], 6)) for client in clients]
+    assert together.tolist() == alone

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import vantrees as vt
+from benchmarks.channels import seen_by, upper
 from benchmarks.cut_records import with_rows
 from benchmarks.families import FAMILIES, diagonal, family, private
 from vantrees.numerics import threads
@@ -14,6 +15,8 @@ from vantrees.numerics.arb_balls import ArbBalls
 from vantrees.numerics.float_balls import FloatBalls
 from vantrees.numerics.matrices import Factor
 from vantrees.proofs.checker import check
+from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.senders import Senders
 from vantrees.study.rules import Rules
 
 RULES = Rules(), Rules("published"), Rules("sharp", "curator"), Rules("sharp", "no-privacy")
@@ -106,3 +109,24 @@ def test_a_factor_with_a_misfit_proves_no_more_than_the_true_one(rules, widest):
         assert ratio <= 1 < floor(Factor(rows), y) / floor(Factor(true), y)
         nearest = max(nearest, ratio)
     assert nearest > 0.7
+
+
+def test_rows_with_a_rounding_prove_no_more_than_the_true_ones():
+    rng = np.random.default_rng(0)
+    rows, y, eye = rng.standard_normal((8, 2)), rng.standard_normal((2, 2)), np.eye(2)
+
+    def term(values, rounding):
+        client = with_rows(values)(privacy=vt.ZCDP(5))
+        client = replace(client, _score_rows=replace(client._score_rows, rounding=rounding))
+        seen = seen_by(Senders([client], 2, Rules())[0], y)
+        return upper(Clipping(), seen, np.r_[1, eye.flat, eye.flat])
+
+    assert term(rows, 0) < term(1.1 * rows, 0) <= term(rows, 0.1) < 1.5 * term(rows, 0)
+
+
+def test_a_poor_kind_does_not_hide_a_better_one_that_overflows_in_floats():
+    rows = 1e40 * np.random.default_rng(0).standard_normal((8, 2))
+    problem = vt.Problem([with_rows(rows)(privacy=vt.ZCDP(1e-3))], vt.PriorInformation(0))
+    whole = {"clipping": {"0": [0, 1, 0, 0, 1, 1, 0, 0, 1]}}
+    huge, plain = (check(problem, size * np.eye(2), Rules(), whole).value for size in (1e60, 1))
+    assert huge == pytest.approx(plain, rel=1e-9, abs=0)

@@ -221,3 +221,37 @@ def test_a_claim_on_nearly_dependent_columns_holds_for_the_rows_in_any_order(see
     proof = vt.lower_bound(study(frame, {}, **tables), constants="published").certificate
     for other in frame.sort_values("x"), frame.sample(frac=1, random_state=seed):
         assert vt.verify(replace(proof, problem=study(other, {}, **tables)))
+
+
+def test_sites_of_one_size_keep_their_own_ranks_under_a_client_level_guarantee():
+    x = np.vstack([np.zeros((3, 3)), np.random.default_rng(0).normal(size=(3, 3))])
+    tables = {"privacy": {"rho": 0.05, "unit": "client"}, "prior": {"box": 100}}
+    frames = (pd.DataFrame(x, columns=[*"xyz"]).assign(site=[*s]) for s in ("aaabbb", "bbbaaa"))
+    one, other = (vt.lower_bound(study(frame, {}, **tables)).value for frame in frames)
+    assert one == pytest.approx(other, rel=2e-6)
+
+
+def test_a_clients_scale_covers_a_q_that_is_too_long(monkeypatch):
+    frame, qr = table("ordinary").query("site == 'f'"), np.linalg.qr
+    (honest,) = study(frame, {}).clients
+
+    def lopsided(rows, mode="reduced"):
+        return qr(rows, mode) if mode == "r" else (2 * qr(rows).Q, qr(rows).R / 2)
+
+    monkeypatch.setattr(np.linalg, "qr", lopsided)
+    (client,) = study(frame, {}).clients
+    sizes = [c.scale * (c.fisher.rows**2).sum() for c in (honest, client)]
+    assert (client.fisher.rows**2).sum() < (honest.fisher.rows**2).sum() / 3
+    assert sizes[0] <= sizes[1]
+
+
+def test_a_claim_on_many_columns_holds_for_the_rows_in_any_order(tmp_path):
+    x, names = np.random.default_rng(0).normal(size=(12_000, 60)), [f"x{j}" for j in range(60)]
+    x[:, -1] = x[:, -2] + 1e-4 * x[:, -1]
+    frame = pd.DataFrame(x, columns=names).assign(site=np.arange(12_000) // 6000)
+    tables = {"prior": {"box": 1e9}, "loss": {"target": ["x59"]}}
+    one, other = (
+        study(rows, {"covariates": names}, **tables) for rows in (frame.sort_values("x59"), frame)
+    )
+    vt.lower_bound(one, constants="published").certificate.save(tmp_path / "proof.json")
+    assert vt.verify(tmp_path / "proof.json", other)

@@ -10,7 +10,8 @@ from vantrees import solvers
 from vantrees.certificates.certificate import Certificate
 from vantrees.numerics import singular
 from vantrees.numerics.matrices import Dense
-from vantrees.proofs.checker import KINDS, Proof, check
+from vantrees.proofs.checker import KINDS, ROUGH, Proof, check
+from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.trace import Trace
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study, problem_of
@@ -101,7 +102,7 @@ def _attempt(
         rules,
         solution.choices,
         kinds=[Trace()] if request.scalar else KINDS,
-        widest=request.tol / 20,
+        widest=ROUGH if solution.solver == Clipping.name else request.tol / 20,
         portable=True,
         on_client=lambda number: say(f"Proving: client {number} of {len(problem.clients)}"),
     )

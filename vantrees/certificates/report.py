@@ -26,6 +26,12 @@ PROVED = {
     "sharp": "It rests on the sharp bound, which is ours and is not peer reviewed.",
     "published": "It rests on the paper's bound.",
 }
+NEAR, NEAR_MISS = (
+    1 - 1e-6,
+    (
+        "They differ by under a millionth, as an earlier release's rounding can. Prove the bound again."
+    ),
+)
 USUAL = {"adjacency": "replace", "unit": "record", "score_shape": "any"}
 
 json_keys(Verification, problem=lambda result: result.problem and _tables(result.problem))
@@ -41,7 +47,8 @@ def of_verification(result: Verification) -> Report:
     proved, statement = rounded_down(result.lower_bound), _statement(result.problem, trusts_shapes)
     if not result:
         lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
-        return Report([lead], statement)
+        is_near = result.checked != "certificate" and result.lower_bound > NEAR * result.claimed
+        return Report([lead, *[NEAR_MISS] * is_near], statement)
     lead = (
         f"Verified. Lower bound on the mean squared error: {proved} "
         f"({result.strength}; {result.constants} constants)."

@@ -232,6 +232,8 @@ def are_same(one: Matrix, other: Matrix) -> bool:
 def rank_at_most(matrix: Matrix) -> float:
     if matrix.dim is None:
         return math.inf
+    if isinstance(matrix, Factor) and matrix.misfit is not None:  # a zero row may be rounding's
+        return len(matrix.rows)
     values = matrix.rows if isinstance(matrix, Factor) else matrix.values
     return int(np.count_nonzero(values) if values.ndim == 1 else values.any(axis=1).sum())
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from flint import arb
 
 from vantrees.numerics import balls
-from vantrees.numerics.matrices import are_same, rank_at_most
+from vantrees.numerics.matrices import are_same
 from vantrees.privacy import Guarantee
 from vantrees.privacy.budgets import budget
 from vantrees.privacy.overlaps import gamma
@@ -59,7 +59,7 @@ def _allowance(sender: Sender, terms: int) -> Allowance:
         return Allowance(1.0, sender.budget, math.inf)
     records = tuple(r for client, copies in sender.alike for r in _records(client, copies))
     is_one_law = all(r.shape == "gaussian" for r in records) and _are_alike(clients)
-    rank = max(min(terms, rank_at_most(clients[0].fisher)), 1) if is_one_law else None
+    rank = max(min(terms, clients[0]._rank), 1) if is_one_law else None
     cap, trace, odds = _of_records(records, rank)
     return Allowance(cap, min(trace, sender.budget), odds)
 

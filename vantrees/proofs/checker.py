@@ -38,7 +38,8 @@ KINDS: list[ClientBound] = [
     AddedNoise(),
     Clipping(),
 ]
-WIDEST = 5e-8  # an enclosure's radius in floats, as a share of its value
+# An enclosure's radius in floats, as a share of its value: as a rule, and after a search over rows.
+WIDEST, ROUGH = 5e-8, 2e-6
 
 # By the name of a kind, and then by the sender's place, counted from 0 and written as text.
 Choices = Mapping[str, Mapping[str, Sequence[float]]]
@@ -59,9 +60,13 @@ class Proof:
 
 
 class _Terms(NamedTuple):
-    """Those of a batch of senders. `choices` has the kind and the choices of each that has some."""
+    """Those of a batch of senders. `choices` has the kind and the choices of each that has some.
+
+    No kind's exact term is below `lowest`.
+    """
 
     least: Balls
+    lowest: Array
     available: Balls
     choices: dict[int, tuple[str, Sequence[float]]]
 
@@ -88,10 +93,11 @@ def check(
     made: dict[str, dict[str, Sequence[float]]] = {}
     passed, available = np.zeros((2, len(senders)))
 
-    def is_narrow(terms: Balls) -> NDArray[np.bool]:
+    def is_narrow(terms: Balls, lowest: Array | None = None) -> NDArray[np.bool]:
         if isinstance(terms, ArbBalls):
             return np.ones(terms.shape, bool)
-        return (terms.down() > 0) & (terms.up() <= terms.near() * (1 + widest))
+        lowest = terms.down() if lowest is None else lowest
+        return (lowest > 0) & (terms.up() <= lowest * (1 + 2 * widest)) & (lowest < math.inf)
 
     def narrowly(term: Callable[[Witness], Balls]) -> arb:
         return next(ball for ball in map(term, ys) if is_narrow(ball).all()).total()
@@ -107,7 +113,7 @@ def check(
                 terms = _terms(seen := Seen(y, senders, places), own, choices or {})
                 # Without a budget nothing passes, which floats cannot tell from a little.
                 counts = seen.budgets > 0
-                kept = is_narrow(terms.least) | ~counts & is_narrow(terms.available)
+                kept = is_narrow(terms.least, terms.lowest) | ~counts & is_narrow(terms.available)
                 if (kept & counts).any():
                     denominator += terms.least[kept & counts].total()
                 passed[places] = np.where(counts, terms.least.near(), 0)
@@ -136,17 +142,18 @@ def _batches(
 
 def _terms(seen: Seen, kinds: Sequence[ClientBound], choices: Choices) -> _Terms:
     """Any kind's term is valid. One that is not finite has the upper end infinity."""
-    least = seen.balls.of(np.full(len(seen), math.inf))
+    least = seen.balls.of(lowest := np.full(len(seen), math.inf))
     made: dict[int, tuple[str, Sequence[float]]] = {}
     for kind in kinds:
         own = _given(choices.get(kind.name, {}), seen.places)
         own |= kind.choose(seen, np.delete(np.arange(len(seen)), list(own)))
         term = kind.enclosure(seen, own)
+        lowest = np.where(term.near() == math.inf, lowest, np.minimum(lowest, term.down()))
         wins = term.up() < least.up()
         least = least.replaced(wins, term[wins])
         made = {row: pair for row, pair in made.items() if not wins[row]}
         made |= {row: (kind.name, numbers) for row, numbers in own.items() if wins[row]}
-    return _Terms(least, seen.top(math.inf), made)
+    return _Terms(least, lowest, seen.top(math.inf), made)
 
 
 def _given(by_place: Mapping[str, Sequence[float]], places: Indices) -> dict[int, Sequence[float]]:

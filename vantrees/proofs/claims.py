@@ -13,13 +13,14 @@ from vantrees.display.shown import Shown
 from vantrees.numerics.matrices import Factor
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.assumptions import assumptions
-from vantrees.proofs.checker import Choices, check
+from vantrees.proofs.checker import ROUGH, WIDEST, Choices, check
 from vantrees.proofs.differences import differences, places
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study, problem_of
 
 Strength = Literal["certified", "numerical"]
 Origin = Literal["certificate", "table", "study"]
+WIDTHS = ROUGH, WIDEST, 0  # each decides a claim that the one before leaves open
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +71,10 @@ def judge(claim: Claim, study: Study | None, origin: Origin, exact: bool) -> Ver
             return mismatch(claimed, rules.constants, origin, difference)
         choices = choices and _moved(choices, places(claim.problem, problem))
     with inside("witness"):
-        proof = None if exact else check(problem, claim.witness, rules, choices)
-        # Arb decides a claim that floats leave open.
-        if not proof or 0 < claimed - proof.value <= 3 * proof.width * proof.value:
-            proof = check(problem, claim.witness, rules, choices, widest=0)
+        for widest in (0,) if exact else WIDTHS:
+            proof = check(problem, claim.witness, rules, choices, widest=widest)
+            if not 0 < claimed - proof.value <= 3 * proof.width * proof.value:
+                break
     proved = proof.value
     return Verification(
         claimed <= proved,

@@ -98,10 +98,10 @@ class MatrixWitness:
         )
 
     def misfits(self, stack: Stack) -> Balls:
-        """sum_j misfit_j |Y_j|, over Y's rows."""
+        """sum_j misfit_j |Y_j|, over Y's rows. Another machine's factor has another misfit."""
         assert stack.misfits is not None
         lengths = self.lengths if stack.places is None else self.lengths[stack.places]
-        return self.balls.of(stack.misfits).dot(lengths)
+        return self.balls.of(stack.misfits * (1 + self.portable)).dot(lengths)
 
     def grams(self, stack: Stack) -> Balls:
         """Y'JY."""

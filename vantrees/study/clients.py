@@ -1,5 +1,6 @@
 """A client: its information, its size and its guarantee."""
 
+import math
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import InitVar, dataclass, field, replace
@@ -80,11 +81,16 @@ class Client:
         return 0
 
     @property
+    def _rank(self) -> float:
+        """At least that of its information. It counts only where all scores may have one law."""
+        has_one_law = self.score_shape == "gaussian" or self.privacy.unit == "client"
+        return matrices.rank_at_most(self.fisher) if has_one_law else math.inf
+
+    @property
     def _profile(self) -> Hashable:
         """All that decides what privacy allows it."""
-        rank = matrices.rank_at_most(self.fisher) if self.score_shape == "gaussian" else None
-        has_rows = self.rows_of_score is not None
-        return self.privacy, self.n, self.count, self.score_shape, self._drawn, has_rows, rank
+        sizes, has_rows = (self.n, self.count, self._drawn), self.rows_of_score is not None
+        return self.privacy, *sizes, self.score_shape, has_rows, self._rank
 
     def with_score(self, score: Score) -> "Client":
         """The client with what a model knows of the score's tails, if its guarantee lacks that."""

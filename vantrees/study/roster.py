@@ -1,5 +1,6 @@
 """A problem's clients as arrays. Each is gathered once, however many bounds the problem gets."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -28,10 +29,13 @@ class Roster(tuple[Client, ...]):
 
     @classmethod
     def of_kinds(cls, clients: Iterable[Client], kinds: Indices) -> "Roster":
-        """Clients of one kind have one profile. Kinds count up from 0 as they occur."""
+        """Those of one kind differ only in name and information. Kinds count up from 0 as they
+        occur."""
         roster, firsts = cls(clients), np.unique(kinds, return_index=True)[1]
-        merged = cls(roster[place] for place in firsts.tolist()).profiles
-        vars(roster).update(profiles=Profiles(firsts[merged.firsts], merged.which[kinds]))
+        unlike = cls(roster[place] for place in firsts.tolist())
+        if all(client._rank == math.inf for client in unlike):
+            merged = unlike.profiles
+            vars(roster).update(profiles=Profiles(firsts[merged.firsts], merged.which[kinds]))
         return roster
 
     @cached_property
