@@ -11,6 +11,7 @@ from benchmarks.families import family, private
 from tests.oracles import client
 from vantrees import solvers
 from vantrees.planning import forecasts, search
+from vantrees.planning.dials import Dial
 from vantrees.planning.plans import plan
 
 MEAN = "--model gaussian-mean --dim 10 --sigma 1 --box 1"
@@ -340,3 +341,20 @@ def test_a_target_beyond_the_search_is_not_blamed_on_the_design():
 def test_advice_names_what_nobody_measures_and_not_what_is_weakest_today():
     study = vt.Problem([client([1e-3, 0], 0.5)], vt.Box([100, 1]), None, ["weak", "unmeasured"])
     assert "(mostly unmeasured)" in str(plan(study, 0.1, vary="budget"))
+
+
+def test_no_forecast_leads_below_one_observation(monkeypatch):
+    problem = means(vt.Kappa(1), n=1)
+    monkeypatch.setattr(forecasts.Forecast, "last_ruled_out", lambda *_: Fraction(1))
+    found = plan(problem, 0.99, vary="n")  # only the prior's own floor is above that
+    assert (found.factor, found.last_ruled_out) == (0, None)
+    with pytest.raises(vt.InputError, match="n must be"):
+        Dial.of(problem, "n").times(problem, Fraction(0))
+
+
+def test_a_plan_says_if_its_next_value_was_not_solved():
+    found = plan(means(vt.Kappa(0.01)), 0.2, vary="n")
+    first = found.first_not_ruled_out
+    unsolved = replace(first, bound=replace(first.bound, gap=0.5))
+    (note,) = set(replace(found, first_not_ruled_out=unsolved).notes) - set(found.notes)
+    assert "relative gap of 0.5" in note

@@ -171,13 +171,13 @@ class Dial:
         return changed(study, {place: {"privacy": Public()} for place in self.positive(study)})
 
     def _set(self, study: Study, values: Mapping[int, Any]) -> Study:
-        changes = {place: {self.fields[place]: value} for place, value in values.items()}
-        if not self.is_whole:
-            changes = {
-                place: {"privacy": replace(study.clients[place].privacy, **change)}
-                for place, change in changes.items()
-            }
-        return changed(study, changes)
+        def change(place: int, value: Any) -> dict[str, Any]:
+            field = self.fields[place]
+            if self.is_whole:
+                return {field: checks.whole(field, value)}
+            return {"privacy": replace(study.clients[place].privacy, **{field: value})}
+
+        return changed(study, {place: change(place, value) for place, value in values.items()})
 
 
 def listing(words: Sequence[str], most: int = 3) -> str:

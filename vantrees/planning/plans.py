@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
+from vantrees.base.rounding import rounded_up
 from vantrees.base.spelling import is_flag
 from vantrees.bounds.results import Bound, check_study
 from vantrees.certificates.certificate import Certificate
@@ -31,6 +32,11 @@ CHEAP = 10_000  # up to these clients times parameters, a report asks the paper'
 BEYOND = (
     "Not proved: that the target stays ruled out beyond {} = 1e18. The floor has levelled off "
     "by then, to within the solver's tolerance."
+)
+WIDE_GAP = 0.1  # beyond any that a search leaves by design
+UNSETTLED = (
+    "At the first value that is not ruled out, the floor has a relative gap of {}. The theorem's "
+    "exact value may rule out larger multiples too."
 )
 OUT_OF_RANGE = "The search ends at this multiple, where the target is still ruled out."
 
@@ -138,6 +144,8 @@ class Plan(Shown):
             lines += self._dial.notes
             if not self.first_not_ruled_out and self.factor != math.inf:
                 lines.append(OUT_OF_RANGE)
+        if (first := self.first_not_ruled_out) and first.bound.gap > WIDE_GAP:
+            lines.append(UNSETTLED.format(rounded_up(first.bound.gap)))
         return tuple(dict.fromkeys(lines))
 
     @property

@@ -18,7 +18,7 @@ from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 
 GUESSES = 7  # after so many, a forecast is given up
-NEAR = 3e-3  # from an excess below this, a forecast hits the threshold
+NEAR = 1e-2  # from an excess below this, a forecast most often hits the threshold
 
 
 class Solved(NamedTuple):
@@ -83,7 +83,8 @@ class Trials:
         forecast = Forecast(bound, self.dial, today.excess)
         series = Series(bound._request.rules) if bound.solver == "newton" else None
         for _ in range(GUESSES):
-            if (guess := forecast.last_ruled_out(multiples)) is None:
+            guess = forecast.last_ruled_out(multiples)
+            if guess is None or (high and high.factor <= multiples.least):
                 break
             factor = search.between(guess, low, high, multiples)
             if series and abs(forecast.known) > NEAR and guess != forecast.factor:
