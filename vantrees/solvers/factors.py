@@ -26,6 +26,7 @@ from vantrees.study.problem import Problem
 
 EPSILON = float(np.finfo(float).eps)
 CLEARLY_DEFINITE = 1e-4  # the least pivot at which Cholesky's factor settles the rank
+FEW_PIVOTS = 32  # up to this rank, pivoting is tried before eigenvalues
 
 
 class Stack(NamedTuple):
@@ -150,8 +151,11 @@ def _rows(alike: Sequence[Matrix], dim: int) -> tuple[Array, NDArray[np.bool]]:
     assert isinstance(alike[0], Dense)
     if (lower := _clear_root(scaled)) is not None:
         return lower.mT * units[:, None, :], np.ones(units.shape, bool)
+    noise = 4 * EPSILON * np.sqrt(dim)
+    if (few := _pivoted(scaled, noise)) is not None:
+        return few * units[:, None, :], np.vecdot(few, few) > 0
     eigenvalues, vectors = np.linalg.eigh(scaled)
-    kept = eigenvalues > 4 * EPSILON * np.sqrt(dim) * eigenvalues[:, -1:]
+    kept = eigenvalues > noise * eigenvalues[:, -1:]
     return np.sqrt(eigenvalues * kept)[:, :, None] * vectors.mT * units[:, None, :], kept
 
 
@@ -171,6 +175,25 @@ def _clear_root(matrices: Array) -> Array | None:
         lower = np.linalg.cholesky(matrices)
         if np.diagonal(lower, axis1=1, axis2=2).min() > CLEARLY_DEFINITE:
             return np.asarray(lower)
+    return None
+
+
+def _pivoted(matrices: Array, noise: float) -> Array | None:
+    """The rows of Cholesky's factors, if a few clear pivots leave no eigenvalue above `noise`
+    times the largest."""
+    count, dim, _ = matrices.shape
+    each, rows = np.arange(count), np.zeros((count, min(dim // 2, FEW_PIVOTS) + 1, dim))
+    rest = np.diagonal(matrices, axis1=1, axis2=2).copy()
+    least = noise * rest.sum(axis=1)  # the largest eigenvalue is at least the trace over the rank
+    for rank in range(rows.shape[1]):
+        if not (is_left := rest.sum(axis=1) * max(rank, 1) > least).any():
+            return rows[:, :rank]
+        at = rest.argmax(axis=1)
+        if (pivots := np.where(is_left, rest[each, at], np.inf)).min() < CLEARLY_DEFINITE:
+            break
+        row = matrices[each, at] - (rows[each, None, :, at] @ rows)[:, 0]
+        rows[:, rank] = row = row / np.sqrt(pivots)[:, None]
+        rest -= row * row
     return None
 
 

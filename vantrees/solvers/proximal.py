@@ -11,6 +11,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
+from operator import call
 
 import numpy as np
 
@@ -147,7 +149,7 @@ class Proximal:
         search = precondition(residual)
         start = size = np.vdot(residual, search)
         for _ in range(CG_STEPS if start > 0 else 0):
-            bends = self.spread(lambda derivative, d=search: derivative(d), derivatives)
+            bends = self.spread(call, derivatives, repeat(search))
             product = sum(bends, times(information, search) + ridge * search)
             stride = size / np.vdot(search, product)
             solution += stride * search
