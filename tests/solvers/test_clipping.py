@@ -208,11 +208,24 @@ def test_a_sample_and_single_precision_lose_no_more_than_the_gap(monkeypatch, ta
 
 
 @pytest.mark.parametrize("rho", [0.01, 5])
-def test_a_start_from_the_even_allocation_loses_little(monkeypatch, rho):
+def test_a_hasty_start_loses_little(monkeypatch, rho):
     problem = study(MODELS["own intercepts"], TARGETS[1], [], privacy={"rho": rho})
     careful, plain = (vt.lower_bound(x).value for x in (problem, without_rows(problem)))
     monkeypatch.setattr(solvers, "CROWDED", 0)
     assert vt.lower_bound(problem).value > max(0.995 * careful, plain * (1 - 1e-6))
+
+
+def test_a_hasty_search_stands_only_above_an_allocation(monkeypatch):
+    """However much the rows seem to gain, a poor witness must not win."""
+    problem = study(MODELS["own intercepts"], TARGETS[1], [], privacy={"rho": 0.01})
+    plain = vt.lower_bound(without_rows(problem)).value
+
+    def poor(problem, rules, places, start, stop):
+        return solvers.clipping.Clipped(np.ones(start.shape), {}, 0.99 * plain, 0.99 * plain)
+
+    monkeypatch.setattr(solvers, "CROWDED", 0)
+    monkeypatch.setattr(solvers.clipping, "solve", poor)
+    assert vt.lower_bound(problem).value == pytest.approx(plain, rel=2e-6)
 
 
 def test_a_curator_is_one_sender_under_the_limit_on_choices(monkeypatch):

@@ -14,7 +14,16 @@ from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Diagonal, Indices
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.searched import searched
-from vantrees.solvers import clipping, closed_form, descent, isotropic, newton, one_client, sdp
+from vantrees.solvers import (
+    clipping,
+    closed_form,
+    descent,
+    isotropic,
+    newton,
+    one_client,
+    sdp,
+    square_root,
+)
 from vantrees.solvers.memory import Memory
 from vantrees.solvers.protocol import FAILED, NUMERICAL_ERRORS, TIME_LIMIT, Proposal, Solver, Stop
 from vantrees.solvers.reduction import reduce
@@ -35,9 +44,8 @@ SOLVERS: dict[str, Solver] = {
 }
 ROUGH = 0.01  # a gap
 # From so many senders times the cube of the loss's rank, even a rough start costs more than the
-# search. That then starts from the even allocation, and stands if the rows raise the floor of its
-# witness by this factor, beyond twice what seems left to gain.
-CROWDED, CLEAR = 2 * 10**6, 1.05
+# search, which then tries a hasty one first.
+CROWDED = 2 * 10**6
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +105,7 @@ def from_information(
     stop: Stop,
     memory: Memory | None,
     resolved: bool = False,
+    is_hasty: bool = False,
 ) -> Solution:
     """The convex program, which knows each client's Fisher information and its allowance."""
     if method == "auto" and isotropic.applies(problem):
@@ -109,6 +118,8 @@ def from_information(
         return Solution("closed-form", program.witness, math.inf, None, program.direction)
     name = method if method != "auto" else "newton" if program.blocks else "closed-form"
     solver = memory.solve if memory and name == "newton" else SOLVERS[name]
+    if is_hasty and name == "newton":
+        solver = square_root.solve
     if method == "auto" and rules.setting == "curator" and one_client.applies(program):
         solver = one_client.solve
     proposal = solver(program, stop)
@@ -117,24 +128,25 @@ def from_information(
 
 
 def _from_rows(
-    problem: Problem, rules: Rules, places: Indices, convex: Callable[[Stop], Solution], stop: Stop
+    problem: Problem, rules: Rules, places: Indices, convex: Callable[..., Solution], stop: Stop
 ) -> Solution:
-    """A rough start will do for the search, unless the rows gain too little."""
+    """A rough start will do for the search, if the rows lift the floor above its allocation's
+    value. No floor from the information alone exceeds that."""
 
-    def search(gap: float) -> tuple[Solution, clipping.Clipped | None]:
-        start = convex(replace(stop, tol=max(stop.tol, gap)))
+    def search(start: Solution) -> clipping.Clipped | None:
         with suppress(*NUMERICAL_ERRORS):
             if start.blind_spot is None:
-                return start, clipping.solve(problem, rules, places, start.witness, stop)
-        return start, None
+                return clipping.solve(problem, rules, places, start.witness, stop)
+        return None
 
-    is_enough = False
-    if is_crowded(problem, len(places)):
-        start, clipped = search(1)
-        is_enough = bool(clipped and 3 * clipped.value - 2 * clipped.upper > CLEAR * clipped.plain)
-    if not is_enough:
-        start, clipped = search(ROUGH)
+    rough, clipped = replace(stop, tol=max(stop.tol, ROUGH)), None
+    for is_hasty in [True] * is_crowded(problem, len(places)) + [False]:
+        start = convex(rough, is_hasty=is_hasty)
+        if not (clipped and clipped.value > start.upper):
+            clipped = search(start)
         is_enough = start.solver == "closed-form" or bool(clipped and clipped.value > start.upper)
+        if is_enough or stop.seconds_left <= 0:
+            break
     if start.blind_spot is not None:
         return start
     found = start if is_enough or stop.seconds_left <= 0 else convex(stop)

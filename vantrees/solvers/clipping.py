@@ -39,16 +39,12 @@ SLIGHT = 1e-9  # a share that floats cannot resolve
 
 
 class Clipped(NamedTuple):
-    """`upper` is an estimate: the `value`, plus what seems left to gain.
-
-    `plain` is the witness's value from the information alone.
-    """
+    """`upper` is an estimate: the `value`, plus what seems left to gain."""
 
     witness: Array
     choices: Choices
     value: float
     upper: float
-    plain: float
 
 
 class _Point(NamedTuple):
@@ -126,8 +122,7 @@ class _Search:
         radii, choices = at.split.radii / np.abs(at.y).max(), np.hstack(at.split[1:])
         rows = np.c_[radii, choices.reshape(len(radii), -1)].tolist()
         named = {Clipping.name: dict(zip(map(str, at.places.tolist()), rows, strict=True))}
-        without = self.floor(at._replace(values=at.plain))
-        return Clipped(at.y, named, value, value * (1 + at.left), without)
+        return Clipped(at.y, named, value, value * (1 + at.left))
 
     def bounds(self, places: Indices) -> tuple[Terms, Terms]:
         """From all rows, and from a sample if that is much quicker."""
