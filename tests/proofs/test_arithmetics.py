@@ -85,10 +85,10 @@ def test_arb_decides_a_claim_that_floats_leave_open(exact):
 
 def test_verify_exact_uses_no_ball_in_floats(run, heart, tmp_path, monkeypatch):
     run("bound", heart, "--json", "--certificate", tmp_path / "proof.json")
+    assert not json.loads(run("verify", tmp_path / "proof.json", "--json").stdout)["exact"]
     forbid(monkeypatch, FloatBalls)
-    assert json.loads(run("verify", tmp_path / "proof.json", "--exact", "--json").stdout)[
-        "verified"
-    ]
+    found = json.loads(run("verify", tmp_path / "proof.json", "--exact", "--json").stdout)
+    assert (found["verified"], found["exact"]) == (True, True)
 
 
 @pytest.mark.parametrize("rules", RULES)

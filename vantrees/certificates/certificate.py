@@ -56,7 +56,7 @@ def verify(
 
     Returns a result that is true only if the claim holds. It has `verified`, `claimed`,
     `lower_bound` (the claim if it holds, and otherwise what the witness does prove), `strength`,
-    `constants`, `assumptions`, `checked`, `problem` and `mismatch`.
+    `constants`, `assumptions`, `checked`, `problem`, `mismatch` and `exact`.
 
     Raises `InputError` if a file is unreadable or malformed. A false claim is no error.
     """

@@ -26,12 +26,9 @@ PROVED = {
     "sharp": "It rests on the sharp bound, which is ours and is not peer reviewed.",
     "published": "It rests on the paper's bound.",
 }
-NEAR, NEAR_MISS = (
-    1 - 1e-6,
-    (
-        "They differ by under a millionth, as an earlier release's rounding can. Prove the bound again."
-    ),
-)
+NEAR = 1 - 1e-6
+NEAR_MISS = "An earlier release's rounding can explain so small a miss. Prove the bound again."
+EXACT = "It was checked in Arb's arithmetic alone."
 USUAL = {"adjacency": "replace", "unit": "record", "score_shape": "any"}
 
 json_keys(Verification, problem=lambda result: result.problem and _tables(result.problem))
@@ -46,15 +43,16 @@ def of_verification(result: Verification) -> Report:
     trusts_shapes = (result.constants, result.checked) == ("sharp", "certificate")
     proved, statement = rounded_down(result.lower_bound), _statement(result.problem, trusts_shapes)
     if not result:
-        lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
         is_near = result.checked != "certificate" and result.lower_bound > NEAR * result.claimed
+        proved = repr(result.lower_bound) if is_near else proved
+        lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
         return Report([lead, *[NEAR_MISS] * is_near], statement)
     lead = (
         f"Verified. Lower bound on the mean squared error: {proved} "
         f"({result.strength}; {result.constants} constants)."
     )
     return Report(
-        [lead, PROVED[result.constants], CHECKED[result.checked]],
+        [lead, PROVED[result.constants], CHECKED[result.checked], *[EXACT] * result.exact],
         [*statement, Section("Assumptions", result.assumptions)],
     )
 

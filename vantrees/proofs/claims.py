@@ -40,7 +40,8 @@ class Verification(Shown):
 
     `problem` is what it was checked on, with information that came from the "certificate", from its
     "table" or from the "study": `checked` says which. If the proof is about another table or study,
-    `mismatch` says how, `problem` is None and `lower_bound` is 0.
+    `mismatch` says how, `problem` is None and `lower_bound` is 0. `exact` tells whether Arb alone
+    checked it.
     """
 
     verified: bool
@@ -52,6 +53,7 @@ class Verification(Shown):
     checked: Origin
     problem: Problem | None
     mismatch: str | None = None
+    exact: bool = False
 
     def __bool__(self) -> bool:
         return self.verified
@@ -85,6 +87,7 @@ def judge(claim: Claim, study: Study | None, origin: Origin, exact: bool) -> Ver
         assumptions(problem, rules.constants, problem.caveats),
         origin,
         problem,
+        exact=not widest,
     )
 
 

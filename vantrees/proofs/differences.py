@@ -33,7 +33,7 @@ def differences(proved: Problem, study: Problem) -> Iterator[str]:
         yield f"it lists {len(proved.clients):,} clients, and the study {len(study.clients):,}."
         return
     for (place, theirs), (_, ours) in zip(_in_order(study), _in_order(proved), strict=True):
-        for key in _of_client(ours, theirs, dim):
+        for key in _of_client(ours, theirs, dim, CLOSE + 3 * study._rounding):
             yield f"{place_of(place, theirs.name)} has another {key}."
     if not (
         type(study.prior) is type(proved.prior)
@@ -60,11 +60,11 @@ def _in_order(problem: Problem) -> list[tuple[int, Client]]:
     return sorted(enumerate(problem.clients), key=key)
 
 
-def _of_client(ours: Client, theirs: Client, dim: int) -> Iterator[str]:
+def _of_client(ours: Client, theirs: Client, dim: int, close: float) -> Iterator[str]:
     yield from (key for key in ("name", "n", "count") if getattr(ours, key) != getattr(theirs, key))
     if not _is_same(schema.guarantee_table(ours.privacy), schema.guarantee_table(theirs.privacy)):
         yield "guarantee"
-    if not _is_close(ours.fisher, theirs.fisher, dim, theirs.scale / ours.scale):
+    if not _is_close(ours.fisher, theirs.fisher, dim, theirs.scale / ours.scale, close):
         yield "information matrix"
 
 
@@ -86,7 +86,9 @@ def _centre(problem: Problem) -> Array:
     )
 
 
-def _is_close(one: Matrix, other: Matrix, dim: int, ratio: float = 1.0) -> bool:
+def _is_close(
+    one: Matrix, other: Matrix, dim: int, ratio: float = 1.0, close: float = CLOSE
+) -> bool:
     """Whether one = ratio other. A factor is not unique, so they are compared on a fixed vector."""
     if ratio == 1 and are_same(one, other):
         return True
@@ -96,12 +98,12 @@ def _is_close(one: Matrix, other: Matrix, dim: int, ratio: float = 1.0) -> bool:
         one, other = Dense(one.values), Dense(other.values)
     with np.errstate(all="ignore"):
         sizes = _diagonal(one, dim)
-        if not np.allclose(sizes, ratio * _diagonal(other, dim), rtol=CLOSE, atol=0):
+        if not np.allclose(sizes, ratio * _diagonal(other, dim), rtol=close, atol=0):
             return False
         units = reciprocal(np.sqrt(sizes))
         probe = units * np.cos(np.arange(dim) ** 2)
         apart = units * (one.times(probe) - ratio * other.times(probe))
-    return bool(np.abs(apart).max() <= CLOSE * math.sqrt(dim))
+    return bool(np.abs(apart).max() <= close * math.sqrt(dim))
 
 
 def _diagonal(matrix: Matrix, dim: int) -> Array:
