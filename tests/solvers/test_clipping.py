@@ -9,6 +9,8 @@ import pytest
 from scipy import optimize, stats
 
 import vantrees as vt
+from benchmarks.awkward_studies import awkward_table
+from benchmarks.ideal import ideal_value
 from vantrees import solvers
 from vantrees.base import limits
 from vantrees.bounds.results import Series
@@ -235,3 +237,11 @@ def test_a_curator_is_one_sender_under_the_limit_on_choices(monkeypatch):
         monkeypatch.setattr(limits, "SPLIT_NUMBERS", most)
         assert bool(used.searched(problem, rules)) == is_searched
         assert (Series(rules).proved(problem) > 1.001 * plain) == is_searched
+
+
+def test_a_site_whose_first_split_loses_is_still_searched():
+    """Without that site's rows the floor is little over half as high."""
+    problem, sites = awkward_table(238)
+    bound = vt.lower_bound(problem)
+    reached = ideal_value(problem, sites, bound.certificate.witness)
+    assert 54_000 < bound.value <= reached

@@ -31,9 +31,9 @@ from vantrees.study.rules import Rules
 
 # The largest eigenvalue has kinks, so the Schatten norms of these orders stand in for it in turn.
 # A search of the fewest steps gets further with one that is smoother still.
-ORDERS, BRIEF = (65, 1025), (17,)
+ORDERS, BRIEF = (65, 1025), 17
 LOOSE = 1e-3  # the tolerance of a costly search
-NEAR_MISS = 1.3, 1.01  # how far a split may lose to the information alone, before each order
+NEAR_MISS, NEARLY_WON = 1.3, 1.01  # a split's bound over that from the information alone
 LOPSIDED = 0.8  # if one direction has this share of E M, the bound by its trace is tried too
 SLIGHT = 1e-9  # a share that floats cannot resolve
 
@@ -101,9 +101,8 @@ class _Search:
         turns = np.eye(self.terms) * (least / (1 + least))[:, None, None]
         split = rough.first_split(y, turns, self.spectral.noises(levels, axes)[places])
         at = self.point(rough, y, places, split, (levels, axes, plain))
-        orders = BRIEF if own.steps == FEWEST_STEPS or self.terms == 1 else ORDERS
-        for order, margin in zip(orders, NEAR_MISS, strict=False):
-            is_near = at.values < margin * at.plain
+        for order, margin in self.stages(at, is_brief=own.steps == FEWEST_STEPS):
+            is_near = at.values / margin < at.plain
             if not (wins := is_near[at.places]).any():
                 return None
             if not wins.all():
@@ -123,6 +122,18 @@ class _Search:
         rows = np.c_[radii, choices.reshape(len(radii), -1)].tolist()
         named = {Clipping.name: dict(zip(map(str, at.places.tolist()), rows, strict=True))}
         return Clipped(at.y, named, value, value * (1 + at.left))
+
+    def stages(self, at: _Point, is_brief: bool) -> list[tuple[int, float]]:
+        """Each descent's order, and how far a split may lose to the information alone before it.
+
+        For several terms, a first split that loses by far can still win once it has been searched.
+        """
+        excess = np.maximum(at.values - NEAR_MISS * at.plain, 0).sum()
+        if self.terms == 1 or (is_brief and excess < LOOSE):
+            return [(BRIEF, NEAR_MISS)]
+        return list(
+            zip((BRIEF, BRIEF) if is_brief else ORDERS, (math.inf, NEARLY_WON), strict=True)
+        )
 
     def bounds(self, places: Indices) -> tuple[Terms, Terms]:
         """From all rows, and from a sample if that is much quicker."""
