@@ -30,6 +30,17 @@ DOMAIN = 100  # variables of a function
 RESOLUTION = 250_000  # basis functions that are searched
 CURVE_POINTS = 10**9  # points on a curve
 
+# Studies at assumed coefficients
+POPULATION_POINTS = 10**7  # rows of a population, times the nodes for site_sd
+ASSUMED_POINTS = 10**8  # those at all unlike sites, times the targets
+ASSUMED_SITES = 10_000  # entries of clients, times the arms that whole sites are randomised to
+ASSUMED_COLUMNS = 200  # coefficients in one site's model
+COVARIATE = 1e15  # the size of a described covariate
+LEAST_SPREAD = 1e-9  # the least sd of a described covariate, over its mean
+INTERACTION = 6  # variables in an interaction
+PREDICTOR = 200  # the size of a log odds or a log rate
+EXPECTED_COUNT = 10**7  # events that one record expects
+
 # Solving and planning
 LEAST_TOL = 1e-10  # the least relative gap
 SDP_NUMBERS = 10**8  # non-zeros in a program for SCS or Clarabel

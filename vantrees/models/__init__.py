@@ -20,6 +20,8 @@ MODELS = {
     "frequencies": Listed("frequencies:Frequencies", "laws:Categorical"),
     "linear-regression": Listed("regression:LinearRegression", "laws:Linear"),
     "logistic-regression": Listed("regression:LogisticRegression", "laws:Logistic"),
+    "poisson-regression": Listed("assumed.reading:AssumedOnly"),
+    "proportional-hazards": Listed("assumed.reading:AssumedOnly"),
     "target-prediction": Listed("target_prediction:TargetPrediction"),
     "nonparametric-regression": Listed("nonparametric:NonparametricRegression", "laws:Function"),
     "functional-mean": Listed("functional_mean:FunctionalMean", "laws:Curves"),

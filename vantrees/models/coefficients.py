@@ -1,9 +1,9 @@
 """The parameters of a regression on a table, and the names that stand for several of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,28 +15,41 @@ from vantrees.study.losses import Loss, Target
 from vantrees.study.priors import Box, Prior
 from vantrees.study.problem import parameter_names
 from vantrees.tables import disclosure, header
-from vantrees.tables.design import DesignMatrix
 from vantrees.tables.layout import INTERCEPT
+
+if TYPE_CHECKING:  # it loads pandas
+    from vantrees.tables.design import DesignMatrix
 
 
 class Coefficients:
     """The intercepts, then the slopes. `cp` stands for every `cp[...]`, and so does `intercept`."""
 
-    def __init__(self, design: DesignMatrix) -> None:
-        own = (f"{INTERCEPT}[{name}]" for name in design.sites.names)
+    def __init__(
+        self,
+        slopes: Mapping[str, list[str]],
+        intercept: str,
+        sites: Sequence[str],
+        references: Mapping[str, str],
+    ) -> None:
+        """`slopes` has those of each term, and `references` each category's reference level."""
+        own = (f"{INTERCEPT}[{name}]" for name in sites)
         kinds = {"site": own, "common": [INTERCEPT], "none": []}
-        self.intercepts = list(kinds[design.layout.intercept])
-        self.slopes = [name for names in design.slopes.values() for name in names]
-        self.groups = {INTERCEPT: self.intercepts} | design.slopes
-        self.references = {
-            f"{name}[{level}]": name for name, level in design.audit.reference_levels.items()
-        }
+        self.intercepts = list(kinds[intercept])
+        self.has_own_intercepts = intercept == "site"
+        self.slopes = [name for names in slopes.values() for name in names]
+        self.groups = {INTERCEPT: self.intercepts, **slopes}
+        self.references = {f"{name}[{level}]": name for name, level in references.items()}
         if (dim := len(self.intercepts) + len(self.slopes)) > limits.DENSE_PARAMETERS:
             raise InputError(
                 f"an intercept for each site makes {dim:,} parameters; the limit is "
                 f"{limits.DENSE_PARAMETERS:,}. Set {choosing('intercept', 'common')}."
             )
         self.names = parameter_names([*self.intercepts, *self.slopes])
+
+    @classmethod
+    def of(cls, design: "DesignMatrix") -> "Coefficients":
+        references = design.audit.reference_levels
+        return cls(design.slopes, design.layout.intercept, design.sites.names, references)
 
     def places(self, sites: Indices) -> Indices:
         """For each of these sites, the parameters that the columns of its design belong to."""
@@ -45,7 +58,7 @@ class Coefficients:
         slopes = np.arange(len(self.intercepts), len(self.names))
         return np.column_stack([sites, np.tile(slopes, (len(sites), 1))])
 
-    def exposed(self, design: DesignMatrix) -> frozenset[str]:
+    def exposed(self, design: "DesignMatrix") -> frozenset[str]:
         """The parameters that belong to one small site or one person."""
         owners = disclosure.owners(design.audit.sites, design.people(slice(None)))
         flags = [disclosure.exposed(column, owners) for column in design.values.values()]
@@ -68,6 +81,17 @@ class Coefficients:
             return given or Target(self.slopes or self.intercepts)
         with inside("loss"):
             return Target([n for name in given.parameters for n in self._members("target", name)])
+
+    def by_place(self, key: str, given: object) -> dict[int, float]:
+        """From a table by name, in which a category may have a table by level."""
+        if not hasattr(given, "items"):
+            raise InputError(f"{key} must be a table by name, such as {{ arm = 0.5 }}.")
+        flat = {}
+        for name, value in given.items():
+            is_nested = isinstance(value, Mapping)
+            flat |= {f"{name}[{k}]": x for k, x in value.items()} if is_nested else {name: value}
+        values = self._spread(key, checks.vector(key, flat))
+        return dict(zip(checks.positions(key, values, self.names), values.values(), strict=True))
 
     def _spread(self, key: str, values: Any) -> Any:
         """A table by parameter. One member's own entry wins over its group's."""
@@ -94,9 +118,9 @@ class Coefficients:
             return [name]
         if (members := self.groups[groups[found[0]]]) == [groups[found[0]]]:
             return [name]
-        if key == "target" and not members:
+        if key not in ("box", "centre") and not members:
             raise InputError(
-                f"{checks.shown(name)} in target has no coefficient: the model leaves it out, or "
+                f"{checks.shown(name)} in {key} has no coefficient: the model leaves it out, or "
                 "it has only one level."
             )
         return list(members)

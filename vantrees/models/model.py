@@ -19,6 +19,7 @@ from vantrees.privacy import Score
 from vantrees.study import losses
 from vantrees.study.clients import Client
 from vantrees.study.function_priors import Sobolev, Unseen
+from vantrees.study.outcomes import OUTCOMES
 from vantrees.study.priors import Ball, Box, Gaussian
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
@@ -34,6 +35,7 @@ class Reader(ABC):
     name: str
     # What `vantrees init` prints, unless commands/templates has a file of this name.
     template: ClassVar[str | None] = None
+    takes_populations: ClassVar[bool] = False  # whether it reads [assume] and [population]
 
     @abstractmethod
     def study(self, document: Document) -> Study:
@@ -138,6 +140,7 @@ def check_fourth_moment(score: Score, moment: int) -> None:
 
 def study_of(document: Document) -> Study:
     if "model" not in document.tables:
+        _refuse_populations(document)
         return document.explicit_problem()
     with inside("model"):
         table = document.tables["model"]
@@ -147,4 +150,11 @@ def study_of(document: Document) -> Study:
             raise InputError(f"it must be a table with a name: one of {', '.join(models.MODELS)}.")
         name = checks.choice("name", names[0], models.MODELS)
     reader: Reader = models.named(name)
+    if not reader.takes_populations:
+        _refuse_populations(document)
     return reader.study(document)
+
+
+def _refuse_populations(document: Document) -> None:
+    if keys := document.tables.keys() & {"assume", "population"}:
+        raise InputError(f"[{min(keys)}] needs a [model] named one of {', '.join(OUTCOMES)}.")

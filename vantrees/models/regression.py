@@ -29,12 +29,17 @@ class Regression(Model):
     assumption: ClassVar[str]
     noise_keys: ClassVar[tuple[str, ...]] = ()
     shape: ClassVar[ScoreShape] = "any"
+    takes_populations = True
 
     def precision(self, client: Mapping[str, Any], model: Mapping[str, Any]) -> float:
         """One observation has information at most this times E[ZZ']."""
         return self.variance
 
     def study(self, document: Document) -> Problem:
+        if "assume" in document.tables:
+            from vantrees.models.assumed import reading
+
+            return reading.read(document, self.name)
         model = common.settings(document, (*self.noise_keys, "covariance", *TABLE_KEYS))
         if "data" in model:
             from vantrees.models import site_table  # only a table needs pandas

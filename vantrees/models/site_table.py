@@ -57,7 +57,7 @@ def read(
     source = model["data"]
     with inside(setting("data", checks.shown(str(source))) if isinstance(source, Path) else "data"):
         design = DesignMatrix(read_sheet(source, layout, layout.covariates), layout)
-        coefficients = Coefficients(design)
+        coefficients = Coefficients.of(design)
         _check_size(design)
     document.names = coefficients.names
     prior, loss = coefficients.prior(document.prior()), coefficients.loss(document.loss())

@@ -1,6 +1,7 @@
 """Balls as Arb's numbers, with `balls.BITS` bits and no limit on their size."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -78,6 +79,9 @@ class ArbBalls(Balls):
 
     def clip(self, low: ArrayLike, high: ArrayLike = np.inf) -> Self:
         return type(self)(_each(_clipped, self.entries, low, high))
+
+    def each(self, function: Callable[[arb], arb]) -> Self:
+        return type(self)(_each(function, self.entries))
 
     def _matrices(self) -> NDArray[Any]:
         matrices = np.empty(self.shape[:-2], object)

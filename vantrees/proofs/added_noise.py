@@ -10,7 +10,7 @@ from vantrees.numerics import threads
 from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.matrices import Indices
 from vantrees.numerics.regions import Regions
-from vantrees.proofs.allowances import Allowance, allowance
+from vantrees.proofs.allowances import Allowance, allowance, largest_shares
 from vantrees.proofs.client_bound import Chosen, ClientBound
 from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Sender
@@ -31,7 +31,7 @@ class AddedNoise(ClientBound):
     name = "added-noise"
 
     def applies(self, sender: Sender) -> bool:
-        return sender.rules.is_sharp
+        return sender.rules.is_sharp and not sender.has_populations
 
     def value(self, sender: Sender, y: Array) -> tuple[float, Array]:
         values, gradient = sender.eigenvalues(y)
@@ -54,8 +54,7 @@ class AddedNoise(ClientBound):
 
     def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
         caps, traces, odds = seen.allowances
-        largest: Array = (seen.balls.of(odds) / (seen.balls.of(odds) + 1)).up()
-        largest = np.minimum(np.minimum(caps, traces), largest)
+        largest = largest_shares(caps, traces, odds)
         traces = np.minimum(np.minimum(traces, odds), seen.witness.terms)
         flat: Balls = seen.top((seen.balls.of(traces) / largest).up()) * largest
         rows = [row for row, pair in choices.items() if len(pair) == 2 and odds[row] < math.inf]

@@ -6,9 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from flint import arb
 
+from vantrees.base.checks import Array
 from vantrees.numerics import balls
+from vantrees.numerics.float_balls import FloatBalls
 from vantrees.numerics.matrices import are_same
 from vantrees.privacy import Guarantee
 from vantrees.privacy.budgets import budget
@@ -51,6 +54,13 @@ def allowance(sender: Sender, terms: int) -> Allowance:
         return _allowance(sender, terms)
     known, key = _KNOWN.setdefault(sender.clients[0], {}), (sender.budget, sender.rules, terms)
     return known.get(key) or known.setdefault(key, _allowance(sender, terms))
+
+
+def largest_shares(caps: Array, traces: Array, odds: Array) -> Array:
+    """The most that passes of any one direction, within each allowance."""
+    with balls.precision():
+        by_odds = (FloatBalls.of(odds) / (FloatBalls.of(odds) + 1)).up()
+    return np.asarray(np.minimum(np.minimum(caps, traces), by_odds))
 
 
 def _allowance(sender: Sender, terms: int) -> Allowance:

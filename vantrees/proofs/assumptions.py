@@ -5,10 +5,10 @@ from typing import Literal
 
 from vantrees.privacy import Constants, Kappa, Public
 from vantrees.study.function_priors import FunctionPrior
-from vantrees.study.priors import Ball, Box, Gaussian
+from vantrees.study.priors import Assumed, Ball, Box, Gaussian
 from vantrees.study.problem import Problem
 
-Scope = Literal["worst-case", "average"]
+Scope = Literal["worst-case", "average", "assumed"]
 SHAPES = {
     "gaussian": "Gaussian, with one law for all of a client's records",
     "gaussian-noise": "Gaussian, given its covariates",
@@ -19,6 +19,8 @@ SHAPES = {
 
 def scope(problem: Problem) -> Scope:
     """A prior that adds no information is the limit of wide ranges."""
+    if problem._is_assumed:
+        return "assumed"
     is_range = isinstance(problem.prior, Box | Ball | FunctionPrior)
     return "worst-case" if is_range or not problem.prior_information.values.any() else "average"
 
@@ -31,21 +33,19 @@ def assumptions(
         *(f"Not proved: {step}" for step in unproved),
         "The server is not trusted, and each guarantee covers all that its client ever sends. "
         "Secure aggregation and shuffling are outside the bound.",
-        "Observations are independent."
-        if isinstance(problem.prior, FunctionPrior)
-        else "Observations are independent, and their Fisher information is at most the stated "
-        "one throughout the prior's range.",
+        _of_observations(problem),
         _meaning_of_prior(problem),
         *problem.assumptions,
     ]
     if scalar:
         lines.append("This is the trace bound (Theorem 3.2). The matrix bound is never lower.")
-    if any(g.is_approximate and (constants != "sharp" or not g.lacks_score) for g in guarantees):
+    tails = (g.is_approximate and (constants != "sharp" or not g.lacks_score) for g in guarantees)
+    if any(tails) and not problem._is_assumed:
         lines.append(
             "With delta > 0 the constant is this project's own, under either choice of constants. "
             "It rests on the tails of the score, and is not peer reviewed."
         )
-    if constants == "sharp":
+    if constants == "sharp" and not problem._is_assumed:
         lines += _of_scores(problem)
     if any(isinstance(g, Kappa) for g in guarantees):
         only = " It gives only the paper's bound for that client." * (constants == "sharp")
@@ -57,6 +57,20 @@ def assumptions(
     return tuple(lines)
 
 
+def _of_observations(problem: Problem) -> str:
+    if problem._is_assumed:
+        return (
+            "Each site's records are drawn independently from its population. The guarantee "
+            "protects whole records, covariates included."
+        )
+    if isinstance(problem.prior, FunctionPrior):
+        return "Observations are independent."
+    return (
+        "Observations are independent, and their Fisher information is at most the stated one "
+        "throughout the prior's range."
+    )
+
+
 def _of_scores(problem: Problem) -> Iterator[str]:
     shapes = {client.score_shape for client in problem.clients}
     if stated := [text for shape, text in SHAPES.items() if shape in shapes]:
@@ -66,6 +80,8 @@ def _of_scores(problem: Problem) -> Iterator[str]:
 
 def _meaning_of_prior(problem: Problem) -> str:
     match problem.prior:
+        case Assumed():
+            return "The estimate is unbiased near the assumed coefficients, and the error is there."
         case Box():
             return "The error is the worst case over the prior's box."
         case Ball():

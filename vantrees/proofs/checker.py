@@ -24,8 +24,10 @@ from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.float_balls import FloatBalls
 from vantrees.numerics.matrices import Indices
 from vantrees.proofs.added_noise import AddedNoise
+from vantrees.proofs.all_targets import AllTargets
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.each_target import EachTarget
 from vantrees.proofs.seen import Seen, batches, whole
 from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
@@ -37,6 +39,8 @@ KINDS: list[ClientBound] = [
     TopK(),
     AddedNoise(),
     Clipping(),
+    EachTarget(),
+    AllTargets(),
 ]
 # An enclosure's radius in floats, as a share of its value: as a rule, and after a search over rows.
 WIDEST, ROUGH = 5e-8, 2e-6
@@ -142,7 +146,7 @@ def _batches(
 
 def _terms(seen: Seen, kinds: Sequence[ClientBound], choices: Choices) -> _Terms:
     """Any kind's term is valid. One that is not finite has the upper end infinity."""
-    least = seen.balls.of(lowest := np.full(len(seen), math.inf))
+    least = available = seen.balls.of(lowest := np.full(len(seen), math.inf))
     made: dict[int, tuple[str, Sequence[float]]] = {}
     for kind in kinds:
         own = _given(choices.get(kind.name, {}), seen.places)
@@ -151,9 +155,11 @@ def _terms(seen: Seen, kinds: Sequence[ClientBound], choices: Choices) -> _Terms
         lowest = np.where(term.near() == math.inf, lowest, np.minimum(lowest, term.down()))
         wins = term.up() < least.up()
         least = least.replaced(wins, term[wins])
+        if wins.any():
+            available = available.replaced(wins, kind.available(seen, own, term)[wins])
         made = {row: pair for row, pair in made.items() if not wins[row]}
         made |= {row: (kind.name, numbers) for row, numbers in own.items() if wins[row]}
-    return _Terms(least, lowest, seen.top(math.inf), made)
+    return _Terms(least, lowest, available, made)
 
 
 def _given(by_place: Mapping[str, Sequence[float]], places: Indices) -> dict[int, Sequence[float]]:

@@ -41,3 +41,7 @@ class ClientBound(ABC):
     def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
         """For each sender of the batch, a ball whose upper end is a valid D(Y). That must hold for
         any `choices`, of any length, or none: they are not trusted."""
+
+    def available(self, seen: Seen, choices: Chosen, terms: Balls) -> Balls:
+        """For reports: its `terms`, over the share of the information that privacy lets pass."""
+        return seen.trace

@@ -49,11 +49,11 @@ class Clipping(ClientBound):
         counts = [1 if sender.is_pooled else sender.clients[0].count for sender in senders]
         sums = summed(seen.balls, senders, y, np.array([choices[row] for row in rows]))
         # The root of what a sender passes on is a seminorm in its scores.
-        root = (sums.signal + _noise(sums)).sqrt() + sums.misread.sqrt()
+        root = (sums.signal + noise(sums)).sqrt() + sums.misread.sqrt()
         return unknown.replaced(rows, root.square() * seen.balls.whole(counts))
 
 
-def _noise(sums: Sums) -> Balls:
+def noise(sums: Sums) -> Balls:
     terms = sums.spread.shape[-1]
     along = sums.wobble.sqrt() * sums.sway.sqrt()
     by_trace = sums.size * sums.spread.trace() + along

@@ -35,12 +35,13 @@ def differences(proved: Problem, study: Problem) -> Iterator[str]:
     for (place, theirs), (_, ours) in zip(_in_order(study), _in_order(proved), strict=True):
         for key in _of_client(ours, theirs, dim, CLOSE + 3 * study._rounding):
             yield f"{place_of(place, theirs.name)} has another {key}."
+    close = CLOSE * study._is_assumed  # they may have been fitted
     if not (
         type(study.prior) is type(proved.prior)
         and _is_close(proved.prior_information, study.prior_information, dim)
-        and np.array_equal(_centre(proved), _centre(study))
+        and np.allclose(_centre(proved), _centre(study), close, close)
     ):
-        yield "the prior differs."
+        yield "the assumed coefficients differ." if study._is_assumed else "the prior differs."
     if not _is_close(proved.loss_weights, study.loss_weights, dim):
         yield "the loss differs."
 
@@ -65,7 +66,14 @@ def _of_client(ours: Client, theirs: Client, dim: int, close: float) -> Iterator
     if not _is_same(schema.guarantee_table(ours.privacy), schema.guarantee_table(theirs.privacy)):
         yield "guarantee"
     if not _is_close(ours.fisher, theirs.fisher, dim, theirs.scale / ours.scale, close):
-        yield "information matrix"
+        yield "population" if theirs.population else "information matrix"
+    elif _outline(ours) != _outline(theirs):
+        yield "model"
+
+
+def _outline(client: Client) -> object:
+    own = client.population
+    return own and (own.model, own.site_sd.tolist(), len(own.strata))
 
 
 def _is_same(one: object, other: object, tolerance: float = 0.0) -> bool:

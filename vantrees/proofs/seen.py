@@ -80,6 +80,10 @@ class Seen:
         half = self._halves  # both Gram matrices have the same non-zero eigenvalues
         return Spectra.of_grams(half @ half.mT if self.rank < half.shape[2] else half.mT @ half)
 
+    @cached_property
+    def trace(self) -> Balls:
+        return self.top(np.inf)
+
     def top(self, k: Array | float) -> Balls:
         """The sum of M's k largest eigenvalues, the last one in part."""
         k = np.full(len(self), k)

@@ -29,6 +29,11 @@ class Sender(NamedTuple):
         return self.rules.setting == "curator"
 
     @property
+    def has_populations(self) -> bool:
+        """If so, its `fisher` is an average in floats, on which no proof may rest."""
+        return self.clients[0].population is not None
+
+    @property
     def alike(self) -> list[tuple[Client, int]]:
         """A client of each profile, and how many like it share the sender's one transcript."""
         if not self.is_pooled:

@@ -20,7 +20,7 @@ class TopK(ClientBound):
     name = "top-k"
 
     def applies(self, sender: Sender) -> bool:
-        return True
+        return not sender.has_populations
 
     def value(self, sender: Sender, y: Array) -> tuple[float, Array]:
         values, gradient = sender.eigenvalues(y)

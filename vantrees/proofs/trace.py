@@ -17,7 +17,7 @@ class Trace(ClientBound):
     name = "trace"
 
     def applies(self, sender: Sender) -> bool:
-        return True
+        return not sender.has_populations
 
     def value(self, sender: Sender, y: Array) -> tuple[float, Array]:
         values, gradient = sender.eigenvalues(y)

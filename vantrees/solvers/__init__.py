@@ -79,9 +79,12 @@ def solve(
                 from_information, problem, rules, method, memory=memory, resolved=resolved
             )
             places = searched(problem, rules)
-            found = (
-                _from_rows(problem, rules, places, convex, stop) if len(places) else convex(stop)
-            )
+            if problem._is_assumed:
+                found = _at_assumed(problem, rules, method, stop)
+            elif len(places):
+                found = _from_rows(problem, rules, places, convex, stop)
+            else:
+                found = convex(stop)
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
                 better = Proposal(found.witness, math.inf, FAILED)
@@ -153,6 +156,17 @@ def _from_rows(
     if clipped and (found is start or clipped.value > found.upper * (1 - stop.tol)):
         found = Solution("clipping", clipped.witness, clipped.upper, choices=clipped.choices)
     return found if stop.seconds_left > 0 else replace(found, upper=math.inf, trouble=TIME_LIMIT)
+
+
+def _at_assumed(problem: Problem, rules: Rules, method: Method, stop: Stop) -> Solution:
+    """The paper's witness competes too, so that the sharp floor is never the lower."""
+    paper = from_information(problem, replace(rules, constants="published"), method, stop, None)
+    if paper.blind_spot is not None:
+        return paper
+    from vantrees.solvers import assumed
+
+    found, choices = assumed.solve(problem, rules, paper, stop)
+    return Solution(assumed.NAME, found.witness, found.upper, found.trouble, None, choices)
 
 
 def is_crowded(problem: Problem, senders: int) -> bool:

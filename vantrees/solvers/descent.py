@@ -13,6 +13,7 @@ from vantrees.numerics import matrices
 from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.checker import KINDS
 from vantrees.proofs.clipping import Clipping
+from vantrees.proofs.draws import PopulationBound
 from vantrees.proofs.senders import Sender, Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.solvers.protocol import TIME_LIMIT, Proposal, Stop
@@ -20,7 +21,7 @@ from vantrees.solvers.quasi_newton import minimum
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
-SOLVED = TopK, AddedNoise, Clipping
+SOLVED = TopK, AddedNoise, Clipping, PopulationBound
 
 
 def applies(problem: Problem, rules: Rules) -> bool:

@@ -11,6 +11,8 @@ from vantrees.base.errors import InputError, inside
 from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Factor
 from vantrees.privacy import ApproxDP, Guarantee, Score
+from vantrees.study.outcomes import Gaussian
+from vantrees.study.populations import Population
 from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows, ScoreShape
 
 LEAST_PEOPLE = 11  # a site with fewer is small
@@ -76,6 +78,11 @@ class Client:
         return None
 
     @property
+    def population(self) -> Population | None:
+        """What its records are drawn from, if the coefficients are assumed."""
+        return None
+
+    @property
     def _drawn(self) -> int:
         """Its records beyond whole copies of a table's people, taken as drawn from them."""
         return 0
@@ -90,7 +97,8 @@ class Client:
     def _profile(self) -> Hashable:
         """All that decides what privacy allows it."""
         sizes, has_rows = (self.n, self.count, self._drawn), self.rows_of_score is not None
-        return self.privacy, *sizes, self.score_shape, has_rows, self._rank
+        is_fixed = self.population and self.population.is_fixed
+        return self.privacy, *sizes, self.score_shape, has_rows, self._rank, is_fixed
 
     def with_score(self, score: Score) -> "Client":
         """The client with what a model knows of the score's tails, if its guarantee lacks that."""
@@ -117,6 +125,31 @@ class RowsClient(Client):
     def _drawn(self) -> int:
         people = len(self._score_rows.sizes) if self._score_rows else self._table_size
         return self.n % people if people else 0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PopulationClient(Client):
+    """A client whose records are drawn from a population. With other information it has none."""
+
+    _population: Population
+    _is_small: bool = False
+    _from_table: bool = False
+
+    @classmethod
+    def of(cls, client: Client, population: Population, **more: bool) -> "PopulationClient":
+        """With the name, the sizes and the guarantee of `client`."""
+        shape = "gaussian-noise" if population.outcome is Gaussian else "any"
+        own = {"fisher": population.fisher, "scale": 1.0, "score_shape": shape}
+        return cls(**vars(client) | own | more, _population=population)
+
+    @property
+    def population(self) -> Population | None:
+        is_as_made = self.fisher is self._population.fisher and self.scale == 1
+        return self._population if is_as_made else None
+
+    def __repr__(self) -> str:
+        """Without the information, which may be a small site's rows."""
+        return f"<Client {self.name or self._population.model}: n={self.n}, count={self.count}>"
 
 
 def site_names(clients: Sequence[Client]) -> list[str]:

@@ -120,6 +120,15 @@ class PriorInformation(Prior):
         return matrix
 
 
+@dataclass(frozen=True, eq=False)
+class Assumed(Prior):
+    """The parameters are the `centre`, and the estimate is unbiased near it. With J_pi = 0, the
+    theorem is then a Cramer-Rao bound on its variance."""
+
+    def information(self, names: Sequence[str]) -> Matrix:
+        return Diagonal(np.zeros(()))
+
+
 def _quotients(numerator: float, values: checks.Array, power: int) -> Diagonal:
     distinct, places = np.unique(values, return_inverse=True)
     with balls.precision():

@@ -13,7 +13,8 @@ from vantrees.numerics.matrices import Diagonal, Factor, Matrix
 from vantrees.study.clients import Client, place_of
 from vantrees.study.function_priors import Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Weights
-from vantrees.study.priors import Box, Gaussian, Prior, PriorInformation
+from vantrees.study.populations import Population
+from vantrees.study.priors import Assumed, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.roster import Roster
 
 
@@ -62,6 +63,8 @@ class Problem:
                 raise InputError("unseen holds only if every client has fisher = 0.")
             if self.prior.centre is not None:
                 checks.per_parameter("centre", self.prior.centre, names, absent=0.0)
+        if self._is_assumed or any(client.population for client in self._roster.unlike):
+            self._check_populations()
         with inside("loss"):
             vars(self).update(loss_weights=(self.loss or LossMatrix(1)).weights(names))
             if not self.loss_weights.values.any():
@@ -85,9 +88,34 @@ class Problem:
     def _roster(self) -> Roster:
         return Roster.of(self.clients)
 
+    @property
+    def _is_assumed(self) -> bool:
+        return isinstance(self.prior, Assumed)
+
+    @property
+    def _populations(self) -> list[Population]:
+        return list(dict.fromkeys(own for client in self.clients if (own := client.population)))
+
     def warnings(self) -> Sequence[str]:
         """What the problem's source gives cause to doubt. It joins the notes on a bound."""
         return ()
+
+    def _check_populations(self) -> None:
+        """A population holds the coefficients, so the problem cannot state others."""
+        given = {} if self.prior.centre is None else self.prior.centre
+        assumed = checks.per_parameter("centre", given, self.parameters, absent=0.0)
+        own = self._populations
+        if not (
+            self._is_assumed
+            and all(client.population for client in self._roster.unlike)
+            and all(np.array_equal(x.coefficients, assumed[x.places]) for x in own)
+            and len({(x.model, x.site_sd.tobytes(), x.places[1:].tobytes()) for x in own}) == 1
+        ):
+            raise InputError(
+                "assumed coefficients go with the clients that were read under them. To change "
+                "the coefficients or a client's information, load the study again."
+            )
+        vars(self).update(caveats=tuple(dict.fromkeys([*self.caveats, *own[0].caveats])))
 
     def _sizes(self) -> Iterator[tuple[str, int | None]]:
         sizes = [client.fisher.dim for client in self.clients]

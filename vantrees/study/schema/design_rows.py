@@ -24,14 +24,14 @@ def read(given: object, fisher: Matrix) -> ScoreRows:
     values = checks.array("values", entries["values"])
     if values.ndim != 2 or not isinstance(fisher, Factor):
         raise InputError("values must be a list of rows, and the client must have a factor.")
-    places = _indices("places", entries["places"], values.shape[1], fisher.values.shape[1])
+    places = indices("places", entries["places"], values.shape[1], fisher.values.shape[1])
     if len(set(places)) < len(places) or np.delete(fisher.values, places, axis=1).any():
         raise InputError("places must list each column that the factor uses, once.")
     if not _have_one_gram(values, fisher.values[:, places]):
         raise InputError("these rows do not have the information that the factor states.")
     people = None
     if "people" in entries:
-        given = _indices("people", entries["people"], len(values), len(values))
+        given = indices("people", entries["people"], len(values), len(values))
         people = np.unique(given, return_inverse=True)[1]
     is_gaussian = checks.flag("gaussian", entries["gaussian"])
     rounding = checks.number("rounding", entries.get("rounding", 0))
@@ -50,7 +50,7 @@ def _have_one_gram(rows: Array, factor: Array) -> bool:
     return bool((apart <= allowed).all()) and not rows[:, units == 0].any()
 
 
-def _indices(name: str, given: object, length: int, end: int) -> Indices:
+def indices(name: str, given: object, length: int, end: int) -> Indices:
     numbers = checks.array(name, given)
     if numbers.shape != (length,) or ((numbers < 0) | (numbers >= end) | (numbers % 1 > 0)).any():
         raise InputError(f"{name} must list {length:,} whole numbers from 0 to {end - 1:,}.")

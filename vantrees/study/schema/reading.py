@@ -9,16 +9,19 @@ from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import is_flag, setting, spelt
 from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Factor
-from vantrees.study.clients import Client, RowsClient, place_of
+from vantrees.study.clients import Client, PopulationClient, RowsClient, place_of
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
-from vantrees.study.priors import Ball, Box, Gaussian, Prior, PriorInformation
+from vantrees.study.priors import Assumed, Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.problem import Problem
-from vantrees.study.schema import design_rows, guarantees
+from vantrees.study.schema import design_rows, guarantees, stored_populations
 
 FORMAT = 2
 REMARKS = ("assumptions", "caveats")
-KEYS = ("parameters", "model", "prior", "loss", "privacy", "clients", "format", *REMARKS)
+KEYS = (
+    *("parameters", "model", "population", "prior", "assume", "loss", "privacy", "clients"),
+    *("format", "drawn_from", *REMARKS),
+)
 CLIENT_KEYS = ("name", "n", "count", *guarantees.KEYS)
 INFORMATION_KEYS = ("fisher", "factor", "misfit", "scale", "site", "score_shape", "score_rows")
 
@@ -45,6 +48,7 @@ PRIORS: dict[str, Callable[..., Prior]] = {
     "gaussian": Gaussian,
     "information": PriorInformation,
     "sobolev": _from_table(Sobolev, "smoothness", "radius"),
+    "assumed": lambda values, centre: Assumed(centre=values),
     "unseen": _from_table(Unseen, "smoothness", "radius", "points"),
 }
 LOSSES: dict[str, Callable[[Any], Loss]] = {
@@ -69,6 +73,13 @@ class Document:
         self._numbers = 0
         self.names: Sequence[str] = ()  # the parameters, for the labels in matrix files
         check_format(self.tables.get("format", FORMAT), FORMAT)
+        if "prior" in self.tables and "assume" in self.tables:
+            raise InputError(
+                "[prior] and [assume] are alternatives; keep one. [assume] gives the standard "
+                "error at the coefficients that you expect, and [prior] the worst case over a range."
+            )
+        if "model" in self.tables and "drawn_from" in self.tables:
+            raise InputError("drawn_from belongs to a certificate. Remove it.")
         with inside("privacy"):
             self.default_privacy = guarantees.read_default(self.tables.get("privacy", {}))
 
@@ -78,6 +89,8 @@ class Document:
 
     def explicit_problem(self) -> Problem:
         """The problem of a document whose clients state their own information."""
+        if "drawn_from" in self.tables:
+            return self._with_populations()
         clients = []
         for index in self.client_indices():
             with self.client_table(index, INFORMATION_KEYS) as entries:
@@ -93,6 +106,17 @@ class Document:
                         rows = design_rows.read(rows, client.fisher)
                     client = RowsClient(**vars(client), _score_rows=rows)
                 clients.append(client)
+        return self.problem(clients)
+
+    def _with_populations(self) -> Problem:
+        """Each client gives the place of its own among them."""
+        known, clients = stored_populations.read(self.tables["drawn_from"]), []
+        for index in self.client_indices():
+            with self.client_table(index, ["population"]) as entries:
+                own = known[
+                    checks.whole("population", entries.get("population"), 0, len(known) - 1)
+                ]
+                clients.append(PopulationClient.of(self.client(entries, factor=own.fisher), own))
         return self.problem(clients)
 
     def problem(

@@ -10,14 +10,23 @@ from vantrees.privacy import Guarantee, Public, Renyi, Score
 from vantrees.study.clients import Client
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Target
-from vantrees.study.priors import Ball, Box, Gaussian
+from vantrees.study.priors import Assumed, Ball, Box, Gaussian
 from vantrees.study.problem import Problem, parameter_names
-from vantrees.study.schema import design_rows
+from vantrees.study.schema import design_rows, stored_populations
 
 
 def problem_table(problem: Problem, with_rows: bool = True) -> dict[str, Any]:
+    if not problem._is_assumed:
+        clients = [_client_table(c) | _stated(c, with_rows) for c in problem.clients]
+        return frame_table(problem) | {"clients": clients}
+    places = {own: at for at, own in enumerate(problem._populations)}
     return frame_table(problem) | {
-        "clients": [_client_table(client, with_rows) for client in problem.clients]
+        "drawn_from": list(map(stored_populations.table, places)),
+        "clients": [
+            _client_table(c) | {"population": places[c.population]}
+            for c in problem.clients
+            if c.population
+        ],
     }
 
 
@@ -44,13 +53,18 @@ def guarantee_table(guarantee: Guarantee) -> dict[str, Any]:
     return table
 
 
-def _client_table(client: Client, with_rows: bool) -> dict[str, Any]:
-    rows = with_rows and client.rows_of_score
+def _client_table(client: Client) -> dict[str, Any]:
     return {
         **{key: text for key in ("name", "site") if (text := getattr(client, key))},
         "n": client.n,
         "count": client.count,
         **guarantee_table(client.privacy),
+    }
+
+
+def _stated(client: Client, with_rows: bool) -> dict[str, Any]:
+    rows = with_rows and client.rows_of_score
+    return {
         "scale": client.scale,
         **_information_table(client.fisher),
         **({"score_shape": client.score_shape} if client.score_shape != "any" else {}),
@@ -67,6 +81,8 @@ def _information_table(matrix: Matrix) -> dict[str, Any]:
 
 def _prior_table(problem: Problem) -> dict[str, Any]:
     match problem.prior:
+        case Assumed(centre=values):
+            return {"assumed": _vector(values, problem)}
         case Box(widths):
             table = {"box": _vector(widths, problem)}
         case Ball(radius):

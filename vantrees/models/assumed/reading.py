@@ -1,0 +1,87 @@
+"""From a problem file with [assume] or [population] to its problem."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from vantrees.base.errors import InputError, inside
+from vantrees.base.spelling import spelt
+from vantrees.models import common
+from vantrees.models.assumed import studies
+from vantrees.models.assumed.assumption import Assumption
+from vantrees.models.assumed.described import QUADRATURE, Description
+from vantrees.models.model import Reader
+from vantrees.study.outcomes import OUTCOMES, CensoredExponential
+from vantrees.study.populations import Population
+from vantrees.study.problem import Problem
+from vantrees.study.schema import Document
+
+SHARED_KEYS = ("covariates", "intercept", "reference", "site_sd")
+TABLE_KEYS = (
+    *("data", "site", "categorical", "weight", "event_values"),
+    *("missing", "missing_codes", "real_values", "sheet"),
+)
+INDEPENDENT = "Within a site, the covariates are independent."
+
+
+class AssumedOnly(Reader):
+    """A model whose information has no bound over a range of coefficients."""
+
+    takes_populations = True
+
+    def study(self, document: Document) -> Problem:
+        if "assume" not in document.tables:
+            raise InputError(
+                f"{self.name} needs a problem file with [assume] in place of a prior: the rate and "
+                f"the ratios that you expect. `vantrees init {self.name}` starts one."
+            )
+        return read(document, self.name)
+
+
+def outcome_keys(name: str) -> tuple[str, ...]:
+    return ("time", "event") if OUTCOMES[name] is CensoredExponential else ("response",)
+
+
+def read(document: Document, name: str) -> Problem:
+    common.refuse(document, ["parameters"], "the covariates name the parameters")
+    known = *SHARED_KEYS, *TABLE_KEYS, *outcome_keys(name), *studies.client_keys(name)
+    settings = common.settings(document, (*known, "subject", "correlation", "covariance"))
+    if stray := [key for key in settings if key not in (*known, "name")]:
+        raise InputError(
+            f"model: {stray[0]} does not go with [assume], where each record is one person, drawn "
+            "from a table or from [population]. Remove it."
+        )
+    assumption = Assumption.of(document, name)
+    if "data" in settings:
+        from vantrees.models.assumed import pilot  # only a table needs pandas
+
+        return pilot.read(document, settings, assumption)
+    if assumption.is_fitted:
+        raise InputError(
+            "assume: fit needs a table with a response. Give it as data, under [model]."
+        )
+    description = described(document, settings, studies.client_keys(name))
+    values = assumption.values(description.known, description.typical)
+    maker = studies.Maker(document, name, settings, description.known, values)
+    maker.site_sd  # noqa: B018, so that its errors name no client
+    populations: dict[Hashable, Population] = {}
+    clients = []
+    for place, site in enumerate(description.sites):
+        with document.client_table(place, site.entries):
+            own = place * description.known.has_own_intercepts
+            if (key := (site.key, repr(site.entries.get("sigma")), own)) not in populations:
+                populations[key] = maker.population(description.strata(site), place, site.entries)
+            clients.append(maker.client(site.entries, populations[key]))
+    problem = Problem(**maker.frame(clients, [INDEPENDENT] * (len(description.variables) > 1)))
+    return replace(problem, caveats=[*[QUADRATURE] * (not description.is_exact), *problem.caveats])
+
+
+def described(
+    document: Document, settings: Mapping[str, Any], own_keys: tuple[str, ...]
+) -> Description:
+    with inside("model"):
+        if stray := [spelt(key) for key in settings if key in TABLE_KEYS and key != "event_values"]:
+            raise InputError(
+                f"{stray[0]} describes a site table. Give the table as {spelt('data')}."
+            )
+    return Description(document, settings, own_keys)
