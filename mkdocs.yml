@@ -46,6 +46,7 @@ nav:
   - Tutorial: tutorial.md
   - Guides:
       - Reading a floor: guides/floor.md
+      - Planning a trial: guides/trial.md
       - Starting from a table: guides/table.md
       - Starting from assumptions: guides/assumptions.md
       - Stating a privacy budget: guides/budget.md
@@ -61,6 +62,7 @@ nav:
   - The mathematics:
       - mathematics/bound.md
       - mathematics/sharp.md
+      - mathematics/assumed.md
       - mathematics/privacy.md
       - mathematics/symmetric.md
       - mathematics/models.md

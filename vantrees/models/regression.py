@@ -41,6 +41,10 @@ class Regression(Model):
 
             return reading.read(document, self.name)
         model = common.settings(document, (*self.noise_keys, "covariance", *TABLE_KEYS))
+        if "population" in document.tables:
+            from vantrees.models.assumed import over_a_prior
+
+            return over_a_prior.read(document, model, self)
         if "data" in model:
             from vantrees.models import site_table  # only a table needs pandas
 

@@ -87,6 +87,10 @@ class Description:
         self.is_exact = True
 
     @property
+    def assumptions(self) -> list[str]:
+        return ["Within a site, the covariates are independent."] * (len(self.variables) > 1)
+
+    @property
     def typical(self) -> Array:
         """The slopes' columns where a baseline is stated, by the study's own population."""
         values = {}

@@ -21,7 +21,6 @@ TABLE_KEYS = (
     *("data", "site", "categorical", "weight", "event_values"),
     *("missing", "missing_codes", "real_values", "sheet"),
 )
-INDEPENDENT = "Within a site, the covariates are independent."
 
 
 class AssumedOnly(Reader):
@@ -72,7 +71,7 @@ def read(document: Document, name: str) -> Problem:
             if (key := (site.key, repr(site.entries.get("sigma")), own)) not in populations:
                 populations[key] = maker.population(description.strata(site), place, site.entries)
             clients.append(maker.client(site.entries, populations[key]))
-    problem = Problem(**maker.frame(clients, [INDEPENDENT] * (len(description.variables) > 1)))
+    problem = Problem(**maker.frame(clients, description.assumptions))
     return replace(problem, caveats=[*[QUADRATURE] * (not description.is_exact), *problem.caveats])
 
 
