@@ -32,13 +32,16 @@ from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.witnesses import enclosed
+from vantrees.study.priors import Assumed
 from vantrees.study.rules import Rules
 
 ROUNDING = 1e-7  # of the information, and of the linear programs' constraints
 
 
 def seen_by(sender, y, arithmetic=FloatBalls):
-    problem = vt.Problem(sender.clients, vt.Box(1), parameters=len(y))
+    drawn = sender.clients[0].population
+    prior = Assumed(centre=drawn.coefficients) if drawn else vt.Box(1)
+    problem = vt.Problem(sender.clients, prior, parameters=len(y))
     everyone = Senders(problem.clients, len(y), sender.rules)
     return Seen(enclosed(problem, y, arithmetic), everyone, np.arange(1))
 

@@ -17,10 +17,13 @@ from tests.tables.saved_tables import saved, table
 from vantrees.numerics import balls
 from vantrees.privacy import CONSTANTS
 from vantrees.proofs import checker
+from vantrees.proofs.all_targets import AllTargets
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.trace import Trace
+from vantrees.study.clients import PopulationClient
+from vantrees.study.populations import Population, Stratum
 from vantrees.study.rules import Rules
 from vantrees.study.score_rows import SCORE_SHAPES
 
@@ -66,6 +69,17 @@ def guarantees(epsilon):
     return vt.PureDP(epsilon), vt.ApproxDP(epsilon, 1e-6), vt.ZCDP(rho), renyi, vt.Public()
 
 
+def logistic_site(rng):
+    """A record with one of two rows of covariates and either outcome, and its client."""
+    rows, weights, theta = rng.standard_normal((2, 3)), rng.uniform(0.1, 1, 2), rng.normal(0, 1, 3)
+    mean = 1 / (1 + np.exp(-rows @ theta))
+    chances = np.r_[weights * mean, weights * (1 - mean)] / weights.sum()
+    record = Record(chances, np.vstack([rows, rows]) * np.r_[1 - mean, -mean][:, None])
+    strata = [Stratum(rows, weights, np.ones(2))]
+    drawn = Population("logistic-regression", strata, np.arange(3), 3, theta, np.zeros(3))
+    return record, lambda **own: PopulationClient.of(vt.Client(fisher=1, **own), drawn)
+
+
 def geometries(rng):
     """Information in each form, with a witness of each shape that fits it."""
     yield partial(vt.Client, fisher=wishart(rng, 3)), rng.standard_normal((3, 3))
@@ -73,6 +87,7 @@ def geometries(rng):
     yield with_rows(rng.standard_normal((4, 3))), rng.standard_normal((3, 2))
     yield partial(vt.Client, fisher=rng.uniform(0.5, 2, 3)), rng.standard_normal(3)
     yield partial(vt.Client, fisher=2.0), rng.standard_normal((3, 2))
+    yield logistic_site(rng)[1], rng.standard_normal((3, 2))
 
 
 def cases(kind):
@@ -97,7 +112,10 @@ def test_the_enclosure_is_the_value_and_both_are_quadratic(kind):
     for sender, y in cases(kind):
         guide = kind.value(sender, y)
         choices = None if guide else plausible(y.shape[-1], rng)
-        once, thrice = (upper(kind, seen_by(sender, c * y), choices) for c in (1, -3))
+        once = upper(kind, seen_by(sender, y), choices)
+        if isinstance(kind, AllTargets):
+            choices[0] *= 3  # its radius has the witness's unit
+        thrice = upper(kind, seen_by(sender, -3 * y), choices)
         assert math.inf > thrice == pytest.approx(9 * once, rel=1e-6, abs=1e-12)
         if guide:
             values = guide[0], kind.value(sender, -3 * y)[0]
@@ -145,6 +163,9 @@ def sites(rng):
     for shape in SHAPES[1:]:
         one = site(rng, shape, 3, 2 if shape in ("gaussian", "gaussian-noise") else 5)
         yield one.records, one.client
+    for n in 1, 2, 3:
+        record, client = logistic_site(rng)
+        yield [record] * n, partial(client, n=n)
 
 
 @cache
@@ -166,7 +187,7 @@ def truths():
 
 def untrusted(terms, rng):
     """Of any length, with some or all entries zero, negative, tiny or huge."""
-    for length in 1, 2, 3, 1 + 2 * terms**2:
+    for length in 1, 2, 3, 2 * terms, 1 + 2 * terms**2:
         choices = plausible(terms, rng)[:length]
         wild = rng.choice([0, -1, -1e-3, 5e-324, 1e-160, 1e9, -1e9, 1e160, 1e300], length)
         yield from (choices, choices * wild[0], np.where(rng.random(length) < 0.3, wild, choices))

@@ -1,11 +1,12 @@
 """Special functions of floats or of balls, so that one formula serves a solver and the checker."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
-from flint import arb, arb_series
+from flint import arb
 
 from vantrees.base.checks import Array
 from vantrees.numerics import balls
@@ -14,6 +15,7 @@ from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.float_balls import FloatBalls
 
 Numbers = TypeVar("Numbers", Array, Balls)
+Derivative = Callable[[arb, int], arb]  # at a point, of an order
 
 STEP, TERMS = 1 / 16, 10  # between the centres of Taylor series, and in each
 EXPONENT = 700  # below exp(-700), a float ball's least radius holds the value
@@ -47,14 +49,14 @@ def exp(x: Numbers) -> Numbers:
     within, log_two = x.clip(-EXPONENT, EXPONENT), _floats([arb.const_log2()])[0]
     twos = np.rint(np.nan_to_num(within.near()) / log_two.near())
     powers = np.where(x.up() <= EXPONENT, np.ldexp(1.0, twos.astype(int)), np.nan)
-    return _expanded("exp", within - log_two * twos) * powers
+    return _expanded(_of_exp, within - log_two * twos) * powers
 
 
 def erfc(x: Numbers) -> Numbers:
     if isinstance(x, ArbBalls):
         return x.each(arb.erfc)
     if isinstance(x, Balls):
-        return _expanded("erfc", x.clip(-FAR, FAR)) + x.of(0.0, BEYOND_FAR)
+        return _expanded(_of_erfc, x.clip(-FAR, FAR)) + x.of(0.0, BEYOND_FAR)
     from scipy import special
 
     return np.asarray(special.erfc(x))
@@ -119,11 +121,11 @@ def _floats(numbers: list[arb]) -> Balls:
     return FloatBalls.of(middles, radii)
 
 
-def _expanded(name: str, x: Balls) -> Balls:
+def _expanded(derivative: Derivative, x: Balls) -> Balls:
     """Taylor's series around the nearest multiple of STEP, with Lagrange's remainder."""
     centres = np.rint(np.nan_to_num(x.near(), posinf=0, neginf=0) / STEP) * STEP
     distinct, which = np.unique(centres, return_inverse=True)
-    first, *others = (_coefficients(name, centre) for centre in distinct.tolist())
+    first, *others = (_coefficients(derivative, centre) for centre in distinct.tolist())
     table, offsets = first.arranged(lambda *each: np.stack(each, axis=1), *others), x - centres
     value = table[-1][which]
     for power in reversed(range(TERMS)):
@@ -132,10 +134,19 @@ def _expanded(name: str, x: Balls) -> Balls:
 
 
 @cache
-def _coefficients(name: str, centre: float) -> Balls:
+def _coefficients(derivative: Derivative, centre: float) -> Balls:
     """The last holds throughout a STEP on either side."""
-    at, around = (
-        getattr(arb_series([x, 1], prec=TERMS + 1), name)()
-        for x in (arb(centre), arb(centre, STEP))
-    )
-    return _floats([*(at[power] for power in range(TERMS)), around[TERMS]])
+    points = [*[arb(centre)] * TERMS, arb(centre, STEP)]
+    with balls.precision():
+        return _floats([derivative(x, k) / math.factorial(k) for k, x in enumerate(points)])
+
+
+def _of_exp(x: arb, order: int) -> arb:
+    return x.exp()
+
+
+def _of_erfc(x: arb, order: int) -> arb:
+    """By Rodrigues' formula for Hermite's polynomials."""
+    if not order:
+        return x.erfc()
+    return (-1) ** order * 2 / arb.pi().sqrt() * x.hermite_h(order - 1) * (-x * x).exp()

@@ -5,6 +5,7 @@ the range of G, at the price of Tr W'G^-1 W. The proofs are in docs/mathematics/
 """
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from operator import add
@@ -108,9 +109,9 @@ class Draw:
 class PopulationBound(ClientBound):
     """The choices start with each draw's `shifted`. A kind reads the rest."""
 
+    @abstractmethod
     def passes(self, sender: Sender, draws: list[Draw], choices: Array) -> Balls:
         """At least E|E[V'S | T]|^2, for one copy of the sender."""
-        raise NotImplementedError
 
     def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
         terms = []

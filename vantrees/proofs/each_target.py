@@ -23,9 +23,9 @@ class EachTarget(PopulationBound):
 
         D = n E (s - f)^2 + gamma [n (n - 1) (E|f|)^2 + n E f^2].
 
-    The part f is what lies outside [low, high], over 1 + gamma, less its mean. The choices are those
-    two ends, for each draw, target and deviation. D is also at most what the sender's allowance
-    lets pass, of each target and of all together.
+    The part f is what lies outside [low, high], over 1 + gamma, less its mean. The choices are
+    those two ends, for each draw, target and deviation. D is also at most what the sender's
+    allowance lets pass, of each target and of all together.
     """
 
     name = "each-target"
@@ -67,7 +67,7 @@ def thresholds(scores: Array, clips: Array) -> tuple[Array, Array, Array]:
 
 
 def _split(draws: list[Draw], clips: list[Array]) -> Balls:
-    """Sites share a curator's noise. Minkowski's inequality allows for any dependence among them."""
+    """Sites share a curator's noise. Minkowski's inequality allows any dependence among them."""
     own: list[Balls] = []
     noises: list[Balls] = []  # one for each client
     for draw, ends in zip(draws, clips, strict=True):

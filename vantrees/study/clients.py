@@ -139,8 +139,8 @@ class PopulationClient(Client):
     def of(cls, client: Client, population: Population, **more: bool) -> "PopulationClient":
         """With the name, the sizes and the guarantee of `client`."""
         shape = "gaussian-noise" if population.outcome is Gaussian else "any"
-        own = {"fisher": population.fisher, "scale": 1.0, "score_shape": shape}
-        return cls(**vars(client) | own | more, _population=population)
+        own: dict[str, Any] = {"fisher": population.fisher, "scale": 1.0, "score_shape": shape}
+        return cls(**{**vars(client), **own, **more}, _population=population)
 
     @property
     def population(self) -> Population | None:

@@ -77,9 +77,8 @@ class Bernoulli(Outcome[Numbers]):
 
     def above(self, t: Array) -> Excess[Numbers]:
         one, zero = (self.spared - t).clip(0), (-self.mean - t).clip(0)
-        chance = near(self.mean) * (near(self.spared) > t) + near(self.spared) * (
-            -t > near(self.mean)
-        )
+        p, q = near(self.mean), near(self.spared)
+        chance = p * (q > t) + q * (-t > p)
         ones, zeros = one * self.mean, zero * self.spared
         return Excess(chance, ones + zeros, ones * one + zeros * zero)
 

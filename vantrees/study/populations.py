@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ class Population:
         if not (self.outcome is Gaussian or largest <= limits.PREDICTOR):
             raise InputError(
                 f"these coefficients give some record a linear predictor of size {largest:.3g}; "
-                f"the limit is {limits.PREDICTOR}. Check that each is for one unit of its covariate."
+                f"the limit is {limits.PREDICTOR}. Check that each is per unit of its covariate."
             )
         vars(self).update(laws=[self.law(stratum, np.asarray) for stratum in self.strata])
         most = max(law.mean.max() for law in self.laws)
@@ -97,7 +97,7 @@ class Population:
         else:
             axis, shares = np.polynomial.hermite_e.hermegauss(NODES.get(count, 1))
             nodes = np.array(list(product(axis, repeat=count)))
-            masses = reduce(np.kron, [shares] * count, np.ones(1))
+            masses = np.array(list(product(shares, repeat=count))).prod(axis=1)
         shifts = np.zeros((len(masses), len(self.places)))
         shifts[:, self.varying[:count]] = nodes * self.site_sd[self.varying[:count]]
         return shifts, masses / masses.sum()

@@ -127,14 +127,12 @@ def _levels(given: Any) -> tuple[tuple[str, ...], tuple[float, ...]]:
 
 
 def _range(given: object) -> tuple[float, float]:
-    ends = checks.listed("range", given)
-    if len(ends) != 2 or not _value("each end of range", ends[0]) < _value(
-        "each end of range", ends[1]
-    ):
+    ends = [_value("each end of range", end) for end in checks.listed("range", given)]
+    if len(ends) != 2 or not ends[0] < ends[1]:
         raise InputError(
             f"range must be [low, high], with low below high; found {checks.shown(given)}."
         )
-    return float(ends[0]), float(ends[1])
+    return ends[0], ends[1]
 
 
 def _continuous(entries: Mapping[str, Any]) -> Continuous:

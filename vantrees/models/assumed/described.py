@@ -1,5 +1,6 @@
 """A study whose sites' covariates are described in [population], with no rows."""
 
+import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -79,11 +80,8 @@ class Description:
                 ],
                 {name: levels[0] for name, levels in self.levels.items()},
             )
-        arms = (
-            np.prod([float(len(law.values)) for law in _per_site(site).values()])
-            for site in self.sites
-        )
-        check_size(self.known, int(sum(arms)))
+        arms = (math.prod(len(x.values) for x in _per_site(site).values()) for site in self.sites)
+        check_size(self.known, sum(arms))
         self.is_exact = True
 
     @property
@@ -120,7 +118,7 @@ class Description:
         if isinstance(law, Continuous):
             return drawn
         places = [header.matches(level, self.levels[name])[0] for level in law.levels]
-        return np.array(places or law.values, float)[drawn.astype(int)]
+        return np.take(np.array(places or law.values, float), drawn.astype(int))
 
     def _rows(self, values: Mapping[str, Array], count: int) -> Array:
         def coded(name: str) -> Array:
@@ -143,10 +141,11 @@ class Description:
 
     def _site(self, entries: Mapping[str, Any], model: Mapping[str, Any]) -> Site:
         time = entries.get("follow_up", model.get("follow_up", 1))
-        time = (
-            self._find(time) or time if isinstance(time, str) else checks.scale("follow_up", time)
-        )
-        needed = list(dict.fromkeys([*self.variables, *[time] * isinstance(time, str)]))
+        needed = list(self.variables)
+        if isinstance(time, str):
+            needed.append(time := self._find(time) or time)
+        else:
+            time = checks.scale("follow_up", time)
         laws, known = dict(self._laws), list(dict.fromkeys([*needed, *self._shared]))
         with inside("population"):
             own = _by_name(entries.get("population", {}))
@@ -155,7 +154,8 @@ class Description:
                 raise InputError(
                     f"population: {name!r} is no covariate. {checks.suggestion(name, known)}"
                 )
-            laws[name] = _law(name := known[places[0]], given, "population", self._shared.get(name))
+            meant = known[places[0]]
+            laws[meant] = _law(meant, given, "population", self._shared.get(meant))
         for name in needed:
             if name not in laws:
                 hint = checks.suggestion(name, laws) if laws else "Or give a table, as data."
@@ -181,9 +181,9 @@ class Description:
             for place, own in enumerate(others):
                 if bool(own) != bool(first) or not all(header.matches(x, first) for x in own):
                     raise InputError(
-                        f"{name} has the levels {checks.some(first) or 'of a number'}, but others at "
-                        f"{place_of(place, self.sites[place].entries.get('name'))}. Give every level "
-                        "in [population], with a share of 0 where it is absent."
+                        f"{name} has the levels {checks.some(first) or 'of a number'}, but others "
+                        f"at {place_of(place, self.sites[place].entries.get('name'))}. Give every "
+                        "level in [population], with a share of 0 where it is absent."
                     )
             found |= {name: list(first)} if first else {}
         for name, level in terms.references(references, found).items():

@@ -30,7 +30,7 @@ def solve(problem: Problem, rules: Rules, paper: Start, stop: Stop) -> tuple[Pro
     best = alone = separately.solve(parts, loss, stop)
     if loss.shape[1] > 1 and any(part.gamma < math.inf or part.is_limited for part in parts.all):
         others = [alone._replace(witness=paper.witness, choices={}, left=0.0)]
-        others += together.solve(parts, loss, alone, stop)
+        others += together.solve(parts, loss, stop)
         for other in others:
             value = check(problem, other.witness, rules, other.choices, widest=1e-4).value
             best = other._replace(value=value) if value > best.value else best

@@ -57,6 +57,10 @@ class Part:
         return self.population.laws[self.at]
 
     @property
+    def is_split(self) -> bool:
+        return 0 < self.gamma < math.inf
+
+    @property
     def weight(self) -> float:
         return self.count * self.population.chances[self.at]
 
@@ -103,12 +107,11 @@ class Parts:
                     )
                 self.all[place].count += client.count
                 self.of_senders[-1].append(place)
-        if (
-            points := terms * sum(part.law.variance.size for part in self.all)
-        ) > limits.ASSUMED_POINTS:
+        points = terms * sum(part.law.variance.size for part in self.all)
+        if points > limits.ASSUMED_POINTS:
             raise InputError(
                 f"the sites' populations times the targets take {points:.1e} points; the limit is "
-                f"{limits.ASSUMED_POINTS:.0e}. Name fewer targets, or list alike sites with a count."
+                f"{limits.ASSUMED_POINTS:.0e}. Name fewer targets, or give alike sites a count."
             )
         self.basis = _basis({part.population for part in self.all})
 
@@ -140,10 +143,8 @@ def _basis(populations: set[Population]) -> Array:
     units = reciprocal(np.linalg.norm(root, axis=0))
     root = upper_factor(np.vstack([root * units, np.zeros((len(units),) * 2)]))
     kept = np.arange(len(units))
-    while (
-        is_dependent := np.abs((upper := upper_factor(root[:, kept])).diagonal()) < DEPENDENT
-    ).any():
-        kept = np.delete(kept, is_dependent.argmax())
+    while (lengths := np.abs((upper := upper_factor(root[:, kept])).diagonal())).min() < DEPENDENT:
+        kept = np.delete(kept, (lengths < DEPENDENT).argmax())
     basis = np.zeros_like(root)
     basis[np.ix_(kept, kept)] = np.linalg.inv(upper)
     return np.asarray(units[:, None] * basis)

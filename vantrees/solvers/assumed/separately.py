@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import reciprocal, upper_factor
@@ -17,7 +18,7 @@ from vantrees.solvers.assumed import clips
 from vantrees.solvers.assumed.parts import Found, Part, Parts
 from vantrees.solvers.protocol import Stop
 
-STEPS, SHORTEST, RIDGE = 200, 1e-4, 1e-13
+STEPS, SHORTEST, RIDGE = 200, 1e-12, 1e-13
 LEAP = 2.0  # the most by which the logarithm of a share moves at once
 
 
@@ -42,12 +43,9 @@ class _State(NamedTuple):
 def solve(parts: Parts, loss: Array, stop: Stop) -> Found:
     targets, count, first = parts.whitened(loss), len(parts.all), parts.all[0]
     shifts = np.zeros((len(targets), count, len(first.population.varying)))
-    sizes = np.array(
-        [part.count * part.n * (0 < part.gamma < math.inf) for part in parts.all], float
-    )
-    point = _Point(
-        0 * targets, shifts, _normalised(parts, np.log(sizes + 1e-300) + 0 * targets[:, :1])
-    )
+    sizes = np.array([part.count * part.n * part.is_split for part in parts.all], float)
+    logs = np.tile(np.log(sizes + 1e-300), (len(targets), 1))
+    point = _Point(0 * targets, shifts, _normalised(parts, logs))
     state = _state(parts, point, None)
     point = _newton(parts, targets, point, state)[0]._replace(shares=point.shares)
     state = _state(parts, point, state.ends)
@@ -95,20 +93,17 @@ def _state(parts: Parts, point: _Point, ends: Array | None) -> _State:
     each = []
     for at, part in enumerate(parts.all):
         v = _shifted(parts, at, point)
-        if ends is None or not 0 < part.gamma < math.inf:
+        if ends is None or not part.is_split:
             found = clips.unclipped(part, v, _passed(parts, part))
         else:
-            records = part.n * (
-                part.count / np.exp(point.shares[:, at]) if parts.is_pooled else np.ones(len(v))
-            )
-            found = clips.clipped(
-                part, v, np.maximum(records - 1, 1e-3), ends[:, at].swapaxes(0, 1)
-            )
+            sites = part.count / np.exp(point.shares[:, at]) if parts.is_pooled else np.ones(len(v))
+            others = np.maximum(part.n * sites - 1, 1e-3)
+            found = clips.clipped(part, v, others, ends[:, at].swapaxes(0, 1))
         value = part.weight * (found.value + np.square(point.shifts[:, at]).sum(axis=1))
         triangle = _triangle(parts, part, found.root)
         each.append((value, triangle, found.ends.swapaxes(0, 1), found.elasticity))
-    values, *others = (np.stack(column, axis=1) for column in zip(*each, strict=True))
-    return _State(values.sum(axis=1), *others)
+    values, *rest = (np.stack(column, axis=1) for column in zip(*each, strict=True))
+    return _State(values.sum(axis=1), *rest)
 
 
 def _passed(parts: Parts, part: Part) -> float:
@@ -130,34 +125,27 @@ def _triangle(parts: Parts, part: Part, root: Array) -> Array:
 def _newton(parts: Parts, targets: Array, point: _Point, state: _State) -> tuple[_Point, Array]:
     """The quadratic model's minimum, and the share of the value that it expects to gain."""
     own, information = point.shifts.shape[2], np.zeros((len(targets), parts.dim, parts.dim))
-    roots, places = (
-        state.triangles[..., own:, own:],
-        np.array([p.population.places for p in parts.all]),
-    )
+    roots = state.triangles[..., own:, own:]
+    places = np.array([part.population.places for part in parts.all])
     for part, at, gram in zip(parts.all, places, (roots.mT @ roots).swapaxes(0, 1), strict=True):
         information[:, at[:, None], at] += part.weight * gram
     units = reciprocal(np.sqrt(np.linalg.diagonal(information)))
     information *= units[:, None] * units[..., None]
-    x = (
-        units
-        * np.linalg.solve(information + RIDGE * np.eye(parts.dim), (units * targets)[..., None])[
-            ..., 0
-        ]
-    )
+    information += RIDGE * np.eye(parts.dim)
+    x = units * np.linalg.solve(information, (units * targets)[..., None])[..., 0]
     x /= np.vecdot(x, targets)[:, None]
     tops = state.triangles[..., :own, :]
     shifts = -np.linalg.solve(tops[..., :own], tops[..., own:] @ x[:, places, None])[..., 0]
     step = np.concatenate([shifts - point.shifts, (x - point.x)[:, places]], axis=2)
-    gain = np.square(state.triangles @ step[..., None]).sum(axis=(2, 3)) @ [
-        p.weight for p in parts.all
-    ]
+    gains = np.square(state.triangles @ step[..., None]).sum(axis=(2, 3))
+    gain = gains @ [part.weight for part in parts.all]
     shares, more = _reshared(parts, point.shares, state)
     return _Point(x, shifts, shares), (gain + more) * reciprocal(state.value)
 
 
 def _reshared(parts: Parts, logs: Array, state: _State) -> tuple[Array, Array]:
     """Newton's step toward one price R_l / share_l at all sites, and what it expects to gain."""
-    is_split = np.array([0 < part.gamma < math.inf for part in parts.all])
+    is_split = np.array([part.is_split for part in parts.all])
     if not (parts.is_pooled and is_split.any() and state.ends.any()):
         return logs, np.zeros(len(logs))
     gammas, records = np.array([(p.gamma, p.n * p.count) for p in parts.all])[is_split].T
@@ -167,7 +155,7 @@ def _reshared(parts: Parts, logs: Array, state: _State) -> tuple[Array, Array]:
     def of_sites(values: Array) -> Array:
         means = np.zeros((sites.max() + 1, len(values)))
         np.add.at(means, sites, (values * chances).T)
-        return means[sites].T
+        return np.asarray(means[sites].T)
 
     shares, widths = np.exp(logs[:, is_split]), state.ends[:, is_split].sum(axis=2)
     prices = np.sqrt(of_sites(widths**2 @ parts.all[0].population.deviations[1]) / gammas) / 2
@@ -188,9 +176,9 @@ def _normalised(parts: Parts, logs: Array) -> Array:
     return np.asarray(logs - np.log(np.exp(logs) @ chances)[:, None])
 
 
-def _by_target(values: Array, like: Array) -> Array:
-    return values.reshape(-1, *[1] * (like.ndim - 1))
+def _by_target(values: ArrayLike, like: Array) -> Array:
+    return np.reshape(values, (-1, *[1] * (like.ndim - 1)))
 
 
-def _chosen(marks: Array, ours: tuple[Array, ...], theirs: tuple[Array, ...]) -> list[Array]:
+def _chosen(marks: ArrayLike, ours: tuple[Array, ...], theirs: tuple[Array, ...]) -> list[Array]:
     return [np.where(_by_target(marks, a), a, b) for a, b in zip(ours, theirs, strict=True)]

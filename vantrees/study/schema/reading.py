@@ -76,7 +76,7 @@ class Document:
         if "prior" in self.tables and "assume" in self.tables:
             raise InputError(
                 "[prior] and [assume] are alternatives; keep one. [assume] gives the standard "
-                "error at the coefficients that you expect, and [prior] the worst case over a range."
+                "error at the coefficients you expect, and [prior] the worst case over a range."
             )
         if "model" in self.tables and "drawn_from" in self.tables:
             raise InputError("drawn_from belongs to a certificate. Remove it.")

@@ -1,5 +1,6 @@
 """Populations as plain tables, for a certificate that holds them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -56,7 +57,8 @@ def _stratum(given: object, width: int) -> Stratum:
     count = checks.array("weights", entries["weights"]).size
     return Stratum(
         _numbers("rows", entries, (count, width), -limits.SCALE),
-        *(_numbers(key, entries, (count,), np.nextafter(0, 1)) for key in ("weights", "follow_up")),
+        _numbers("weights", entries, (count,), math.ulp(0)),
+        _numbers("follow_up", entries, (count,), math.ulp(0)),
         checks.scale("chance", entries["chance"]),
     )
 
