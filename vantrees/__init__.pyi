@@ -1,5 +1,7 @@
 from .base.errors import InputError as InputError
 from .base.errors import VantreesError as VantreesError
+from .bounds.coefficients import CoefficientBounds as CoefficientBounds
+from .bounds.coefficients import lower_bound_each as lower_bound_each
 from .bounds.results import Bound as Bound
 from .bounds.results import lower_bound as lower_bound
 from .certificates.certificate import Certificate as Certificate
@@ -22,8 +24,6 @@ from .leakage.mechanisms import mechanism as mechanism
 from .leakage.protection.results import Protection as Protection
 from .leakage.protection.results import protection as protection
 from .models.loading import load as load
-from .planning.coefficients import CoefficientBounds as CoefficientBounds
-from .planning.coefficients import lower_bound_each as lower_bound_each
 from .planning.plans import Plan as Plan
 from .planning.plans import plan as plan
 from .planning.site_values import SiteValues as SiteValues

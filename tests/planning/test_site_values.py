@@ -13,7 +13,7 @@ from benchmarks.families import family, private
 from tests.oracles import client, gamma_of_zcdp
 from tests.solvers.test_allocation import changed, dense
 from vantrees import solvers
-from vantrees.planning.coefficients import lower_bound_each
+from vantrees.bounds.coefficients import lower_bound_each
 from vantrees.planning.site_values import sites
 
 GUARANTEES = {

@@ -113,7 +113,7 @@ def test_mistakes_on_the_command_line(refusal, heart, tmp_path):
     assert "no such file" in refusal("bound", tmp_path / "absent.toml")
     assert "is a directory" in refusal("bound", tmp_path)
     assert "vantrees init" in refusal("bound")
-    assert "--rho cannot go with a FILE" in refusal("bound", heart, "--rho", 1)
+    assert "--sigma cannot go with a FILE" in refusal("bound", heart, "--sigma", 1)
     assert "tol must be" in refusal("bound", heart, "--tol", "nan")
     assert "--time-limit must be" in refusal("bound", heart, "--time-limit", -1)
     assert "keep one" in refusal("bound", heart, "--json", "--latex")

@@ -37,6 +37,9 @@ SDP_CLIENTS = 2000  # clients for SCS or Clarabel
 CLIPPED_CELLS = 5 * 10**7  # cells of a design whose rows a sharp bound uses
 SPLIT_NUMBERS = 10**6  # sites times the square of the loss's rank, for the same
 EACH = 2000  # coefficients that get a floor each
+SHOWN_FLOORS = 12  # coefficients of a sum whose own floors a report gives unasked
+SHOWN_FLOORS_SIZE = 1000  # clients times parameters, for such floors
+SHOWN_FLOORS_CELLS = 100_000  # cells of a table's design, for such floors
 SWEEP_POINTS = 100_000  # points in a sweep
 JOBS = 1024  # local processes
 

@@ -19,6 +19,16 @@ def as_flags(flags: Mapping[str, str], implied: Collection[str] = ()) -> Iterato
         _implied.reset(places)
 
 
+@contextmanager
+def as_keys(keys: Collection[str]) -> Iterator[None]:
+    """Within the block, these `keys` are called as a file has them."""
+    names = _flags.set({key: flag for key, flag in _flags.get({}).items() if key not in keys})
+    try:
+        yield
+    finally:
+        _flags.reset(names)
+
+
 def spelt(key: str) -> str:
     return _flags.get({}).get(key, key)
 

@@ -105,7 +105,7 @@ def _has_own_radius(client: Client) -> bool:
 def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Direction, ...]:
     """The top eigenvectors of C'K^-1 C, which C'Y is proportional to."""
     witness, names = solution.witness, problem.parameters
-    if _would_tell_a_row(problem, solution.blind_spot):
+    if would_tell_a_row(problem, solution.blind_spot):
         return ()
     if solution.blind_spot is not None:
         return (_direction(solution.blind_spot, 1.0, names),)
@@ -130,7 +130,7 @@ def directions(problem: Problem, solution: Solution, most: int = 3) -> tuple[Dir
     )
 
 
-def _would_tell_a_row(problem: Problem, blind_spot: Array | None) -> bool:
+def would_tell_a_row(problem: Problem, blind_spot: Array | None) -> bool:
     """A direction is one row's covariates if that row dominates it, or has a parameter in it."""
     if any(client._is_small for client in problem.clients):
         return True

@@ -3,7 +3,7 @@
 import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
-from vantrees.bounds import phrases
+from vantrees.bounds import guarantee_line, phrases, terms
 from vantrees.bounds.findings import ClientResult, Direction
 from vantrees.bounds.results import Bound
 from vantrees.display.json import json_keys
@@ -33,18 +33,23 @@ json_keys(
     relative_gap="gap",
     resolution="resolution",
     scope="scope",
+    conversions=lambda bound: guarantee_line.converted(bound.problem),
     constants="certificate.constants",
 )
 
 
 @report_of.register
-def of_bound(bound: Bound, comparisons: bool = True) -> Report:
+def of_bound(bound: Bound, comparisons: bool = True, each: bool = True) -> Report:
+    """Without `comparisons` nothing more is solved. Without `each` the loss's terms go unlisted."""
+    summed = terms.sections(bound, solve=comparisons) if each else []
     comparisons = comparisons and bound.value < math.inf
     lead = [*_lead(bound), *_whose(bound, comparisons), *_resolution(bound)]
     sections = [
+        *summed,
         *([_comparisons(bound)] if comparisons else []),
         *([_clients(bound)] if bound.value < math.inf else []),
         Section("Weakest directions", _directions(bound)),
+        Section("The guarantee in other units", guarantee_line.lines(bound.problem)),
     ]
     return phrases.report(bound.problem, lead, sections, bound.assumptions, bound.notes)
 

@@ -32,8 +32,8 @@ if TYPE_CHECKING:
 @option(
     "--comparisons/--no-comparisons",
     None,
-    "Also solve with the other constants, a trusted curator, no privacy and no data.  "
-    "[default: on, except with --json]",
+    "Also solve with the other constants, a trusted curator, no privacy and no data, and for each "
+    "coefficient of a small sum.  [default: on, except with --json]",
     default=None,
 )
 @option("--each", None, "Also solve for each coefficient as the only target.")
@@ -83,7 +83,7 @@ def bound(
             content = json_of(result) | ({"each": json_of(singly)} if singly else {})
             content |= {"comparisons": json_of(result.comparisons)} if comparisons else {}
         else:
-            report = report_of(result, comparisons=comparisons is not False)
+            report = report_of(result, comparisons=comparisons is not False, each=not each)
             first = report_of(singly).sections[:1] if singly else []
     if as_json:
         output.print_tables(content)

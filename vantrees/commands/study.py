@@ -1,7 +1,7 @@
-"""FILE, or --model with flags in its place."""
+"""FILE with flags that override it, or --model with flags in its place."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from vantrees.base.errors import InputError
-from vantrees.base.spelling import as_flags
+from vantrees.base.spelling import as_flags, as_keys
 from vantrees.commands import endings, output
-from vantrees.commands.declaring import Function, together
-from vantrees.commands.study_flags import FLAGS, SPELLINGS, flag, option
+from vantrees.commands.declaring import Decorator, Function, together
+from vantrees.commands.study_flags import FLAGS, SPELLINGS, WITH_A_FILE, flag, option
 
 if TYPE_CHECKING:
     from vantrees.study.rules import Study
@@ -27,17 +27,26 @@ def takes_study(command: Function) -> Function:
 
     @wraps(command)
     def with_study(file: Path | None, **options: Any) -> None:
-        flags = {key: value for key in FLAGS if (value := options.pop(key)) is not None}
+        flags = taken(options)
         advice = "List identical clients once, with a count."
         with endings.on_memory_error(advice), _seldom_collecting():
-            study = _from_file(file, flags) if file else _from_flags(flags)
+            study = from_file(file, flags) if file else _from_flags(flags)
             output.check_paths(options)
             command(study=study, **options)
 
     return together(
         click.argument("file", required=False, type=Path),
-        *(option(key, heading=FLAGS[key].heading) for key in FLAGS),
+        flag_options(FLAGS),
     )(with_study)
+
+
+def flag_options(keys: Iterable[str]) -> Decorator:
+    return together(*(option(key, heading=FLAGS[key].heading) for key in keys))
+
+
+def taken(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the study's flags from the `options`, and return those that were given."""
+    return {key: value for key in FLAGS if (value := options.pop(key, None)) is not None}
 
 
 @contextmanager
@@ -51,12 +60,20 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
-def _from_file(file: Path, flags: dict[str, Any]) -> "Study":
-    if others := [key for key in flags if FLAGS[key].table != "loss"]:
+def from_file(file: Path, flags: dict[str, Any]) -> "Study":
+    if others := [key for key in flags if key not in WITH_A_FILE]:
         raise InputError(f"{flag(others[0])} cannot go with a FILE. Set it in the file.")
     from vantrees.models.loading import read
+    from vantrees.models.overriding import Overrides
 
-    return read(file, {"loss": flags} if flags else {})
+    loss = {key: value for key, value in flags.items() if FLAGS[key].table == "loss"}
+    every = {key: value for key, value in flags.items() if key not in (*loss, "override")}
+    with as_flags({key: flag(key) for key in WITH_A_FILE}):
+        overrides = Overrides(every, flags.get("override", []))
+    with as_keys(every):  # these flags are checked, so any mistake in such a key is the file's
+        study = read(file, {"loss": loss} if loss else {}, overrides)
+    output.print_notes(overrides.notes)
+    return study
 
 
 def _from_flags(flags: dict[str, Any]) -> "Study":
@@ -70,12 +87,8 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
         )
     if "override" in flags and "data" not in flags:
         raise InputError("--override is for the sites of a table. Give the table as --data.")
-    if "site" in flags and (sizes := [key for key in ("n", "count") if key in flags]):
-        raise InputError(
-            f"{flag(sizes[0])} cannot go with --site, where each site has its own. Write "
-            f"--override SITE:{sizes[0]}=N."
-        )
     from vantrees.models.loading import read
+    from vantrees.models.overriding import Overrides
 
     tables: dict[str, Any] = {}
     for key, value in flags.items():
@@ -83,7 +96,9 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
             tables[key] = value
         elif key != "override":
             tables.setdefault(FLAGS[key].table, {})["name" if key == "model" else key] = value
+    sizes = tables.pop("clients", {})
     # A table brings its own clients.
-    clients = [] if "data" in flags and "clients" not in tables else [tables.get("clients", {})]
+    clients, every = ([], sizes) if "data" in flags else ([sizes], {})
     with as_flags(SPELLINGS | {"name": "--model"}, IMPLIED):
-        return read(tables, {"clients": clients + flags.get("override", [])})
+        overrides = Overrides(every, flags.get("override", []), is_file=False)
+        return read(tables, {"clients": clients}, overrides)

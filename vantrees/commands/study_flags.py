@@ -1,4 +1,4 @@
-"""The flags that describe a study in place of a FILE. Each is a key of the problem file."""
+"""The flags that describe a study, or change that of a FILE. Each is a key of the problem file."""
 
 from typing import NamedTuple
 
@@ -65,13 +65,13 @@ _TABLE: Rows = {
     "correlation": (NUMBER, "The correlation of the noise in one person's rows."),
 }
 _CLIENTS: Rows = {
-    "n": (WHOLE, "Observations per client."),
-    "count": (WHOLE, "The number of clients.  [default: 1]"),
+    "n": (WHOLE, "Observations at each client."),
+    "count": (WHOLE, "The number of copies of each client.  [default: 1]"),
     "override": (OVERRIDES, "One site's own keys, as north:rho=0.01,n=500. Repeatable."),
 }
 _PRIVACY: Rows = {
     "rho": (NUMBER, "The budget of zero-concentrated DP."),
-    "epsilon": (NUMBER, "The budget of pure DP, or with --delta of approximate DP."),
+    "epsilon": (NUMBER, "The budget of pure DP, or with a delta of approximate DP."),
     "delta": (NUMBER, "The delta of approximate DP."),
     "mu": (NUMBER, "The budget of Gaussian DP."),
     "kappa": (NUMBER, "Your own contraction constant."),
@@ -104,15 +104,16 @@ class Flag(NamedTuple):
 FLAGS = {
     key: Flag(table, heading, *row)
     for table, heading, rows in [
-        ("loss", "The loss, with or without a FILE", _LOSS),
+        ("privacy", "The clients' privacy, which overrides a FILE's", _PRIVACY),
+        ("clients", "The clients, which override a FILE's", _CLIENTS),
+        ("loss", "The loss, which overrides a FILE's", _LOSS),
         ("model", "Without a FILE, the model", _MODEL),
         ("model", "Without a FILE, a regression's site table", _TABLE),
-        ("clients", "Without a FILE, the clients", _CLIENTS),
-        ("privacy", "Without a FILE, their privacy", _PRIVACY),
         ("prior", "Without a FILE, the prior", _PRIOR),
     ]
     for key, row in rows.items()
 }
+WITH_A_FILE = [key for key in FLAGS if FLAGS[key].table in ("privacy", "clients", "loss")]
 
 
 def flag(key: str) -> str:

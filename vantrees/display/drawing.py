@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from vantrees.base import storage
+from vantrees.base.rounding import plain
 from vantrees.display.figures import (
     Area,
     Axis,
@@ -160,13 +161,15 @@ def _axis(axes: Axes, side: str, axis: Axis) -> None:
 
 
 def _readable(axis: Any) -> None:
-    """Plain numbers, and more of them, where a logarithmic axis is short."""
+    """Plain numbers, and more of them where a logarithmic axis is short."""
     low, high = axis.get_view_interval()
-    if high < (300 if axis.axis_name == "y" else 40) * low:
+    is_short = high < (300 if axis.axis_name == "y" else 40) * low
+    if is_short or 1e-7 < low < high < 1e10:
+        axis.set_major_formatter(lambda value, _: plain(value))
+    if is_short:
         steps = (1, 1.5, 2, 3, 5, 7) if high < 20 * low and axis.axis_name == "y" else (1, 2, 5)
         even = high < 3 * low
         axis.set_major_locator(ticker.MaxNLocator(5) if even else ticker.LogLocator(subs=steps))
-        axis.set_major_formatter("{x:g}")
         axis.set_minor_locator(ticker.NullLocator())
 
 

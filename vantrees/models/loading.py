@@ -9,9 +9,11 @@ from vantrees.base import checks, storage
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import setting
 from vantrees.models.model import study_of
+from vantrees.models.overridden import Overridden
+from vantrees.models.overriding import Overrides
+from vantrees.privacy.guarantees import Adjacency, Unit
 from vantrees.study.problem import parameter_names
 from vantrees.study.rules import Study
-from vantrees.study.schema import Document
 from vantrees.tables.formats import is_table
 from vantrees.tables.matrix_files import read_matrix
 
@@ -24,26 +26,64 @@ _OTHER_FILES = {
 }
 
 
-def load(source: Source) -> Study:
+def load(
+    source: Source,
+    *,
+    n: int | None = None,
+    count: int | None = None,
+    rho: float | None = None,
+    epsilon: float | None = None,
+    delta: float | None = None,
+    mu: float | None = None,
+    kappa: float | None = None,
+    public: bool = False,
+    adjacency: Adjacency | None = None,
+    unit: Unit | None = None,
+    override: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Study:
     """Read a problem file.
 
     `source` is the path of a JSON file if it ends in .json, and otherwise of a TOML file. Or it is
     a mapping of the same shape, in which matrices may be arrays and the model's `data` may be a
     pandas DataFrame. Paths are relative to the file, or for a mapping to the working directory.
 
+    The other arguments replace what the file states. `n`, `count`, `adjacency` and `unit` are each
+    client's. `rho`, `epsilon`, `mu`, `kappa` or `public` is the level of each client that is not
+    itself marked public. `epsilon` alone keeps a client's delta, and `delta` alone its epsilon.
+    `override` maps a site's name to keys of its own, which come last: {"north": {"n": 500}}.
+
     Returns a study for `lower_bound`, `plan` and the like. That is a `Problem`, except for
     frequencies and function classes, whose hardest submodel is chosen when the bound is solved.
 
-    Raises `InputError` if a file cannot be read, is over a limit or has a mistake. The message
-    names the file, the table and the key.
+    Raises `InputError` if a file cannot be read, is over a limit or has a mistake, or if an
+    argument would change nothing. The message names the file, the table and the key.
     """
-    return read(source, {})
+    levels = {"rho": rho, "epsilon": epsilon, "delta": delta, "mu": mu, "kappa": kappa}
+    given = {"n": n, "count": count, **levels, "adjacency": adjacency, "unit": unit}
+    every = {key: value for key, value in given.items() if value is not None}
+    every |= {"public": True} if checks.flag("public", public) else {}
+    return read(source, {}, Overrides(every, _entries({} if override is None else override)))
 
 
-def read(source: Source, changes: Mapping[str, Any]) -> Study:
-    """The study with some of its tables replaced."""
+def _entries(override: object) -> list[dict[str, Any]]:
+    if isinstance(override, Mapping) and all(isinstance(x, Mapping) for x in override.values()):
+        return [{**keys, "name": name} for name, keys in override.items()]
+    raise InputError(
+        "override maps a site's name to its keys, as in {'north': {'rho': 0.01}}; "
+        f"found {checks.shown(override)}."
+    )
+
+
+def read(source: Source, changes: Mapping[str, Any], overrides: Overrides) -> Study:
+    """The study with some of its tables replaced by `changes`, and its clients overridden."""
+    study = _study(source, changes, overrides)
+    overrides.check_used()
+    return study
+
+
+def _study(source: Source, changes: Mapping[str, Any], overrides: Overrides) -> Study:
     if isinstance(source, Mapping):
-        return study_of(_Folder(source, changes, Path()))
+        return study_of(_Folder(source, changes, overrides, Path()))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"load takes a path or a mapping; found {checks.shown(source)}.")
     path = Path(source)
@@ -57,14 +97,16 @@ def read(source: Source, changes: Mapping[str, Any]) -> Study:
             if isinstance(tables, dict) and key in tables and "clients" not in tables:
                 raise InputError(f"this is {what}.")
         storage.protect(path)
-        return study_of(_Folder(tables, changes, path.parent))
+        return study_of(_Folder(tables, changes, overrides, path.parent))
 
 
-class _Folder(Document):
+class _Folder(Overridden):
     """A document in which text, where a matrix or data is expected, is the path of a file."""
 
-    def __init__(self, tables: object, changes: Mapping[str, Any], folder: Path) -> None:
-        super().__init__(tables)
+    def __init__(
+        self, tables: object, changes: Mapping[str, Any], overrides: Overrides, folder: Path
+    ) -> None:
+        super().__init__(tables, overrides)
         self.tables |= changes
         self.folder = folder
         self.labels: list[str] = []

@@ -12,6 +12,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common
 from vantrees.models.model import Model
+from vantrees.models.overridden import NO_ROWS, Overridden
 from vantrees.models.site_rows import Batch, Site, SiteClient, SiteRows
 from vantrees.numerics import balls
 from vantrees.study.clients import Client
@@ -24,7 +25,15 @@ Overrides = Mapping[str, Mapping[str, Any]]
 
 
 def overrides(document: Document, design: DesignMatrix, extra_keys: tuple[str, ...]) -> Overrides:
-    """The entries of [[clients]], by site."""
+    """The entries of [[clients]] by site, with what was given beside the file."""
+    listed = _listed(document, design, extra_keys)
+    if not (isinstance(document, Overridden) and document.overrides):
+        return listed
+    kept = {site.name: site.kept for site in design.audit.sites}
+    return document.at_sites(kept, listed, extra_keys)
+
+
+def _listed(document: Document, design: DesignMatrix, extra_keys: tuple[str, ...]) -> Overrides:
     found: dict[str, dict[str, Any]] = {}
     if document.tables.get("clients", []) == []:
         return found
@@ -41,7 +50,7 @@ def overrides(document: Document, design: DesignMatrix, extra_keys: tuple[str, .
             if site.name in found:
                 raise InputError("an earlier entry is for the same site; merge the two.")
             if not site.kept and entries.keys() & {"n", "count"}:
-                raise InputError("the site has no complete row, so there is nothing to scale.")
+                raise InputError(NO_ROWS)
             found[site.name] = entries
     return found
 

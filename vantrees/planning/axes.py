@@ -61,11 +61,6 @@ class SweepAxis:
         """The name of the column."""
         return self.dial.quantity + "_factor" * self.relative
 
-    @property
-    def suffix(self) -> str:
-        """What follows the quantity's name in a heading."""
-        return self.dial.where + " (times today's)" * self.relative
-
     def applied(self, study: Study, value: float) -> Study:
         if self.relative:
             return self.dial.times(study, Fraction(repr(value)))

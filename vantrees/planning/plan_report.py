@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from vantrees.base.rounding import rounded_down, rounded_up
-from vantrees.bounds import phrases
+from vantrees.bounds import guarantee_line, phrases
 from vantrees.bounds.report import SHOWN_CLIENTS
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
@@ -45,6 +45,7 @@ def of_plan(plan: Plan) -> Report:
     reading = [
         phrases.NO_PROMISE,
         *[no_cost] * ("sample size" in limits and not limits & {"privacy", None}),
+        *guarantee_line.lines(plan._study),
     ]
     sections.append(Section("Reading this", reading))
     return phrases.report(plan._study, lead, sections, plan.assumptions, plan.notes)

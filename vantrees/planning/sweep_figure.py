@@ -4,25 +4,26 @@ Between two points, what is proved is the floor at the larger value, since more 
 cannot raise the least error. So floors are drawn as steps: a chord could lie above the truth.
 """
 
+import textwrap
 from typing import Any
 
 import numpy as np
 
+from vantrees.base.rounding import plain
 from vantrees.display.figures import Axis, Curve, Figure, Guide, Heatmap, Legend, Look, Panel, Scale
 from vantrees.display.shown import figure_of
-from vantrees.planning.axes import SweepAxis
+from vantrees.planning.readings import Reading, readings
 from vantrees.planning.sweeps import Sweep
 
 COLOURS = "C0", "C1", "C3", "C4", "C5", "C2"  # the style's, without its palest
 MARKED_POINTS = 30
 ACHIEVED = "best protocol"
-SYMBOLS = {"rho": "\N{GREEK SMALL LETTER RHO}", "epsilon": "ε", "mu": "μ"}
 LINES = {"lower_bound": "-", "curator": "--", "no_privacy": ":", "published": "-."}
 
 
 @figure_of.register
 def of_sweep(sweep: Sweep) -> Figure:
-    axes = list(sweep._axes)
+    axes = readings(sweep._study, sweep._axes)
     roots: dict[str, Any] = {
         key: np.sqrt([row[key] for row in sweep.rows]) for key in sweep._floors
     }
@@ -44,7 +45,7 @@ def of_sweep(sweep: Sweep) -> Figure:
     return figure._replace(title="Where nothing is drawn, the floor is infinite." * has_gaps)
 
 
-def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str) -> Figure:
+def _curves(sweep: Sweep, axes: list[Reading], roots: dict[str, Any], title: str) -> Figure:
     along, *across = axes
     x, marker = along.values, "o" * (len(along.values) <= MARKED_POINTS)
     marks: list[Curve | Guide] = []
@@ -60,24 +61,24 @@ def _curves(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: s
         measured = roots["risk"], 2 * roots["error"].filled(0), COLOURS if across else "k"
         for y, errors, colour in zip(*measured, strict=False):
             marks.append(Curve(x, y, look._replace(colour=colour), errors=errors))
-    if (today := along.today(sweep._study)) and x[0] <= today <= x[-1]:
+    if (today := along.today) and x[0] <= today <= x[-1]:
         marks.append(rule := Guide("x", today))
         keys.append(("today", rule.look))
     legends = [Legend("below", keys)]
     for axis in across:
-        levels = [(f"{v:g}", Look(c)) for v, c in zip(axis.values, COLOURS, strict=False)]
-        legends.append(Legend("right", levels, _axis(axis).label))
+        levels = [(plain(v), Look(c)) for v, c in zip(axis.values, COLOURS, strict=False)]
+        legends.append(Legend("right", levels, _axis(axis, 18).label))
     up = Axis(title, log=any(values.count() for values in roots.values()))
-    return Figure([[Panel(marks, _axis(along), up)]], (6.4, 4), legends)
+    return Figure([[Panel(marks, _axis(along, 50 if across else 75), up)]], (6.4, 4), legends)
 
 
-def _maps(sweep: Sweep, axes: list[SweepAxis], roots: dict[str, Any], title: str) -> Figure:
+def _maps(sweep: Sweep, axes: list[Reading], roots: dict[str, Any], title: str) -> Figure:
     names = {"risk": ACHIEVED} if sweep.is_simulated else {}
     names |= {key: _name(sweep, name) for key, name in sweep._floors.items()}
     everything = np.concatenate([roots[key].compressed() for key in names])
     ends = everything.min() / 1.001, everything.max() * 1.001
     scale = Scale("viridis", *ends, title.replace("root mean", "root\nmean"), log=True)
-    x, y = (_axis(axis) for axis in axes)
+    x, y = _axis(axes[0], 24), _axis(axes[1], 30)
     edges = _edges(axes[0]), _edges(axes[1])
     panels = [
         Panel([Heatmap(roots[key], scale, edges)], x, y._replace(label=y.label * (not at)), name)
@@ -90,12 +91,11 @@ def _name(sweep: Sweep, floor: str) -> str:
     return f"floor: {floor}" if sweep.is_simulated else floor
 
 
-def _edges(axis: SweepAxis) -> list[float]:
+def _edges(axis: Reading) -> list[float]:
     """Each value's cell reaches back to the value before it. The first is as wide as the second."""
     first, second = axis.values[:2]
     return [first * first / second, *axis.values]
 
 
-def _axis(axis: SweepAxis) -> Axis:
-    name = SYMBOLS.get(axis.dial.quantity, axis.dial.quantity)
-    return Axis(name + axis.suffix, log=axis.values[0] > 0)
+def _axis(axis: Reading, width: int) -> Axis:
+    return Axis(textwrap.fill(axis.label, width), log=axis.values[0] > 0)

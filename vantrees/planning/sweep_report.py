@@ -1,9 +1,13 @@
 """What a report on a sweep says."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from vantrees.bounds import phrases
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
+from vantrees.planning.readings import readings
 from vantrees.planning.sweeps import Sweep
 from vantrees.tables.report import audit_of
 
@@ -18,10 +22,11 @@ json_keys(Sweep, merge=[lambda sweep: audit_of(sweep._study)], keys="keys", stre
 def of_sweep(sweep: Sweep) -> Report:
     stride = -(-len(sweep.rows) // SHOWN_ROWS)
     shown, floors = sweep.rows[::stride], sweep._floors
-    header = [*(axis.dial.quantity + axis.suffix for axis in sweep._axes), *floors.values()]
+    varied = _varied(sweep, shown)
+    header = [*(heading for heading, _ in varied), *floors.values()]
     rows = [
-        [*(f"{row[key]:.15g}" for key in sweep.keys), *(phrases.root(row[key]) for key in floors)]
-        for row in shown
+        [*(cells[place] for _, cells in varied), *(phrases.root(row[key]) for key in floors)]
+        for place, row in enumerate(shown)
     ]
     if sweep.is_simulated:
         header += ["achieved", "standard error", "by"]
@@ -36,3 +41,18 @@ def of_sweep(sweep: Sweep) -> Report:
     ]
     table = Section(title, Table(header, rows, "r" * len(header)))
     return phrases.report(sweep._study, lead, [table], sweep.assumptions, sweep.notes)
+
+
+def _varied(sweep: Sweep, rows: Sequence[dict[str, Any]]) -> list[tuple[str, list[str]]]:
+    """Each quantity in its own units, after the values as they were asked for if those differ."""
+    columns = []
+    for axis, reading in zip(sweep._axes, readings(sweep._study, sweep._axes), strict=True):
+        asked, read = (
+            [row[axis.key] for row in rows],
+            dict(zip(axis.values, reading.values, strict=True)),
+        )
+        if reading.is_converted:
+            heading, sign = ("times", "x") if axis.relative else (axis.key, "")
+            columns.append((heading, [f"{x:.15g}{sign}" for x in asked]))
+        columns.append((reading.heading, [f"{read[x]:,.15g}" for x in asked]))
+    return columns

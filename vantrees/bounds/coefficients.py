@@ -10,8 +10,8 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.errors import InputError
 from vantrees.bounds.findings import SLIGHT_COST, ClientResult
-from vantrees.bounds.proving import TOL
-from vantrees.bounds.results import Bound, check_study, lower_bound
+from vantrees.bounds.proving import TOL, Request
+from vantrees.bounds.results import Bound, _bound, check_study, lower_bound
 from vantrees.display.shown import Shown
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import Constants
@@ -95,6 +95,13 @@ def _pays(bound: Bound, site: ClientResult, client: Client) -> bool:
     return (site.budget or 0) < 1 or (bound._is_sharp and odds < 1 / SLIGHT_COST)
 
 
+def alone(request: Request, name: str, time_limit: float) -> Bound:
+    """What was asked of a problem, for one coefficient as the only target."""
+    assert isinstance(request.study, Problem)
+    study = replace(request.study, loss=Target([name]))
+    return _bound(replace(request, study=study, solver="auto", time_limit=time_limit))
+
+
 def lower_bound_each(
     problem: Study,
     *,
@@ -130,8 +137,13 @@ def lower_bound_each(
     for done, name in enumerate(names):
         if progress:
             progress(f"Coefficient {done + 1} of {len(names)}")
-        alone = replace(problem, loss=Target([name]))
+        single = replace(problem, loss=Target([name]))
         bounds[name] = lower_bound(
-            alone, constants=constants, solver=solver, scalar=scalar, tol=tol, time_limit=time_limit
+            single,
+            constants=constants,
+            solver=solver,
+            scalar=scalar,
+            tol=tol,
+            time_limit=time_limit,
         )
     return CoefficientBounds(bounds)
