@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 import vantrees as vt
-from vantrees.models import MODELS
+from vantrees.models import MODELS, loading
 
 FILE = """
 [model]
@@ -94,6 +94,30 @@ def test_every_model_takes_them(model, run, write):
     assert {client.privacy for client in clients} - {OPEN} == {vt.GaussianDP(0.3)}
 
 
+@pytest.mark.parametrize("frame", ["[assume]\nbaseline = 0.2", "[prior]\nbox = 1"])
+def test_a_described_population_takes_them(frame, write, run_json, refusal):
+    def text(privacy, north, east):
+        return f"""
+            model = {{ name = "logistic-regression" }}
+            population.arm = {{ share = 0.5 }}
+            loss.target = ["arm"]
+            privacy = {{ {privacy} }}
+            clients = [{{ name = "north", {north} }}, {{ name = "east", {east} }}]
+            {frame}
+        """
+
+    path = write(text("rho = 1", "n = 300", "n = 200, mu = 2"))
+    edited = write(text("epsilon = 1", "n = 90", "n = 40, rho = 0.1"), "edited.toml")
+    flagged = run_json("bound", path, "--epsilon", 1, "--n", 90, "--override", "east:n=40,rho=0.1")
+    assert flagged["clients"] == run_json("bound", edited)["clients"]
+    assert "no such site" in refusal("bound", path, "--override", "eats:n=40")
+
+
+def test_a_reader_that_asks_for_no_override_is_refused(study, monkeypatch, refusal):
+    monkeypatch.setattr(loading, "study_of", lambda document: None)
+    assert "--override does not reach" in refusal("bound", study, "--override", "north:n=5")
+
+
 def test_a_tables_sites_need_no_entry(sites, write, run_json):
     flags = "--rho", 0.01, "--n", 200, "--override", "East:n=50,sigma=6"
     text = sites.read_text().split("[privacy]")[0] + "[privacy]\nrho = 0.01\n"
@@ -164,7 +188,7 @@ def test_a_flag_that_reaches_no_client_is_refused(heart, write, refusal):
 
 
 def test_the_files_own_mistake_is_not_blamed_on_a_flag(write, refusal):
-    assert "('east'): rho must" in refusal("bound", write(FILE.replace("0.01", "-1")), "--rho", 1)
+    assert "client 2: rho must" in refusal("bound", write(FILE.replace("0.01", "-1")), "--rho", 1)
 
 
 @pytest.mark.parametrize("override", [["north"], {"north": 5}, {None: {"n": 5}}])

@@ -1,5 +1,6 @@
 """A sweep's axes say what is varied, in its own units."""
 
+import pandas as pd
 import pytest
 
 import vantrees as vt
@@ -41,6 +42,18 @@ def test_the_table_has_both_and_the_rows_keep_their_keys():
     assert table.header[:2] == ["times", "records in all"]
     assert [row[:2] for row in table.rows] == [["1x", "1,200"], ["2x", "2,400"]]
     assert [row["n_factor"] for row in sweep.rows] == [1, 2]
+
+
+def test_the_csv_ends_with_what_the_multiples_come_to(tmp_path):
+    vary = {"n": "1x,2x", "budget": "1x,3x"}
+    vt.sweep(study(vt.ZCDP(0.1), n=1000), vary).to_csv(tmp_path / "grid.csv")
+    found = pd.read_csv(tmp_path / "grid.csv").iloc[:, [0, 1, -2, -1]].to_dict("list")
+    assert found == {
+        "n_factor": [1, 2, 1, 2],
+        "budget_factor": [1, 1, 3, 3],
+        "records_in_all": [1200, 2400, 1200, 2400],
+        "largest_rho": [0.1, 0.1, 0.3, 0.3],
+    }
 
 
 def test_a_total_that_depends_on_both_axes_stays_a_multiple():

@@ -5,7 +5,7 @@ from typing import Any
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
-from vantrees.base.spelling import is_flag, spelt
+from vantrees.base.spelling import as_keys, is_flag, spelt
 from vantrees.study.schema import guarantees
 from vantrees.tables.cells import label_of
 
@@ -30,12 +30,13 @@ class Overrides:
         self._sites: list[tuple[str, Entries]] = []
         for site in sites:
             name = checks.label("a site's name", site["name"])
-            with inside(self._place(name)):
+            with inside(self._place(name)), as_keys((*SIZES, *guarantees.KEYS)):
                 keys = {checks.folded(str(k)): v for k, v in site.items() if k != "name"}
                 if len(keys) < len(site) - 1 or "name" in keys:
                     raise InputError("a key is given twice; keep one.")
                 self._sites.append((name, _checked(keys)))
         self._by_site: dict[str, Entries] = {}
+        self._is_found = False
         self._used: set[str] = set()
         self._replaced: dict[str, list[str]] = {}  # the sites that had each level
         self._spared: dict[str, list[str]] = {}  # the sites of which each sentence is true
@@ -46,7 +47,7 @@ class Overrides:
     def find(self, names: Collection[str]) -> Mapping[str, Entries]:
         """The entries by the study's own `names`, which they match whatever the letter case."""
         by_key = {checks.folded(name): name for name in names}
-        self._by_site = {}
+        self._by_site, self._is_found = {}, True
         for given, keys in self._sites:
             with inside(self._place(given)):
                 name = given if given in names else by_key.get(checks.folded(label_of(given)))
@@ -112,6 +113,9 @@ class Overrides:
         return f"{self._words['override']} {checks.shown(name)}"
 
     def check_used(self) -> None:
+        if self and not self._is_found:  # a reader that never asked must not drop them in silence
+            word = self._words[next(iter(self._every), "override")]
+            raise InputError(f"{word} does not reach this model's clients. Set it in the file.")
         for key in (key for key in self._every if key not in self._used):
             reason = (
                 "no client states an epsilon. Give one too."

@@ -1,9 +1,9 @@
 """A sweep's axis as a planner reads it: what is varied, in its own units."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vantrees.planning import dials
 from vantrees.planning.axes import SweepAxis
@@ -21,14 +21,18 @@ BUDGETS = {
 class Reading(NamedTuple):
     """A `label` for a figure, a `heading` for a table, and what each value and `today` come to.
 
-    `is_converted` if these are not the numbers that the axis holds.
+    `column` names them in a CSV, and is empty if the axis holds these very numbers.
     """
 
     label: str
     heading: str
     values: Sequence[float]
     today: float | None
-    is_converted: bool
+    column: str
+
+    def of(self, axis: SweepAxis, rows: Iterable[Mapping[str, Any]]) -> list[float]:
+        read = dict(zip(axis.values, self.values, strict=True))
+        return [read[row[axis.key]] for row in rows]
 
 
 def readings(study: Study, axes: Sequence[SweepAxis]) -> list[Reading]:
@@ -49,10 +53,11 @@ def _reading(study: Study, axis: SweepAxis, has_count: bool) -> Reading:
         name = "Records" if dial.is_whole else "Privacy budget"
         label = f"{name}{dial.where}, as a multiple of today's"
         heading = f"{dial.quantity}{dial.where} (times today's)"
-        return Reading(label, heading, axis.values, today, False)
-    label, heading, values = found
+        return Reading(label, heading, axis.values, today, "")
+    label, name, values = found
     today = None if today is None else values.pop()
-    return Reading(label, heading, values, today, tuple(values) != axis.values)
+    is_converted = axis.relative or tuple(values) != axis.values
+    return Reading(label, name + dial.where, values, today, name.replace(" ", "_") * is_converted)
 
 
 Found = tuple[str, str, list[float]] | None
@@ -63,7 +68,7 @@ def _sites(study: Study, axis: SweepAxis, points: list[float]) -> Found:
     counts = [study.clients[parts[0]].count for parts in dials.by_site(study, dial.fields)]
     like = f" like {dials.listing(dial.named)}" if dial.named else ""
     totals = [float(sum(_whole(axis, x, count) for count in counts)) for x in points]
-    return f"Number of sites{like}", f"sites{like}", totals
+    return f"Number of sites{like}", "sites", totals
 
 
 def _records(study: Study, axis: SweepAxis, points: list[float], has_count: bool) -> Found:
@@ -73,11 +78,11 @@ def _records(study: Study, axis: SweepAxis, points: list[float], has_count: bool
     clients = [study.clients[place] for place in dial.fields]
     if not axis.relative or len({client.n for client in clients}) == 1:
         sizes = [float(_whole(axis, x, clients[0].n)) for x in points]
-        return f"{noun}{_at_each(axis)}", f"n{dial.where}", sizes
+        return f"{noun}{_at_each(axis)}", "n", sizes
     if has_count:
         return None  # the total would depend on both axes
     totals = [float(sum(c.count * _whole(axis, x, c.n) for c in clients)) for x in points]
-    return f"{noun} in all{dial.where}", f"{noun.lower()} in all{dial.where}", totals
+    return f"{noun} in all{dial.where}", f"{noun.lower()} in all", totals
 
 
 def _budgets(study: Study, axis: SweepAxis, points: list[float]) -> Found:
@@ -87,16 +92,16 @@ def _budgets(study: Study, axis: SweepAxis, points: list[float]) -> Found:
         return None
     name = f"Privacy budget {BUDGETS[field]}"
     if not axis.relative:
-        return f"{name}{_at_each(axis)}", f"{field}{dial.where}", points
+        return f"{name}{_at_each(axis)}", field, points
     levels = set(dial.values(study).values())
     if not max(levels):
         return None
     values = [float(Fraction(repr(max(levels))) * Fraction(repr(x))) for x in points]
     if len(levels) == 1:
-        return f"{name}{_at_each(axis)}", f"{field}{dial.where}", values
+        return f"{name}{_at_each(axis)}", field, values
     among = f"of {dials.listing(dial.named)}" if dial.named else "site"
     label = f"{name} at the loosest {among}; the others in proportion"
-    return label, f"largest {field}{dial.where}", values
+    return label, f"largest {field}", values
 
 
 def _whole(axis: SweepAxis, value: float, today: int) -> int:

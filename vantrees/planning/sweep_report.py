@@ -47,12 +47,8 @@ def _varied(sweep: Sweep, rows: Sequence[dict[str, Any]]) -> list[tuple[str, lis
     """Each quantity in its own units, after the values as they were asked for if those differ."""
     columns = []
     for axis, reading in zip(sweep._axes, readings(sweep._study, sweep._axes), strict=True):
-        asked, read = (
-            [row[axis.key] for row in rows],
-            dict(zip(axis.values, reading.values, strict=True)),
-        )
-        if reading.is_converted:
+        if reading.column:
             heading, sign = ("times", "x") if axis.relative else (axis.key, "")
-            columns.append((heading, [f"{x:.15g}{sign}" for x in asked]))
-        columns.append((reading.heading, [f"{read[x]:,.15g}" for x in asked]))
+            columns.append((heading, [f"{row[axis.key]:.15g}{sign}" for row in rows]))
+        columns.append((reading.heading, [f"{x:,.15g}" for x in reading.of(axis, rows)]))
     return columns

@@ -18,6 +18,7 @@ from vantrees.models.site_rows import SiteClient, as_simulated
 from vantrees.planning import dials
 from vantrees.planning.axes import SweepAxis, Values
 from vantrees.planning.dials import Names
+from vantrees.planning.readings import readings
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Strength
 from vantrees.study.rules import Rules, Study
@@ -74,10 +75,15 @@ class Sweep(Shown):
         return [(root, error / (2 * root) if root else 0.0) for root, error in roots]
 
     def to_csv(self, path: storage.FilePath) -> None:
-        """Save a row for each point at `path`. Bounds are rounded down."""
+        """Save a row for each point at `path`. Bounds are rounded down.
+
+        The last columns say what multiples come to, in the quantity's own units.
+        """
         sites = "; ".join(dict.fromkeys(name for axis in self._axes for name in axis.dial.named))
         plain = "relative_gap", "strength", *SIMULATED * self.is_simulated
         last = [key for key in self._floors if key not in FLOORS]
+        read = zip(self._axes, readings(self._study, self._axes), strict=True)
+        units = {own.column: own.of(axis, self.rows) for axis, own in read if own.column}
         rows = [
             [
                 *(row[key] for key in self.keys),
@@ -86,10 +92,11 @@ class Sweep(Shown):
                 *(row[key] for key in plain),
                 *[sites] * bool(sites),
                 *(spreadsheet.floor(row[key]) for key in last),
+                *(values[place] for values in units.values()),
             ]
-            for row in self.rows
+            for place, row in enumerate(self.rows)
         ]
-        header = [*self.keys, *FLOORS, "rmse", *plain, *["at"] * bool(sites), *last]
+        header = [*self.keys, *FLOORS, "rmse", *plain, *["at"] * bool(sites), *last, *units]
         spreadsheet.save(path, [header, *rows])
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
