@@ -39,7 +39,7 @@ def test_the_axis_has_the_quantity_itself(problem, vary, at, label, values, toda
 def test_the_table_has_both_and_the_rows_keep_their_keys():
     sweep = vt.sweep(study(n=1000), {"n": "1x,2x"})
     table = report_of(sweep).sections[0].body
-    assert table.header[:2] == ["times", "records in all"]
+    assert table.header[:2] == ["n factor", "records in all"]
     assert [row[:2] for row in table.rows] == [["1x", "1,200"], ["2x", "2,400"]]
     assert [row["n_factor"] for row in sweep.rows] == [1, 2]
 
@@ -66,3 +66,9 @@ def test_ticks_are_plain_numbers():
     labels = [tick.get_text() for tick in axes.get_xticklabels()]
     assert "0.0001" in labels
     assert not any("e" in label or "^" in label for label in labels[2:-2])
+
+
+def test_a_range_with_one_power_of_ten_has_few_plain_ticks():
+    (axes,) = vt.sweep(study(), {"n": "150,7000"}).plot().axes
+    assert {"200", "1,000", "5,000"} < {tick.get_text() for tick in axes.get_xticklabels()}
+    assert not axes.get_xticklabels(minor=True)

@@ -98,7 +98,7 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
             tables.setdefault(FLAGS[key].table, {})["name" if key == "model" else key] = value
     sizes = tables.pop("clients", {})
     # A table brings its own clients.
-    clients, every = ([], sizes) if "data" in flags else ([sizes], {})
+    clients = [] if "data" in flags else [sizes]
     with as_flags(SPELLINGS | {"name": "--model"}, IMPLIED):
-        overrides = Overrides(every, flags.get("override", []), is_file=False)
+        overrides = Overrides({} if clients else sizes, flags.get("override", []), is_file=False)
         return read(tables, {"clients": clients}, overrides)

@@ -87,6 +87,8 @@ def _fill(canvas: matplotlib.figure.Figure, figure: Figure) -> None:
         axes.set_frame_on(not panel.x.hidden)
         _axis(axes, "x", panel.x)
         _axis(axes, "y", panel.y)
+        if panel.x.log and len(widths) > 2:  # in a narrow panel, level numbers would touch
+            axes.tick_params("x", labelrotation=45)
     for scale, panels in users.items():
         shown = (*panels[0].images, *panels[0].collections)[0]
         bar = canvas.colorbar(shown, ax=panels, location=scale.side, aspect=30, label=scale.label)
@@ -160,12 +162,18 @@ def _axis(axes: Axes, side: str, axis: Axis) -> None:
         _readable(drawn)
 
 
+def _tick(value: float, _: int) -> str:
+    """Not a lambda, so that a figure can be pickled."""
+    return plain(value)
+
+
 def _readable(axis: Any) -> None:
     """Plain numbers, and more of them where a logarithmic axis is short."""
     low, high = axis.get_view_interval()
-    is_short = high < (300 if axis.axis_name == "y" else 40) * low
+    has_one_power = np.floor(np.log10(high)) <= np.ceil(np.log10(low))
+    is_short = has_one_power or high < (300 if axis.axis_name == "y" else 40) * low
     if is_short or 1e-7 < low < high < 1e10:
-        axis.set_major_formatter(lambda value, _: plain(value))
+        axis.set_major_formatter(_tick)
     if is_short:
         steps = (1, 1.5, 2, 3, 5, 7) if high < 20 * low and axis.axis_name == "y" else (1, 2, 5)
         even = high < 3 * low

@@ -57,7 +57,8 @@ def _reading(study: Study, axis: SweepAxis, has_count: bool) -> Reading:
     label, name, values = found
     today = None if today is None else values.pop()
     is_converted = axis.relative or tuple(values) != axis.values
-    return Reading(label, name + dial.where, values, today, name.replace(" ", "_") * is_converted)
+    where = dial.where.replace(" at ", " like ", name == "sites")
+    return Reading(label, name + where, values, today, name.replace(" ", "_") * is_converted)
 
 
 Found = tuple[str, str, list[float]] | None

@@ -48,7 +48,7 @@ def _varied(sweep: Sweep, rows: Sequence[dict[str, Any]]) -> list[tuple[str, lis
     columns = []
     for axis, reading in zip(sweep._axes, readings(sweep._study, sweep._axes), strict=True):
         if reading.column:
-            heading, sign = ("times", "x") if axis.relative else (axis.key, "")
+            heading, sign = axis.key.replace("_", " "), "x" * axis.relative
             columns.append((heading, [f"{row[axis.key]:.15g}{sign}" for row in rows]))
         columns.append((reading.heading, [f"{x:,.15g}" for x in reading.of(axis, rows)]))
     return columns
