@@ -11,7 +11,6 @@ from vantrees.display.figures import Axis, Bars, Figure, Heatmap, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.numerics.matrices import Diagonal
 from vantrees.proofs.clipping import Clipping
-from vantrees.study import losses
 from vantrees.study.clients import LEAST_PEOPLE
 from vantrees.study.problem import Problem
 
@@ -54,12 +53,13 @@ def of_bound(bound: Bound) -> Figure:
 
 def _passed(bound: Bound, places: list[int]) -> tuple[Array, str]:
     """A table's rows lower what a site passes in all, and are not resolved by term."""
-    if bound._is_sharp and losses.terms(bound.problem.loss_weights, bound.problem.dim) == 1:
+    if bound._is_sharp and bound.problem._terms == 1:
         return np.array([[bound.clients[at].passed] for at in places]), PASSED
     spent = np.array([bound.allocation.spent(at) for at in places])
     if not bound._is_sharp:
         return spent, "Budget spent on each term"
-    return spent, PASSED + ",\nbefore the rows are used" * (bound.solver == Clipping.name)
+    is_searched = bound.solver == Clipping.name or bound.scope == "assumed"
+    return spent, PASSED + ",\nbefore the rows are used" * is_searched
 
 
 def _terms(problem: Problem, terms: int) -> Axis:

@@ -152,8 +152,9 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
     notes += problem.warnings()
     roster = problem._roster
-    is_whole = rules.is_sharp and losses.terms(problem.loss_weights, problem.dim) == 1
+    is_whole = rules.is_sharp and problem._terms == 1
     counts = "counts only one direction at a time" if rules.is_sharp else "does not count"
+    is_whole |= problem._is_assumed and rules.is_sharp  # the model gives the score's law
     is_open = roster.each(lambda c: not (is_whole or (rules.is_sharp and c.score_shape in SCALAR)))
     unknown_tails = _places(roster, is_open & roster.each(lambda c: c.privacy.lacks_score))
     is_renyi = roster.each(lambda c: isinstance(c.privacy, Renyi))

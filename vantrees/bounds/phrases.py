@@ -9,7 +9,8 @@ from vantrees.bounds.findings import ClientResult
 from vantrees.bounds.results import Bound
 from vantrees.display.report import Report, Section
 from vantrees.proofs.claims import Strength
-from vantrees.study.rules import Study
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Study, is_assumed
 from vantrees.tables.report import audit_lead, audit_sections
 
 NO_PROMISE = "A floor rules errors out. It never shows that a protocol can reach one."
@@ -60,7 +61,21 @@ def claim(sentence: str, strength: Strength) -> str:
 
 
 def floor(bound: Bound) -> str:
-    return f"the floor on the root mean squared error is {root(bound.value)} ({bound.strength})"
+    return f"the floor on the {error(bound.problem)} is {root(bound.value)} ({bound.strength})"
+
+
+def error(study: Study) -> str:
+    """What the root of a floor is a floor on."""
+    is_one = isinstance(study, Problem) and study._is_assumed and study._terms == 1
+    return "standard error" if is_one else "root mean squared error"
+
+
+def root_floor(study: Study) -> str:
+    return "standard error floor" if error(study) == "standard error" else "root floor"
+
+
+def anyone(study: Study) -> str:
+    return "unbiased estimate" if is_assumed(study) else "protocol"
 
 
 def report(

@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from vantrees.base import checks
+from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.rounding import root_down
 from vantrees.numerics.matrices import Diagonal
@@ -34,17 +35,23 @@ class Reading:
     ratio: float | None
     ratio_interval: tuple[float, float] | None
 
+    @property
+    def subject(self) -> str:
+        return f"the log {self.scale} for {self.name}" if self.scale else self.name
+
 
 def assumed(problem: Problem) -> Array:
     return checks.per_parameter("assumed", problem.prior.centre, problem.parameters, absent=0.0)
 
 
-def scale_of(problem: Problem, weights: Array) -> str | None:
-    """What exp(weights . coefficients) is called. With an intercept in it, it is no ratio."""
-    population = problem.clients[0].population
-    assert population
-    names = (problem.parameters[place].partition("[")[0] for place in np.flatnonzero(weights))
-    return None if INTERCEPT in names else population.outcome.ratio
+def events(problem: Problem) -> float:
+    """The number that the study expects."""
+    means = {population: population.mean for population in problem._populations}
+    return sum(c.n * c.count * means[c.population] for c in problem.clients if c.population)
+
+
+def is_intercept(name: str) -> bool:
+    return name.partition("[")[0] == INTERCEPT
 
 
 def reading(problem: Problem, variance: float) -> Reading:
@@ -55,17 +62,19 @@ def reading(problem: Problem, variance: float) -> Reading:
         name = problem.parameters[int(weights.argmax())]
     value, error = float(weights @ assumed(problem)), root_down(variance)
     ends = value - QUANTILE * error, value + QUANTILE * error
-    if (scale := scale_of(problem, weights)) is None:
+    scale = problem._populations[0].outcome.ratio
+    if not scale or any(map(is_intercept, compress(problem.parameters, weights))):
         return Reading(name, value, error, 2 * QUANTILE * error, ends, None, None, None)
     ratios = exp(value), (exp(ends[0]), exp(ends[1]))
     return Reading(name, value, error, 2 * QUANTILE * error, ends, scale, *ratios)
 
 
 def targets(problem: Problem) -> list[str]:
-    """The coefficients that the loss counts."""
+    """The coefficients whose errors the loss sums, if they are few enough to solve for."""
     weights = problem.loss_weights
-    used = weights.diagonal(problem.dim) if isinstance(weights, Diagonal) else weights.values.any(0)
-    return [problem.parameters[place] for place in np.flatnonzero(used)]
+    used = weights.diagonal(problem.dim) if isinstance(weights, Diagonal) else ()
+    names = [name for name in compress(problem.parameters, used) if name not in problem._exposed]
+    return names if len(names) <= limits.ASSUMED_COLUMNS else []
 
 
 def exp(x: float) -> float:

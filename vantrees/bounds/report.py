@@ -3,7 +3,7 @@
 import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
-from vantrees.bounds import guarantee_line, phrases, terms
+from vantrees.bounds import assumed_report, guarantee_line, phrases, terms
 from vantrees.bounds.findings import ClientResult, Direction
 from vantrees.bounds.results import Bound
 from vantrees.display.json import json_keys
@@ -33,6 +33,8 @@ json_keys(
     relative_gap="gap",
     resolution="resolution",
     scope="scope",
+    targets="targets",
+    records_lost="records_lost",
     conversions=lambda bound: guarantee_line.converted(bound.problem),
     constants="certificate.constants",
 )
@@ -41,14 +43,19 @@ json_keys(
 @report_of.register
 def of_bound(bound: Bound, comparisons: bool = True, each: bool = True) -> Report:
     """Without `comparisons` nothing more is solved. Without `each` the loss's terms go unlisted."""
-    summed = terms.sections(bound, solve=comparisons) if each else []
+    is_assumed = bound.scope == "assumed" and bound.value < math.inf
+    if is_assumed:
+        lead, first = assumed_report.lead(bound), assumed_report.sections(bound)
+    else:
+        lead, first = _lead(bound), terms.sections(bound, solve=comparisons) if each else []
     comparisons = comparisons and bound.value < math.inf
-    lead = [*_lead(bound), *_whose(bound, comparisons), *_resolution(bound)]
+    lead += [*_whose(bound, comparisons), *_resolution(bound)]
     sections = [
-        *summed,
+        *first,
         *([_comparisons(bound)] if comparisons else []),
         *([_clients(bound)] if bound.value < math.inf else []),
-        Section("Weakest directions", _directions(bound)),
+        Section("Weakest directions", () if is_assumed else _directions(bound)),
+        Section("Reading this", assumed_report.MEANING * is_assumed),
         Section("The guarantee in other units", guarantee_line.lines(bound.problem)),
     ]
     return phrases.report(bound.problem, lead, sections, bound.assumptions, bound.notes)
@@ -58,7 +65,9 @@ def _lead(bound: Bound) -> list[str]:
     if bound.value == math.inf:
         along = f"along {_combination(bound.directions[0])}" if bound.directions else "on the loss"
         claim = (
-            "no protocol can have a finite error: neither the clients nor the prior give any "
+            f"no estimate is unbiased: the clients give no information {along}."
+            if bound.scope == "assumed"
+            else "no protocol can have a finite error: neither the clients nor the prior give any "
             f"information {along}."
         )
     else:
@@ -99,8 +108,10 @@ def _comparisons(bound: Bound) -> Section:
     values = {"as stated": bound.value} | {
         title: bound.comparisons[name]
         for name, title in titles.items()
-        if name != bound.certificate.constants
+        if name != bound.certificate.constants and (name, bound.scope) != ("no_data", "assumed")
     }
+    if phrases.error(bound.problem) == "standard error":
+        return assumed_report.comparisons(bound, values)
     rows = [(title, rounded_down(v), phrases.root(v)) for title, v in values.items()]
     return Section("Lower bounds compared", Table(("", "mean squared", "root"), rows, "lrr"))
 

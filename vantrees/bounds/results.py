@@ -11,9 +11,11 @@ from vantrees import solvers
 from vantrees.base import checks, limits, storage
 from vantrees.base.errors import InputError
 from vantrees.base.rounding import root_down
-from vantrees.bounds import findings
+from vantrees.base.spelling import spelt
+from vantrees.bounds import findings, readings
 from vantrees.bounds.findings import ClientResult, Direction
 from vantrees.bounds.proving import TOL, Request, Seconds, prove
+from vantrees.bounds.readings import Reading
 from vantrees.certificates import rows
 from vantrees.certificates.certificate import Certificate
 from vantrees.display import shown
@@ -24,10 +26,11 @@ from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
 from vantrees.solvers.allocation import Allocation, allocate
 from vantrees.study.function_priors import FunctionPrior
+from vantrees.study.losses import Target
 from vantrees.study.problem import Problem
-from vantrees.study.rules import Rules, Study
+from vantrees.study.rules import Rules, Study, is_assumed
 
-LOOSE = 0.01  # the search over a table's rows takes a fixed effort, and aims only at this gap
+LOOSE = 0.01  # a search over rows takes a fixed effort, and aims only at this gap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +68,37 @@ class Bound(Shown):
 
     @property
     def scope(self) -> Scope:
-        """The error is the "worst-case" over the parameters' range, or a prior's "average"."""
+        """The error is the "worst-case" over the parameters' range, a prior's "average", or the
+        variance of an unbiased estimate at "assumed" coefficients."""
         return scope(self.problem)
+
+    @cached_property
+    def targets(self) -> dict[str, Reading]:
+        """At assumed coefficients, each target's own floor, in the units of a study's report.
+
+        Of several, each is solved on first use, as if all budgets served it alone.
+        """
+        problem, request = self.problem, self._request
+        if not problem._is_assumed or self.value == math.inf:
+            return {}
+        if problem._terms == 1:
+            found = readings.reading(problem, self.value)
+            return {} if found.name in problem._exposed else {found.name: found}
+        deadline, result = time.monotonic() + request.time_limit, {}
+        for name in readings.targets(problem):
+            alone = replace(problem, loss=Target([name]))
+            value = prove(replace(request, study=alone), deadline).value
+            result[name] = readings.reading(alone, value)
+        return result
+
+    @property
+    def records_lost(self) -> float | None:
+        """What privacy costs: the sum of count (n - worth), over the clients that inform the loss.
+        It is None if a small site's worth is withheld."""
+        if any(client.limit is None for client in self.clients):
+            return None
+        paying = (client for client in self.clients if client.limit == "privacy")
+        return sum((c.count * (c.n - (c.worth or 0)) for c in paying), 0.0)
 
     @property
     def resolution(self) -> int | None:
@@ -154,6 +186,11 @@ def lower_bound(
     either way. `progress` receives a line of text now and then.
     """
     check_study(problem)
+    if scalar is True and is_assumed(problem):
+        raise InputError(
+            f"the trace bound needs a prior. Leave out {spelt('scalar')}, or give [prior] in place "
+            "of [assume]."
+        )
     request = Request(
         problem,
         Rules(checks.choice("constants", constants, CONSTANTS)),
@@ -203,7 +240,8 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         notes.append(findings.rounded_singular(outcome.from_rounding))
     # Whether a search gained anything can depend on one small site's rows, so that is not told.
     is_searched = value < math.inf and bool(rows.searched(chosen, rules))
-    if gap > max(request.tol, LOOSE * (is_searched and not solution.trouble)):
+    is_rough = is_searched or (chosen._is_assumed and chosen._terms > 1)
+    if gap > max(request.tol, LOOSE * (is_rough and not solution.trouble)):
         notes.append(findings.wide_gap(solution, gap))
     stated = assumptions(chosen, request.rules.constants, unproved, scalar)
     return Bound(

@@ -13,6 +13,7 @@ from vantrees.display.shown import report_of
 from vantrees.proofs.claims import Verification
 from vantrees.study import schema
 from vantrees.study.clients import Client, place_of
+from vantrees.study.populations import Population
 from vantrees.study.problem import Problem
 
 SHOWN = 20  # clients, or entries of a list
@@ -47,8 +48,9 @@ def of_verification(result: Verification) -> Report:
         proved = repr(result.lower_bound) if is_near else proved
         lead = f"Rejected. The claim is {result.claimed!r}; the witness proves only {proved}."
         return Report([lead, *[NEAR_MISS] * is_near], statement)
+    error = "variance of an unbiased estimate" if result.problem._is_assumed else ""
     lead = (
-        f"Verified. Lower bound on the mean squared error: {proved} "
+        f"Verified. Lower bound on the {error or 'mean squared error'}: {proved} "
         f"({result.strength}; {result.constants} constants)."
     )
     return Report(
@@ -91,6 +93,7 @@ def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
     loss = _words(tables["loss"], names) or "the summed squared error of all parameters"
     lines = [
         f"Parameters ({problem.dim:,}): {some(names, SHOWN)}.",
+        *map(_drawn_from, problem._populations[:1]),
         f"Prior: {_words(tables['prior'], names)}.",
         f"Loss: {loss}.",
     ]
@@ -101,6 +104,11 @@ def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
         ),
         Section("Prior and loss", lines),
     ]
+
+
+def _drawn_from(population: Population) -> str:
+    varying = "".join(f"; site_sd = {sd:g}" for sd in population.site_sd[population.varying])
+    return f"Model: {population.model}{varying}."
 
 
 def _words(table: Mapping[str, Any], names: tuple[str, ...]) -> str:

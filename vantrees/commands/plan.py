@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @command("Find the budgets or sizes that rule a target error out.")
 @takes_study
-@option("--rmse", NUMBER, "The target root mean squared error.", required=True)
+@option("--rmse", NUMBER, "The target root mean squared error or standard error.", required=True)
 @option(
     "--vary",
     Choice(*options.QUANTITIES),

@@ -14,7 +14,7 @@ from vantrees.base.errors import InputError
 from vantrees.certificates.rows import RESIZED
 from vantrees.privacy import Guarantee, Public
 from vantrees.study.clients import site_names
-from vantrees.study.rules import Study
+from vantrees.study.rules import Study, is_assumed
 
 Quantity = Literal["rho", "epsilon", "mu", "budget", "n", "count"]
 QUANTITIES: tuple[Quantity, ...] = get_args(Quantity)
@@ -86,6 +86,7 @@ class Dial:
     fields: Mapping[int, str]
     named: Sequence[str]
     unmoved: Sequence[str]
+    has_populations: bool
 
     @classmethod
     def of(cls, study: Study, quantity: object, at: Names = None) -> "Dial":
@@ -112,7 +113,7 @@ class Dial:
             elif field:
                 unmoved.append(names[place])
         named = [names[place] for place in fields] if len(fields) < len(names) else []
-        return cls(quantity, fields, named, unmoved)
+        return cls(quantity, fields, named, unmoved, is_assumed(study))
 
     @property
     def is_whole(self) -> bool:
@@ -124,7 +125,8 @@ class Dial:
 
     @property
     def assumptions(self) -> list[str]:
-        return [SIZES[self.quantity]] if self.is_whole else []
+        is_implied = self.has_populations and self.quantity == "n"
+        return [SIZES[self.quantity]] if self.is_whole and not is_implied else []
 
     @property
     def implied(self) -> list[str]:

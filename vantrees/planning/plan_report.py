@@ -25,7 +25,7 @@ REMEDIES = {
 
 @report_of.register
 def of_plan(plan: Plan) -> Report:
-    verdict = f"a root mean squared error of {_exact(plan.target_rmse)} is {{}}ruled out"
+    verdict = f"a {phrases.error(plan._study)} of {_exact(plan.target_rmse)} is {{}}ruled out"
     lead = [
         (
             phrases.claim(verdict.format(""), plan.bound.strength)
@@ -179,7 +179,9 @@ def _values(plan: Plan, dial: Dial) -> Section:
     if dial.is_whole and len(sites) > 1:
         rows.append(("in all", *(_exact(v._total) for v in shown.values())))
     # Enough digits to tell the two neighbours from the target between them.
-    rows.append(("root floor", *(rounded_down(v.bound.rmse, 8) for v in shown.values())))
+    rows.append(
+        (phrases.root_floor(plan._study), *(rounded_down(v.bound.rmse, 8) for v in shown.values()))
+    )
     return Section(title, Table(("", *shown), rows, "l" + "r" * len(shown)))
 
 

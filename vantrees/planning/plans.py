@@ -224,7 +224,8 @@ class _Question:
     def threshold(self, today: Bound, dial: Dial) -> _Threshold:
         """One proof covers all smaller multiples, since a protocol may always ignore some data or
         keep to a tighter budget."""
-        is_rough = today.solver == Clipping.name and today.certificate.witness.shape[-1] > 1
+        is_rough = today.solver == Clipping.name or today.scope == "assumed"
+        is_rough &= today.problem._terms > 1
         multiples: search.Multiples = search.Decimals(ROUGH_DIGITS if is_rough else DIGITS)
         if dial.is_whole:
             multiples = search.WholeNumbers(list(set(dial.values(self.study).values())))

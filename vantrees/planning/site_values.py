@@ -180,7 +180,8 @@ def _checked(problem: Problem, bound: Bound) -> tuple[Array, float]:
 
 
 def _clips(bound: Bound) -> Choices:
-    return {kind: own for kind, own in bound.certificate._choices.items() if kind == Clipping.name}
+    choices = bound.certificate._choices.items()
+    return {kind: own for kind, own in choices if kind == Clipping.name or bound.scope == "assumed"}
 
 
 def _slopes(bound: Bound, shares: Array, value: float, quantity: Quantity) -> list[float]:
@@ -194,7 +195,8 @@ def _slopes(bound: Bound, shares: Array, value: float, quantity: Quantity) -> li
         return [0.0] * len(problem.clients)
     dial = Dial.among(problem, quantity)
     # The bound from the rows bends sharply at a whole copy of a table, so it takes the whole step.
-    nudged = dial.times(problem, PER_CENT if dial.is_whole and _clips(bound) else NUDGE)
+    is_from_rows = Clipping.name in _clips(bound)
+    nudged = dial.times(problem, PER_CENT if dial.is_whole and is_from_rows else NUDGE)
     assert isinstance(nudged, Problem)
     new_shares, new_value = _checked(nudged, bound)
     steps = np.full(len(problem.clients), math.log(NUDGE))

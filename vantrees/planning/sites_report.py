@@ -85,8 +85,9 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
         for site in solved
     ]
     times = f"{values.times:g}"
+    title = f"The {phrases.root_floor(values.bound.problem)} if one site"
     header = ("name", "leaves", f"has {times} times its n", f"has {times} times its budget")
-    return Section("The root floor if one site", Table(header, rows, "lrrr"))
+    return Section(title, Table(header, rows, "lrrr"))
 
 
 def _marginal(values: SiteValues) -> Section:

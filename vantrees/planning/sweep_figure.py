@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vantrees.base.rounding import plain
+from vantrees.bounds import phrases
 from vantrees.display.figures import Axis, Curve, Figure, Guide, Heatmap, Legend, Look, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.planning.readings import Reading, readings
@@ -36,7 +37,7 @@ def of_sweep(sweep: Sweep) -> Figure:
     }
     if len(axes) == 2 and len(axes[0].values) < min(len(axes[1].values), len(COLOURS) + 1):
         axes, roots = axes[::-1], {key: values.T for key, values in roots.items()}
-    title = ("Root" if sweep.is_simulated else "Floor on the root") + " mean squared error"
+    title = ("Floor on the " * (not sweep.is_simulated) + phrases.error(sweep._study)).capitalize()
     if sweep.strength != "certified":
         title += " (numerical floor)" if sweep.is_simulated else " (numerical)"
     as_maps = len(roots["lower_bound"]) > len(COLOURS) and roots["lower_bound"].count()

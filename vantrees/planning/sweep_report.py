@@ -32,10 +32,11 @@ def of_sweep(sweep: Sweep) -> Report:
         header += ["achieved", "standard error", "by"]
         for cells, row, (root, error) in zip(rows, shown, sweep._achieved[::stride], strict=True):
             cells += [f"{root:.4g}", f"{error:.2g}", row["protocol"]]
-    title = "Root floors" + f": one row in {stride} of {len(sweep.rows):,}" * (stride > 1)
+    title = f"{phrases.root_floor(sweep._study).capitalize()}s"
+    title += f": one row in {stride} of {len(sweep.rows):,}" * (stride > 1)
     lead = [
-        f"At each point, no protocol can have a root mean squared error below the federated floor "
-        f"({sweep.strength}).",
+        f"At each point, no {phrases.anyone(sweep._study)} can have a "
+        f"{phrases.error(sweep._study)} below the federated floor ({sweep.strength}).",
         ACHIEVED if sweep.is_simulated else phrases.NO_PROMISE,
         *[OURS] * (sweep.constants == "sharp"),
     ]

@@ -6,7 +6,6 @@ from vantrees.base import limits
 from vantrees.numerics.matrices import Indices
 from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.senders import Senders
-from vantrees.study import losses
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
@@ -21,5 +20,5 @@ def eligible(problem: Problem, rules: Rules) -> Indices:
 def searched(problem: Problem, rules: Rules) -> Indices:
     """All that are eligible, or none if their splits would be too many numbers."""
     places = eligible(problem, rules)
-    numbers = len(places) and len(places) * losses.terms(problem.loss_weights, problem.dim) ** 2
+    numbers = len(places) and len(places) * problem._terms**2
     return places if numbers <= limits.SPLIT_NUMBERS else places[:0]

@@ -170,7 +170,7 @@ def _at_assumed(problem: Problem, rules: Rules, method: Method, stop: Stop) -> S
 
 
 def is_crowded(problem: Problem, senders: int) -> bool:
-    return senders * losses.terms(problem.loss_weights, problem.dim) ** 3 >= CROWDED
+    return senders * problem._terms**3 >= CROWDED
 
 
 def loss_as_witness(problem: Problem, as_matrix: bool = False) -> Array:

@@ -12,7 +12,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.numerics.matrices import Diagonal, Factor, Matrix
 from vantrees.study.clients import Client, place_of
 from vantrees.study.function_priors import Unseen
-from vantrees.study.losses import Contrast, Loss, LossMatrix, Weights
+from vantrees.study.losses import Contrast, Loss, LossMatrix, Weights, terms
 from vantrees.study.populations import Population
 from vantrees.study.priors import Assumed, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.roster import Roster
@@ -99,6 +99,10 @@ class Problem:
     def warnings(self) -> Sequence[str]:
         """What the problem's source gives cause to doubt. It joins the notes on a bound."""
         return ()
+
+    @property
+    def _terms(self) -> int:
+        return terms(self.loss_weights, self.dim)
 
     def _check_populations(self) -> None:
         """A population holds the coefficients, so the problem cannot state others."""

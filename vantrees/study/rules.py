@@ -78,3 +78,7 @@ Study = Problem | Family
 
 def problem_of(study: Study, rules: Rules) -> Problem:
     return study.hardest(rules) if isinstance(study, Family) else study
+
+
+def is_assumed(study: Study) -> bool:
+    return isinstance(study, Problem) and study._is_assumed

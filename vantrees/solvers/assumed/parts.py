@@ -16,7 +16,6 @@ from vantrees.proofs.allowances import allowance, largest_shares
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.draws import gamma_of, strata
 from vantrees.proofs.senders import Senders
-from vantrees.study import losses
 from vantrees.study.outcomes import Outcome
 from vantrees.study.populations import Population
 from vantrees.study.problem import Problem
@@ -84,7 +83,7 @@ class Parts:
 
     def __init__(self, problem: Problem, rules: Rules) -> None:
         self.dim, self.is_pooled = problem.dim, rules.setting == "curator"
-        terms = losses.terms(problem.loss_weights, problem.dim)
+        terms = problem._terms
         known: dict[Hashable, int] = {}
         sites: dict[Hashable, int] = {}
         self.all: list[Part] = []
