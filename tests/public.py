@@ -33,6 +33,7 @@ PARTS = {
     "load().audit.sites[i]": "tables.SiteAudit",
     "Bound.clients[i]": "bounds.ClientResult",
     "Bound.directions[i]": "bounds.Direction",
+    "Bound.targets[name]": "bounds.Reading",
     "Bound.seconds": "bounds.Seconds",
     "Bound.allocation": "solvers.Allocation",
     "verify()": "proofs.Verification",

@@ -106,3 +106,12 @@ def test_a_sweep_has_the_floor_at_each_point():
 def test_the_trace_bound_is_refused():
     with pytest.raises(vt.InputError, match="needs a prior"):
         vt.lower_bound(loaded(), scalar=True)
+
+
+def test_larger_clusters_do_not_get_past_the_spread_between_sites():
+    """The variance levels off at 4 site_sd^2 / sites."""
+    linear = NAME, 'name = "linear-regression"\nsigma = 3\nsite_sd = 2', "ratios", "coefficients"
+    whole = ARM, 'arm = { share = 0.5, per = "site" }', "n = 300", "n = 30\ncount = 16"
+    plan = vt.plan(loaded(*linear, *whole), 0.9, vary="n")
+    assert (plan.factor, list(plan.remedies)) == (math.inf, ["count"])
+    assert plan.last_ruled_out.bound.value == pytest.approx(1)

@@ -26,7 +26,7 @@ def lead(bound: Bound) -> list[str]:
     floor = f"{rounded_down(bound.value)} ({bound.strength}; relative gap {rounded_up(bound.gap)})"
     if bound.problem._terms == 1:
         error = rounded_down(bound.rmse, 3)
-        what = shown[0].subject if shown else "the target"
+        what = shown[0]._subject if shown else "the target"
         claim = f"no unbiased estimate of {what} can have a standard error below {error}."
         lines = [*map(_interval, shown), *_cost(bound), f"Lower bound on the variance: {floor}."]
     else:

@@ -53,16 +53,17 @@ def of_bound(bound: Bound) -> Figure:
 
 def _passed(bound: Bound, places: list[int]) -> tuple[Array, str]:
     """A table's rows lower what a site passes in all, and are not resolved by term."""
-    if bound._is_sharp and bound.problem._terms == 1:
+    if bound._is_sharp and (bound.problem._terms == 1 or bound.scope == "assumed"):
         return np.array([[bound.clients[at].passed] for at in places]), PASSED
     spent = np.array([bound.allocation.spent(at) for at in places])
     if not bound._is_sharp:
         return spent, "Budget spent on each term"
-    is_searched = bound.solver == Clipping.name or bound.scope == "assumed"
-    return spent, PASSED + ",\nbefore the rows are used" * is_searched
+    return spent, PASSED + ",\nbefore the rows are used" * (bound.solver == Clipping.name)
 
 
 def _terms(problem: Problem, terms: int) -> Axis:
+    if terms < problem._terms:
+        return Axis(names=["all targets"])
     if isinstance(weights := problem.loss_weights, Diagonal):
         counted = np.flatnonzero(weights.diagonal(problem.dim))
         return Axis(names=[_short(problem.parameters[j]) for j in counted])

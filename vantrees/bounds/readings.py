@@ -36,7 +36,7 @@ class Reading:
     ratio_interval: tuple[float, float] | None
 
     @property
-    def subject(self) -> str:
+    def _subject(self) -> str:
         return f"the log {self.scale} for {self.name}" if self.scale else self.name
 
 

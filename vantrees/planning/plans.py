@@ -202,6 +202,14 @@ def plan(
     )
 
 
+def _has_levelled_off(last: Variant, trials: Trials) -> bool:
+    """Sites that differ at random keep their share, however little more records add."""
+    if not any(population.site_sd.any() for population in last.bound.problem._populations):
+        return last._share < LEVELLED_OFF
+    half = trials.at(Fraction(last.factor) / 2).evidence.bound
+    return half.value < (1 + LEVELLED_OFF) * last.bound.value
+
+
 class _Threshold(NamedTuple):
     """The factor, the last variant that is ruled out, and the first that is not."""
 
@@ -243,7 +251,7 @@ class _Question:
         )
         if last is None:
             return _Threshold(0.0, None, first)
-        if first is None and dial.is_whole and last._share < LEVELLED_OFF:
+        if first is None and dial.is_whole and _has_levelled_off(last, trials):
             return _Threshold(math.inf, last, None)
         return _Threshold(last.factor, last, first)
 
