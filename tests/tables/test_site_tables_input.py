@@ -226,7 +226,7 @@ def test_sizes_beyond_the_limits_are_refused():
         ("--centre age=old", "'old' is not a number"),
         ("--override rho=1", "names no site"),
         ("--override NA:rh=1", "Did you mean 'rho'"),
-        ("--n 5", "--override SITE:n=N"),
+        ("--n 0", "--n must be at least 1"),
     ],
 )
 def test_faulty_flags(write, refusal, flags, cause):

@@ -24,7 +24,7 @@ class Overridden(Document):
 
     @contextmanager
     def client_table(self, index: int, extra_keys: Collection[str]) -> Iterator[dict[str, Any]]:
-        if not self.overrides or _entry(self.tables.get("model"), "data") is not None:
+        if not self.overrides:
             with super().client_table(index, extra_keys) as entries:
                 yield entries
             return

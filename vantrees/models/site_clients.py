@@ -41,7 +41,7 @@ def _listed(document: Document, design: DesignMatrix, extra_keys: tuple[str, ...
     by_name = {site.name: site for site in sites}
     by_key = {name.casefold(): site for name, site in by_name.items()}
     for index in document.client_indices():
-        with document.client_table(index, extra_keys) as entries:
+        with Document.client_table(document, index, extra_keys) as entries:  # not yet overridden
             if "name" not in entries and len(sites) > 1:
                 raise InputError("name is missing. Say which of the table's sites this is for.")
             name = entries.pop("name", sites[0].name)
