@@ -18,6 +18,7 @@ MATRIX_LINES = 2 * 10**6  # lines in a matrix's text file
 DATA_SET_CELLS = 2 * 10**8  # cells in a Stata, SPSS, SAS or Parquet file
 WORKBOOK_CELLS = 10**7  # cells in a workbook
 DESIGN_CELLS = 2 * 10**8  # a table's rows times its coefficients
+WEIGHTS = 1e15  # the sum of a table's weights
 
 # Studies
 PARAMETERS = 10**6  # parameters, with diagonal matrices

@@ -12,7 +12,7 @@ from vantrees.models.model import study_of
 from vantrees.models.table_design import TableClient
 from vantrees.privacy import Score
 from vantrees.study import schema
-from vantrees.study.clients import Client
+from vantrees.study.clients import Client, PopulationClient
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.tables.audit import TableProblem
@@ -38,7 +38,10 @@ def source_of(study: Study) -> Source | None:
 
 
 def holds_rows(study: Study) -> bool:
-    return any(isinstance(c, TableClient) for c in study.clients)
+    return any(
+        isinstance(c, TableClient) or (isinstance(c, PopulationClient) and c._from_table)
+        for c in study.clients
+    )
 
 
 def written(problem: Study, path: storage.FilePath) -> dict[str, Any]:
@@ -51,6 +54,9 @@ def written(problem: Study, path: storage.FilePath) -> dict[str, Any]:
     tables["loss"] = tables["loss"] or {"matrix": 1}  # a table's default counts only the slopes
     if source.frame:
         del tables["prior"], tables["loss"]
+    if source.assume is not None:
+        del tables["prior"]
+        tables["assume"] = source.assume
     tables["clients"] = [_site_table(client, source) for client in problem.clients]
     place = _relative(source.data, Path(path)) if isinstance(source.data, Path) else None
     return {"table": {"path": place, "fingerprint": source.fingerprint}, "problem": tables}
@@ -131,5 +137,4 @@ def _site_table(client: Client, source: Source) -> dict[str, Any]:
     table |= schema.guarantee_table(client.privacy)
     if client.privacy.is_approximate:
         table.pop("score", None)  # it comes from the rows
-    sigma = source.sigmas.get(client.name or "")
-    return table | {"sigma": sigma} if sigma else table
+    return {**table, **source.own.get(client.name or "", {})}

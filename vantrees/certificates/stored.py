@@ -5,6 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,11 @@ def save(certificate: Claim, path: storage.FilePath, embed_rows: bool) -> None:
     refers = references.holds_rows(problem) and not embed_rows
     with_rows = Clipping.name in certificate._choices
     parts = (x for c in problem.clients for x in (c.fisher, with_rows and c.rows_of_score) if x)
-    numbers = witness.size + (0 if refers else sum(x.values.size for x in parts))
+    sizes = chain(
+        (x.values.size for x in parts),
+        (s.rows.size for x in problem._populations for s in x.strata),
+    )
+    numbers = witness.size + (0 if refers else sum(sizes))
     if numbers > limits.JSON_VALUES or not storage.is_readable_json(
         text := _json(certificate, path, refers, with_rows)
     ):

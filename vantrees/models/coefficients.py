@@ -61,7 +61,16 @@ class Coefficients:
     def exposed(self, design: "DesignMatrix") -> frozenset[str]:
         """The parameters that belong to one small site or one person."""
         owners = disclosure.owners(design.audit.sites, design.people(slice(None)))
-        flags = [disclosure.exposed(column, owners) for column in design.values.values()]
+        rows = np.arange(len(owners))
+        if design.weights is not None and design.has_counts:  # such a row has a second owner
+            shared = np.flatnonzero((design.weights > 1) & (owners >= 0))
+            rows = np.append(rows, shared)
+            owners = np.append(owners, owners.max() + 1 + shared)
+        flags = [
+            disclosure.exposed(column, owners)
+            for term in design.terms
+            for column in design.parts(term, rows)
+        ]
         slopes = compress(self.slopes, chain.from_iterable(flags))
         small = design.sites.small
         own = compress(self.intercepts, small) if design.layout.intercept == "site" else ()

@@ -18,7 +18,7 @@ from vantrees.study.score_rows import ScoreShape
 
 LAYOUT_KEYS = (
     *("covariates", "site", "subject", "categorical", "intercept"),
-    *("missing", "missing_codes", "real_values", "sheet"),
+    *("missing", "missing_codes", "real_values", "sheet", "weight", "reference"),
 )
 TABLE_KEYS = ("data", *LAYOUT_KEYS, "correlation")
 

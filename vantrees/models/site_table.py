@@ -1,6 +1,7 @@
 """Regression on a site table. Its sites become the clients, given their rows' covariates."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ DROPPED = (
     "Rows with a missing cell are dropped ({:,} of {:,}). The bound covers only analyses that "
     "drop them too, and n counts only what is kept."
 )
+WEIGHTED = "Each row stands for as many people as its {} says."
 COMPLETED = (
     "rows with a missing cell count as if they were observed, with the second moments of their "
     "site's complete rows. A site that has none borrows those of all sites."
@@ -52,11 +54,11 @@ def read(
     is_linear = isinstance(regression, Normal)
     common.refuse(document, ["parameters"], "the table's columns name the parameters")
     with inside("model"):
-        layout = _layout(model)
+        layout = layout_of(model)
         correlation = _correlation(model, is_linear)
-    source = model["data"]
-    with inside(setting("data", checks.shown(str(source))) if isinstance(source, Path) else "data"):
-        design = DesignMatrix(read_sheet(source, layout, layout.covariates), layout)
+    with inside_table(model["data"]):
+        sheet = read_sheet(model["data"], layout, layout.covariates).person_by_person()
+        design = DesignMatrix(sheet, layout)
         coefficients = Coefficients.of(design)
         _check_size(design)
     document.names = coefficients.names
@@ -104,12 +106,25 @@ def _source(
         key: value for key, value in asdict(design.layout).items() if value is not None
     }
     settings |= {key: float(model[key]) for key in ("sigma", "correlation") if key in model}
-    sigmas = {name: float(own["sigma"]) for name, own in overrides.items() if "sigma" in own}
-    data = model["data"].resolve() if isinstance(model["data"], Path) else model["data"]
-    return Source(data, design.secret(), settings, sigmas, clients)
+    own = numbers_by_site(overrides, ["sigma"])
+    return Source(located(model["data"]), design.secret(), settings, own, clients)
 
 
-def _layout(model: Mapping[str, Any]) -> Layout:
+def located(data: object) -> object:
+    return data.resolve() if isinstance(data, Path) else data
+
+
+def numbers_by_site(
+    entries: site_clients.Overrides, keys: Sequence[str]
+) -> dict[str, dict[str, float]]:
+    return {name: {k: float(own[k]) for k in keys if k in own} for name, own in entries.items()}
+
+
+def inside_table(data: object) -> AbstractContextManager[None]:
+    return inside(setting("data", checks.shown(str(data))) if isinstance(data, Path) else "data")
+
+
+def layout_of(model: Mapping[str, Any]) -> Layout:
     if "covariance" in model:
         raise InputError("data and covariance are two ways to give the design; keep one.")
     if "covariates" not in model:
@@ -150,7 +165,9 @@ def _check_size(design: DesignMatrix) -> None:
 
 def _assumptions(design: DesignMatrix, correlation: float) -> Iterator[str]:
     layout, audit = design.layout, design.audit
-    if layout.subject is None:
+    if layout.weight:
+        yield WEIGHTED.format(layout.weight)
+    elif layout.subject is None:
         yield "Each row is a different person."
     else:
         link = f"have correlation {correlation:g}" if correlation else "are independent"

@@ -23,7 +23,7 @@ WELL_CONDITIONED = 1e-7
 class SiteAudit:
     """Of a site's `rows`, those `complete` have no missing cell and those `kept` count.
 
-    `people` counts the subjects kept. `constant` has the covariates with one value at the site. It
+    `people` counts the subjects kept, or sums the counts. `constant` has the covariates with one value at the site. It
     is None if the site is `small`: fewer than 11 of its people have a complete row.
     """
 
@@ -78,7 +78,9 @@ class TableProblem(Problem):
         notes = list(self.audit.notes)
         if lost := [site.name for site in self.audit.sites if not site.kept]:
             notes.append(f"No row is kept at {some(lost)}, so the bound leaves out such sites.")
-        lone = [site.name for site in self.audit.sites if site.rows == 1]
+        lone = [
+            site.name for site in self.audit.sites if site.rows == 1 and (site.people or 1) == 1
+        ]
         if 0 < 2 * len(lone) < len(self.audit.sites):
             notes.append(f"There is only one row at {some(lone)}. Check the site's spelling.")
         if guessed := [site.name for site in self.audit.sites if 2 * site.complete < site.kept]:
@@ -93,8 +95,9 @@ class TableProblem(Problem):
                 "and their powers."
             )
         if self.unidentified:
+            holds = "No estimate is unbiased for" if self._is_assumed else "Only the prior holds"
             notes.append(
-                f"Only the prior holds {some(self.unidentified)}: not identified, however many "
+                f"{holds} {some(self.unidentified)}: not identified, however many "
                 "such rows there are. Look for a column that is constant, or fixed by the others."
             )
         return notes

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -39,8 +39,8 @@ _SHORTENED = re.compile(r"\d[.,]\d{1,9}e\+?(1[1-9]|[2-9]\d)", re.I)  # as a spre
 class Column:
     """`cells` are indexed by their rows' numbers. `decimal` is the table's mark, if it is known.
 
-    `value_labels` are those of a Stata or SPSS file. The `role` is "site", "subject", "covariate"
-    or "response".
+    `value_labels` are those of a Stata or SPSS file. The `role` is "site", "subject", "covariate",
+    "weight" or "response".
     """
 
     name: str
@@ -93,6 +93,26 @@ class Column:
                 self._refuse_words_among_numbers(texts, options)
             return self._labels(places, texts, MISSING, "category")
 
+    def numbers(self, meaning: str) -> Array:
+        """A column that cannot be a category, whatever its type and its labels."""
+        is_coded = isinstance(self.cells.dtype, pd.CategoricalDtype)
+        plain = replace(self, cells=self.cells.astype(object)) if is_coded else self
+        if isinstance(found := plain.covariate(categorical=False), Labels):
+            if self.value_labels:
+                return replace(plain, value_labels={}).numbers(meaning)
+            words = [at for at, name in enumerate(found.names) if not readings(name)]
+            faulty = np.isin(found.codes, words) if words else found.codes >= 0
+            raise InputError(self._found(faulty, f"where {meaning} belongs. Write a number."))
+        return found
+
+    def amounts(self, meaning: str) -> Array:
+        self.refuse((values := self.numbers(meaning)) < 0, f"but {meaning} cannot be negative.")
+        return values
+
+    def refuse(self, faulty: NDArray[np.bool], reason: str) -> None:
+        if faulty.any():
+            raise InputError(self._found(faulty, reason))
+
     @contextmanager
     def _distinct(self) -> Iterator[tuple[Indices, list[object]]]:
         """Each row's place among the distinct cells, in which a code for missing is empty."""
@@ -142,7 +162,7 @@ class Column:
         )
         if not (is_answer or levels.are_levels(words, numbers, len(self.cells))):
             advice = f"Mend the cell, or list it under {spelt('missing_codes')}."
-            if self.role != "response":
+            if self.role == "covariate":
                 advice += f" If the column holds categories, list it under {spelt('categorical')}."
             raise FaultyCell(texts.index(words[0]), f"where a number belongs. {advice}")
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from vantrees.base.errors import InputError
-from vantrees.tables import cells, header
+from vantrees.tables import cells, header, terms
 from vantrees.tables.body import Body, scan
 from vantrees.tables.records import Row
 from vantrees.tables.text import NOT_TEXT, Text
@@ -52,7 +52,7 @@ def read(
 def _read(
     text: Text, measured: Collection[str], labelled: Collection[str]
 ) -> tuple[list[str], pd.DataFrame, str | None]:
-    separator, rows, found, doubt = _best_start(text, [*measured, *labelled])
+    separator, rows, found, doubt = _best_start(text, [*terms.spellings(measured), *labelled])
     counts = scan(text, separator)
     if doubt:
         raise doubt
@@ -62,7 +62,9 @@ def _read(
     if _has_row_names(text, separator, rows[first:], len(names)):
         names = ["", *names]
     words = {header.position(name, names) for name in labelled}
-    used = [header.position(name, names) for name in measured] or range(len(names))
+    used = [header.position(name, names) for name in terms.among(measured, names)] or range(
+        len(names)
+    )
     if first == len(rows):
         if any("".join(row).strip() for row in islice(text.rows(separator), first, None)):
             raise InputError("many empty rows lie below the header. Delete them.")

@@ -1,6 +1,7 @@
 """A table's rows as a design: which rows count, at which site, and under which names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -10,14 +11,14 @@ from numpy.typing import NDArray
 from vantrees.base import checks, limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.base.spelling import choosing, spelt
 from vantrees.study.clients import LEAST_PEOPLE
-from vantrees.tables import disclosure, header
+from vantrees.tables import disclosure, terms, variables, weights
 from vantrees.tables.audit import SiteAudit, TableAudit
 from vantrees.tables.cells import Indices, Labels
 from vantrees.tables.layout import INTERCEPT, Layout
 from vantrees.tables.sheet import Sheet
 from vantrees.tables.source import secret_of
+from vantrees.tables.variables import Variable, cells
 
 ONLY_SITE = "all rows"
 LARGEST_BLOCK = 2**24  # cells that are written out at a time
@@ -45,21 +46,21 @@ class Sites(NamedTuple):
 class DesignMatrix:
     """The `values` of the complete rows, site by site: the table's rows in the given `order`."""
 
-    def __init__(self, sheet: Sheet, layout: Layout) -> None:
-        _check_roles(sheet, layout)
-        self.layout = layout
-        declared = {
-            j for name in layout.categorical for j in header.matches(name, layout.covariates)
-        }
-        self.values = {
-            name: sheet.column(name).covariate(place in declared)
-            for place, name in enumerate(layout.covariates)
-        }
+    def __init__(
+        self, sheet: Sheet, layout: Layout, outcomes: Mapping[str, tuple[str, Array]] = {}
+    ) -> None:
+        """`outcomes` are more columns that a complete row needs: by role, a name and the numbers."""
+        self.layout = sheet.layout = layout
+        self.terms = variables.terms_of(sheet, {role: x[0] for role, x in outcomes.items()})
+        self.values = variables.read(sheet, terms.variables(self.terms))
         labels = {name: sheet.column(name).identifiers() for name in layout.identifiers}
-        gaps = {name: _gaps(column) for name, column in (labels | self.values).items()}
-        complete = _complete(gaps, sheet, layout.missing)
-        self.values = {name: _seen(name, column, complete) for name, column in self.values.items()}
-        self.slopes = {name: _slopes(name, column) for name, column in self.values.items()}
+        needed = labels | self.values | dict(outcomes.values())
+        gaps = {name: variables.gaps(column) for name, column in needed.items()}
+        complete = variables.complete_rows(gaps, sheet)
+        del needed
+        self.values |= variables.categories(self.values, complete, sheet)
+        others = {name: c.names[1:] for name, c in self.values.items() if isinstance(c, Labels)}
+        self.slopes = {name: terms.slopes(term, others) for name, term in self.terms.items()}
         self.width = (layout.intercept != "none") + sum(map(len, self.slopes.values()))
         self._check_size(len(complete))
         self.subjects = labels[layout.subject].codes if layout.subject else None
@@ -67,7 +68,13 @@ class DesignMatrix:
         sites = labels[layout.site] if layout.site else one_site
         sheet.release()
         self.order = self._sort(sites, complete)
-        self.sites, audits = self._sites(sites, complete)
+        self.outcomes = {role: column[self.order] for role, (_, column) in outcomes.items()}
+        self.weights = None if sheet.weights is None else sheet.weights[self.order]
+        self._check_products()
+        self.has_counts = weights.are_counts(sheet.weights)
+        self.sites, audits = self._sites(
+            sites, complete, sheet.weights if self.has_counts else None
+        )
         categories = {name: c for name, c in self.values.items() if isinstance(c, Labels)}
         notes = [note for column in (labels | categories).values() for note in column.notes]
         self.audit = TableAudit(
@@ -93,7 +100,8 @@ class DesignMatrix:
         return np.split(places[order], starts[1:])
 
     def secret(self) -> bytes:
-        columns = (_cells(column) for column in self.values.values())
+        more = [*self.outcomes.values(), *([] if self.weights is None else [self.weights])]
+        columns = [*map(cells, self.values.values()), *more]
         sites = [
             (s.name, s.complete, s.kept, s.kept if s.people is None else s.people)
             for s in self.audit.sites
@@ -107,14 +115,21 @@ class DesignMatrix:
         """
         rows = np.empty((*places.shape[:-1], self.width, places.shape[-1])).mT
         rows[..., : (end := int(self.layout.intercept != "none"))] = 1
-        for name, column in self.values.items():
+        for name in self.terms:
             start, end = end, end + len(self.slopes[name])
-            if isinstance(column, Labels):
-                levels = np.arange(1, len(column.names))
-                rows[..., start:end] = column.codes[places, None] == levels
-            else:
-                rows[..., start] = column.take(places)
+            rows[..., start:end] = self.columns(name, places)
         return rows
+
+    def columns(self, term: str, places: Indices) -> Array:
+        """Those of one term's slopes, in these rows."""
+        return terms.columns(_coded(self.values[name], places) for name in self.terms[term])
+
+    def parts(self, term: str, places: Indices) -> Iterable[Variable]:
+        """As `columns`, one by one, except that a category stays whole."""
+        column = self.values.get(term) if len(self.terms[term]) == 1 else None
+        if isinstance(column, Labels):
+            return [column._replace(codes=column.codes[places])]
+        return self.columns(term, places).T
 
     def multiples(self, sites: Indices) -> Array:
         """For each of these sites, the slopes' columns that are constant, as multiples of the
@@ -124,7 +139,9 @@ class DesignMatrix:
         firsts = self.rows(self.sites.starts[sites])
         firsts[:, 0] = 0
         widths = list(map(len, self.slopes.values()))
-        firsts[:, 1:] *= self.sites.constant[sites].repeat(widths, axis=1)
+        marks = dict(zip(self.values, self.sites.constant[sites].T, strict=True))
+        constant = [np.all([marks[name] for name in term], axis=0) for term in self.terms.values()]
+        firsts[:, 1:] *= np.reshape(constant, (-1, len(sites))).T.repeat(widths, axis=1)
         return firsts
 
     def _sort(self, sites: Labels, complete: NDArray[np.bool]) -> Indices:
@@ -144,11 +161,13 @@ class DesignMatrix:
                 self.values[name] = ordered[:count]
         return order[:count]
 
-    def _sites(self, sites: Labels, complete: NDArray[np.bool]) -> tuple[Sites, list[SiteAudit]]:
-        """Those that keep a row, and an audit of every site."""
+    def _sites(
+        self, sites: Labels, complete: NDArray[np.bool], sizes: Array | None
+    ) -> tuple[Sites, list[SiteAudit]]:
+        """Those that keep a row, and an audit of every site. A row stands for `sizes` people."""
 
-        def tally(codes: Indices) -> Indices:
-            return np.bincount(codes + 1, minlength=len(sites.names) + 1)[1:]
+        def tally(codes: Indices, sizes: Array | None = None) -> Indices:
+            return np.bincount(codes + 1, sizes, len(sites.names) + 1)[1:].astype(np.intp)
 
         names = [checks.label("the name of a site", name) for name in sites.names]
         counts = complete if self.layout.missing != "complete" else sites.codes >= 0
@@ -160,10 +179,13 @@ class DesignMatrix:
         if self.subjects is not None:
             n, seen = (tally(self._memberships(sites, x) % len(names)) for x in (counts, complete))
             people, everyone = n.tolist(), len(np.unique(self.subjects[complete]))
+        if sizes is not None:
+            n, seen = (tally(sites.codes[part], sizes[part]) for part in (counts, complete))
+            people, everyone = n.tolist(), int(seen.sum())
         starts, small = (np.cumsum(whole) - whole) * (whole > 0), seen < LEAST_PEOPLE
         constant = np.zeros((len(names), len(self.values)), bool)
-        for place, cells in enumerate(map(_cells, self.values.values())):
-            changes = np.append(False, cells[1:] != cells[:-1])
+        for place, own in enumerate(map(cells, self.values.values())):
+            changes = np.append(False, own[1:] != own[:-1])
             constant[:, place] = not changes.any()
             changes[starts] = False
             constant[whole > 0, place] = ~np.logical_or.reduceat(changes, starts[whole > 0])
@@ -178,7 +200,7 @@ class DesignMatrix:
 
     def _constants(self, row: int, marks: NDArray[np.bool]) -> Iterator[tuple[str, float | str]]:
         for name, column in compress(self.values.items(), marks.tolist()):
-            cell = _cells(column)[row]
+            cell = cells(column)[row]
             yield name, column.names[cell] if isinstance(column, Labels) else float(cell)
 
     def _memberships(self, sites: Labels, rows: NDArray[np.bool]) -> Indices:
@@ -196,6 +218,12 @@ class DesignMatrix:
                 "They are read as different people: the bound needs each person at one site."
             )
 
+    def _check_products(self) -> None:
+        for name, term in self.terms.items():
+            own = (self.values[x] for x in term if term[1:])
+            if math.prod(float(np.abs(cells(x)).max()) for x in own) > limits.SCALE:
+                raise InputError(f"{name} can exceed {limits.SCALE:g}. Use larger units.")
+
     def _check_size(self, rows: int) -> None:
         if not self.width:
             raise InputError("there is nothing to estimate: each category has only one level.")
@@ -208,62 +236,8 @@ class DesignMatrix:
             )
 
 
-def _check_roles(sheet: Sheet, layout: Layout) -> None:
-    taken = {header.position(name, sheet.names) for name in layout.identifiers}
-    for name in layout.covariates:
-        if (place := header.position(name, sheet.names)) in taken:
-            raise InputError(
-                f"the column {name!r} is used twice. List it once in covariates, and not if it is "
-                "the site or the subject. For an effect of each site, set "
-                f"{choosing('intercept', 'site')}."
-            )
-        taken.add(place)
-
-
-def _cells(column: Array | Labels) -> NDArray[Any]:
-    return column.codes if isinstance(column, Labels) else column
-
-
-def _gaps(column: Array | Labels) -> NDArray[np.bool]:
-    return column.codes < 0 if isinstance(column, Labels) else np.isnan(column)
-
-
-def _complete(
-    gaps: Mapping[str, NDArray[np.bool]], sheet: Sheet, policy: str | None
-) -> NDArray[np.bool]:
-    complete = np.ones(len(sheet.cells), bool)
-    for gap in gaps.values():
-        complete &= ~gap
-    if complete.all() or (policy and complete.any()):
-        return complete
-    worst = max(gaps, key=lambda name: gaps[name].sum())
-    found = (
-        f"{worst} is empty or marked as missing in {gaps[worst].sum():,} of {len(complete):,} "
-        f"rows, first in {sheet.column(worst).row(int(gaps[worst].argmax()))}."
-    )
-    if not complete.any():
-        raise InputError(f"no row is complete: {found} Leave out such columns.")
-    raise InputError(
-        f'{found} Set {spelt("missing")}: "drop" bounds the analyses that drop incomplete '
-        'rows, and "complete" counts those rows as if they were observed.'
-    )
-
-
-def _seen(name: str, column: Array | Labels, complete: NDArray[np.bool]) -> Array | Labels:
-    """A category with only the levels of the complete rows."""
-    if not isinstance(column, Labels):
-        return column
-    seen, counts = np.unique(column.codes[complete], return_counts=True)
-    names = [checks.label("a level of a category", column.names[code]) for code in seen]
-    lone = [
-        f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
-        for place in np.flatnonzero(counts == 1)[:1]
-    ]
-    return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
-
-
-def _slopes(name: str, column: Array | Labels) -> list[str]:
-    """A category has one for each level after the first, which is the reference."""
-    return (
-        [f"{name}[{level}]" for level in column.names[1:]] if isinstance(column, Labels) else [name]
-    )
+def _coded(column: Variable, places: Indices) -> NDArray[Any]:
+    """A category has a column for each level after the first, which is the reference."""
+    if isinstance(column, Labels):
+        return np.asarray(column.codes[places, None] == np.arange(1, len(column.names)))
+    return column.take(places)[..., None]

@@ -66,7 +66,7 @@ def position(name: str, names: Sequence[str]) -> int:
     if not places:
         printable = [other[:80] for other in names if other and other.isprintable()]
         hint = checks.suggestion(name, printable) if printable else "Add a header row."
-        if re.search(r"[*^]|\w\(|\w:\w", name):  # as in age*sex or log(dose)
-            hint = f"An interaction or a transform needs a column of its own. {hint}"
+        if re.search(r"\^|\w\(", name):  # as in age^2 or log(dose)
+            hint = f"A power or a transform needs a column of its own. {hint}"
         raise InputError(f"no column is called {checks.shown(name)}. {hint}")
     return places[0]

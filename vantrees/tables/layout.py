@@ -1,12 +1,13 @@
 """What a table's columns are for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import choosing, spelt
-from vantrees.tables import codes, header
+from vantrees.tables import codes, header, terms
+from vantrees.tables.cells import label_of
 
 INTERCEPT = "intercept"
 
@@ -24,12 +25,14 @@ class Layout:
     missing_codes: codes.Listed | None = None
     real_values: codes.Listed | None = None
     sheet: str | None = None
+    weight: str | None = None
+    reference: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         for key in "covariates", "categorical":
             given = checks.listed(key, getattr(self, key))
             vars(self)[key] = [checks.label(f"each of {key}", name) for name in given]
-        for key in "site", "subject", "sheet":
+        for key in "site", "subject", "sheet", "weight":
             if getattr(self, key) is not None:
                 vars(self)[key] = checks.label(key, getattr(self, key))
         for key in codes.KEYS:
@@ -40,8 +43,15 @@ class Layout:
         )
         if self.missing is not None:
             vars(self)["missing"] = checks.choice("missing", self.missing, ("drop", "complete"))
+        if self.reference is not None:
+            vars(self)["reference"] = _levels(self.reference)
+        if self.weight and self.subject:
+            raise InputError(
+                f"{spelt('weight')} counts people, so it does not go with {spelt('subject')}. "
+                "Keep one."
+            )
         for name in self.categorical:
-            if not header.matches(name, self.covariates):
+            if not header.matches(name, terms.spellings(self.covariates)):
                 raise InputError(f"{name!r} is in categorical but not in covariates. Add it there.")
         if self.intercept == "site" and self.site is None:
             raise InputError(
@@ -59,3 +69,14 @@ class Layout:
     @property
     def identifiers(self) -> list[str]:
         return [name for name in (self.site, self.subject) if name is not None]
+
+
+def _levels(given: object) -> dict[str, str]:
+    if not isinstance(given, Mapping):
+        raise InputError('reference must be a table by category, such as { stage = "II" }.')
+    return {
+        checks.label("each name in reference", name): checks.label(
+            "each level in reference", label_of(level)
+        )
+        for name, level in given.items()
+    }

@@ -1,15 +1,16 @@
 """A table's named columns, from a file or a DataFrame."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from vantrees.base import checks, limits, storage
+from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.tables import codes, data_sets, delimited, formats, header, summaries
+from vantrees.tables import codes, data_sets, delimited, formats, header, summaries, weights
 from vantrees.tables.cells import tidy
 from vantrees.tables.column import Column
 from vantrees.tables.layout import Layout
@@ -17,26 +18,46 @@ from vantrees.tables.layout import Layout
 
 @dataclass(eq=False)
 class Sheet:
-    """`cells` has a column for each of the `names`, and no empty row."""
+    """`cells` has a column for each of the `names`, and no row that is empty or has no weight."""
 
     layout: Layout
     names: list[str]
     cells: pd.DataFrame
     decimal: str | None
     value_labels: Mapping[str, data_sets.ValueLabels] = field(default_factory=dict)
+    weights: Array | None = None
 
-    def column(self, name: str) -> Column:
+    def has(self, name: str) -> bool:
+        return bool(header.matches(name, self.names))
+
+    def column(self, name: str, role: str = "covariate") -> Column:
         place, layout = header.position(name, self.names), self.layout
-        role = {layout.site: "site", layout.subject: "subject"}.get(name)
+        own = {layout.site: "site", layout.subject: "subject", layout.weight: "weight"}.get(name)
         return Column(
             name,
             self.cells.iloc[:, place],
             self.decimal,
-            role or "covariate",
+            own or role,
             self.value_labels.get(self.names[place], {}),
-            codes.for_column(layout.missing_codes, name, is_identifier=bool(role)),
-            codes.for_column(layout.real_values, name, is_identifier=bool(role)),
+            codes.for_column(layout.missing_codes, name, is_identifier=bool(own)),
+            codes.for_column(layout.real_values, name, is_identifier=own in ("site", "subject")),
         )
+
+    def person_by_person(self) -> "Sheet":
+        """With each row as often as its weight says."""
+        if self.weights is None:
+            return self
+        self.column(str(self.layout.weight)).refuse(
+            self.weights % 1 > 0,
+            "but under [prior] a weight is a number of people. Give counts, or use [assume].",
+        )
+        if (people := self.weights.sum()) * len(self.names) > limits.DESIGN_CELLS:
+            raise InputError(
+                f"the weights count {people:,.0f} people, which is too many to list under [prior]. "
+                "Divide them by a common factor and give each site its n, or use [assume]."
+            )
+        rows = np.arange(len(self.cells)).repeat(self.weights.astype(np.intp))
+        return replace(self, cells=self.cells.iloc[rows], weights=None)
 
     def release(self) -> None:
         """Free the cells, once every column that matters has been read."""
@@ -44,8 +65,9 @@ class Sheet:
 
 
 def read_sheet(source: object, layout: Layout, measured: Sequence[str]) -> Sheet:
-    """The `measured` columns may hold numbers; without any, every column may. With the layout's
-    identifiers and categories, they tell the header from a title."""
+    """The `measured` columns, or terms, may hold numbers; without any, every column may. With the
+    layout's identifiers and categories, they tell the header from a title."""
+    measured = [*measured, layout.weight] if layout.weight and measured else measured
     if layout.sheet and not (
         isinstance(source, Path) and formats.is_table(source, formats.WORKBOOKS)
     ):
@@ -64,6 +86,9 @@ def read_sheet(source: object, layout: Layout, measured: Sequence[str]) -> Sheet
             header.position(name, sheet.names)
     site = header.position(layout.site, sheet.names) if layout.site else None
     summaries.refuse(sheet.cells, sheet.names, site)
+    if layout.weight:
+        given = weights.read(sheet.column(layout.weight))
+        sheet.cells, sheet.weights = sheet.cells[given > 0], given[given > 0]
     return sheet
 
 

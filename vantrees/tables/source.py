@@ -21,18 +21,20 @@ ODD = np.uint64(0x9E3779B97F4A7C15)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Source:
-    """Reading `data` under [model] = `model`, with the sites' own `sigmas`, gave the `clients`.
+    """Reading `data` under [model] = `model`, with the sites' `own` keys, gave the `clients`.
 
     `secret` is a digest of the rows, which only a holder of the table can compute. `frame` is the
-    prior and the loss, if the model states them.
+    prior and the loss, if the model states them. `assume` is that table as it was written, since
+    the coefficients that follow from it can tell of the rows.
     """
 
     data: object
     secret: bytes
     model: Mapping[str, Any]
-    sigmas: Mapping[str, float]
+    own: Mapping[str, Mapping[str, float]]
     clients: Sequence[Client]
     frame: tuple[Prior, Loss] | None = None
+    assume: Mapping[str, Any] | None = None
 
     @property
     def fingerprint(self) -> str:
@@ -49,13 +51,7 @@ def secret_of(
     A site is its name, its complete rows, its rows kept and its n. The complete rows follow one
     another in the `columns`. Stored files rest on this function, so it never changes.
     """
-    hashes = np.repeat(np.arange(len(sites), dtype=np.uint64), [site[1] for site in sites])
-    for column in columns:
-        bits = (column + 0.0).view(np.uint64)  # -0 becomes 0
-        bits += 1 << IGNORED_BITS - 1
-        bits >>= IGNORED_BITS
-        hashes += bits
-        _stir(hashes)
+    hashes = row_hashes(np.arange(len(sites)).repeat([site[1] for site in sites]), columns)
     if people is not None:  # a person is the sum of their rows, whatever their label
         sums = np.zeros(people.max() + 1, np.uint64)
         np.add.at(sums, people, hashes)
@@ -63,6 +59,17 @@ def secret_of(
         hashes += sums[people]
     hashes.sort()
     return hashlib.sha256(json.dumps(sites).encode() + hashes.astype("<u8").tobytes()).digest()
+
+
+def row_hashes(sites: NDArray[Any], columns: Iterable[NDArray[Any]]) -> NDArray[np.uint64]:
+    hashes = sites.astype(np.uint64)
+    for column in columns:
+        bits = (column + 0.0).view(np.uint64)  # -0 becomes 0
+        bits += 1 << IGNORED_BITS - 1
+        bits >>= IGNORED_BITS
+        hashes += bits
+        _stir(hashes)
+    return hashes
 
 
 def _stir(hashes: NDArray[np.uint64]) -> None:

@@ -1,6 +1,7 @@
 """The terms of a regression: a variable, or a product such as arm:age. No text is evaluated."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import reduce
 from itertools import combinations, product
 
@@ -29,6 +30,17 @@ def parsed(covariates: Iterable[str], is_variable: Callable[[str], bool]) -> dic
 
 def variables(terms: Mapping[str, Term]) -> list[str]:
     return list(dict.fromkeys(name for term in terms.values() for name in term))
+
+
+def spellings(covariates: Collection[str]) -> list[str]:
+    """All that may be a variable's name, before the variables are known."""
+    parts = (part.strip() for text in covariates for part in re.split("[:*]", text))
+    return list(dict.fromkeys([*covariates, *filter(None, parts)]))
+
+
+def among(covariates: Collection[str], names: Sequence[str]) -> list[str]:
+    """The variables, in a table whose columns have these `names`."""
+    return variables(parsed(covariates, lambda name: bool(header.matches(name, names))))
 
 
 def slopes(term: Term, levels: Mapping[str, Sequence[str]]) -> list[str]:

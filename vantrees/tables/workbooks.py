@@ -12,7 +12,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from vantrees.base import checks
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import setting
-from vantrees.tables import header, markup
+from vantrees.tables import header, markup, terms
 from vantrees.tables.cells import UNSAVED, tidy
 
 Grid = NDArray[Any]
@@ -31,8 +31,9 @@ def read(
             f"cannot read the workbook ({tidy(error)[:200]}). Save it again, as .xlsx or .csv."
         ) from None
     starts = {name: grid[: header.SEARCHED_ROWS].tolist() for name, grid in grids.items()}
-    headers = {name: header.find(rows, wanted) for name, rows in starts.items()}
-    title = _only_sheet(headers, wanted)
+    headers = {name: header.find(rows, terms.spellings(wanted)) for name, rows in starts.items()}
+    columns = [name for found in headers.values() for name in found.names]
+    title = _only_sheet(headers, terms.among(wanted, columns))
     _, place, names = headers[title]
     header.check_title(starts[title], headers[title])
     body = grids[title][place + 1 :]
