@@ -29,7 +29,7 @@ def test_a_value_written_as_in_another_program(refusal, write, line, advice):
     assert advice in refusal("bound", write(text))
 
 
-@pytest.mark.parametrize("term", ["age*site", "age:site", "log(age)", "age^2", "agee"])
+@pytest.mark.parametrize("term", ["log(age)", "age^2", "agee"])
 def test_a_formula_is_no_column(refusal, table, term):
     message = refusal("bound", *TABLE.split(), "--data", table, "--covariates", term)
     assert ("needs a column of its own" in message) == (term != "agee")

@@ -17,6 +17,7 @@ from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.certificates import references, rows
 from vantrees.proofs.claims import Claim
+from vantrees.study.populations import Population
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules
 
@@ -30,11 +31,19 @@ def sealed(claim: Claim) -> dict[str, Any]:
     numbers = _sealed(witness.astype("<f8").tobytes(), problem)
     content: dict[str, Any] = {"witness": {"shape": witness.shape, "sealed": numbers}}
     if claim._choices or claim.constants == "sharp":
-        splits = len(rows.searched(problem, Rules(claim.constants))) * 2 * witness.shape[-1] ** 2
+        terms = witness.shape[-1]
+        splits = len(rows.searched(problem, Rules(claim.constants))) * 2 * terms**2
+        splits += sum(_most_choices(own, terms) for c in problem.clients if (own := c.population))
         room = WIDEST * (splits + 3 * len(problem.clients) + 4)
         text = json.dumps(claim._choices).encode()
         content["choices"] = _sealed(text + b" " * (-len(text) % room), problem)
     return content
+
+
+def _most_choices(population: Population, terms: int) -> int:
+    """A site's own witness, and two clips for each deviation or else two matrices."""
+    clips = 2 * len(population.deviations[1]) + 2 * terms
+    return (len(population.varying) + clips) * terms + 1
 
 
 def witness(given: object, problem: Problem) -> Array:

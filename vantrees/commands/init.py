@@ -10,13 +10,20 @@ from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import as_flags
 from vantrees.commands import output, study_flags
 from vantrees.commands.declaring import command, given, option
-from vantrees.commands.kinds import NAME, Choice
+from vantrees.commands.kinds import NAME, NAMES, Choice
 from vantrees.models import MODELS, named
 from vantrees.tables.formats import is_table
 
 TEMPLATES = Path(__file__).with_name("templates")
-NAMES = sorted(["custom", *MODELS])
-TABLE_MODELS = ("linear-regression", "logistic-regression")
+KNOWN = sorted(["custom", *MODELS])
+LINEAR = "linear-regression"
+OUTCOME_KEYS = {
+    LINEAR: ("response",),
+    "logistic-regression": ("response", "event_values"),
+    "poisson-regression": ("response", "follow_up"),
+    "proportional-hazards": ("time", "event", "event_values", "follow_up"),
+}
+OUTCOME_FLAGS = {key for keys in OUTCOME_KEYS.values() for key in keys}
 
 
 class _Model(Choice):
@@ -29,7 +36,7 @@ class _Model(Choice):
 
 
 @command("Print a commented problem file to start from.")
-@click.argument("model", required=False, type=_Model(*NAMES), metavar="[MODEL]")
+@click.argument("model", required=False, type=_Model(*KNOWN), metavar="[MODEL]")
 @study_flags.option(
     "data", "Start from this site table. The model is then linear-regression by default."
 )
@@ -42,7 +49,12 @@ class _Model(Choice):
 @study_flags.option("sheet")
 @study_flags.option("missing_codes")
 @study_flags.option("real_values")
-@option("--response", NAME, "The outcome's column. It sets sigma and the box.")
+@option("--weight", NAME, "The column that says how many people each row stands for.")
+@option("--response", NAME, "The outcome's column. It sets sigma and the box, or is fitted.")
+@option("--time", NAME, "For proportional-hazards, the time until the event or censoring.")
+@option("--event", NAME, "For proportional-hazards, the column that says which it was.")
+@option("--event-values", NAMES, "The cells that mean an event.  [default: 1, true or yes]")
+@option("--follow-up", NAME, "How long a record is watched: a number, or a column.")
 @output.json_option
 def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) -> None:
     """Print a commented problem file that runs.
@@ -58,9 +70,9 @@ def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) ->
       vantrees init gaussian-mean > demo.toml
       vantrees init --data your-table.csv --response pressure > demo.toml
     """
-    model = model or (TABLE_MODELS[0] if data else "custom")
+    model = model or (LINEAR if data else "custom")
     if data:
-        text = _from_table(model, data, columns)
+        text, notes = _from_table(model, data, columns)
     elif flags := given(*columns):
         raise InputError(f"{flags[0]} names columns of a table. Give the table as --data.")
     else:
@@ -70,7 +82,7 @@ def init(model: str | None, data: Path | None, as_json: bool, **columns: Any) ->
     else:
         click.echo(text.encode(errors="replace"), nl=False)  # TOML is UTF-8 in every locale
     if data:
-        output.print_notes(["Check the covariates, and each line marked GUESS."])
+        output.print_notes([*notes, "Check the covariates, and each line marked GUESS."])
 
 
 init.help = str(init.help).replace("{models}", "\n      ".join(MODELS))
@@ -85,12 +97,29 @@ def _template(model: str) -> str:
     return cleandoc(text) + "\n"
 
 
-def _from_table(model: str, data: Path, columns: dict[str, Any]) -> str:
-    if model not in TABLE_MODELS:
-        raise InputError(f"--data is for {' and '.join(TABLE_MODELS)}, not {model}.")
+def _from_table(model: str, data: Path, columns: dict[str, Any]) -> tuple[str, list[str]]:
+    """The file, and notes on it."""
+    if model not in OUTCOME_KEYS:
+        raise InputError(f"--data is for {', '.join(OUTCOME_KEYS)}, and not for {model}.")
+    from vantrees.models.assumed import drafts
     from vantrees.tables.starter import problem_file
     from vantrees.tables.survey import survey
 
-    with as_flags({key: study_flags.flag(key) for key in columns}), inside(data):
-        found = survey(data, categorical=columns.pop("categorical") or (), **columns)
-    return problem_file(model, data, found, has_covariates=columns["covariates"] is not None)
+    flags = {key: study_flags.flag(key) for key in [*columns, "data"]}
+    # Only a range of coefficients takes people with several rows.
+    has_box = model == LINEAR or (model == "logistic-regression" and columns["subject"])
+    own = OUTCOME_KEYS[LINEAR if has_box else model]
+    keys = {key: columns.pop(key) for key in OUTCOME_FLAGS}
+    for key, value in (keys | ({} if has_box else {"subject": columns["subject"]})).items():
+        if value is not None and key not in own:
+            where = f"{model} and --subject" if key in OUTCOME_KEYS[model] else model
+            raise InputError(f"{flags[key]} does not go with {where}. Leave it out.")
+    columns["categorical"] = columns["categorical"] or ()
+    with as_flags(flags, implied=["model"]):
+        if not has_box:
+            return drafts.draft(
+                model, data, columns, {k: keys[k] for k in own if keys[k] is not None}
+            )
+        with inside(data):
+            found = survey(data, response=keys["response"], **columns)
+    return problem_file(model, data, found, has_covariates=columns["covariates"] is not None), []

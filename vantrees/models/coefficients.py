@@ -95,7 +95,7 @@ class Coefficients:
         """From a table by name, in which a category may have a table by level."""
         if not hasattr(given, "items"):
             raise InputError(f"{key} must be a table by name, such as {{ arm = 0.5 }}.")
-        flat = {}
+        flat: dict[str, object] = {}
         for name, value in given.items():
             is_nested = isinstance(value, Mapping)
             flat |= {f"{name}[{k}]": x for k, x in value.items()} if is_nested else {name: value}

@@ -23,8 +23,9 @@ WELL_CONDITIONED = 1e-7
 class SiteAudit:
     """Of a site's `rows`, those `complete` have no missing cell and those `kept` count.
 
-    `people` counts the subjects kept, or sums the counts. `constant` has the covariates with one value at the site. It
-    is None if the site is `small`: fewer than 11 of its people have a complete row.
+    `people` counts the subjects kept, or adds up the rows' counts. `constant` has the covariates
+    with one value at the site. It is None if the site is `small`: fewer than 11 of its people have
+    a complete row.
     """
 
     name: str

@@ -49,7 +49,7 @@ class DesignMatrix:
     def __init__(
         self, sheet: Sheet, layout: Layout, outcomes: Mapping[str, tuple[str, Array]] = {}
     ) -> None:
-        """`outcomes` are more columns that a complete row needs: by role, a name and the numbers."""
+        """`outcomes` are more columns that a complete row needs: by role, a name and numbers."""
         self.layout = sheet.layout = layout
         self.terms = variables.terms_of(sheet, {role: x[0] for role, x in outcomes.items()})
         self.values = variables.read(sheet, terms.variables(self.terms))

@@ -5,6 +5,7 @@ import math
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from vantrees.tables.codes import Listed
 from vantrees.tables.survey import Survey
@@ -12,6 +13,11 @@ from vantrees.tables.survey import Survey
 GUESSES = "The values that `vantrees init` guessed have not been checked: {}."
 # Without a response: how far an outcome might range, in units of sigma or of log-odds.
 USUAL_RANGE = 10.0
+BASELINES = {
+    "logistic-regression": ("baseline", 0.2, "the event's probability for a typical record"),
+    "poisson-regression": ("baseline", 1, "a typical record's events in one unit of time"),
+    "proportional-hazards": ("median", 1, "a typical record's survival, in follow_up's unit"),
+}
 
 
 def problem_file(model: str, table: Path, found: Survey, has_covariates: bool) -> str:
@@ -27,13 +33,11 @@ def problem_file(model: str, table: Path, found: Survey, has_covariates: bool) -
     guessed = ["covariates"] * (not has_covariates) + ["sigma"] * (is_linear and not outcome)
     guessed += ["correlation"] * (is_linear and found.layout.subject is not None)
     units = "people" if found.layout.subject else "records"
-    lines = [
-        f"# A study of {sum(found.sites.values()):,} {units}. Run: vantrees bound FILE",
-        "# Its rounded figures come from the table, with no guarantee of privacy.",
-        "",
-        "# Check each line marked GUESS, and then delete this one from the report:",
-        f"assumptions = [{_quoted(GUESSES.format(', '.join([*guessed, 'box', 'rho'])))}]",
-        "",
+    return _file(
+        f"A study of {sum(found.sites.values()):,} {units}. Run: vantrees bound FILE",
+        "Its rounded figures come from the table, with no guarantee of privacy.",
+        [*guessed, "box"],
+        0.001,
         *_model(model, table, found),
         *([_noise(sigma, bool(outcome))] if is_linear else []),
         "",
@@ -43,9 +47,51 @@ def problem_file(model: str, table: Path, found: Survey, has_covariates: bool) -
         "",
         _line("# [loss]", "by default, the summed squared error of all slopes"),
         f"# target = [{_quoted(next(iter(widths), 'intercept'))}]",
+    )
+
+
+def assumed_file(
+    model: str, table: Path, found: Survey, has_covariates: bool, keys: Mapping[str, Any], fit: bool
+) -> str:
+    """`keys` of [model] name the outcome's columns, and the follow-up."""
+    key, guess, meaning = BASELINES[model]
+    # A fit finds a follow-up from the times, but a count does not tell how long it took.
+    lacks_time = "follow_up" not in keys and model != "logistic-regression"
+    lacks_time &= not (fit and "time" in keys)
+    guessed = ["covariates"] * (not has_covariates) + ["follow_up"] * lacks_time + [key] * (not fit)
+    target = next((name for name, slopes in found.slopes.items() if slopes), "intercept")
+    ratios = [f"{{ {_key(target)} = 0.7 }}"] * (target in found.slopes)
+    return _file(
+        "A study whose records are drawn from the table's rows. Run: vantrees bound FILE",
+        "The floor is on the standard error at the coefficients under [assume].",
+        [*guessed, "target"],
+        0.1,
+        *_model(model, table, found),
+        *(f"{name} = {_setting(value)}" for name, value in keys.items()),
+        *[_line("follow_up = 1", "GUESS: how long a record is watched; or a column")] * lacks_time,
+        "",
+        "[assume]",
+        _line("# " * (not fit) + "fit = true", "take the coefficients from the table's outcomes"),
+        _line("# " * fit + f"{key} = {guess}", "GUESS: " * (not fit) + meaning),
+        *(_line(f"# ratios = {x}", f"per unit; else {'as fitted' if fit else 1}") for x in ratios),
+        "",
+        "[loss]",
+        _line(f"target = [{_quoted(target)}]", "GUESS: the effect that the study is about"),
+    )
+
+
+def _file(title: str, subtitle: str, guessed: list[str], rho: float, *study: str) -> str:
+    lines = [
+        f"# {title}",
+        f"# {subtitle}",
+        "",
+        "# Check each line marked GUESS, and then delete this one from the report:",
+        f"assumptions = [{_quoted(GUESSES.format(', '.join([*guessed, 'rho'])))}]",
+        "",
+        *study,
         "",
         "[privacy]",
-        _line("rho = 0.001", "GUESS: zero-concentrated DP; or epsilon, epsilon with delta, or mu"),
+        _line(f"rho = {rho}", "GUESS: zero-concentrated DP; or epsilon, epsilon with delta, or mu"),
         "",
         _line("# [[clients]]", "a site with a guarantee or a size of its own"),
         '# name = "..."',
@@ -78,6 +124,11 @@ def _model(model: str, table: Path, found: Survey) -> Iterator[str]:
     for key, values in ("missing_codes", layout.missing_codes), ("real_values", layout.real_values):
         if values:
             yield f"{key} = {_listed(values)}"
+    if layout.reference:
+        levels = (f"{_key(name)} = {_quoted(level)}" for name, level in layout.reference.items())
+        yield f"reference = {{ {', '.join(levels)} }}"
+    if layout.weight:
+        yield _line(f"weight = {_quoted(layout.weight)}", "how many people a row stands for")
     if layout.subject:
         yield _line(f"subject = {_quoted(layout.subject)}", "the unit of privacy")
         if model == "linear-regression":
@@ -98,7 +149,13 @@ def _rounded(value: float) -> str:
 def _listed(values: Listed) -> str:
     if isinstance(values, Mapping):
         return f"{{ {', '.join(f'{_key(name)} = {_listed(v)}' for name, v in values.items())} }}"
-    return f"[{', '.join(_quoted(x) if isinstance(x, str) else repr(x) for x in values)}]"
+    return f"[{', '.join(map(_setting, values))}]"
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, list):
+        return _listed(value)
+    return _quoted(value) if isinstance(value, str) else repr(value)
 
 
 def _line(setting: str, comment: str) -> str:

@@ -12,7 +12,7 @@ from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
 from vantrees.numerics.matrices import upper_factor
 from vantrees.study.clients import LEAST_PEOPLE
-from vantrees.tables import bookkeeping, header
+from vantrees.tables import bookkeeping, header, terms
 from vantrees.tables.cells import Labels, is_number, tidy
 from vantrees.tables.codes import UnclearCode
 from vantrees.tables.column import Column
@@ -31,7 +31,7 @@ MOST_LEVELS = 12
 
 @dataclass(frozen=True)
 class Survey:
-    """`ranges` has each numeric covariate's least and largest value, and None for a category or
+    """`ranges` has each numeric term's least and largest value, and None for a category or
     in a small table.
 
     `left_out` says why a column is no covariate, and quotes no cell. `outcome` is the response's
@@ -43,6 +43,7 @@ class Survey:
     ranges: dict[str, tuple[float, float] | None]
     left_out: dict[str, str]
     outcome: tuple[float, float, float] | None
+    slopes: dict[str, list[str]]
 
 
 def survey(
@@ -50,10 +51,14 @@ def survey(
     covariates: Sequence[str] | None,
     categorical: Sequence[str],
     response: str | None,
+    outcomes: Sequence[str] | None = None,
     **keys: Any,
 ) -> Survey:
-    """`keys` are other fields of a `Layout`. The table suggests a site or covariates left out."""
-    responses = [response] if response else []
+    """`keys` are other fields of a `Layout`. The table suggests a site or covariates left out.
+
+    A study at assumed coefficients has no `response` here, but `outcomes`, which are left unread.
+    """
+    responses = [response] if response else list(outcomes or ())
     categorical = [name for name in categorical if not header.matches(name, responses)]
     layout = Layout(covariates or categorical, categorical=categorical, missing="drop", **keys)
     if response and header.matches(response, [*layout.covariates, *layout.identifiers]):
@@ -63,32 +68,38 @@ def survey(
         )
     sheet = _read(source, layout, responses, is_open=covariates is None)
     if layout.site is None:
-        used = [*layout.covariates, *layout.identifiers, *responses]
+        used = [*terms.spellings(layout.covariates), *layout.identifiers, *responses]
         free = {header.key_of(name): name for name in sheet.names if not header.matches(name, used)}
         if site := next((free[key] for key in SITE_NAMES if key in free), None):
             layout = replace(layout, site=site)
             sheet = _read(source, layout, responses, is_open=covariates is None)
+    sheet = sheet.person_by_person() if outcomes is None else sheet
     left_out = {}
     if covariates is None:
-        taken = [*layout.identifiers, *responses, INTERCEPT]
+        taken = [*layout.identifiers, *responses, layout.weight or INTERCEPT, INTERCEPT]
         names = [name for name in sheet.names if name and not header.matches(name, taken)]
         flaws = {name: _flaw(sheet, name, categorical) for name in names}
         left_out = {name: flaw for name, flaw in flaws.items() if flaw}
         layout = replace(layout, covariates=[name for name in names if name not in left_out])
-    outcome = replace(sheet.column(response), role="response") if response else None
+    outcome = sheet.column(response, "response") if response else None
     design = DesignMatrix(sheet, layout)
     is_small = design.sites.n.sum() < LEAST_PEOPLE
     return Survey(
         layout if design.audit.missing else replace(layout, missing=None),
         dict.fromkeys((site.name for site in design.audit.sites), 0)
         | dict(zip(design.sites.names, design.sites.n.tolist(), strict=True)),
-        {
-            name: None if is_small or isinstance(x, Labels) else (float(x.min()), float(x.max()))
-            for name, x in design.values.items()
-        },
+        {term: None if is_small else _range(design, term) for term in design.terms},
         dict.fromkeys(left_out, "it does not look like a covariate") if is_small else left_out,
         _outcome(design, outcome) if outcome else None,
+        design.slopes,
     )
+
+
+def _range(design: DesignMatrix, term: str) -> tuple[float, float] | None:
+    if all(isinstance(design.values[name], Labels) for name in design.terms[term]):
+        return None
+    columns = design.columns(term, np.arange(len(design.order)))
+    return (float(columns.min()), float(columns.max())) if columns.size else None
 
 
 def _read(source: object, layout: Layout, responses: list[str], is_open: bool) -> Sheet:

@@ -20,9 +20,9 @@ Variable = Array | Labels
 def terms_of(sheet: Sheet, others: Mapping[str, str]) -> dict[str, terms.Term]:
     """Each column has one spelling in them. `others` are more columns, by their role."""
     layout = sheet.layout
-    roles = {"site": layout.site, "subject": layout.subject, "weight": layout.weight, **others}
-    taken: dict[int, str] = {}
-    for role, name in roles.items():
+    labels = {"subject": layout.subject, "site": layout.site}  # each person may be a site
+    taken = {header.position(name, sheet.names): role for role, name in labels.items() if name}
+    for role, name in {"weight": layout.weight, **others}.items():
         if name and taken.setdefault(place := header.position(name, sheet.names), role) != role:
             raise InputError(f"the column {name!r} is both the {taken[place]} and the {role}.")
     spellings: dict[int, str] = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +43,7 @@ RATES = Family(np.log, np.exp, lambda eta: (np.exp(eta), np.exp(eta)))
 class Sample:
     """Rows with the slopes' columns `x`, responses `y`, exposures `t` and `weights`.
 
-    Those from each of `starts` on share an intercept. `names` has the intercepts', then the slopes'.
+    Those from each of `starts` on share an intercept. `names` are the coefficients'.
     """
 
     x: Array
@@ -81,7 +81,7 @@ def fit(sample: Sample, family: Family) -> tuple[Array, Array]:
     centres = sample.means(sample.x, first)
     basis = _whitening(sample, sample.x - sample.spread(centres), first)
     z, slopes = (sample.x - sample.spread(centres)) @ basis, np.zeros(len(basis))
-    step, shifts = slopes, np.ones(len(intercepts))
+    step = slopes
     for _ in range(STEPS):
         means, variances = family.moments(eta)
         residuals, masses = totals - exposures * means, exposures * variances
@@ -94,19 +94,15 @@ def fit(sample: Sample, family: Family) -> tuple[Array, Array]:
         step = np.linalg.solve(information, residuals @ centred)
         shifts = sample.sums(residuals) / sample.sums(masses) - middles @ step
         change = z @ step + sample.spread(shifts)
-        length = np.abs(change).max()
         share = 1 if family is NORMAL else _share(family, totals, exposures, eta, change)
-        slopes, intercepts, eta = (
-            slopes + share * step,
-            intercepts + share * shifts,
-            eta + share * change,
-        )
-        if length <= SHORTEST * (np.abs(sample.y).max() if family is NORMAL else 1):
+        slopes, intercepts = slopes + share * step, intercepts + share * shifts
+        eta = eta + share * change
+        if np.abs(change).max() <= SHORTEST * (np.abs(sample.y).max() if family is NORMAL else 1):
             slopes = basis @ slopes
             return np.append(intercepts - centres @ slopes, slopes), eta
         if family is not NORMAL and np.abs(eta).max() > limits.PREDICTOR:
             break
-    _refuse_separation(sample, basis @ step)
+    raise _separation(sample, basis @ step)
 
 
 def common_follow_up(rates: Array, weights: Array, events: float) -> float:
@@ -167,10 +163,10 @@ def _share(family: Family, totals: Array, exposures: Array, eta: Array, change: 
     return share
 
 
-def _refuse_separation(sample: Sample, step: Array) -> NoReturn:
+def _separation(sample: Sample, step: Array) -> NoFit:
     moves = np.abs(step) * np.ptp(sample.x, axis=0)
     names = _slopes(sample, moves >= 0.05 * moves.max(initial=0))
-    raise NoFit(
+    return NoFit(
         f"the events are separated by {checks.some(names, 6)}: the fit would be infinite, as for "
         "a level with no events. Leave out such a covariate, merge its rare levels, or state the "
         "coefficients in place of fit."

@@ -118,7 +118,7 @@ def _fitted(
         supplied["sigma"] = _sigma(y, eta, weights, people / max(people - is_fitted.sum(), 1))
         said = [SIGMA.format(supplied["sigma"])]
     if outcome is CensoredExponential and "follow_up" not in settings:
-        supplied["follow_up"] = fitting.common_follow_up(np.exp(eta), weights, weights @ y)
+        supplied["follow_up"] = fitting.common_follow_up(np.exp(eta), weights, float(weights @ y))
         said = [FOLLOW_UP.format(supplied["follow_up"], settings["time"])]
     return Taken(values, said, supplied)
 
