@@ -71,6 +71,15 @@ def test_clients_share_a_table_without_sites():
     assert study(HAZARDS, FRAME, site=None).clients[0].n == len(FRAME)
 
 
+@pytest.mark.parametrize("site", ["site", None])
+def test_arguments_override_the_clients(site):
+    given = tables(
+        LOGISTIC, FRAME, {"clients": [{"name": "east", "n": 5}, {"name": "north"}]}, site=site
+    )
+    east, north, *_ = vt.load(given, n=70, rho=2, override={"north": {"n": 80}}).clients
+    assert (east.n, north.n, east.privacy, north.privacy) == (70, 80, vt.ZCDP(2), vt.ZCDP(2))
+
+
 def test_a_baseline_is_at_zero_the_reference_and_the_mean():
     more = {"assume": {"baseline": 0.5, "coefficients": {"arm": 1, "age": 0.1, "stage": 2}}}
     problem = study(LOGISTIC, FRAME.drop(columns="ill"), more)
@@ -165,7 +174,7 @@ def test_what_the_rows_cannot_tell_has_no_unbiased_estimate():
         (HAZARDS, put(FRAME, "time", -2.5), {}, {}, "cannot be negative"),
         (HAZARDS, FRAME, STATED, {"follow_up": "Time"}, "Time is the observed time"),
         (HAZARDS, FRAME.assign(years=FRAME.time), {}, {}, "years is the observed time"),
-        (HAZARDS, FRAME, {}, {"event": "time"}, "event.*|only 0 and 1"),
+        (HAZARDS, FRAME, {}, {"event": "died", "time": "died"}, "both the time and the event"),
         (HAZARDS, FRAME, {"clients": [{"name": "a"}] * 2}, {"site": None}, "the same name"),
         (LOGISTIC, FRAME, {}, {"weight": "years"}, "not whole, so they count no people"),
         (LOGISTIC, FRAME.assign(n=0), {}, {"weight": "n"}, "add up to 0"),

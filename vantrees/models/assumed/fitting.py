@@ -167,9 +167,9 @@ def _separation(sample: Sample, step: Array) -> NoFit:
     moves = np.abs(step) * np.ptp(sample.x, axis=0)
     names = _slopes(sample, moves >= 0.05 * moves.max(initial=0))
     return NoFit(
-        f"the events are separated by {checks.some(names, 6)}: the fit would be infinite, as for "
-        "a level with no events. Leave out such a covariate, merge its rare levels, or state the "
-        "coefficients in place of fit."
+        f"the events are separated by {checks.some(names, 6)}: the fit would be infinite or nearly "
+        "so, as for a level with no events. Leave out such a covariate, merge its rare levels, or "
+        "state the coefficients in place of fit."
     )
 
 

@@ -14,6 +14,7 @@ from vantrees.models.assumed import from_rows, studies
 from vantrees.models.assumed.assumption import Assumption
 from vantrees.models.assumed.outcome_columns import OutcomeColumns
 from vantrees.models.coefficients import Coefficients
+from vantrees.models.overridden import Overridden
 from vantrees.study.clients import PopulationClient, place_of
 from vantrees.study.populations import Population, Stratum
 from vantrees.study.schema import Document
@@ -71,7 +72,7 @@ def read(document: Document, settings: Mapping[str, Any], assumption: Assumption
         blind=blind,
         units=units,
         _exposed=known.exposed(design),
-        _rounding=site_table.REFACTORING * REFITTING / least,
+        _rounding=min(site_table.REFACTORING * REFITTING**assumption.is_fitted / least, 0.5),
         _least=least,
         _source=source,
     )
@@ -104,6 +105,8 @@ def _sites(document: Document, design: DesignMatrix, own_keys: tuple[str, ...]) 
             name = checks.label("name", entries.pop("name", place_of(index, None)))
             if listed.setdefault(name, entries) is not entries:
                 raise InputError("an earlier entry has the same name. Rename one, or give a count.")
+    if isinstance(document, Overridden) and document.overrides:
+        listed |= document.at_sites(dict.fromkeys(listed, 1), listed, own_keys)
     return [Site(name, 0, entries) for name, entries in listed.items()]
 
 
