@@ -58,17 +58,21 @@ def test_embedded_rows_need_no_table(tmp_path):
     more = {"assume": {"baseline": 0.2, "ratios": pd.Series({"arm": 0.5})}}
     problem = study(LOGISTIC, FRAME, more, site_sd={"intercept": 0.3})
     save(problem, path := tmp_path / "proof.json")
-    assert str(FRAME.age[0]) not in path.read_text() and vt.verify(path, problem)
+    assert str(FRAME.age[0]) not in path.read_text()
+    assert vt.verify(path, problem)
     with pytest.raises(vt.InputError, match="its table was a DataFrame"):
         vt.verify(path)
     save(problem, path, embed_rows=True)
-    assert str(FRAME.age[0]) in path.read_text() and vt.verify(path) and vt.verify(path, problem)
+    assert str(FRAME.age[0]) in path.read_text()
+    assert vt.verify(path)
+    assert vt.verify(path, problem)
 
 
 def test_clients_that_left_their_table_are_not_written(tmp_path):
     problem = study(LOGISTIC, saved(FRAME, tmp_path))
     larger = replace(problem, clients=[replace(client, n=900) for client in problem.clients])
     save(larger, path := tmp_path / "proof.json")
-    assert vt.verify(path) and not vt.verify(path, problem)
+    assert vt.verify(path)
+    assert not vt.verify(path, problem)
     with pytest.raises(vt.InputError, match="holds a table's rows"):
         save(vt.Problem(problem.clients[1:], problem.prior, problem.loss, problem.parameters), path)

@@ -25,7 +25,8 @@ def start(run, tmp_path):
     def drafted(name, frame, *flags):
         result = run("init", name, "--data", saved(frame, tmp_path), *flags)
         assert result.exit_code == 0, result.output
-        assert vt.lower_bound(vt.load(tables := tomllib.loads(result.stdout))).value > 0
+        tables = tomllib.loads(result.stdout)
+        assert vt.lower_bound(vt.load(tables)).value > 0
         return tables, result.stderr
 
     return drafted
@@ -36,7 +37,8 @@ def test_an_outcome_is_fitted_and_without_one_a_baseline_is_guessed(name, start)
     frame = FRAME[["site", "arm", "age", "stage", *OUTCOMES[name].values()]]
     flags = [f"--{key.replace('_', '-')}={column}" for key, column in OUTCOMES[name].items()]
     tables, _ = start(name, frame, *flags)
-    assert tables["assume"] == {"fit": True} and "prior" not in tables
+    assert tables["assume"] == {"fit": True}
+    assert "prior" not in tables
     assert coefficients(vt.load(tables)) == pytest.approx(coefficients(study(name, frame)))
     tables, _ = start(name, frame[["site", "arm", "age"]])
     assert next(iter(tables["assume"])) in tables["assumptions"][0]
@@ -53,7 +55,8 @@ def test_counts_codes_and_gaps_are_written(start):
 def test_a_fit_that_fails_leaves_a_file_that_runs(start):
     frame = FRAME[["arm", "age"]].assign(ill=FRAME.ill * FRAME.arm)
     tables, notes = start(LOGISTIC, frame, "--response", "ill")
-    assert "fit" not in tables["assume"] and "separated by arm" in notes
+    assert "fit" not in tables["assume"]
+    assert "separated by arm" in notes
 
 
 def test_a_linear_model_and_people_with_several_rows_keep_a_box(start):

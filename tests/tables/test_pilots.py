@@ -46,7 +46,8 @@ def test_counts_are_the_rows_that_they_stand_for():
     assert coefficients(short) == pytest.approx(coefficients(long))
     assert vt.lower_bound(short).value == pytest.approx(vt.lower_bound(long).value, rel=1e-8)
     assert [len(c.population.strata[0].rows) for c in long.clients] == [6, 6, 6]
-    assert not short._exposed and not any(c._is_small for c in short.clients)
+    assert not short._exposed
+    assert not any(c._is_small for c in short.clients)
 
 
 def test_each_site_draws_from_its_own_rows_at_any_size():
@@ -94,7 +95,8 @@ def test_a_missing_outcome_is_a_missing_cell_only_for_a_fit():
     expected = floor(LOGISTIC, frame.dropna())
     assert floor(LOGISTIC, frame, missing="drop") == pytest.approx(expected, rel=1e-8)
     counted = vt.lower_bound(study(LOGISTIC, frame, missing="complete"))
-    assert counted.strength == "numerical" and counted.value < expected
+    assert counted.strength == "numerical"
+    assert counted.value < expected
 
 
 def test_a_site_without_a_complete_row_borrows_all():
@@ -144,7 +146,8 @@ def test_doubtful_events_get_a_note():
 
 def test_what_the_rows_cannot_tell_has_no_unbiased_estimate():
     problem = study(LOGISTIC, FRAME.assign(arm=FRAME.site == "east"), STATED, intercept="site")
-    assert problem.unidentified == ["arm"] and "No estimate is unbiased" in problem.warnings()[0]
+    assert problem.unidentified == ["arm"]
+    assert "No estimate is unbiased" in problem.warnings()[0]
     assert vt.lower_bound(problem).value > 1e6
 
 

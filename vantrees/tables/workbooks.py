@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
@@ -56,9 +62,20 @@ def _grids(content: bytes, title: str | None) -> dict[str, Grid]:
             hint = checks.suggestion(title, [name for name in titles if name.isprintable()])
             raise InputError(f"no sheet is called {checks.shown(title)}. {hint}")
         titles = [titles[places[0]]]
-    sheets = {name: book.get_sheet_by_name(name) for name in titles}
+    own = {name: marks.get(name, markup.Markup()) for name in titles}
+    sheets = {name: _sheet(book, name, own[name]) for name in titles}
     markup.check_extent([(s.end[0] + 1, s.end[1] + 1) for s in sheets.values() if s.end])
-    return {name: _grid(sheet, marks.get(name, markup.Markup())) for name, sheet in sheets.items()}
+    return {name: _grid(sheet, own[name]) for name, sheet in sheets.items()}
+
+
+def _sheet(book: CalamineWorkbook, title: str, marks: markup.Markup) -> CalamineSheet:
+    """Its merged cells join the `marks`, which for an .ods file have them already."""
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(title, load_merged_cells=False)
+    marks.merged += sheet.merged_cell_ranges
+    return sheet
 
 
 def _grid(sheet: CalamineSheet, marks: markup.Markup) -> Grid:
@@ -73,7 +90,7 @@ def _grid(sheet: CalamineSheet, marks: markup.Markup) -> Grid:
     # A merged cell holds for each row that it spans, unless that row has nothing of its own.
     is_filled = np.asarray(pd.notna(grid))
     is_row = np.asarray(is_filled.any(axis=1))
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or marks.merged:
+    for (top, left), (bottom, _) in marks.merged:
         if top < len(grid) and left < width:
             # In .ods files, pandas writes spans that run on over the next cell.
             spanned = range(top + 1, min(bottom + 1, len(grid)))

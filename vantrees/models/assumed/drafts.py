@@ -18,7 +18,7 @@ from vantrees.tables.survey import survey
 def draft(
     model: str, data: Path, columns: Mapping[str, Any], given: Mapping[str, Any]
 ) -> tuple[str, list[str]]:
-    """The file, and notes on it. `columns` lay out the table, and `given` are flags for the outcome."""
+    """The file, and notes on it. `columns` lay out the table, and `given` its outcome."""
     keys = {key: _typed(key, value) for key, value in given.items()}
     named = [name for name in keys.values() if isinstance(name, str)]
     with inside(data):

@@ -81,7 +81,7 @@ def fit(sample: Sample, family: Family) -> tuple[Array, Array]:
     centres = sample.means(sample.x, first)
     basis = _whitening(sample, sample.x - sample.spread(centres), first)
     z, slopes = (sample.x - sample.spread(centres)) @ basis, np.zeros(len(basis))
-    step = slopes
+    step: Array = slopes
     for _ in range(STEPS):
         means, variances = family.moments(eta)
         residuals, masses = totals - exposures * means, exposures * variances
@@ -174,4 +174,4 @@ def _separation(sample: Sample, step: Array) -> NoFit:
 
 
 def _slopes(sample: Sample, marks: Array) -> list[str]:
-    return [sample.names[len(sample.starts) + place] for place in np.flatnonzero(marks)]
+    return [sample.names[len(sample.starts) + place] for place in np.flatnonzero(marks).tolist()]
