@@ -144,6 +144,11 @@ def test_doubtful_events_get_a_note():
     ]
 
 
+def test_a_stray_level_gets_a_note_whatever_its_weight():
+    frame = put(FRAME.assign(n=40), "stage", "IIl", [3])
+    assert "only one row has 'IIl'" in study(LOGISTIC, frame, STATED, weight="n").warnings()[0]
+
+
 def test_what_the_rows_cannot_tell_has_no_unbiased_estimate():
     problem = study(LOGISTIC, FRAME.assign(arm=FRAME.site == "east"), STATED, intercept="site")
     assert problem.unidentified == ["arm"]

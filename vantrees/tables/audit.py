@@ -79,9 +79,7 @@ class TableProblem(Problem):
         notes = list(self.audit.notes)
         if lost := [site.name for site in self.audit.sites if not site.kept]:
             notes.append(f"No row is kept at {some(lost)}, so the bound leaves out such sites.")
-        lone = [
-            site.name for site in self.audit.sites if site.rows == 1 and (site.people or 1) == 1
-        ]
+        lone = [site.name for site in self.audit.sites if site.rows == 1]
         if 0 < 2 * len(lone) < len(self.audit.sites):
             notes.append(f"There is only one row at {some(lone)}. Check the site's spelling.")
         if guessed := [site.name for site in self.audit.sites if 2 * site.complete < site.kept]:

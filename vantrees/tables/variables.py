@@ -103,8 +103,9 @@ def categories(
 def _seen(name: str, column: Labels, complete: NDArray[np.bool], weights: Array | None) -> Labels:
     seen, counts = np.unique(column.codes[complete], return_counts=True)
     names = [checks.label("a level of a category", column.names[code]) for code in seen]
+    is_telling = weights is None or counts.max() > 2  # published counts have few rows anyway
     lone = [
         f"In {name}, only one row has {checks.shown(names[place])}. Check its spelling."
-        for place in np.flatnonzero((counts == 1) & (weights is None))[:1]
+        for place in np.flatnonzero((counts == 1) & is_telling)[:1]
     ]
     return Labels(np.searchsorted(seen, column.codes), names, column.notes + lone)
