@@ -59,7 +59,7 @@ INTERNAL = {
     "Problem": "prior_information loss_weights is_diagonal warnings",
     "TableProblem": "blind units",
     "Family": "hardest",
-    "Client": "fisher factor with_score rows_of_score",
+    "Client": "fisher factor with_score rows_of_score population",
     "Guarantee": "is_approximate lacks_score",
     "ApproxDP": "score",
     "Prior": "information",

@@ -11,6 +11,8 @@ from vantrees.models.model import Model, centre_of, check_fourth_moment, stated_
 from vantrees.models.records import Design
 from vantrees.models.table_design import TableClient
 from vantrees.numerics import matrices
+from vantrees.numerics.matrices import Factor
+from vantrees.study.clients import Client
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study
 from vantrees.study.schema import Document
@@ -44,7 +46,13 @@ class Regression(Model):
         if "population" in document.tables:
             from vantrees.models.assumed import over_a_prior
 
-            return over_a_prior.read(document, model, self)
+            def described(own: Mapping[str, Any], factor: Factor, scale: float) -> Client:
+                scale *= self.precision(own, model)
+                return self.client(
+                    document, own, factor=factor, scale=scale, score_shape=self.shape
+                )
+
+            return over_a_prior.read(document, model, self.noise_keys, self.assumption, described)
         if "data" in model:
             from vantrees.models import site_table  # only a table needs pandas
 

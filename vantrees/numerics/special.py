@@ -149,4 +149,4 @@ def _of_erfc(x: arb, order: int) -> arb:
     """By Rodrigues' formula for Hermite's polynomials."""
     if not order:
         return x.erfc()
-    return (-1) ** order * 2 / arb.pi().sqrt() * x.hermite_h(order - 1) * (-x * x).exp()
+    return x.hermite_h(order - 1) * (-x * x).exp() * arb(-1) ** order * 2 / arb.pi().sqrt()

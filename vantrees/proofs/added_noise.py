@@ -54,7 +54,7 @@ class AddedNoise(ClientBound):
 
     def enclosure(self, seen: Seen, choices: Chosen) -> Balls:
         caps, traces, odds = seen.allowances
-        largest = largest_shares(caps, traces, odds)
+        largest = largest_shares(seen.balls, caps, traces, odds)
         traces = np.minimum(np.minimum(traces, odds), seen.witness.terms)
         flat: Balls = seen.top((seen.balls.of(traces) / largest).up()) * largest
         rows = [row for row, pair in choices.items() if len(pair) == 2 and odds[row] < math.inf]

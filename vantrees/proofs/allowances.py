@@ -11,7 +11,7 @@ from flint import arb
 
 from vantrees.base.checks import Array
 from vantrees.numerics import balls
-from vantrees.numerics.float_balls import FloatBalls
+from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.matrices import are_same
 from vantrees.privacy import Guarantee
 from vantrees.privacy.budgets import budget
@@ -56,10 +56,10 @@ def allowance(sender: Sender, terms: int) -> Allowance:
     return known.get(key) or known.setdefault(key, _allowance(sender, terms))
 
 
-def largest_shares(caps: Array, traces: Array, odds: Array) -> Array:
+def largest_shares(kind: type[Balls], caps: Array, traces: Array, odds: Array) -> Array:
     """The most that passes of any one direction, within each allowance."""
     with balls.precision():
-        by_odds = (FloatBalls.of(odds) / (FloatBalls.of(odds) + 1)).up()
+        by_odds = (kind.of(odds) / (kind.of(odds) + 1)).up()
     return np.asarray(np.minimum(np.minimum(caps, traces), by_odds))
 
 

@@ -36,7 +36,7 @@ class EachTarget(PopulationBound):
     def passes(self, sender: Sender, draws: list[Draw], choices: Array) -> Balls:
         terms = draws[0].y.shape[1]
         cap, trace, odds = allowance(sender, terms)
-        largest = float(largest_shares(*np.array([cap, trace, odds])))
+        largest = float(largest_shares(draws[0].balls, *np.array([[cap], [trace], [odds]]))[0])
         each = reduce(add, (draw.open for draw in draws)) * largest
         sizes = [2 * terms * len(draw.states) for draw in draws]
         if len(choices) == sum(sizes) and any(draw.gamma < math.inf for draw in draws):

@@ -11,6 +11,7 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.numerics.float_balls import FloatBalls
 from vantrees.numerics.matrices import reciprocal, upper_factor
 from vantrees.proofs.allowances import allowance, largest_shares
 from vantrees.proofs.checker import Choices
@@ -91,9 +92,8 @@ class Parts:
         senders = Senders(problem.clients, problem.dim, rules)
         allowed = senders.each(lambda sender: allowance(sender, terms)).T
         limited = allowed[1:].min(axis=0) < terms
-        for sender, passed, is_limited in zip(
-            senders, largest_shares(*allowed), limited, strict=True
-        ):
+        shares = largest_shares(FloatBalls, *allowed)
+        for sender, passed, is_limited in zip(senders, shares, limited, strict=True):
             self.of_senders.append([])
             for client, population, at in strata(sender):
                 gamma = gamma_of(client, rules) if passed else math.inf
