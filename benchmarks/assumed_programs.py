@@ -34,6 +34,8 @@ def solved(objective, constraints):
     program = cp.Problem(cp.Minimize(objective), constraints)
     program.solve("CLARABEL")
     assert program.status == cp.OPTIMAL
+    if program.value < 1e-3:  # the solver's tolerance is absolute
+        return program.value * solved(objective / program.value, constraints)
     return program.value
 
 

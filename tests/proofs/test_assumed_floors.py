@@ -8,10 +8,10 @@ import pytest
 from scipy import stats
 
 import vantrees as vt
+from benchmarks import known_channels
 from benchmarks.assumed_programs import ideal, least_variance
-from benchmarks.cut_records import Record, added, information
+from benchmarks.cut_records import Record, Site, added, information
 from benchmarks.described import ARM, HAZARDS, LINEAR, LOGISTIC, MODELS, sites, study, targets
-from benchmarks.known_channels import responses
 from tests.oracles import assert_tight
 
 POPULATION = {"arm": ARM, "ill": {"share": 0.2}}
@@ -149,7 +149,7 @@ def one_bit_each(epsilon, delta=0):
 
     def channel(g, n):
         heads = summed(g, 1)
-        bit = np.c_[heads, 1 - heads] @ responses(2, epsilon)
+        bit = np.c_[heads, 1 - heads] @ known_channels.responses(2, epsilon)
         each = np.c_[(1 - delta) * bit, delta * np.eye(len(g))] if delta else bit
         return reduce(np.kron, [each] * n)
 
@@ -157,7 +157,7 @@ def one_bit_each(epsilon, delta=0):
 
 
 def one_cell_each(epsilon):
-    return lambda g, n: reduce(np.kron, [responses(len(g), epsilon)] * n)
+    return lambda g, n: reduce(np.kron, [known_channels.responses(len(g), epsilon)] * n)
 
 
 CHANNELS = {
@@ -171,16 +171,21 @@ CHANNELS = {
 }
 
 
+def data_sets(stratum, n):
+    """Their chances and scores, where nobody sees the site's deviation u."""
+    given = [added([record] * n) for record in stratum.records]
+    chances = stratum.odds @ [each.chances for each in given]
+    slopes = np.tensordot(stratum.odds, [p[:, None] * scores for p, scores in given], 1)
+    return Record(chances, slopes / chances[:, None].clip(1e-300))
+
+
 def least_from_messages(document, channel, cells):
-    """Cramer and Rao's bound for the messages. The server knows each arm, but no deviation u."""
+    """Cramer and Rao's bound for the messages of a protocol that knows each site's arm."""
     total, functions = 0, iter(ideal(document, cells=cells)[1])
     for site in sites(document, cells):
-        for chance, odds, records in site.strata:
-            given = [added([record] * site.n) for record in records]
-            chances = odds @ [each.chances for each in given]
-            slopes = sum(w * p[:, None] * s for w, (p, s) in zip(odds, given, strict=True))
-            data = Record(chances, slopes / chances[:, None])
-            total += site.count * chance * information(data, channel(next(functions)[:, 0], site.n))
+        for stratum in site.strata:
+            sent = channel(next(functions)[:, 0], site.n)
+            total += site.count * stratum.chance * information(data_sets(stratum, site.n), sent)
     target = targets(document)  # the ridge can only lower the result
     return np.vdot(target, np.linalg.solve(total + 1e-10 * np.eye(len(total)), target))
 
@@ -197,6 +202,26 @@ def test_no_channel_on_a_few_records_beats_the_floor(model, name):
         document = study(model, {"arm": population["arm"]}, *stated, **settings)
         ratios.append(least_from_messages(document, channel, cells=4) / floor(document).value)
     assert 1 <= min(ratios) < 2
+
+
+@pytest.mark.parametrize("stated", [{}, {"unit": "client"}, {"adjacency": "add-remove"}])
+@pytest.mark.parametrize("model", MODELS)
+def test_no_optimised_channel_beats_the_floor(model, stated):
+    """Linear programs search all (epsilon, delta) channels with five messages, for an intercept."""
+    rng, ratios = np.random.default_rng(MODELS.index(model)), []
+    for n, epsilon, delta, site_sd in (1, 0.4, 0.05, 0), (2, 1.5, 0.01, 0.4), (1, 3, 1e-4, 0.4):
+        privacy, spread = {"epsilon": epsilon, "delta": delta} | stated, {"intercept": site_sd}
+        document = study(model, {}, {"intercept": -0.7}, ["intercept"], [n], privacy, site_sd=spread)
+        [stratum] = sites(document, cells=3)[0].strata
+        sets = known_channels.DataSets([Site(stratum.records[:1], n, None)], **stated)
+        if "adjacency" in stated:  # as in DataSets, a record's first cell is its absence
+            absent = [Record(np.r_[0, p], np.r_[[[0]], s]) for p, s in stratum.records]
+            stratum = stratum._replace(records=absent)
+        sets.data = data_sets(stratum, n)
+        channel = known_channels.extremal(rng, sets, np.array([[epsilon, delta]]), outputs=5)
+        ratios.append(1 / information(sets.data, channel).item() / floor(document).value)
+    print(ratios)
+    assert 1 <= min(ratios) < 1.5
 
 
 @pytest.mark.parametrize("epsilon", [0.1, 1, 4])
