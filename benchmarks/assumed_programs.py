@@ -21,13 +21,13 @@ def gamma(privacy):
 
 
 def noise_variance(privacy, terms):
-    """Summed over the entries of a sum that one record moves by a length of 1."""
+    """In each entry of a sum that one record moves by a length of 1."""
     match privacy:
         case {"rho": rho}:
-            return terms / (2 * rho)
+            return 1 / (2 * rho)
         case {"mu": mu}:
-            return terms / mu**2
-    return terms * (terms + 1) / privacy["epsilon"] ** 2  # a density exp(-epsilon |x|)
+            return 1 / mu**2
+    return (terms + 1) / privacy["epsilon"] ** 2  # a density exp(-epsilon |x|)
 
 
 def solved(objective, constraints):
@@ -77,13 +77,20 @@ def least_variance(document, is_pooled=False, **cutting):
     return 1 / (total * solved(cost, constraints))
 
 
+def in_ellipsoid(g, v):
+    """Each row has g_j^2 <= v_j w_j, for some w that adds up to 1."""
+    w = cp.Variable(g.shape)
+    g, more, less = (cp.vec(x, order="C") for x in (g, v[None] + w, v[None] - w))
+    return [cp.SOC(more, cp.vstack([2 * g, less])), cp.sum(w, axis=1) == 1]
+
+
 def ideal(document, is_pooled=False, **cutting):
     """The variance of a real estimate, and the function g of a record for each site and stratum.
 
-    Each site sends the sum of g over its records, with noise for the diameter of a ball that holds
-    g. The estimate is the assumed value plus all the centred messages, so it is unbiased to first
-    order where sum n E[S g'] = C. The best g is a clipped score. A curator adds one noise for all.
-    The variance is computed anew from g, so a solver's error can only raise it.
+    Each site sends the sum of g over its records, where sum_j g_j^2 / v_j <= 1, with noise in the
+    shape of that ellipsoid. The estimate is the assumed value plus all the centred messages, so it
+    is unbiased to first order where sum n E[S g'] = C. The best g is a clipped score. A curator adds
+    one noise for all. The variance is computed anew from g, so a solver's error can only raise it.
     """
     everyone, target = sites(document, **cutting), targets(document)
     terms, total = target.shape[1], sum(site.n * site.count for site in everyone)
@@ -93,24 +100,23 @@ def ideal(document, is_pooled=False, **cutting):
             chances = np.array([record.chances for record in records])
             pulls = np.einsum("u,uc,ucp->pc", odds, chances, [each.scores for each in records])
             share = chance * count * n / total
-            g, radius = cp.Variable((chances.shape[1], terms)), cp.Variable()
+            g, v = cp.Variable((chances.shape[1], terms)), cp.Variable(terms)
             centre = cp.Variable((1, terms))
             slope += share * pulls @ g
             # Var sum g = n E|g - c|^2 + n (n - 1) E|E[g | u] - c|^2, at its least over c.
             single = cp.multiply(np.sqrt(odds @ chances)[:, None], g - centre)
             common = cp.multiply(np.sqrt(odds)[:, None], chances @ g - centre)
             variance += share * (cp.sum_squares(single) + (n - 1) * cp.sum_squares(common))
-            constraints += [cp.norm(g, axis=1) <= radius]
-            noise = 2 * radius * math.sqrt(noise_variance(privacy, terms) / total)
-            noises.append(noise * (1 if is_pooled else math.sqrt(chance * count)))
-            parts.append((g, radius, share * pulls))
-    noises = cp.hstack(noises)
-    variance += cp.square(cp.max(cp.abs(noises))) if is_pooled else cp.sum_squares(noises)
+            constraints += in_ellipsoid(g, v)
+            copies = 1 if is_pooled else chance * count
+            noises.append(4 * v * noise_variance(privacy, terms) * copies / total)
+            parts.append((g, v, share * pulls))
+    variance += cp.sum(cp.max(cp.vstack(noises), axis=0) if is_pooled else sum(noises))
     solved(variance, [slope == target, *constraints])
     pulls = np.hstack([pull for *_, pull in parts])
     mend = np.linalg.pinv(pulls) @ (target - slope.value)
-    for g, radius, _ in parts:
+    for g, v, _ in parts:
         g.value, mend = g.value + mend[: g.shape[0]], mend[g.shape[0] :]
-        radius.value = np.linalg.norm(g.value, axis=1).max()
+        v.value = abs(v.value) * (g.value**2 / abs(v.value)).sum(axis=1).max()
     assert abs(slope.value - target).max() < 1e-12
     return variance.value / total, [g.value for g, *_ in parts]

@@ -121,7 +121,8 @@ def stratum(document, settings, table, cells, nodes):
     chances, sd = cut(settings, eta, time, cells), by_name(document, settings.get("site_sd", {}))
     axes = [special.roots_hermitenorm(nodes if each else 1) for each in sd]
     odds = reduce(np.kron, (w / math.sqrt(2 * math.pi) for _, w in axes))
-    moved = [eta + rows @ (sd * u)[:, None] for u in itertools.product(*(x for x, _ in axes))]
+    deviations = sd * np.array(list(itertools.product(*(x for x, _ in axes))))[odds > NEGLIGIBLE]
+    odds, moved = odds[odds > NEGLIGIBLE], eta + (deviations @ rows.T)[..., None]
     is_kept = weights * sum(w * chances(x) for w, x in zip(odds, moved, strict=True)) > NEGLIGIBLE
 
     def record(eta):

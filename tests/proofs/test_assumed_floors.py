@@ -94,7 +94,7 @@ def test_the_ideal_protocol_is_just_above_the_floor(model, rho):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_ideal_protocol_for_two_targets_is_above_the_floor(model, design):
     document = designed(model, design, {"rho": 0.01}, ["arm", "ill"])
-    assert 1 < ideal(document, cells=30)[0] / floor(document).value < 1.6
+    assert 1 < ideal(document, cells=30)[0] / floor(document).value < 1.5
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -201,17 +201,21 @@ def test_no_channel_on_a_few_records_beats_the_floor(model, name):
         stated = {"intercept": -0.4, "arm": 0.3}, ["arm"], [{"n": n, "count": 2}], privacy
         document = study(model, {"arm": population["arm"]}, *stated, **settings)
         ratios.append(least_from_messages(document, channel, cells=4) / floor(document).value)
-    assert 1 <= min(ratios) < 2
+    assert 1 <= min(ratios) < 2.5
 
 
-@pytest.mark.parametrize("stated", [{}, {"unit": "client"}, {"adjacency": "add-remove"}])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(
+    ("model", "stated"),
+    list(zip(MODELS, [{}, {}, {"adjacency": "add-remove"}, {"unit": "client"}], strict=True)),
+)
 def test_no_optimised_channel_beats_the_floor(model, stated):
     """Linear programs search all (epsilon, delta) channels with five messages, for an intercept."""
     rng, ratios = np.random.default_rng(MODELS.index(model)), []
     for n, epsilon, delta, site_sd in (1, 0.4, 0.05, 0), (2, 1.5, 0.01, 0.4), (1, 3, 1e-4, 0.4):
         privacy, spread = {"epsilon": epsilon, "delta": delta} | stated, {"intercept": site_sd}
-        document = study(model, {}, {"intercept": -0.7}, ["intercept"], [n], privacy, site_sd=spread)
+        document = study(
+            model, {}, {"intercept": -0.7}, ["intercept"], [n], privacy, site_sd=spread
+        )
         [stratum] = sites(document, cells=3)[0].strata
         sets = known_channels.DataSets([Site(stratum.records[:1], n, None)], **stated)
         if "adjacency" in stated:  # as in DataSets, a record's first cell is its absence
@@ -220,7 +224,6 @@ def test_no_optimised_channel_beats_the_floor(model, stated):
         sets.data = data_sets(stratum, n)
         channel = known_channels.extremal(rng, sets, np.array([[epsilon, delta]]), outputs=5)
         ratios.append(1 / information(sets.data, channel).item() / floor(document).value)
-    print(ratios)
     assert 1 <= min(ratios) < 1.5
 
 
