@@ -1,6 +1,7 @@
 """Two convex programs on cut records: the floor at assumed coefficients, and an ideal protocol."""
 
 import math
+import warnings
 
 import cvxpy as cp
 import numpy as np
@@ -42,8 +43,9 @@ def solved(objective, constraints):
 def least_variance(document, is_pooled=False, **cutting):
     """The floor for one target c: 1 / the least sum of D(y) with c'y = 1.
 
-    D = sum E(s - f)^2 + E(sum sqrt(gamma) |f|)^2 over a site's records, where E f = 0. With t >= |f|
-    the second part is R^2 + n gamma Var t, for R = n sqrt(gamma) E t. A curator has one sum for all.
+    D = sum E(s - f)^2 + E(sum sqrt(gamma) |f|)^2 over a site's records, where E f = 0. With
+    t >= |f| the second part is R^2 + n gamma Var t, for R = n sqrt(gamma) E t. A curator has one
+    such sum for all sites.
     """
     everyone, target = sites(document, **cutting), targets(document)[:, 0]
     y, total = cp.Variable(len(target)), sum(site.n * site.count for site in everyone)
@@ -89,11 +91,20 @@ def ideal(document, is_pooled=False, **cutting):
 
     Each site sends the sum of g over its records, where sum_j g_j^2 / v_j <= 1, with noise in the
     shape of that ellipsoid. The estimate is the assumed value plus all the centred messages, so it
-    is unbiased to first order where sum n E[S g'] = C. The best g is a clipped score. A curator adds
-    one noise for all. The variance is computed anew from g, so a solver's error can only raise it.
+    is unbiased to first order where sum n E[S g'] = C. The best g is a clipped score. A curator
+    adds one noise for all. The variance is computed anew from g, so the solver's error can only
+    raise it.
     """
     everyone, target = sites(document, **cutting), targets(document)
     terms, total = target.shape[1], sum(site.n * site.count for site in everyone)
+    information = sum(
+        site.n * site.count / total * chance * (scores.T * chances) @ scores
+        for site in everyone
+        for chance, _, records in site.strata
+        for chances, scores in [records[len(records) // 2]]
+    )
+    unit = np.vdot(target, np.linalg.solve(information, target))  # of g, for the solver's sake
+    target = target / unit
     slope, variance, noises, constraints, parts = 0, 0, [], [], []
     for n, count, privacy, _, strata in everyone:
         for chance, odds, records in strata:
@@ -112,11 +123,14 @@ def ideal(document, is_pooled=False, **cutting):
             noises.append(4 * v * noise_variance(privacy, terms) * copies / total)
             parts.append((g, v, share * pulls))
     variance += cp.sum(cp.max(cp.vstack(noises), axis=0) if is_pooled else sum(noises))
-    solved(variance, [slope == target, *constraints])
+    with warnings.catch_warnings(action="ignore"):  # that the solution may be inaccurate
+        cp.Problem(
+            cp.Minimize(unit * variance), [unit * slope == unit * target, *constraints]
+        ).solve("CLARABEL")
     pulls = np.hstack([pull for *_, pull in parts])
     mend = np.linalg.pinv(pulls) @ (target - slope.value)
     for g, v, _ in parts:
         g.value, mend = g.value + mend[: g.shape[0]], mend[g.shape[0] :]
         v.value = abs(v.value) * (g.value**2 / abs(v.value)).sum(axis=1).max()
     assert abs(slope.value - target).max() < 1e-12
-    return variance.value / total, [g.value for g, *_ in parts]
+    return unit**2 * variance.value / total, [unit * g.value for g, *_ in parts]

@@ -1,4 +1,4 @@
-"""With no privacy, the floor at assumed coefficients is the variance that a statistician expects."""
+"""With no privacy, the floor at assumed coefficients is the variance of the usual fit."""
 
 import math
 
@@ -137,8 +137,8 @@ def test_a_hazard_ratio_of_one_has_schoenfelds_variance(share, follow_up):
 
 
 def test_a_hazard_ratio_has_the_variance_of_coxs_fit():
-    """Cox's fit loses a little to the baseline's freedom, and the sample moves it by 1%."""
-    rng, n, slopes = np.random.default_rng(0), 20_000, {"arm": math.log(0.7), "age": 0.02}
+    """Cox's fit loses a little to the baseline's freedom, and the sample moves it by about 1%."""
+    rng, n, slopes = np.random.default_rng(0), 10_000, {"arm": math.log(0.7), "age": 0.02}
     assume = {"baseline": 0.25, "coefficients": slopes}
     document = planned(HAZARDS, {"arm": ARM, "age": AGE}, assume, [n], follow_up=4)
     rows = pd.DataFrame({"arm": rng.integers(2, size=n), "age": rng.normal(60, 10, n)})

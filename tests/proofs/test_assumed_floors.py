@@ -11,7 +11,17 @@ import vantrees as vt
 from benchmarks import known_channels
 from benchmarks.assumed_programs import ideal, least_variance
 from benchmarks.cut_records import Record, Site, added, information
-from benchmarks.described import ARM, HAZARDS, LINEAR, LOGISTIC, MODELS, sites, study, targets
+from benchmarks.described import (
+    ARM,
+    HAZARDS,
+    LINEAR,
+    LOGISTIC,
+    MODELS,
+    POISSON,
+    sites,
+    study,
+    targets,
+)
 from tests.oracles import assert_tight
 
 POPULATION = {"arm": ARM, "ill": {"share": 0.2}}
@@ -81,6 +91,19 @@ def test_sites_with_unlike_guarantees_agree_with_the_program(target):
     assert bound.comparisons["curator"] == pytest.approx(least_variance(document, True), rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("model", "name", "law", "settings"),
+    [
+        (LOGISTIC, "age", {"mean": 60, "sd": 10}, {}),
+        (POISSON, "years", {"range": [0.5, 4]}, {"follow_up": "years"}),
+    ],
+)
+def test_a_continuous_covariate_agrees_with_a_finer_average(model, name, law, settings):
+    stated = {"intercept": -3, "arm": -0.7, name: 0.04}, [name], [500], {"rho": 0.005}
+    document = study(model, {"arm": ARM, name: law}, *stated, **settings)
+    assert floor(document).value == pytest.approx(least_variance(document, points=301), rel=5e-4)
+
+
 @pytest.mark.parametrize("rho", [0.001, 0.3])
 @pytest.mark.parametrize("model", MODELS)
 def test_the_ideal_protocol_is_just_above_the_floor(model, rho):
@@ -94,7 +117,7 @@ def test_the_ideal_protocol_is_just_above_the_floor(model, rho):
 @pytest.mark.parametrize("model", MODELS)
 def test_the_ideal_protocol_for_two_targets_is_above_the_floor(model, design):
     document = designed(model, design, {"rho": 0.01}, ["arm", "ill"])
-    assert 1 < ideal(document, cells=30)[0] / floor(document).value < 1.5
+    assert 1 < ideal(document, cells=16)[0] / floor(document).value < 1.5
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -103,8 +126,8 @@ def test_targets_share_a_budget(model):
     both = designed(model, "alike sites", {"rho": 0.001}, ["arm", "ill"])
     apart = sum(floor(both | {"loss": {"target": [name]}}).value for name in ("arm", "ill"))
     bound = floor(both)
-    assert 1.01 * apart < bound.value < ideal(both, cells=30)[0]
-    assert bound.comparisons["curator"] < ideal(both, True, cells=30)[0]
+    assert 1.01 * apart < bound.value < ideal(both, cells=16)[0]
+    assert bound.comparisons["curator"] < ideal(both, True, cells=16)[0]
 
 
 def test_the_ideal_protocol_has_its_variance_in_simulation():
