@@ -11,7 +11,6 @@ from vantrees.display.figures import Axis, Bars, Figure, Heatmap, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.numerics.matrices import Diagonal
 from vantrees.proofs.clipping import Clipping
-from vantrees.study import losses
 from vantrees.study.clients import LEAST_PEOPLE
 from vantrees.study.problem import Problem
 
@@ -54,7 +53,7 @@ def of_bound(bound: Bound) -> Figure:
 
 def _passed(bound: Bound, places: list[int]) -> tuple[Array, str]:
     """A table's rows lower what a site passes in all, and are not resolved by term."""
-    if bound._is_sharp and losses.terms(bound.problem.loss_weights, bound.problem.dim) == 1:
+    if bound._is_sharp and (bound.problem._terms == 1 or bound.scope == "assumed"):
         return np.array([[bound.clients[at].passed] for at in places]), PASSED
     spent = np.array([bound.allocation.spent(at) for at in places])
     if not bound._is_sharp:
@@ -63,6 +62,8 @@ def _passed(bound: Bound, places: list[int]) -> tuple[Array, str]:
 
 
 def _terms(problem: Problem, terms: int) -> Axis:
+    if terms < problem._terms:
+        return Axis(names=["all targets"])
     if isinstance(weights := problem.loss_weights, Diagonal):
         counted = np.flatnonzero(weights.diagonal(problem.dim))
         return Axis(names=[_short(problem.parameters[j]) for j in counted])

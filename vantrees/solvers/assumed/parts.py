@@ -11,12 +11,12 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.numerics.float_balls import FloatBalls
 from vantrees.numerics.matrices import reciprocal, upper_factor
 from vantrees.proofs.allowances import allowance, largest_shares
 from vantrees.proofs.checker import Choices
 from vantrees.proofs.draws import gamma_of, strata
 from vantrees.proofs.senders import Senders
-from vantrees.study import losses
 from vantrees.study.outcomes import Outcome
 from vantrees.study.populations import Population
 from vantrees.study.problem import Problem
@@ -84,7 +84,7 @@ class Parts:
 
     def __init__(self, problem: Problem, rules: Rules) -> None:
         self.dim, self.is_pooled = problem.dim, rules.setting == "curator"
-        terms = losses.terms(problem.loss_weights, problem.dim)
+        terms = problem._terms
         known: dict[Hashable, int] = {}
         sites: dict[Hashable, int] = {}
         self.all: list[Part] = []
@@ -92,9 +92,8 @@ class Parts:
         senders = Senders(problem.clients, problem.dim, rules)
         allowed = senders.each(lambda sender: allowance(sender, terms)).T
         limited = allowed[1:].min(axis=0) < terms
-        for sender, passed, is_limited in zip(
-            senders, largest_shares(*allowed), limited, strict=True
-        ):
+        shares = largest_shares(FloatBalls, *allowed)
+        for sender, passed, is_limited in zip(senders, shares, limited, strict=True):
             self.of_senders.append([])
             for client, population, at in strata(sender):
                 gamma = gamma_of(client, rules) if passed else math.inf
