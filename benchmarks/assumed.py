@@ -45,50 +45,36 @@ def tightness(budgets=(0.001, 0.01, 0.1, 0.5)):
     verdict("The least", f"{min(ratios):.6f}", "at least 1", min(ratios) >= 1)
 
 
-def errors(cases):
-    """The error of largest size in floor / truth - 1, with no privacy and with it."""
-    found = np.array(
-        [
-            [floor(case | own) / truth(case | own) - 1 for own in ({"privacy": PUBLIC}, {})]
-            for case, truth in cases
-        ]
-    )
-    return " ".join(f"{max(column, key=abs):+10.1e}" for column in found.T)
+def normal_covariates(model, count, target, privacy):
+    """Their coefficients have a length of 1: all alike for the arm's effect, and else its own."""
+    names = [f"x{at}" for at in range(count - 1)] + ["x"]
+    slopes = dict.fromkeys(names, count**-0.5) if target == "arm" else {"x": 1}
+    population = {"arm": ARM} | dict.fromkeys(names, NORMAL)
+    return study(model, population, EFFECTS | slopes, [target], [200], privacy)
 
 
-def over_covariates(model, count, target, slope):
-    """Normal covariates matter only through their sum in the predictor. So the truth for any number
-    of them is that of a finer grid on one, whose coefficient is the length of all of theirs."""
-    names, privacy = [f"x{at}" for at in range(count)], {"rho": 0.01}
-    slopes = dict.fromkeys(names, slope / count**0.5) if target == "arm" else {names[-1]: slope}
-
-    def case(names, slopes, privacy):
-        population, wanted = {"arm": ARM} | dict.fromkeys(names, NORMAL), names[-1]
-        wanted = "arm" if target == "arm" else wanted
-        return study(model, population, EFFECTS | slopes, [wanted], [200], privacy)
-
-    def truth(document):
-        return least_variance(case(["x"], {"x": slope}, document["privacy"]), cells=60, points=701)
-
-    return case(names, slopes, privacy), truth
-
-
-def over_deviations(axes, sd):
+def deviations(axes, sd, privacy):
     population = {"arm": ARM} | {f"x{at}": {"share": 0.5} for at in range(axes - 2)}
     spread = dict.fromkeys(["intercept", *population][:axes], sd)
-    case = study(LOGISTIC, population, EFFECTS, ["arm"], [200], {"rho": 0.01}, site_sd=spread)
-    return case, lambda document: least_variance(document, nodes=NODES[axes])
+    return study(LOGISTIC, population, EFFECTS, ["arm"], [200], privacy, site_sd=spread)
 
 
-def quadrature():
-    print(f"{'Floor / truth - 1':36} {'no privacy':>10} {'rho = 0.01':>10}")
-    for count, rule in (1, "grid"), (2, "grid"), (3, "Sobol"), (10, "Sobol"):
-        slopes = (LOGISTIC, 1.0), (POISSON, 0.5)
-        cases = [over_covariates(m, count, t, slope) for m, slope in slopes for t in ("arm", "x")]
-        print(f"{f'{count} normal covariates, {rule}':36}", errors(cases), flush=True)
+def quadrature(budgets=(PUBLIC, {"rho": 0.01})):
+    """Normal covariates matter only through their sum in the predictor. So the truth for any number
+    of them is that for one, on a fine grid. The worse of the two targets is shown."""
+    print(f"{'Floor / truth - 1':44} {'no privacy':>10} {'rho = 0.01':>10}")
+    for model in LOGISTIC, POISSON:
+        cases = list(itertools.product(budgets, ["arm", "x"]))
+        fine = {"cells": 600, "points": 601}
+        truths = [least_variance(normal_covariates(model, 1, t, own), **fine) for own, t in cases]
+        for count in 1, 2, 3, 10:
+            floors = [floor(normal_covariates(model, count, t, own)) for own, t in cases]
+            errors = (max(x, key=abs) for x in np.divide(floors, truths).reshape(2, 2) - 1)
+            print(f"{f'{count} normal covariates, {model}':44}", *(f"{x:+10.1e}" for x in errors))
     for axes, sd in itertools.product(NODES, (0.3, 1)):
-        found = errors([over_deviations(axes, sd)])
-        print(f"{f'site_sd = {sd} on {axes} axes':36}", found, flush=True)
+        cases = [deviations(axes, sd, own) for own in budgets]
+        errors = (floor(case) / least_variance(case, nodes=NODES[axes]) - 1 for case in cases)
+        print(f"{f'site_sd = {sd} on {axes} axes':44}", *(f"{x:+10.1e}" for x in errors))
 
 
 def standard_errors(model, covariates):

@@ -123,7 +123,8 @@ def stratum(document, settings, table, cells, nodes):
     odds = reduce(np.kron, (w / math.sqrt(2 * math.pi) for _, w in axes))
     deviations = sd * np.array(list(itertools.product(*(x for x, _ in axes))))[odds > NEGLIGIBLE]
     odds, moved = odds[odds > NEGLIGIBLE], eta + (deviations @ rows.T)[..., None]
-    is_kept = weights * sum(w * chances(x) for w, x in zip(odds, moved, strict=True)) > NEGLIGIBLE
+    average = sum(w * chances(x) for w, x in zip(odds, moved, strict=True))
+    is_kept = (average > NEGLIGIBLE) & (weights * average > NEGLIGIBLE / 1e4)
 
     def record(eta):
         here, slope = chances(eta), (chances(eta + STEP) - chances(eta - STEP)) / (2 * STEP)
