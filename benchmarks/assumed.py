@@ -15,7 +15,7 @@ import vantrees as vt
 from benchmarks.assumed_programs import ideal, least_variance
 from benchmarks.described import ARM, HAZARDS, LINEAR, LOGISTIC, MODELS, OWN, POISSON, study
 from benchmarks.measure import seconds, verdict
-from benchmarks.usual_fits import by_lifelines
+from benchmarks.usual_fits import with_times
 
 PUBLIC, NORMAL = {"public": True}, {"mean": 0, "sd": 1}
 SIZES, EFFECTS = [300, 200, 150, 100], {"intercept": -1.4, "arm": -0.7}
@@ -118,7 +118,8 @@ def lung(path):
     end = optimize.brentq(lambda t: -np.expm1(-rates * t).sum() - table.status.sum(), 1, 1e5)
     drawn = np.tile(np.arange(len(table)), 100)
     many = table[covariates].iloc[drawn].reset_index(drop=True)
-    fit = by_lifelines(np.random.default_rng(0), many, rates.to_numpy()[drawn], end)
+    many = with_times(np.random.default_rng(0), many, rates.to_numpy()[drawn], end)
+    fit = CoxPHFitter().fit(many, "time", "event")
     compare("Cox's, on 100 copies drawn as planned", ours, fit.standard_errors_ * 10)
 
 

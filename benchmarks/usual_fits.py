@@ -1,10 +1,9 @@
-"""The covariances that statsmodels and lifelines report, with no privacy."""
+"""The covariances that statsmodels reports, with no privacy."""
 
 import warnings
 
 import numpy as np
 import statsmodels.api as sm
-from lifelines import CoxPHFitter
 
 from benchmarks.described import HAZARDS, LINEAR, LOGISTIC
 
@@ -28,8 +27,7 @@ def by_statsmodels(model, rows, coefficients, weights, follow_up=1.0, sigma=1.0)
     return fit.cov_params()
 
 
-def by_lifelines(rng, rows, rates, follow_up):
-    """Cox's fit to one exponential time for each row of a data frame, censored at `follow_up`."""
+def with_times(rng, rows, rates, follow_up):
+    """A data frame with an exponential time for each row, censored at `follow_up`."""
     times = rng.exponential(1 / rates)
-    table = rows.assign(time=np.minimum(times, follow_up), event=times < follow_up)
-    return CoxPHFitter().fit(table, "time", "event")
+    return rows.assign(time=np.minimum(times, follow_up), event=times < follow_up)

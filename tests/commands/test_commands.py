@@ -11,7 +11,7 @@ import pytest
 import vantrees as vt
 from tests.oracles import client
 from vantrees.commands import output
-from vantrees.commands.init import NAMES
+from vantrees.commands.init import KNOWN
 
 AWKWARD_NAMES = [
     "[bold]x[/bold] :smile:",
@@ -60,7 +60,7 @@ def test_every_listed_name_loads_without_the_extras():
     assert "the extra `train`" in ended.stderr
 
 
-@pytest.mark.parametrize("model", NAMES)
+@pytest.mark.parametrize("model", KNOWN)
 def test_every_template_runs_and_verifies(run, run_json, write, tmp_path, model):
     text = run("init", model).stdout
     assert run_json("init", model)["toml"] == text

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import special
+from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.regression.linear_model import GLS
 from statsmodels.stats.power import NormalIndPower
 
 import vantrees as vt
 from benchmarks.described import ARM, HAZARDS, LINEAR, LOGISTIC, MODELS, OWN, POISSON, people, study
-from benchmarks.usual_fits import by_lifelines, by_statsmodels
+from benchmarks.usual_fits import by_statsmodels, with_times
 from tests.oracles import assert_tight
 
 PUBLIC = {"public": True}
@@ -143,8 +144,9 @@ def test_a_hazard_ratio_has_the_variance_of_coxs_fit():
     document = planned(HAZARDS, {"arm": ARM, "age": AGE}, assume, [n], follow_up=4)
     rows = pd.DataFrame({"arm": rng.integers(2, size=n), "age": rng.normal(60, 10, n)})
     rates = 0.25 * np.exp((rows - [0, 60]) @ pd.Series(slopes))
-    fit = by_lifelines(rng, rows, rates, follow_up=4)
-    for name, variance in (fit.standard_errors_**2).items():
+    table = with_times(rng, rows, rates, follow_up=4)
+    fit = PHReg(table.time, rows, table.event).fit()
+    for name, variance in zip(rows, fit.bse**2, strict=True):
         assert variance == pytest.approx(floor(document, target=[name]).value, rel=0.03)
 
 

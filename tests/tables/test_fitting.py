@@ -1,4 +1,4 @@
-"""`fit = true`, against statsmodels and lifelines."""
+"""`fit = true`, against statsmodels."""
 
 import numpy as np
 import pandas as pd
@@ -43,18 +43,16 @@ def test_coefficients_and_the_open_error_are_those_of_statsmodels(name, model, t
     assert vt.lower_bound(problem).rmse == pytest.approx(fit.bse["arm"], rel=1e-5)
 
 
-def test_hazards_agree_with_lifelines():
-    import lifelines
-
+def test_hazards_agree_with_coxs_fit():
     frame = pilot(4000)[["arm", "age", "time", "died", "years"]]
     problem = study(HAZARDS, frame, PUBLIC, site=None, covariates=["arm", "age"])
-    cox = lifelines.CoxPHFitter().fit(frame.drop(columns="years"), "time", "died")
+    cox = smf.phreg("time ~ arm + age", frame, status=frame.died).fit()
     exact = smf.glm(
         "died ~ arm + age", frame, family=sm.families.Poisson(), exposure=frame.time
     ).fit(tol=1e-13)
     assert coefficients(problem) == pytest.approx(exact.params.rename(ours).to_dict(), rel=1e-7)
-    assert coefficients(problem)["arm"] == pytest.approx(cox.params_["arm"], abs=0.01)
-    assert vt.lower_bound(problem).rmse == pytest.approx(cox.standard_errors_["arm"], rel=0.02)
+    assert coefficients(problem)["arm"] == pytest.approx(cox.params[0], abs=0.01)
+    assert vt.lower_bound(problem).rmse == pytest.approx(cox.bse[0], rel=0.02)
 
 
 @pytest.mark.parametrize("everyone", [False, True])

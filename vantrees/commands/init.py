@@ -49,7 +49,7 @@ class _Model(Choice):
 @study_flags.option("sheet")
 @study_flags.option("missing_codes")
 @study_flags.option("real_values")
-@option("--weight", NAME, "The column that says how many people each row stands for.")
+@study_flags.option("weight")
 @option("--response", NAME, "The outcome's column. It sets sigma and the box, or is fitted.")
 @option("--time", NAME, "For proportional-hazards, the time until the event or censoring.")
 @option("--event", NAME, "For proportional-hazards, the column that says which it was.")

@@ -61,6 +61,7 @@ _TABLE: Rows = {
     "missing": (Choice("drop", "complete"), "What becomes of rows with a missing cell."),
     "missing_codes": (CELLS, "Cells that mean missing: 999,-99 or age=999,bmi=unknown."),
     "real_values": (CELLS, "Cells that look like such codes, but are real: 999 or steps=999."),
+    "weight": (NAME, "The column that says how many people each row stands for."),
     "subject": (NAME, "The column that names people with several rows."),
     "correlation": (NUMBER, "The correlation of the noise in one person's rows."),
 }
