@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,6 +19,8 @@ class Draws(Protocol):
     def normal(self, shape: Sequence[int]) -> Batch: ...
 
     def uniform(self, shape: Sequence[int]) -> Batch: ...
+
+    def poisson(self, means: Batch) -> Batch: ...
 
     def tensor(self, values: object) -> Batch:
         """A copy of `values`, of the draws' kind."""
@@ -35,6 +38,9 @@ class Seeded:
     def uniform(self, shape: Sequence[int]) -> Batch:
         return self.generator.random(shape)
 
+    def poisson(self, means: Batch) -> Batch:
+        return self.generator.poisson(means).astype(float)
+
     def tensor(self, values: object) -> Batch:
         return np.array(values, dtype=float)
 
@@ -49,8 +55,19 @@ def lengths(vectors: Batch) -> Batch:
     return array_namespace(vectors).linalg.vector_norm(vectors, axis=-1)
 
 
+def norms(vectors: Batch, order: int) -> Batch:
+    """Of order 1 or 2, along the last axis. For a short one, a product is faster than a sum."""
+    ones = like(vectors, np.ones(vectors.shape[-1]))
+    return abs(vectors) @ ones if order == 1 else ((vectors * vectors) @ ones) ** 0.5
+
+
+def special(values: Batch) -> Any:
+    """The module of special functions for arrays of this kind."""
+    return import_module("torch.special" if _is_tensor(values) else "scipy.special")
+
+
 def sigmoid(values: Batch) -> Batch:
-    return values.sigmoid() if _is_tensor(values) else np.exp(-np.logaddexp(0, -values))
+    return special(values).expit(values)
 
 
 def triangle(matrices: Batch) -> Batch:

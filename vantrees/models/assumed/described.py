@@ -97,6 +97,15 @@ class Description:
             values[name] = np.array([np.mean([law.typical for law in laws])])
         return self._rows(values, 1)[0, self.intercept != "none" :]
 
+    def randomised(self, site: Site) -> list[int]:
+        """The columns that are a randomised covariate's own."""
+        laws = {x: law for x, law in site.laws.items() if isinstance(law, Discrete)}
+        marks = [False] * (self.intercept != "none")
+        for name, term in self.terms.items():
+            is_own = not term[1:] and term[0] in laws and laws[term[0]].is_randomised
+            marks += [is_own] * len(self.known.groups[name])
+        return np.flatnonzero(marks).tolist()
+
     def strata(self, site: Site) -> list[Stratum]:
         whole = _per_site(site)
         arms = quadrature.Points({}, np.ones(1))

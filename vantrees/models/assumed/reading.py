@@ -69,7 +69,8 @@ def read(document: Document, name: str) -> Problem:
         with document.client_table(place, site.entries):
             own = place * description.known.has_own_intercepts
             if (key := (site.key, repr(site.entries.get("sigma")), own)) not in populations:
-                populations[key] = maker.population(description.strata(site), place, site.entries)
+                own_strata, fixed = description.strata(site), description.randomised(site)
+                populations[key] = maker.population(own_strata, place, site.entries, fixed)
             clients.append(maker.client(site.entries, populations[key]))
     problem = Problem(**maker.frame(clients, description.assumptions))
     return replace(problem, caveats=[*[QUADRATURE] * (not description.is_exact), *problem.caveats])

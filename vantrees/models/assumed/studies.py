@@ -86,7 +86,11 @@ class Maker:
         return OUTCOMES[self.model] is not Gaussian and not (said or intercepts.any())
 
     def population(
-        self, strata: Sequence[Stratum], site: int, own: Mapping[str, Any]
+        self,
+        strata: Sequence[Stratum],
+        site: int,
+        own: Mapping[str, Any],
+        randomised: Sequence[int] = (),
     ) -> Population:
         """For the site at this place, with its `own` entry of [[clients]]."""
         places = self.known.places(np.array([site]))[0]
@@ -95,7 +99,9 @@ class Maker:
             checks.scale("sigma", common.inherited("sigma", own, self.settings)) if is_linear else 1
         )
         values, site_sd = self.values[places], self.site_sd[places]
-        return Population(self.model, strata, places, len(self.values), values, site_sd, sigma)
+        return Population(
+            self.model, strata, places, len(self.values), values, site_sd, sigma, randomised
+        )
 
     def client(
         self, own: Mapping[str, Any], population: Population, **marks: bool
