@@ -8,6 +8,7 @@ from scipy import stats
 
 import vantrees as vt
 from tests.models.test_assumed_input import ARM, NAME, TRIAL, edited, loaded
+from tests.tables import pilots
 
 SEVERAL = 'target = ["arm"]', 'target = ["arm", "stage"]'
 
@@ -115,3 +116,12 @@ def test_larger_clusters_do_not_get_past_the_spread_between_sites():
     plan = vt.plan(loaded(*linear, *whole), 0.9, vary="n")
     assert (plan.factor, list(plan.remedies)) == (math.inf, ["count"])
     assert plan.last_ruled_out.bound.value == pytest.approx(1)
+
+
+def test_the_cost_of_privacy_leaves_small_sites_out():
+    frame = pilots.pilot(200)
+    frame.loc[:4, "site"] = "island"
+    bound = vt.lower_bound(pilots.study(pilots.LOGISTIC, frame))
+    lost = sum(client.n - client.worth for client in bound.clients if client.name != "island")
+    assert bound.records_lost is None
+    assert f"about {lost:.0f} of the 195 records outside the small sites" in str(bound)

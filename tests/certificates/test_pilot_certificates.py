@@ -10,6 +10,7 @@ import pytest
 import vantrees as vt
 from tests.tables.pilots import LINEAR, LOGISTIC, OUTCOMES, POISSON, pilot, study
 from tests.tables.saved_tables import saved
+from vantrees.display.json import json_of
 
 FRAME = pilot(150)
 
@@ -76,3 +77,27 @@ def test_clients_that_left_their_table_are_not_written(tmp_path):
     assert not vt.verify(path, problem)
     with pytest.raises(vt.InputError, match="holds a table's rows"):
         save(vt.Problem(problem.clients[1:], problem.prior, problem.loss, problem.parameters), path)
+
+
+@pytest.mark.parametrize("rows", [1, 150])
+def test_a_baselines_intercept_does_not_tell_one_persons_covariate(rows, tmp_path):
+    """It is the baseline less the slope times the column's mean, and only one dose is not 0."""
+    frame = FRAME.assign(dose=7.25 * (FRAME.index == 0))[:rows]
+    more = {"assume": {"baseline": 0.5, "coefficients": {"dose": 1}}, "loss": {"target": ["arm"]}}
+    frame = pd.concat([frame, frame[:1].assign(arm=1 - frame.arm[0], dose=0.0)])
+    problem = study(LOGISTIC, saved(frame, tmp_path), more, covariates=["arm", "dose"])
+    assert problem.prior.centre[0] == pytest.approx(-7.25 / len(frame))
+    save(problem, path := tmp_path / "proof.json")
+    result = vt.verify(path)
+    assert result.verified
+    digits = f"{7.25 / len(frame):.6f}"[:5]
+    for text in str(result), json.dumps(json_of(result)), str(vt.lower_bound(problem)):
+        assert f"-{digits}" not in text
+
+
+def test_verify_states_the_model_that_the_proof_is_about(tmp_path):
+    more = {"assume": {"coefficients": {"arm": -4}}}
+    problem = study(LINEAR, saved(FRAME, tmp_path), more, sigma=9, site_sd={"arm": 1.5})
+    save(problem, path := tmp_path / "proof.json")
+    assert "Model: linear-regression; sigma = 9; site_sd = 1.5 for arm." in str(vt.verify(path))
+    assert "Assumed coefficients: 0 for intercept, -4 for arm" in str(vt.verify(path))

@@ -13,6 +13,7 @@ import pytest
 import vantrees as vt
 from vantrees.certificates import stored as certificates
 from vantrees.models import MODELS
+from vantrees.models.assumed import fitting
 from vantrees.simulation import saved
 from vantrees.study.schema import reading
 
@@ -74,3 +75,9 @@ def test_the_files_use_every_model_prior_loss_and_key_of_a_client():
     assert keys("loss") == set(reading.LOSSES)
     clients = [client for file in files for client in file.get("clients", ())]
     assert {key for client in clients for key in client} >= set(reading.CLIENT_KEYS)
+
+
+def test_a_fitted_pilot_verifies_where_the_fit_rounds_otherwise(monkeypatch):
+    fit = fitting.fit
+    monkeypatch.setattr(fitting, "fit", lambda *given: [x * (1 + 1e-13) for x in fit(*given)])
+    assert vt.verify(FROZEN / "format-2" / "certificates" / "fitted-pilot.json")

@@ -36,7 +36,15 @@ MISTAKES = [
     (RATIOS, f"{RATIOS}\ncoefficients = {RATIOS}", "a coefficient and a ratio"),
     (RATIOS, f"{RATIOS}\ncoefficients = {{ intercept = 1 }}", "baseline sets the intercept"),
     (RATIOS, f"{RATIOS}\nfit = true", "fit needs a table"),
-    ("baseline = 0.2", "baseline = 20", "baseline"),
+    ("baseline = 0.2", "baseline = 20", "baseline.*Write 20% as 0.2"),
+    ("baseline = 0.2", 'baseline = "20%"', "'20%'. Write 20% as 0.2"),
+    (ARM, "arm = 0.5", "arm is 0.5 for everyone.*share = 0.5"),
+    (RATIOS, '{ "arm:stage" = 2 }', "List the interaction in covariates"),
+    (NAME, f'{NAME}\nresponse = "stage"', "'stage' would be a covariate too"),
+    (NAME, f'{NAME}\ncovariates = "arm + stage"', "List terms apart"),
+    (NAME, f"{NAME}\nicc = 0.05", "icc is given as site_sd"),
+    (NAME, f'{NAME}\nsubject = "id"', "subject does not go with"),
+    (NAME, 'name = "poisson-regression"\nfollow_up = [2, 5]', "^model: follow_up.*that varies"),
     ("baseline = 0.2", "median = 2", "for proportional-hazards"),
     ("[loss]", "[prior]\nbox = 1\n[loss]", r"\[prior\] and \[assume\] are alternatives"),
     (ARM, "arm = { mean = 60 }", "sd"),
@@ -95,9 +103,9 @@ def test_letter_case_changes_nothing():
     assert vt.lower_bound(other).value == vt.lower_bound(loaded()).value
 
 
-def test_a_missing_baseline_is_among_the_assumptions():
-    assert "No baseline" in str(vt.lower_bound(loaded("baseline = 0.2", "")))
-    assert "No baseline" not in str(vt.lower_bound(loaded("baseline = 0.2", "baseline = 0.5")))
+def test_the_reference_level_is_among_the_assumptions():
+    problem = loaded(NAME, f'{NAME}\nreference = {{ stage = "II" }}')
+    assert "The reference level of stage is II." in vt.lower_bound(problem).assumptions
 
 
 def test_over_a_prior_a_population_gives_its_second_moments():

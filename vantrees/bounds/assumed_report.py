@@ -3,7 +3,7 @@
 import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
-from vantrees.bounds import phrases, readings
+from vantrees.bounds import findings, phrases, readings
 from vantrees.bounds.readings import Reading
 from vantrees.bounds.results import Bound
 from vantrees.display.report import Section, Table
@@ -31,8 +31,8 @@ def lead(bound: Bound) -> list[str]:
         lines = [*map(_interval, shown), *_cost(bound), f"Lower bound on the variance: {floor}."]
     else:
         errors = [f"{rounded_down(x.standard_error, 3)} for {x.name}" for x in shown[:NAMED]]
-        more = f", nor below the table's for the other {len(shown) - NAMED}" * (len(shown) > NAMED)
-        claim = f"no unbiased estimate can have a standard error below {', '.join(errors)}{more}."
+        more = f" The table has all {len(shown)} targets." * (len(shown) > NAMED)
+        claim = f"no unbiased estimate can have a standard error below {', '.join(errors)}.{more}"
         each = "Each holds even if all budgets serve that one alone. Together they may cost more."
         if not shown:
             root = phrases.root(bound.value)
@@ -78,13 +78,15 @@ def _interval(reading: Reading) -> str:
 
 
 def _cost(bound: Bound) -> list[str]:
-    total = sum(client.n * client.count for client in bound.clients)
-    if (lost := bound.records_lost) is None:
+    """Small sites are left out, or their worth could be had by subtraction."""
+    if not (shown := [client for client in bound.clients if client.limit]):
         return []
+    total, lost = sum(client.n * client.count for client in shown), findings.records_lost(shown)
+    records = f"{total:,} records" + " outside the small sites" * (len(shown) < len(bound.clients))
     if lost < 0.5:
-        return [f"By this floor, privacy costs none of the {total:,} records."]
+        return [f"By this floor, privacy costs none of the {records}."]
     return [
-        f"Privacy costs about {lost:,.0f} of the {total:,} records: at best they tell as much as "
+        f"Privacy costs about {lost:,.0f} of the {records}: at best they tell as much as "
         f"{max(total - round(lost), 0):,} open ones."
     ]
 
@@ -115,7 +117,8 @@ def _coefficients(problem: Problem) -> Section:
         if name not in problem._exposed
     ][:SHOWN]
     title = "Assumed coefficients" + f": {len(rows)} of {problem.dim:,}" * (len(rows) < problem.dim)
-    if outcome is Gaussian:
+    if outcome is not Gaussian:
+        title += f" ({problem._events:,.1f} events expected)"
+    if outcome is Gaussian or not any(row[2] for row in rows):
         return Section(title, Table(("", "value"), [row[:2] for row in rows], "lr"))
-    title += f" ({readings.events(problem):,.1f} events expected)"
     return Section(title, Table(("", "value", str(outcome.ratio)), rows, "lrr"))

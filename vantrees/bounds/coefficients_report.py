@@ -34,4 +34,6 @@ def table(each: CoefficientBounds) -> Table:
         else (name, rounded_down(value), phrases.root(value), strength, str(limit))
         for name, (strength, value, _, _, limit) in each._floors.items()
     ]
-    return Table(("coefficient", "mean squared", "root", "strength", "limit"), rows, "lrrll")
+    is_assumed = next(iter(each.values())).scope == "assumed"
+    errors = ("variance", "standard error") if is_assumed else ("mean squared", "root")
+    return Table(("coefficient", *errors, "strength", "limit"), rows, "lrrll")

@@ -44,12 +44,6 @@ def assumed(problem: Problem) -> Array:
     return checks.per_parameter("assumed", problem.prior.centre, problem.parameters, absent=0.0)
 
 
-def events(problem: Problem) -> float:
-    """The number that the study expects."""
-    means = {population: population.mean for population in problem._populations}
-    return sum(c.n * c.count * means[c.population] for c in problem.clients if c.population)
-
-
 def is_intercept(name: str) -> bool:
     return name.partition("[")[0] == INTERCEPT
 

@@ -73,10 +73,10 @@ def _lead(bound: Bound) -> list[str]:
     else:
         claim = f"no protocol can have a root mean squared error below {rounded_down(bound.rmse)}."
     method = "trace bound" if bound.scalar else f"relative gap {rounded_up(bound.gap)}"
+    error = "variance" if bound.scope == "assumed" else "mean squared error"
     return [
         phrases.claim(claim, bound.strength),
-        f"Lower bound on the mean squared error: {rounded_down(bound.value)} "
-        f"({bound.strength}; {method}).",
+        f"Lower bound on the {error}: {rounded_down(bound.value)} ({bound.strength}; {method}).",
     ]
 
 

@@ -97,8 +97,7 @@ class Bound(Shown):
         It is None if a small site's worth is withheld."""
         if any(client.limit is None for client in self.clients):
             return None
-        paying = (client for client in self.clients if client.limit == "privacy")
-        return sum((c.count * (c.n - (c.worth or 0)) for c in paying), 0.0)
+        return findings.records_lost(self.clients)
 
     @property
     def resolution(self) -> int | None:

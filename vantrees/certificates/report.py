@@ -13,7 +13,7 @@ from vantrees.display.shown import report_of
 from vantrees.proofs.claims import Verification
 from vantrees.study import schema
 from vantrees.study.clients import Client, place_of
-from vantrees.study.populations import Population
+from vantrees.study.outcomes import Gaussian
 from vantrees.study.problem import Problem
 
 SHOWN = 20  # clients, or entries of a list
@@ -71,6 +71,9 @@ def _tables(problem: Problem) -> dict[str, Any]:
         }
         for place, c in enumerate(problem.clients)
     ]
+    if problem._is_assumed and problem._exposed:
+        pairs = zip(problem.parameters, frame["prior"]["assumed"], strict=True)
+        frame["prior"] = {"assumed": [None if name in problem._exposed else x for name, x in pairs]}
     return {key: frame[key] for key in ("parameters", "prior", "loss")} | {"clients": clients}
 
 
@@ -91,10 +94,10 @@ def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
     ]
     title = f"Clients: the first {SHOWN} of {len(problem.clients):,} (JSON has all)"
     loss = _words(tables["loss"], names) or "the summed squared error of all parameters"
+    prior = [f"Prior: {_words(tables['prior'], names)}."]
     lines = [
         f"Parameters ({problem.dim:,}): {some(names, SHOWN)}.",
-        *map(_drawn_from, problem._populations[:1]),
-        f"Prior: {_words(tables['prior'], names)}.",
+        *(_assumed(problem, tables["prior"]["assumed"]) if problem._is_assumed else prior),
         f"Loss: {loss}.",
     ]
     return [
@@ -102,13 +105,24 @@ def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
             title if problem.clients[SHOWN:] else "Clients",
             Table(("name", "n", "count", "guarantee"), rows, "lrrl"),
         ),
-        Section("Prior and loss", lines),
+        Section("Model and loss" if problem._is_assumed else "Prior and loss", lines),
     ]
 
 
-def _drawn_from(population: Population) -> str:
-    varying = "".join(f"; site_sd = {sd:g}" for sd in population.site_sd[population.varying])
-    return f"Model: {population.model}{varying}."
+def _assumed(problem: Problem, values: list[float | None]) -> list[str]:
+    names, first = problem.parameters, problem._populations[0]
+    model = [first.model]
+    if first.outcome is Gaussian:
+        sigmas = dict.fromkeys(f"{own.sigma:.4g}" for own in problem._populations)
+        model.append(f"sigma = {some(list(sigmas), SHOWN)}")
+    else:
+        model.append(f"{problem._events:,.1f} events expected")
+    model += [f"site_sd = {first.site_sd[j]:g} for {names[first.places[j]]}" for j in first.varying]
+    shown = [f"{x:.6g} for {name}" for name, x in zip(names, values, strict=True) if x is not None]
+    return [
+        f"Model: {'; '.join(model)}.",
+        f"Assumed coefficients: {some(shown, SHOWN) or 'withheld'}.",
+    ]
 
 
 def _words(table: Mapping[str, Any], names: tuple[str, ...]) -> str:

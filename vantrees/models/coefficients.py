@@ -124,6 +124,7 @@ class Coefficients:
             )
         groups = list(self.groups)
         if len(found := header.matches(name, groups)) != 1:
+            self._check_interaction(key, name)
             return [name]
         if (members := self.groups[groups[found[0]]]) == [groups[found[0]]]:
             return [name]
@@ -133,3 +134,13 @@ class Coefficients:
                 "it has only one level."
             )
         return list(members)
+
+    def _check_interaction(self, key: str, name: object) -> None:
+        """The nearest name would be a main effect's."""
+        if isinstance(name, str) and ":" in name and not header.matches(name, self.names):
+            listed = [own for own in self.slopes if ":" in own]
+            hint = f"Its interactions are {checks.some(listed, 6)}." if listed else ""
+            raise InputError(
+                f"{checks.shown(name)} in {key} is not a parameter of the model. "
+                + (hint or "List the interaction in covariates too.")
+            )

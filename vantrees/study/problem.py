@@ -96,6 +96,12 @@ class Problem:
     def _populations(self) -> list[Population]:
         return list(dict.fromkeys(own for client in self.clients if (own := client.population)))
 
+    @property
+    def _events(self) -> float:
+        """The number that a study at assumed coefficients expects."""
+        means = {population: population.mean for population in self._populations}
+        return sum(c.n * c.count * means[c.population] for c in self.clients if c.population)
+
     def warnings(self) -> Sequence[str]:
         """What the problem's source gives cause to doubt. It joins the notes on a bound."""
         return ()

@@ -39,7 +39,9 @@ def follow_ups(column: Column) -> Array:
     return values
 
 
-def events(column: Column, listed: Sequence[str] | None) -> tuple[Array, list[str]]:
+def events(
+    column: Column, listed: Sequence[str] | None, is_weighted: bool
+) -> tuple[Array, list[str]]:
     """1 for an event and otherwise 0, with notes on how the cells were read.
 
     Only 0 and 1, or no and yes, explain themselves: R's 1 and 2 mean the opposite in SAS.
@@ -50,6 +52,8 @@ def events(column: Column, listed: Sequence[str] | None) -> tuple[Array, list[st
             raise InputError(
                 f"{column.name} has {checks.some(found.names, SHOWN)}, and not only 0 and 1. List "
                 f"those that mean an event under {spelt('event_values')}."
+                + " If they count events, give events and non-events a row each."
+                * is_weighted
             )
         places = [[at for at, name in enumerate(found.names) if name.casefold() in YES]]
     else:

@@ -10,6 +10,7 @@ import numpy as np
 from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
+from vantrees.models.assumed import covariates
 from vantrees.models.coefficients import Coefficients
 from vantrees.study.outcomes import OUTCOMES, Bernoulli, CensoredExponential, Gaussian
 from vantrees.study.schema import Document
@@ -32,6 +33,15 @@ class Assumption:
     @property
     def is_fitted(self) -> bool:
         return bool(self.entries.get("fit"))
+
+    @property
+    def has_baseline(self) -> bool:
+        return bool(self.entries.keys() & {"baseline", "median"})
+
+    def lacks_baseline(self, known: Coefficients) -> bool:
+        """Whether some intercept is 0 only because nothing states it."""
+        stated = known.by_place("coefficients", self.entries.get("coefficients", {}))
+        return not (self.has_baseline or stated.keys() >= set(range(len(known.intercepts))))
 
     def values(self, known: Coefficients, typical: Array, fitted: Array | None = None) -> Array:
         """What is stated replaces what was `fitted`, or else 0. A baseline is that of a record
@@ -65,7 +75,7 @@ class Assumption:
     def _baseline(self) -> float | None:
         """Its linear predictor."""
         outcome = OUTCOMES[self.model]
-        if not self.entries.keys() & {"baseline", "median"}:
+        if not self.has_baseline:
             return None
         given = self.entries[key := checks.one_of(self.entries, ("baseline", "median"))]
         if key == "median":
@@ -75,7 +85,8 @@ class Assumption:
                 )
             return math.log(math.log(2) / checks.scale(key, given))
         if outcome is Bernoulli:
-            return math.log((chance := checks.probability(key, given)) / (1 - chance))
+            chance = checks.probability(key, covariates.share(key, given))
+            return math.log(chance / (1 - chance))
         if outcome is Gaussian:
             return checks.number(key, given, -math.inf)
         return math.log(checks.scale(key, given))

@@ -98,16 +98,16 @@ def read(given: object) -> Covariate:
     marks = per_site, checks.flag("randomised", entries.get("randomised", False))
     if "levels" in entries:
         return Discrete(*_levels(entries["levels"]), *marks)
-    share = _share("share", entries["share"])
-    return Discrete((0.0, 1.0), (1 - share, share), *marks)
+    ones = share("share", entries["share"])
+    return Discrete((0.0, 1.0), (1 - ones, ones), *marks)
 
 
 def _value(key: str, given: object) -> float:
     return checks.number(key, given, -limits.COVARIATE, limits.COVARIATE)
 
 
-def _share(key: str, given: object) -> float:
-    if 1 < checks.number(key, given) <= 100:
+def share(key: str, given: object) -> float:
+    if (isinstance(given, str) and "%" in given) or 1 < checks.number(key, given) <= 100:
         raise InputError(f"{key} must be at most 1; found {checks.shown(given)}. Write 20% as 0.2.")
     return checks.number(key, given, most=1) and checks.scale(key, given)
 
@@ -119,7 +119,7 @@ def _levels(given: Any) -> tuple[tuple[str, ...], tuple[float, ...]]:
     if len(set(map(checks.folded, names))) < len(names):
         raise InputError("levels has one name twice, but for its letter case. Merge the two.")
     shares = tuple(
-        _share(f"the share of {name!r}", x) for name, x in zip(names, given.values(), strict=True)
+        share(f"the share of {name!r}", x) for name, x in zip(names, given.values(), strict=True)
     )
     if abs((total := math.fsum(shares)) - 1) > TYPED:
         raise InputError(f"the shares of its levels add up to {total:.6g}. Make them add up to 1.")

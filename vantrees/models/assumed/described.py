@@ -12,6 +12,7 @@ from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.models.assumed import covariates, quadrature
 from vantrees.models.assumed.covariates import Continuous, Covariate, Discrete
+from vantrees.models.assumed.doubts import Spread
 from vantrees.models.assumed.studies import check_size
 from vantrees.models.coefficients import Coefficients
 from vantrees.study.clients import place_of
@@ -63,11 +64,19 @@ class Description:
             }
             if not self.terms and self.intercept == "none":
                 raise InputError("there is nothing to estimate. Give covariates or an intercept.")
-        self.variables = terms.variables(self.terms)
+            self.variables = terms.variables(self.terms)
+            for role in model.keys() & {"response", "time", "event"}:
+                if header.matches(name := checks.label(role, model[role]), self.variables):
+                    raise InputError(
+                        f"the {role} {name!r} would be a covariate too. Leave it out of "
+                        "[population] and covariates: [assume] says how often it happens."
+                    )
+            _follow_up(model.get("follow_up", 1))
         self.sites = []
         for index in document.client_indices():
             with document.client_table(index, ("population", *own_keys)) as entries:
                 self.sites.append(self._site(entries, model))
+        self._check_constants()
         with inside("model"):
             self.levels = self._levels(model.get("reference", {}))
             others = {name: levels[1:] for name, levels in self.levels.items()}
@@ -86,7 +95,15 @@ class Description:
 
     @property
     def assumptions(self) -> list[str]:
-        return ["Within a site, the covariates are independent."] * (len(self.variables) > 1)
+        lines = [f"The reference level of {name} is {own[0]}." for name, own in self.levels.items()]
+        return ["Within a site, the covariates are independent."] * (
+            len(self.variables) > 1
+        ) + lines
+
+    @property
+    def spreads(self) -> dict[str, Spread]:
+        laws = {name: self._laws.get(name) or self.sites[0].laws[name] for name in self.variables}
+        return {name: Spread(x.mean, x.sd) for name, x in laws.items() if isinstance(x, Continuous)}
 
     @property
     def typical(self) -> Array:
@@ -140,12 +157,10 @@ class Description:
         return next((names[place] for place in header.matches(name, names)), None)
 
     def _site(self, entries: Mapping[str, Any], model: Mapping[str, Any]) -> Site:
-        time = entries.get("follow_up", model.get("follow_up", 1))
+        time = _follow_up(entries.get("follow_up", model.get("follow_up", 1)))
         needed = list(self.variables)
         if isinstance(time, str):
             needed.append(time := self._find(time) or time)
-        else:
-            time = checks.scale("follow_up", time)
         laws, known = dict(self._laws), list(dict.fromkeys([*needed, *self._shared]))
         with inside("population"):
             own = _by_name(entries.get("population", {}))
@@ -159,6 +174,7 @@ class Description:
         for name in needed:
             if name not in laws:
                 hint = checks.suggestion(name, laws) if laws else "Or give a table, as data."
+                hint = 'List terms apart, as in ["arm", "age"].' if "+" in name else hint
                 raise InputError(f"[population] does not describe {name!r}. Add it there. {hint}")
         if isinstance(time, str):
             _check_follow_up(time, laws[time])
@@ -168,6 +184,16 @@ class Description:
                 "site's own intercept. Give site_sd instead."
             )
         return Site(entries, {name: laws[name] for name in needed}, time)
+
+    def _check_constants(self) -> None:
+        """A number alone is easily written for a share."""
+        for name in self.variables if self.intercept != "none" else ():
+            law, *others = {site.laws[name] for site in self.sites}
+            if not others and isinstance(law, Discrete) and not (law.levels or law.values[1:]):
+                raise InputError(
+                    f"population: {name} is {law.values[0]:g} for everyone, so it is no covariate. "
+                    f"{covariates.FORMS}"
+                )
 
     def _levels(self, references: object) -> dict[str, list[str]]:
         """Each category's, with its reference first."""
@@ -206,6 +232,15 @@ def _per_site(site: Site) -> dict[str, Discrete]:
     return {
         name: law for name, law in site.laws.items() if isinstance(law, Discrete) and law.per_site
     }
+
+
+def _follow_up(given: object) -> float | str:
+    if isinstance(given, list | Mapping):
+        raise InputError(
+            'follow_up must be a number or a name. For one that varies, write follow_up = "years", '
+            "and years = { range = [2, 5] } under [population]."
+        )
+    return given if isinstance(given, str) else checks.scale("follow_up", given)
 
 
 def _check_follow_up(name: str, law: Covariate) -> None:

@@ -129,7 +129,10 @@ def _start(sample: Sample, family: Family) -> Array:
         which = "every row has an event" if checked[place] else "no row has an event"
         if place:
             raise NoFit(f"{which} under {sample.names[place - 1]}. Use a common intercept.")
-        raise NoFit(f"{which}, so there is nothing to fit. Check the column, or give a baseline.")
+        raise NoFit(
+            f"{which}, so there is nothing to fit. Check how the outcome is coded, or give a "
+            "baseline in place of fit."
+        )
     return family.link(means)
 
 

@@ -19,6 +19,10 @@ NO_FOLLOW_UP = (
     "follow-up is how long a record would be watched without an event. Give that, or leave it out "
     "of a fit."
 )
+UNCHECKED = (
+    "{} is taken as how long each record would be watched without an event. If it is the time "
+    "until the event or censoring, the floor is too high: name it as time instead."
+)
 
 
 class OutcomeColumns:
@@ -47,7 +51,8 @@ class OutcomeColumns:
             if self.outcome in (Gaussian, Poisson):
                 raise InputError(f"{spelt('event_values')} does not go with {model}. Remove it.")
             self.event_values = responses.checked_values(settings["event_values"])
-        self.notes: list[str] = []
+        is_unchecked = "time" in roles and "time" not in named and isinstance(follow_up, str)
+        self.notes = [UNCHECKED.format(follow_up)] * is_unchecked
 
     def read(self, sheet: Sheet) -> dict[str, tuple[str, Array]]:
         found = {role: (name, self._numbers(sheet, role)) for role, name in self.names.items()}
@@ -67,5 +72,6 @@ class OutcomeColumns:
             return column.numbers("a measurement")
         if self.outcome is Poisson:
             return responses.counts(column)
-        values, self.notes = responses.events(column, self.event_values)
+        values, notes = responses.events(column, self.event_values, bool(sheet.layout.weight))
+        self.notes += notes
         return values

@@ -10,7 +10,7 @@ import numpy as np
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common, site_clients, site_table
-from vantrees.models.assumed import from_rows, studies
+from vantrees.models.assumed import doubts, from_rows, studies
 from vantrees.models.assumed.assumption import Assumption
 from vantrees.models.assumed.outcome_columns import OutcomeColumns
 from vantrees.models.coefficients import Coefficients
@@ -57,6 +57,12 @@ def read(document: Document, settings: Mapping[str, Any], assumption: Assumption
     frame = maker.frame(clients, [*taken.assumptions, *_assumptions(design)])
     if design.audit.kept > len(design.order):
         frame["caveats"].insert(0, COMPLETED)
+    has_follow_up = all("follow_up" in {**settings, **site.entries} for site in sites)
+    notes = (
+        *taken.notes,
+        *doubts.on_defaults(assumption, known, has_follow_up),
+        *doubts.on_units(maker, design.terms, from_rows.spreads(design)),
+    )
     stated = {key: value for key, value in asdict(design.layout).items() if value is not None}
     source = Source(
         site_table.located(settings["data"]),
@@ -68,10 +74,10 @@ def read(document: Document, settings: Mapping[str, Any], assumption: Assumption
     )
     return TableProblem(
         **frame,
-        audit=design.audit,
+        audit=replace(design.audit, notes=(*design.audit.notes, *notes)),
         blind=blind,
         units=units,
-        _exposed=known.exposed(design),
+        _exposed=taken.exposed,
         _rounding=min(site_table.REFACTORING * REFITTING**assumption.is_fitted / least, 0.5),
         _least=least,
         _source=source,

@@ -1,13 +1,14 @@
 """From a problem file with [assume] or [population] to its problem."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import spelt
 from vantrees.models import common
-from vantrees.models.assumed import studies
+from vantrees.models.assumed import doubts, studies
 from vantrees.models.assumed.assumption import Assumption
 from vantrees.models.assumed.described import QUADRATURE, Description
 from vantrees.models.model import Reader
@@ -21,6 +22,23 @@ TABLE_KEYS = (
     *("data", "site", "categorical", "weight", "event_values"),
     *("missing", "missing_codes", "real_values", "sheet"),
 )
+ADVICE = dict.fromkeys(
+    ("subject", "correlation", "covariance"),
+    "does not go with [assume], where each record is one person, drawn from a table or from "
+    "[population]. Remove it.",
+) | {
+    "icc": "is given as site_sd, the standard deviation between sites. That is sigma sqrt(icc / "
+    "(1 - icc)), with 1.81 for sigma in a logistic model.",
+    "follow_up": "goes only with poisson-regression and proportional-hazards. Remove it.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class DescribedProblem(Problem):
+    _doubts: Sequence[str] = ()
+
+    def warnings(self) -> Sequence[str]:
+        return self._doubts
 
 
 class AssumedOnly(Reader):
@@ -44,12 +62,10 @@ def outcome_keys(name: str) -> tuple[str, ...]:
 def read(document: Document, name: str) -> Problem:
     common.refuse(document, ["parameters"], "the covariates name the parameters")
     known = *SHARED_KEYS, *TABLE_KEYS, *outcome_keys(name), *studies.client_keys(name)
-    settings = common.settings(document, (*known, "subject", "correlation", "covariance"))
-    if stray := [key for key in settings if key not in (*known, "name")]:
-        raise InputError(
-            f"model: {stray[0]} does not go with [assume], where each record is one person, drawn "
-            "from a table or from [population]. Remove it."
-        )
+    for key in map(checks.folded, map(str, document.tables["model"])):
+        if key in ADVICE and key not in known:
+            raise InputError(f"model: {key} {ADVICE[key]}")
+    settings = common.settings(document, known)
     assumption = Assumption.of(document, name)
     if "data" in settings:
         from vantrees.models.assumed import pilot  # only a table needs pandas
@@ -71,8 +87,14 @@ def read(document: Document, name: str) -> Problem:
             if (key := (site.key, repr(site.entries.get("sigma")), own)) not in populations:
                 populations[key] = maker.population(description.strata(site), place, site.entries)
             clients.append(maker.client(site.entries, populations[key]))
-    problem = Problem(**maker.frame(clients, description.assumptions))
-    return replace(problem, caveats=[*[QUADRATURE] * (not description.is_exact), *problem.caveats])
+    frame = maker.frame(clients, description.assumptions)
+    frame["caveats"][:0] = [QUADRATURE] * (not description.is_exact)
+    has_follow_up = all("follow_up" in {**settings, **site.entries} for site in description.sites)
+    notes = (
+        *doubts.on_defaults(assumption, description.known, has_follow_up),
+        *doubts.on_units(maker, description.terms, description.spreads),
+    )
+    return DescribedProblem(**frame, _doubts=notes)
 
 
 def described(

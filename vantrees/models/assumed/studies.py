@@ -29,9 +29,6 @@ SITES = (
     "Each site, and each copy of one, has its own normal deviation of the coefficients in "
     "site_sd. The estimate is unbiased on average over them."
 )
-NO_BASELINE = (
-    "No baseline is given. So where every covariate is 0, the event has odds, or a rate, of 1."
-)
 ALLOCATED = "Whole sites are allocated at random, and the floor is the average over that."
 
 
@@ -79,12 +76,6 @@ class Maker:
                 )
         return result
 
-    @property
-    def _lacks_baseline(self) -> bool:
-        said = set(map(checks.folded, self.document.tables["assume"])) & {"baseline", "median"}
-        intercepts = self.values[: len(self.known.intercepts)]
-        return OUTCOMES[self.model] is not Gaussian and not (said or intercepts.any())
-
     def population(
         self, strata: Sequence[Stratum], site: int, own: Mapping[str, Any]
     ) -> Population:
@@ -112,7 +103,6 @@ class Maker:
         is_allocated = any(client._population.strata[1:] for client in clients)
         stated = [
             MODEL[self.model],
-            *[NO_BASELINE] * self._lacks_baseline,
             *[SITES] * bool(self.site_sd.any()),
             *[ALLOCATED] * is_allocated,
         ]
