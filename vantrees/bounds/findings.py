@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from vantrees.base import limits
 from vantrees.base.checks import Array, some
 from vantrees.base.rounding import rounded_down, rounded_up
+from vantrees.bounds import design_notes
 from vantrees.certificates import rows
 from vantrees.numerics.matrices import Dense
 from vantrees.privacy import Renyi, Score
@@ -21,13 +22,11 @@ from vantrees.solvers import Solution
 from vantrees.study import losses
 from vantrees.study.clients import Client, RowsClient, place_of
 from vantrees.study.function_priors import FunctionPrior, Unseen
-from vantrees.study.outcomes import Bernoulli, CensoredExponential, Gaussian
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Submodel
 from vantrees.study.score_rows import SCALAR
 
 Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
-FEW_EVENTS = 10
 SLIGHT_COST = 1e-4  # a client that loses less of its information is not limited by privacy
 
 
@@ -157,7 +156,7 @@ def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
 
 def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> list[str]:
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
-    notes += [*problem.warnings(), *(_on_the_design(problem) if problem._is_assumed else ())]
+    notes += [*problem.warnings(), *(design_notes.of(problem) if problem._is_assumed else ())]
     roster = problem._roster
     is_whole = rules.is_sharp and problem._terms == 1
     counts = "counts only one direction at a time" if rules.is_sharp else "does not count"
@@ -194,26 +193,6 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
         notes.append(_set_by_the_prior(data))
     return [*notes, *_unused_rows(problem, rules)]
-
-
-def _on_the_design(problem: Problem) -> Iterator[str]:
-    population, events = problem._populations[0], problem._events
-    outcome, total = population.outcome, sum(c.n * c.count for c in problem.clients)
-    check = "Check the units of the baseline or median, of follow_up, and of each ratio."
-    if outcome is Bernoulli:
-        check, events = "Check the baseline and each ratio.", min(events, total - events)
-    if outcome is not Gaussian and events < FEW_EVENTS:
-        yield (
-            f"Fewer than {FEW_EVENTS} events{' or non-events' * (outcome is Bernoulli)} are "
-            f"expected, so the usual estimates are biased and the floor is only a guide. {check}"
-        )
-    elif outcome is CensoredExponential and events > 0.999 * total:
-        yield f"Every record is expected to have its event before its follow-up ends. {check}"
-    if any(own.strata[1:] for own in problem._populations) and not population.site_sd.any():
-        yield (
-            "Whole sites are allocated, but no site_sd is given. So the floor takes an intraclass "
-            "correlation of 0, and the records as independent."
-        )
 
 
 def _places(clients: Sequence[Client], marks: ArrayLike) -> list[str]:

@@ -62,9 +62,9 @@ def outcome_keys(name: str) -> tuple[str, ...]:
 def read(document: Document, name: str) -> Problem:
     common.refuse(document, ["parameters"], "the covariates name the parameters")
     known = *SHARED_KEYS, *TABLE_KEYS, *outcome_keys(name), *studies.client_keys(name)
-    for key in map(checks.folded, map(str, document.tables["model"])):
-        if key in ADVICE and key not in known:
-            raise InputError(f"model: {key} {ADVICE[key]}")
+    for given in map(checks.folded, map(str, document.tables["model"])):
+        if given in ADVICE and given not in known:
+            raise InputError(f"model: {given} {ADVICE[given]}")
     settings = common.settings(document, known)
     assumption = Assumption.of(document, name)
     if "data" in settings:
