@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from vantrees.base import limits
 from vantrees.base.checks import Array, some
 from vantrees.base.rounding import rounded_down, rounded_up
+from vantrees.bounds import design_notes
 from vantrees.certificates import rows
 from vantrees.numerics.matrices import Dense
 from vantrees.privacy import Renyi, Score
@@ -96,6 +97,11 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
     return tuple(results)
 
 
+def records_lost(clients: Sequence[ClientResult]) -> float:
+    paying = (client for client in clients if client.limit == "privacy")
+    return sum((c.count * (c.n - (c.worth or 0)) for c in paying), 0.0)
+
+
 def _has_own_radius(client: Client) -> bool:
     """Whether the budget rests on the radius of the client's scores."""
     score = getattr(client.privacy, "score", None)
@@ -150,7 +156,7 @@ def _direction(vector: Array, share: float, names: Sequence[str]) -> Direction:
 
 def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> list[str]:
     notes = list(problem.notes) if isinstance(problem, Submodel) else []
-    notes += problem.warnings()
+    notes += [*problem.warnings(), *(design_notes.of(problem) if problem._is_assumed else ())]
     roster = problem._roster
     is_whole = rules.is_sharp and problem._terms == 1
     counts = "counts only one direction at a time" if rules.is_sharp else "does not count"
