@@ -28,6 +28,8 @@ import sympy
 
 import vantrees as vt
 from benchmarks import fuzz_inputs as inputs
+from benchmarks import fuzz_studies as studies
+from benchmarks.assumed_programs import ideal
 from vantrees import solvers
 from vantrees.display.json import json_of
 from vantrees.study.rules import Rules
@@ -92,6 +94,7 @@ def side_files():
         "m.csv": matrix,
         "m.npy": array.getvalue(),
         "sites.csv": b"".join(rows[:3] + rows[3::15]),
+        "pilot.csv": studies.pilot(),
     }
 
 
@@ -102,13 +105,22 @@ def save(rng, name, tables, damage):
 
 
 def read_problem(rng):
-    """No poison is let through. What loads has a bound, reports, and a proof that verifies."""
     names = list(problems())
     # A likelihood takes a hundred times as long as the others.
     weights = [{"likelihood": 0.1, "sites": 2, "files": 2, "custom": 2}.get(n, 1) for n in names]
     (name,) = rng.choices(names, weights)
     tables = inputs.varied(rng, problems()[name])
-    damages_side = name in ("sites", "files") and rng.random() < 0.6
+    damaged_problem(rng, tables, name in ("sites", "files") and rng.random() < 0.6)
+
+
+def read_study(rng):
+    tables = rng.choice(list(rng.choice([studies.PLAIN, studies.RICH]).values()))
+    has_table = "data" in tables["model"]
+    damaged_problem(rng, inputs.varied(rng, tables), has_table and rng.random() < 0.4)
+
+
+def damaged_problem(rng, tables, damages_side):
+    """No poison is let through. What loads has a bound, reports, and a proof that verifies."""
     for side, content in side_files().items():
         is_hit = damages_side and rng.random() < 0.7
         Path(side).write_bytes(inputs.damaged_bytes(rng, content) if is_hit else content)
@@ -150,14 +162,37 @@ def proved(name, variant):
 
 
 def read_certificate(rng):
-    """While the problem is untouched, nothing above its true value is ever shown as proved."""
     name = rng.choice([n for n in problems() if n not in ("likelihood", "sites", "files")])
     try:
         text, ceilings = proved(name, rng.randrange(6))
     except vt.InputError:  # this variant does not fit the model
         text, ceilings = proved("custom", 0)
-    content, draw = json.loads(text), rng.random()
-    problem = content.pop("problem")
+    damaged_certificate(rng, json.loads(text), ceilings)
+
+
+@cache
+def reached(name):
+    """A certificate's text, and a protocol's variance, which owes nothing to vantrees."""
+    vt.lower_bound(vt.load(studies.PLAIN[name])).certificate.save("proof.json")
+    variance = ideal(studies.PLAIN[name], cells=16, nodes=5)[0]
+    return Path("proof.json").read_text(), dict.fromkeys(("published", "sharp"), variance)
+
+
+def read_study_certificate(rng):
+    """Its clips and its sites' own witnesses are as untrusted as the rest."""
+    text, ceilings = reached(rng.choice(list(studies.PLAIN)))
+    content = json.loads(text) | {"lower_bound": 2 * ceilings["sharp"]}
+    share = rng.choice([0, 0.1, 1])
+    for own in content.get("choices", {}).values():
+        for place, numbers in own.items():
+            factors = rng.choice([[0.9, 1.1], [-1, 1], [0], [1e-300, 1e-9, 1e9, 1e90]])
+            own[place] = [x * rng.choice(factors) if rng.random() < share else x for x in numbers]
+    damaged_certificate(rng, content, ceilings)
+
+
+def damaged_certificate(rng, content, ceilings):
+    """While the problem is untouched, nothing above its true value is ever shown as proved."""
+    problem, draw = content.pop("problem"), rng.random()
     if draw < 0.35:
         noise = rng.choice([0, 1e-12, 1e-6, 1e-3, 1])
         witness = np.array(content["witness"]) * rng.choice([1, 1, -1, 0, 1e-320, 1e-160, 1e90])
@@ -179,7 +214,13 @@ def read_certificate(rng):
         assert result.lower_bound <= ceilings[result.constants], "a false claim was verified"
 
 
-READERS = {"formula": read_formula, "problem": read_problem, "certificate": read_certificate}
+READERS = {
+    "formula": read_formula,
+    "problem": read_problem,
+    "certificate": read_certificate,
+    "study": read_study,
+    "study-certificate": read_study_certificate,
+}
 
 
 def attempt(reader, number):
