@@ -5,8 +5,9 @@ from collections import Counter
 import pytest
 
 import vantrees as vt
-from benchmarks import fuzz, fuzz_inputs
+from benchmarks import fuzz, fuzz_inputs, fuzz_studies
 from vantrees.base import storage
+from vantrees.proofs.each_target import EachTarget
 from vantrees.proofs.seen import Seen
 from vantrees.symbolic.formula import operations
 
@@ -18,7 +19,14 @@ def outcomes(reader, count):
 
 
 @pytest.mark.parametrize(
-    ("reader", "count"), [("formula", 60), ("problem", 100), ("certificate", 200)]
+    ("reader", "count"),
+    [
+        ("formula", 60),
+        ("problem", 100),
+        ("certificate", 200),
+        ("study", 60),
+        ("study-certificate", 30),
+    ],
 )
 def test_any_input_is_read_rightly_or_refused_in_one_line(reader, count):
     found = outcomes(reader, count)
@@ -48,9 +56,17 @@ def test_a_checker_that_proves_too_much_is_noticed(monkeypatch):
         outcomes("certificate", 20)
 
 
+def test_a_checker_that_proves_too_much_of_a_study_is_noticed(monkeypatch):
+    outcomes("study-certificate", 30)
+    passes = EachTarget.passes
+    monkeypatch.setattr(EachTarget, "passes", lambda *given: passes(*given) * 0.5)
+    with pytest.raises(AssertionError, match="a false claim"):
+        outcomes("study-certificate", 30)
+
+
 def test_the_problems_load_before_they_are_damaged(write, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, content in fuzz.side_files().items():
         write(content, name)
-    for name, tables in fuzz.problems().items():
+    for name, tables in (fuzz.problems() | fuzz_studies.PLAIN | fuzz_studies.RICH).items():
         assert name == "likelihood" or vt.load(tables)

@@ -37,7 +37,10 @@ def lead(bound: Bound) -> list[str]:
         if not shown:
             root = phrases.root(bound.value)
             claim = f"no unbiased estimate can have a root mean squared error below {root}."
-        summed = f"Lower bound on the sum of their variances: {floor}."
+        weights = bound.problem.loss_weights.values
+        is_sum = weights.ndim < 2 and {*weights.flat} <= {0, 1}
+        what = "the sum of their variances" if is_sum else "the error as [loss] weights it"
+        summed = f"Lower bound on {what}: {floor}."
         lines = [*[each] * bool(shown), *_cost(bound), summed]
     return [phrases.claim(claim, bound.strength), *lines]
 

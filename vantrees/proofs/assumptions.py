@@ -60,8 +60,9 @@ def assumptions(
 def _of_observations(problem: Problem) -> str:
     if problem._is_assumed:
         return (
-            "Each site's records are drawn independently from its population. The guarantee "
-            "protects whole records, covariates included."
+            "Each site's records are drawn independently from its population, as under simple "
+            "randomisation: allocation in blocks can get below the floor. The guarantee protects "
+            "whole records, covariates included."
         )
     if isinstance(problem.prior, FunctionPrior):
         return "Observations are independent."

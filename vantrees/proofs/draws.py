@@ -128,9 +128,8 @@ class PopulationBound(ClientBound):
             count = 1 if sender.is_pooled else draws[0].client.count
             price = count * sum(float(d.price.near()) for d in draws)
             whole = count * sum(float(d.open.near().sum()) for d in draws)
-            values[row] = (
-                max(whole * term / max(term - price, 1e-9 * term), term) if price else whole
-            )
+            has_price = min(price, term) > 0
+            values[row] = max(whole / max(1 - price / term, 1e-9), term) if has_price else whole
         return seen.balls.of(values)
 
 

@@ -11,7 +11,6 @@ from vantrees.base.errors import InputError, inside
 from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Factor
 from vantrees.privacy import ApproxDP, Guarantee, Score
-from vantrees.study.outcomes import Gaussian
 from vantrees.study.populations import Population
 from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows, ScoreShape
 
@@ -138,9 +137,16 @@ class PopulationClient(Client):
     @classmethod
     def of(cls, client: Client, population: Population, **more: bool) -> "PopulationClient":
         """With the name, the sizes and the guarantee of `client`."""
-        shape = "gaussian-noise" if population.outcome is Gaussian else "any"
-        own: dict[str, Any] = {"fisher": population.fisher, "scale": 1.0, "score_shape": shape}
+        own = {"fisher": population.fisher, "scale": 1.0, "score_shape": population.score_shape}
         return cls(**{**vars(client), **own, **more}, _population=population)
+
+    def _check(self, factor: Any) -> None:
+        """The checker would take either on trust, and no report would say so."""
+        super()._check(factor)
+        if getattr(self.privacy, "score", None):
+            raise InputError("score does not apply: the model gives the score's law. Remove it.")
+        if self.score_shape != self._population.score_shape:
+            raise InputError("score_shape follows from the model. Leave it as it was read.")
 
     @property
     def population(self) -> Population | None:

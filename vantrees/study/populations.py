@@ -14,6 +14,7 @@ from vantrees.base.errors import InputError
 from vantrees.numerics.matrices import Factor, Indices, upper_factor
 from vantrees.numerics.special import Numbers
 from vantrees.study.outcomes import OUTCOMES, Gaussian, Outcome, Poisson
+from vantrees.study.score_rows import ScoreShape
 
 NODES = {1: 15, 2: 7, 3: 4, 4: 3}  # on each axis, by the number of coefficients that vary
 SITE_QUADRATURE = "the average over the sites' own coefficients is taken by quadrature."
@@ -69,6 +70,10 @@ class Population:
     @property
     def outcome(self) -> type[Outcome[Array]]:
         return OUTCOMES[self.model]
+
+    @property
+    def score_shape(self) -> ScoreShape:
+        return "gaussian-noise" if self.outcome is Gaussian else "any"
 
     @property
     def size(self) -> int:

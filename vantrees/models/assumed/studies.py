@@ -101,8 +101,6 @@ class Maker:
         self, own: Mapping[str, Any], population: Population, **marks: bool
     ) -> PopulationClient:
         client = self.document.client(own, factor=population.fisher)
-        if getattr(client.privacy, "score", None):
-            raise InputError("score does not apply: the model gives the score's law. Remove it.")
         return PopulationClient.of(client, population, **marks)
 
     def frame(

@@ -61,6 +61,7 @@ def clipped(part: Part, v: Array, others: Array, ends: Array) -> Clipped:
         ends -= np.minimum(ends.sum(axis=0), 0) / 2
         if (gain <= ACCURACY * value + 1e-15 * whole).all():
             break
+    value = np.maximum(value, 1e-16 * whole)  # at the tightest budgets it cancels
     firsts, seconds = zip(_moments(part, below, -low), _moments(part, above, high), strict=True)
     inside = np.maximum(part.law.variance - sum(seconds) / (1 + part.gamma), 0)
     upper, lower = by_end(-firsts[0], firsts[1]) * masses @ part.rows

@@ -148,7 +148,7 @@ def _reshared(parts: Parts, logs: Array, state: _State) -> tuple[Array, Array]:
     is_split = np.array([part.is_split for part in parts.all])
     if not (parts.is_pooled and is_split.any() and state.ends.any()):
         return logs, np.zeros(len(logs))
-    gammas, records = np.array([(p.gamma, p.n * p.count) for p in parts.all])[is_split].T
+    gammas, records = np.array([(p.gamma, p.n * p.count) for p in parts.all], float)[is_split].T
     sites = np.array([part.site for part in parts.all])[is_split]
     chances = np.array([part.weight / part.count for part in parts.all])[is_split]
 
