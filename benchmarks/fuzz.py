@@ -16,64 +16,28 @@ import tomllib
 import traceback
 import warnings
 from collections import Counter
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-import mpmath as mp
 import numpy as np
-import sympy
 
 import vantrees as vt
 from benchmarks import fuzz_inputs as inputs
 from benchmarks import fuzz_studies as studies
 from benchmarks.assumed_programs import ideal
+from benchmarks.fuzz_formulas import read_formula
 from vantrees import solvers
 from vantrees.display.json import json_of
 from vantrees.study.rules import Rules
-from vantrees.symbolic import formula
 
 ROOT = Path(__file__).resolve().parents[1]
 TEMPLATES = Path(vt.__file__).parent / "commands" / "templates"
 MEMORY, PATIENCE = 8 * 10**9, 120
 UNPARSED = ("not valid TOML", "not valid JSON", "not UTF-8", "no meaning", ": expected ")
 CONTROLS = r"[\0-\x1f\x7f-\x9f\u2028\u2029]"
-# Why a well-formed formula may be refused.
-NO_VALUE = ("too large", "infinite or undefined", "not a real number", "no real value")
-LIKE_A_CALL = "For a product, write"  # a name that occurs only before a bracket
-
-
-def read_formula(rng):
-    """A well-formed formula has its tree's value. A damaged one only has to be read or refused."""
-    tree = inputs.formula(rng, rng.randint(1, 5))
-    if rng.random() < 0.3:
-        text = inputs.damaged_text(rng, tree.text)
-        return formula.parse(text) if rng.random() < 0.8 else formula.parse_relation(f"x < {text}")
-    expected = value_of(tree)
-    try:
-        found = formula.parse(tree.text)
-    except vt.InputError as error:
-        excuses = NO_VALUE if expected is None else NO_VALUE[:1]
-        if any(words in str(error) for words in (*excuses, LIKE_A_CALL)):
-            raise
-        raise AssertionError(f"{tree.text} was refused: {error}") from None
-    if expected is not None:
-        point = {s: sympy.Float(inputs.POINT[s.name], 60) for s in found.free_symbols}
-        with suppress(formula.TimeLimitError):
-            value = formula.limited(lambda: complex(found.xreplace(point).evalf(30)), seconds=2)
-            is_close = abs(value - expected) <= 1e-9 * (1e-9 + abs(expected))
-            assert is_close, f"{tree.text} has the value {expected}, not {value}"
-    return found
-
-
-def value_of(tree):
-    """None unless every step is real and of ordinary size, and rounding plays no part."""
-    with suppress(ArithmeticError, ValueError):
-        rough, fine = (float(mp.workdps(digits)(inputs.tame)(tree)) for digits in (30, 60))
-        return fine if math.isclose(rough, fine) else None
-    return None
 
 
 @cache

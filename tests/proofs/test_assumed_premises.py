@@ -72,3 +72,13 @@ def test_a_budget_too_tight_for_floats_leaves_a_gap_that_is_a_share():
     people = {"arm": ARM | {"per": "site"}, "ill": {"share": 0.2}}
     stated = {"intercept": -1.4}, ["intercept"], [300, {"n": 1, "count": 3}], {"rho": 1e-22}
     assert 0 <= vt.lower_bound(vt.load(study(LOGISTIC, people, *stated, site_sd=0.3))).gap <= 1
+
+
+def test_a_proof_is_not_about_another_population_with_the_same_information():
+    even, normal = (
+        study(LINEAR, {"dose": law}, {}, ["dose"], [50], {"rho": 0.05})
+        for law in ({"range": [-(3**0.5), 3**0.5]}, {"mean": 0, "sd": 1})
+    )
+    proof = vt.lower_bound(vt.load(even)).certificate
+    assert vt.verify(proof, even)
+    assert vt.verify(proof, normal).mismatch == "client 1 has another population."

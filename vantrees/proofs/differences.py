@@ -69,11 +69,21 @@ def _of_client(ours: Client, theirs: Client, dim: int, close: float) -> Iterator
         yield "population" if theirs.population else "information matrix"
     elif _outline(ours) != _outline(theirs):
         yield "model"
+    elif not np.allclose(_fourth_moments(ours), _fourth_moments(theirs), close, 0):
+        yield "population"
 
 
 def _outline(client: Client) -> object:
     own = client.population
     return own and (own.model, own.site_sd.tolist(), len(own.strata))
+
+
+def _fourth_moments(client: Client) -> list[Array]:
+    """Populations with one information may differ in their tails, which privacy clips."""
+    strata = client.population.strata if client.population else ()
+    with np.errstate(over="ignore"):
+        moments = [np.average(s.rows**4, axis=0, weights=s.weights) for s in strata]
+    return sorted(moments, key=tuple)
 
 
 def _is_same(one: object, other: object, tolerance: float = 0.0) -> bool:
