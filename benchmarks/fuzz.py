@@ -16,62 +16,28 @@ import tomllib
 import traceback
 import warnings
 from collections import Counter
-from contextlib import chdir, suppress
+from contextlib import chdir
 from functools import cache
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-import mpmath as mp
 import numpy as np
-import sympy
 
 import vantrees as vt
 from benchmarks import fuzz_inputs as inputs
+from benchmarks import fuzz_studies as studies
+from benchmarks.assumed_programs import ideal
+from benchmarks.fuzz_formulas import read_formula
 from vantrees import solvers
 from vantrees.display.json import json_of
 from vantrees.study.rules import Rules
-from vantrees.symbolic import formula
 
 ROOT = Path(__file__).resolve().parents[1]
 TEMPLATES = Path(vt.__file__).parent / "commands" / "templates"
 MEMORY, PATIENCE = 8 * 10**9, 120
 UNPARSED = ("not valid TOML", "not valid JSON", "not UTF-8", "no meaning", ": expected ")
 CONTROLS = r"[\0-\x1f\x7f-\x9f\u2028\u2029]"
-# Why a well-formed formula may be refused.
-NO_VALUE = ("too large", "infinite or undefined", "not a real number", "no real value")
-LIKE_A_CALL = "For a product, write"  # a name that occurs only before a bracket
-
-
-def read_formula(rng):
-    """A well-formed formula has its tree's value. A damaged one only has to be read or refused."""
-    tree = inputs.formula(rng, rng.randint(1, 5))
-    if rng.random() < 0.3:
-        text = inputs.damaged_text(rng, tree.text)
-        return formula.parse(text) if rng.random() < 0.8 else formula.parse_relation(f"x < {text}")
-    expected = value_of(tree)
-    try:
-        found = formula.parse(tree.text)
-    except vt.InputError as error:
-        excuses = NO_VALUE if expected is None else NO_VALUE[:1]
-        if any(words in str(error) for words in (*excuses, LIKE_A_CALL)):
-            raise
-        raise AssertionError(f"{tree.text} was refused: {error}") from None
-    if expected is not None:
-        point = {s: sympy.Float(inputs.POINT[s.name], 60) for s in found.free_symbols}
-        with suppress(formula.TimeLimitError):
-            value = formula.limited(lambda: complex(found.xreplace(point).evalf(30)), seconds=2)
-            is_close = abs(value - expected) <= 1e-9 * (1e-9 + abs(expected))
-            assert is_close, f"{tree.text} has the value {expected}, not {value}"
-    return found
-
-
-def value_of(tree):
-    """None unless every step is real and of ordinary size, and rounding plays no part."""
-    with suppress(ArithmeticError, ValueError):
-        rough, fine = (float(mp.workdps(digits)(inputs.tame)(tree)) for digits in (30, 60))
-        return fine if math.isclose(rough, fine) else None
-    return None
 
 
 @cache
@@ -92,6 +58,7 @@ def side_files():
         "m.csv": matrix,
         "m.npy": array.getvalue(),
         "sites.csv": b"".join(rows[:3] + rows[3::15]),
+        "pilot.csv": studies.pilot(),
     }
 
 
@@ -102,13 +69,22 @@ def save(rng, name, tables, damage):
 
 
 def read_problem(rng):
-    """No poison is let through. What loads has a bound, reports, and a proof that verifies."""
     names = list(problems())
     # A likelihood takes a hundred times as long as the others.
     weights = [{"likelihood": 0.1, "sites": 2, "files": 2, "custom": 2}.get(n, 1) for n in names]
     (name,) = rng.choices(names, weights)
     tables = inputs.varied(rng, problems()[name])
-    damages_side = name in ("sites", "files") and rng.random() < 0.6
+    damaged_problem(rng, tables, name in ("sites", "files") and rng.random() < 0.6)
+
+
+def read_study(rng):
+    tables = rng.choice(list(rng.choice([studies.PLAIN, studies.RICH]).values()))
+    has_table = "data" in tables["model"]
+    damaged_problem(rng, inputs.varied(rng, tables), has_table and rng.random() < 0.4)
+
+
+def damaged_problem(rng, tables, damages_side):
+    """No poison is let through. What loads has a bound, reports, and a proof that verifies."""
     for side, content in side_files().items():
         is_hit = damages_side and rng.random() < 0.7
         Path(side).write_bytes(inputs.damaged_bytes(rng, content) if is_hit else content)
@@ -150,14 +126,37 @@ def proved(name, variant):
 
 
 def read_certificate(rng):
-    """While the problem is untouched, nothing above its true value is ever shown as proved."""
     name = rng.choice([n for n in problems() if n not in ("likelihood", "sites", "files")])
     try:
         text, ceilings = proved(name, rng.randrange(6))
     except vt.InputError:  # this variant does not fit the model
         text, ceilings = proved("custom", 0)
-    content, draw = json.loads(text), rng.random()
-    problem = content.pop("problem")
+    damaged_certificate(rng, json.loads(text), ceilings)
+
+
+@cache
+def reached(name):
+    """A certificate's text, and a protocol's variance, which owes nothing to vantrees."""
+    vt.lower_bound(vt.load(studies.PLAIN[name])).certificate.save("proof.json")
+    variance = ideal(studies.PLAIN[name], cells=16, nodes=5)[0]
+    return Path("proof.json").read_text(), dict.fromkeys(("published", "sharp"), variance)
+
+
+def read_study_certificate(rng):
+    """Its clips and its sites' own witnesses are as untrusted as the rest."""
+    text, ceilings = reached(rng.choice(list(studies.PLAIN)))
+    content = json.loads(text) | {"lower_bound": 2 * ceilings["sharp"]}
+    share = rng.choice([0, 0.1, 1])
+    for own in content.get("choices", {}).values():
+        for place, numbers in own.items():
+            factors = rng.choice([[0.9, 1.1], [-1, 1], [0], [1e-300, 1e-9, 1e9, 1e90]])
+            own[place] = [x * rng.choice(factors) if rng.random() < share else x for x in numbers]
+    damaged_certificate(rng, content, ceilings)
+
+
+def damaged_certificate(rng, content, ceilings):
+    """While the problem is untouched, nothing above its true value is ever shown as proved."""
+    problem, draw = content.pop("problem"), rng.random()
     if draw < 0.35:
         noise = rng.choice([0, 1e-12, 1e-6, 1e-3, 1])
         witness = np.array(content["witness"]) * rng.choice([1, 1, -1, 0, 1e-320, 1e-160, 1e90])
@@ -179,7 +178,13 @@ def read_certificate(rng):
         assert result.lower_bound <= ceilings[result.constants], "a false claim was verified"
 
 
-READERS = {"formula": read_formula, "problem": read_problem, "certificate": read_certificate}
+READERS = {
+    "formula": read_formula,
+    "problem": read_problem,
+    "certificate": read_certificate,
+    "study": read_study,
+    "study-certificate": read_study_certificate,
+}
 
 
 def attempt(reader, number):
