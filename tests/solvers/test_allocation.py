@@ -59,3 +59,10 @@ def test_budgets_go_where_the_others_are_weak(loss):
     assert bound.allocation.spent(0).sum() == pytest.approx(1.5, abs=2e-3)
     if loss is None:
         assert bound.allocation.spent(0) == pytest.approx([0, 0.75, 0.75], abs=2e-3)
+
+
+@pytest.mark.parametrize("fisher", [[1, 2, 3], np.eye(3) + 1])
+@pytest.mark.parametrize("loss", [None, vt.Contrast([1, 1, 0]), vt.LossMatrix(np.eye(3) + 1)])
+def test_clients_without_a_budget_pass_nothing(fisher, loss):
+    silent = vt.Client(n=5, fisher=fisher, privacy=vt.Kappa(0))
+    assert not vt.lower_bound(vt.Problem([silent], vt.Box(1), loss)).allocation[0].any()

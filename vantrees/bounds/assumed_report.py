@@ -89,7 +89,7 @@ def _cost(bound: Bound) -> list[str]:
     if lost < 0.5:
         return [f"By this floor, privacy costs none of the {records}."]
     return [
-        f"Privacy costs about {lost:,.0f} of the {records}: at best they tell as much as "
+        f"Privacy costs about {lost:,.0f} of the {records}: they are worth about "
         f"{max(total - round(lost), 0):,} open ones."
     ]
 

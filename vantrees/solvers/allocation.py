@@ -88,7 +88,7 @@ def allocate(problem: Problem, rules: Rules, stop: solvers.Stop) -> Allocation:
             shares = (problem.loss_weights.values * np.ones(dim) > 0).astype(float)
             shares[shares > 0] = state.shares if state else 1
             parts.append(Diagonal(weight * client.fisher.values * shares))
-        elif problem.is_diagonal and not memory.stacks:  # a contrast, solved without matrices
+        elif problem.is_diagonal and y.shape[1] == 1:  # a contrast, solved without matrices
             row = client.fisher.values * y.T
             parts.append(Factor(row * np.sqrt(weight * reciprocal(row @ y))))
         else:
