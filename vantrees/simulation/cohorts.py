@@ -47,7 +47,7 @@ class Source:
         self.size = group.count * (2 * len(own) if self.is_counted else group.n)
 
     def draw(self, trials: int, generator: np.random.Generator) -> Cohort:
-        (_, _, n, count), random, z = self.group, self.random, self.z
+        (_, _, n, count, sigma), random, z = self.group, self.random, self.z
         xp = array_namespace(self.predictors)
         deviations = random.normal((trials, count, self.moves.shape[1]))
         if self.is_counted:
@@ -62,7 +62,7 @@ class Source:
         predictors = self.predictors[rows] + (self.moves[rows] @ deviations[..., None])[..., 0]
         rows, predictors = rows.reshape(trials, -1), predictors.reshape(trials, -1)
         outcomes, times = z.model.draw(predictors, z.follow_up[rows], z.sigma[rows], random)
-        return Cohort(Covariates(z.model, z.rows[rows], times, z.sigma[rows]), outcomes)
+        return Cohort(Covariates(z.model, z.rows[rows], times, sigma + 0 * times), outcomes)
 
 
 def estimates(
@@ -71,7 +71,7 @@ def estimates(
     """In chunks that fit in memory."""
     plan, generator = server.plan, np.random.default_rng(seed)
     data, noise = engine.stream(seed, "data"), engine.stream(seed, "noise")
-    sources = [[Source(truth, group, data) for group in s.groups] for s in plan.senders]
+    sources = [[Source(truth, g, data) for g in s.groups] for s in plan.senders]
     cells = sum(x.size for own in sources for x in own) + sum(len(s.weights) for s in plan.senders)
     chunk = max(
         4

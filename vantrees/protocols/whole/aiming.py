@@ -13,13 +13,15 @@ from array_api_compat import array_namespace
 from vantrees.base.checks import Array
 from vantrees.numerics.arrays import Batch, like, norms
 from vantrees.protocols.whole.blueprint import Blueprint, Sender
+from vantrees.protocols.whole.fitting import Fit
 from vantrees.protocols.whole.requests import TINY, Scores
 from vantrees.protocols.whole.sums import Noise
 
 CLIPS = np.geomspace(20, 0.2, 36)  # in typical lengths of a score
 LEANS = np.array([0, 0.5, 1])
 HALVINGS = 8
-SWEEPS, LATER_SWEEPS = 4, 2
+SWEEPS = 4
+ROOM = 2  # for the estimate's error in a pilot's clip, as a multiple of its variance
 EMPHASIS = 1.0  # on the level of all predictors, in a pilot
 RIDGE = 1e-6
 
@@ -35,12 +37,18 @@ class Clip(NamedTuple):
 
 
 def scores(
-    plan: Blueprint, sender: Sender, x: Batch, spread: Batch, view: Batch, clip: Clip, order: int
+    plan: Blueprint, sender: Sender, fit: Fit, view: Batch, clip: Clip, order: int
 ) -> tuple[Scores, Batch]:
-    """The request for a `view` in the blueprint's coordinates, and the factor that scales it."""
+    """The request for a `view` in the blueprint's coordinates, and the factor that scales it.
+
+    If the fit has a covariance, the clip leaves room for that error too.
+    """
+    x, view = fit.x, like(fit.x, view)
     theta, z, v = plan.theta(x), sender.z, sender.span.times(view)
-    variances = z.variances(theta, spread)
-    typical = ((norms(v, order) ** 2 * variances) @ sender.weights) ** 0.5
+    variances = squares = z.variances(theta, fit.spread)
+    if fit.covariance is not None:
+        squares = variances + ROOM * z.variances(theta) ** 2 * sender.span.forms(fit.covariance)
+    typical = ((norms(v, order) ** 2 * squares) @ sender.weights) ** 0.5
     factor = 1 / (like(x, clip.size) * typical + TINY)
     added = 0 * theta[:, :1] * sender.onto_fixed[0]
     if clip.lean.any():
@@ -85,8 +93,9 @@ def best_clip(
     """At the assumed coefficients: the widest clip that is within `slack` of the best."""
     leans = LEANS if view.shape[1] == 1 else LEANS[:1]
     clips = Clip(np.repeat(CLIPS, len(leans)), np.tile(leans, len(CLIPS)))
-    x = np.zeros((len(clips.size), len(view)))
-    request, factor = scores(plan, sender, x, np.ones((1, 1)), view[None], clips, noise.order)
+    request, factor = scores(
+        plan, sender, _assumed(plan, len(clips.size)), view[None], clips, noise.order
+    )
     v, added, residual = request.parts(sender.z)
     _, square, slope, _ = residual.response(residual.predictors, 1.0)
     lengths = np.square(v).sum(axis=-1)
@@ -108,30 +117,33 @@ class Aim(NamedTuple):
 
 def first_aim(plan: Blueprint, noises: Sequence[Noise], share: float) -> tuple[Aim, list[Clip]]:
     """For one trial, at the assumed coefficients."""
-    x, ones = np.zeros((1, len(plan.targets))), np.ones((1, 1))
-    aim = _aim(plan, [_information(s, s.z.variances(plan.theta(x))) for s in plan.senders])
+    fit = _assumed(plan, 1)
+    aim = _aim(plan, [_information(s, s.z.variances(plan.theta(fit.x))) for s in plan.senders])
     for _ in range(SWEEPS):
         each = zip(plan.senders, aim.views, noises, strict=True)
         clips = [best_clip(plan, s, view[0], noise, share, 0.002) for s, view, noise in each]
-        aim = next_aim(plan, x, ones, aim, clips, noises)
+        aim = next_aim(plan, fit, aim, clips, noises)
     return aim, clips
 
 
 def next_aim(
     plan: Blueprint,
-    x: Batch,
-    spread: Batch,
+    fit: Fit,
     aim: Aim,
     clips: Sequence[Clip],
     noises: Sequence[Noise],
 ) -> Aim:
     slopes = []
     for sender, view, clip, noise in zip(plan.senders, aim.views, clips, noises, strict=True):
-        request = scores(plan, sender, x, spread, like(x, view), clip, noise.order)[0]
+        request = scores(plan, sender, fit, view, clip, noise.order)[0]
         residual = request.parts(sender.z)[2]
-        slope = residual.response(residual.predictors, spread)[2]
+        slope = residual.response(residual.predictors, fit.spread)[2]
         slopes.append(_information(sender, clip.weight * slope))
     return _aim(plan, slopes)
+
+
+def _assumed(plan: Blueprint, trials: int) -> Fit:
+    return Fit(np.zeros((trials, len(plan.targets))), np.ones((1, 1)), None)
 
 
 def _information(sender: Sender, weights: Batch) -> Batch:

@@ -33,6 +33,7 @@ class Group(NamedTuple):
     at: int
     n: int
     count: int
+    sigma: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +158,11 @@ def groups(problem: Problem) -> Iterator[Group]:
         for _ in range(client.count - int(counts.sum())):
             counts[at := np.round(owed, 9).argmax()] += 1
             owed[at] -= 1
-        yield from (Group(place, at, client.n, int(x)) for at, x in enumerate(counts) if x)
+        yield from (
+            Group(place, at, client.n, int(x), client.population.sigma)
+            for at, x in enumerate(counts)
+            if x
+        )
 
 
 def drawn_from(population: Population, at: int) -> tuple[Covariates, Array]:

@@ -1,6 +1,8 @@
 """Quasi-likelihood: all releases at once, each by its mean and covariance under the coefficients."""
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,18 +12,18 @@ from vantrees.numerics.arrays import Batch, like, norms
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.responses import Seen, response
 
-LONGEST = 1.0  # step in x
-UNSETTLED = 0.002
-SETTLED = 0.05  # standard errors
-RIDGE = 1e-9
-NUDGE = 0.05
+SETTLED, STRAGGLERS = 0.05, 0.002  # a step in standard errors, and the share of trials beyond it
+NEAR, NUDGE = 1.0, 0.05
+APART = 0.004  # of a release's sampling variance, which no other release is trusted to explain
+TINY = 1e-12
 
 
 class Heard(NamedTuple):
-    """A release of scores, asked for at `x`: its `sums` less the mean of what was added, the
-    `square` E|psi|^2 that it shows, and the variances of their noise. `mismatch` is the relative
-    error of the slopes that the server takes for it."""
+    """A release of scores that were asked for in this `turn`, at `x`: its `sums`, less the mean of what was added,
+    and the mean `square` |psi|^2 that it shows, with the variances of their noise. `mismatch` is
+    the relative error of the slopes that the server takes for it."""
 
+    turn: int
     seen: Seen
     x: Batch
     sums: Batch
@@ -32,102 +34,119 @@ class Heard(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """`misfit` is the sum of the squared standardised residuals and of the prior's, which have so
-    many `degrees` of freedom. `moved` is the last step, in standard errors."""
+    """`moved` is the last step, in standard errors. `away` is the distance from where the last
+    release was asked for, in a residual's standard deviations. `wobble` is the variance of the
+    spread's logarithm."""
 
     x: Batch
     spread: Batch
     covariance: Batch
-    misfit: Batch = 0.0
-    degrees: int = 0
-    moved: Batch = 0.0
+    moved: Batch = math.inf
+    away: Batch = math.inf
+    wobble: Batch = 0.0
 
 
-def fitted(
-    plan: Blueprint,
-    heard: Mapping[int, Sequence[Heard]],
-    weights: Sequence[Batch],
-    prior: Batch,
-    start: Fit,
-    steps: int,
-    unbiased: bool = False,
-) -> Fit:
-    """Gauss-Newton steps from the `start`, with the precision `prior` around x = 0.
+@dataclass(frozen=True)
+class Evidence:
+    """What was `heard` from each sender, and the `weights` of its planned rows.
 
-    If `unbiased`, the mean is deblurred by the estimate's own covariance. That removes the
-    second-order bias, as Firth's correction does, and keeps a rare event's logarithm finite.
+    Each round has its own spread, which also takes up what the predictors were then wrong by. All
+    `spreads` but the last are settled, and that one is the guess for the last round.
     """
-    fit, xp = start, array_namespace(start.x)
-    blur = varying = plan.deviations @ plan.deviations.T
-    metric = _metric(plan, fit)
-    inverse = xp.linalg.inv(metric)
-    for turn in range(steps):
-        fit = fit._replace(spread=_spread(plan, heard, weights, fit))
-        information, pull, degrees = 0 * fit.covariance, -(fit.x @ prior), 0
-        misfit, unsure = -(pull * fit.x).sum(axis=-1), (metric * fit.covariance).sum(axis=(1, 2))
-        for at, own in heard.items():
-            sender, seen = plan.senders[at], [one.seen for one in own]
-            mean, slope, covariance = response(
-                plan, sender, seen, weights[at], plan.theta(fit.x), fit.spread, blur
-            )
-            end, errors = 0, slope @ inverse @ slope.mT * (plan.records / sender.records)
-            covariance = covariance * (1 + RIDGE * (eye := like(mean, np.eye(mean.shape[-1]))))
+
+    plan: Blueprint
+    heard: Mapping[int, Sequence[Heard]]
+    weights: Sequence[Batch]
+    spreads: Sequence[Batch]
+
+    def fitted(
+        self, prior: Batch, fit: Fit, steps: int, reach: float, unbiased: bool = False
+    ) -> Fit:
+        """Gauss-Newton steps from a `fit`, with the precision `prior` around x = 0.
+
+        If `unbiased`, the mean is deblurred by the targets' own covariance. That removes their
+        second-order bias, as Firth's correction does, and keeps a rare event's logarithm finite.
+        """
+        plan, xp = self.plan, array_namespace(fit.x)
+        blur = varying = plan.deviations @ plan.deviations.T
+        metric, pace, last = self._metric(fit), 1 + 0 * fit.spread, 0 * fit.x
+        for turn in range(steps):
+            products = self._products(fit, blur, metric)
+            pull = products[:, :-1, -1] - fit.x @ prior
+            covariance = xp.linalg.inv(products[:, :-1, :-1] + prior)
+            step = (covariance @ pull[..., None])[..., 0]
+            gain = (step * pull).sum(axis=-1).clip(min=0)
+            if unbiased:
+                moves = covariance @ plan.targets
+                own = moves @ xp.linalg.pinv(plan.targets.T @ moves) @ moves.mT
+                blur = varying - own
+            # A clipped response is flat far out, where full steps would swing to and fro.
+            swings = (last * pull).sum(axis=-1, keepdims=True) < -gain[:, None] / 2
+            pace = xp.where(swings, pace / 2, (1.2 * pace).clip(max=1))
+            last = pace * step / (norms(step, 2)[:, None] / reach).clip(min=1)
+            fit = fit._replace(x=fit.x + last, covariance=covariance, moved=gain**0.5)
+            # Far from the fit, a wide spread would explain the squares as well.
+            is_near = (last[:, None] @ metric @ last[..., None])[:, 0] < NEAR**2
+            change, wobble = self._respread(fit)
+            fit = fit._replace(spread=fit.spread * xp.exp(is_near * pace * change), wobble=wobble)
+            is_moving = (fit.moved > SETTLED) | (abs(pace * change)[:, 0] > SETTLED / 2)
+            if turn and float(is_moving.sum()) <= STRAGGLERS * len(last):
+                break
+        far = fit.x - max((own[-1] for own in self.heard.values()), key=lambda one: one.turn).x
+        distance = (far[:, None] @ metric @ far[..., None])[:, 0, 0] ** 0.5
+        return fit._replace(away=distance)
+
+    def _products(self, fit: Fit, blur: Batch, metric: Batch) -> Batch:
+        """[J r]' V^-1 [J r], for the slopes J, residuals r and covariance V.
+
+        V allows for wrong slopes, times the distance from where each release was asked for. Such
+        errors may be alike at all senders, so they are not let average out.
+        """
+        plan, xp = self.plan, array_namespace(fit.x)
+        theta, inverse, products = plan.theta(fit.x), xp.linalg.inv(metric), 0
+        for at, own in self.heard.items():
+            sender, seen, end = plan.senders[at], [one.seen for one in own], 0
+            spreads = [[*self.spreads[:-1], fit.spread][one.turn] for one in own]
+            found = response(plan, sender, seen, self.weights[at], theta, spreads, blur)
+            eye = like(theta, np.eye(found.mean.shape[-1]))
+            covariance = found.covariance * (1 + APART * eye)
             for one in own:
                 block, far = slice(end, end := end + one.sums.shape[-1]), fit.x - one.x
-                reach = unsure + ((metric @ far[..., None])[..., 0] * far).sum(axis=-1)
-                doubt = one.mismatch**2 * reach[:, None, None] * errors[:, block, block]
-                covariance[:, block, block] += doubt + (one.noise + RIDGE) * eye[block, block]
-            residual = xp.concat([one.sums for one in own], axis=-1) - mean
-            both = xp.concat([slope, residual[..., None]], axis=-1)
-            products = both.mT @ xp.linalg.solve(covariance, both)
-            information, pull = information + products[:, :-1, :-1], pull + products[:, :-1, -1]
-            misfit, degrees = misfit + products[:, -1, -1], degrees + end
-        covariance = xp.linalg.inv(information + prior)
-        step = (covariance @ pull[..., None])[..., 0]
-        moved = (step * pull).sum(axis=-1).clip(min=0) ** 0.5
-        if unbiased:
-            moves = covariance @ plan.targets
-            sampling = moves @ xp.linalg.pinv(plan.targets.T @ moves) @ moves.mT
-            blur = varying - sampling
-            step = step / (1 + xp.linalg.trace(sampling)[:, None] / 2)
-        step = step / (norms(step, 2)[:, None] / LONGEST).clip(min=1)
-        fit = Fit(fit.x + step, fit.spread, covariance, misfit - moved**2, degrees, moved)
-        if turn and float((moved > SETTLED).sum()) <= UNSETTLED * len(moved):
-            break
-    return fit
+                slope, apart = found.slope[:, block], fit.covariance + far[..., None] * far[:, None]
+                apart = apart * (plan.records / sender.records)
+                doubt = one.mismatch**2 * (metric * apart).sum(axis=(1, 2))[:, None, None] * inverse
+                if plan.model.has_slope:
+                    doubt = doubt + fit.wobble * apart
+                noise = (one.noise + TINY) * eye[block, block]
+                covariance[:, block, block] += slope @ doubt @ slope.mT + noise
+            residuals = xp.concat([one.sums for one in own], axis=-1) - found.mean
+            both = xp.concat([found.slope, residuals[..., None]], axis=-1)
+            products = products + both.mT @ xp.linalg.solve(covariance, both)
+        return products
 
+    def _metric(self, fit: Fit) -> Batch:
+        """One record's information."""
+        plan, theta = self.plan, self.plan.theta(fit.x)
+        each = (
+            s.span.information(s.records * s.weights * s.z.variances(theta)) for s in plan.senders
+        )
+        return sum(each) / plan.records + TINY * like(theta, np.eye(fit.x.shape[-1]))
 
-def _metric(plan: Blueprint, fit: Fit) -> Batch:
-    """One record's information."""
-    theta = plan.theta(fit.x)
-    each = ((s, s.records / plan.records * s.weights * s.z.variances(theta)) for s in plan.senders)
-    metric = sum(s.span.information(masses) for s, masses in each)
-    return metric + 1e-12 * like(metric, np.eye(metric.shape[-1]))
-
-
-def _spread(
-    plan: Blueprint, heard: Mapping[int, Sequence[Heard]], weights: Sequence[Batch], fit: Fit
-) -> Batch:
-    """A step of Gauss-Newton on its logarithm, toward the released squares."""
-    xp = array_namespace(fit.x)
-    information = plan.model.doubt**-2
-    pull = -information * xp.log(fit.spread[:, 0])
-    for at, own in heard.items():
-        sender = plan.senders[at]
-        predictors = sender.z.along(plan.theta(fit.x))
-        for one in own:
-            low, high = (
-                one.seen.square(weights[at], predictors, fit.spread * x) for x in (1, 1 + NUDGE)
-            )
-            slope = (high - low) / np.log1p(NUDGE)
-            variance = (
-                one.square_noise
-                + low * (1 - low).clip(min=0) / sender.records
-                + (one.mismatch * low) ** 2 * plan.records / sender.records
-                + RIDGE**2
-            )
-            information, pull = (
-                information + slope**2 / variance,
-                pull + slope * (one.square - low) / variance,
-            )
-    return fit.spread * xp.exp((pull / information).clip(-1, 1))[:, None]
+    def _respread(self, fit: Fit) -> tuple[Batch, Batch]:
+        """A Gauss-Newton step on the spread's logarithm, toward the last round's squares, and the
+        variance that is left."""
+        plan, xp = self.plan, array_namespace(fit.x)
+        information = 0 * fit.moved + plan.model.doubt**-2
+        pull = information * xp.log(self.spreads[-1] / fit.spread)[:, 0]
+        for at, (*_, one) in self.heard.items():
+            if one.turn == len(self.spreads) - 1:
+                sender, weights = plan.senders[at], self.weights[at]
+                predictors = sender.z.along(plan.theta(fit.x))
+                square = one.seen.square(weights, predictors, fit.spread)
+                slope = one.seen.square(weights, predictors, fit.spread * math.exp(NUDGE)) - square
+                doubt = plan.records * (one.mismatch * xp.minimum(square, 1 - square)) ** 2
+                sampling = (square * (1 - square).clip(min=0) + doubt) / sender.records
+                weight = slope / NUDGE / (one.square_noise + sampling + TINY**2)
+                information = information + weight * slope / NUDGE
+                pull = pull + weight * (one.square - square)
+        return (pull / information).clip(-1, 1)[:, None], 1 / information[:, None, None]

@@ -17,9 +17,13 @@ WIDEST = 1e4  # standard deviations; a wider cut would only cost digits
 
 
 class Residual(ABC):
-    """`doubt` is the standard deviation of the logarithm of the spread, before any release."""
+    """Before any release, the logarithm of the spread has the standard deviation `doubt`. If it
+    `has_slope`, it changes the mean's slope too. The pilots allow for predictors that are wrong by
+    the first of the `reaches` that they can afford, times their `unit`."""
 
     doubt: ClassVar[float]
+    has_slope: ClassVar[bool] = False
+    reaches: ClassVar[tuple[float, ...]] = (1,)
     unit: float | Batch = 1.0
 
     def __init__(
@@ -52,6 +56,11 @@ class Residual(ABC):
         """Outcomes, and the times for which they were observed."""
 
     @staticmethod
+    def blurred(spread: Batch, variance: Batch) -> Batch:
+        """The spread that stands in for an error of this variance in all predictors."""
+        return spread
+
+    @staticmethod
     def rises(predictors: Batch, follow_up: Batch) -> Batch:
         """About the chance that the uncut residual is positive."""
         return 0 * predictors + 0.5
@@ -67,7 +76,7 @@ class Residual(ABC):
 class Linear(Residual):
     """Cut alike at both ends, so any symmetric noise has mean zero. The spread is that of sigma."""
 
-    doubt = 0.7
+    doubt, has_slope, reaches = 0.7, True, (10, 3, 1)
 
     def _cut(self, down: Batch, up: Batch) -> None:
         self.unit = self.sigma
@@ -91,6 +100,10 @@ class Linear(Residual):
     @staticmethod
     def variance(predictors: Batch, follow_up: Batch, sigma: Batch, spread: Batch) -> Batch:
         return 0 * predictors + (spread / sigma) ** 2
+
+    @staticmethod
+    def blurred(spread: Batch, variance: Batch) -> Batch:
+        return (spread**2 + variance) ** 0.5
 
     @staticmethod
     def draw(
@@ -192,7 +205,7 @@ class Hazards(Residual):
     """The event less the accumulated hazard, censored early enough to fit. As a martingale, it has
     mean zero under any independent censoring. The spread multiplies the follow-up."""
 
-    doubt = 0.7
+    doubt, has_slope = 0.7, True
 
     def _cut(self, down: Batch, up: Batch) -> None:
         self.rate, self.kept = _rates(self.predictors), up.clip(max=1)

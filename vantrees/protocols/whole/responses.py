@@ -52,7 +52,7 @@ def response(
     seen: Sequence[Seen],
     weights: Batch,
     theta: Batch,
-    spread: Batch,
+    spreads: Sequence[Batch],
     blur: Batch,
 ) -> Response:
     """The mean is averaged, to second order, over an x with the covariance `blur`.
@@ -61,10 +61,10 @@ def response(
     that is taken to be the same in all rounds.
     """
     xp, span, masses = array_namespace(theta), sender.span, sender.records * weights
-    predictors, uncut = sender.z.along(theta), sender.z.variances(theta, spread) ** 0.5 + TINY
+    predictors, uncut = sender.z.along(theta), sender.z.variances(theta, spreads[-1]) ** 0.5 + TINY
     halves = span.forms(blur / 2)
     means, slopes, centres, parts = [], [], [], []
-    for view, scale, added, residual, _ in seen:
+    for (view, scale, added, residual, _), spread in zip(seen, spreads, strict=True):
         mean, square, slope, bend = residual.response(predictors, spread)
         variance = (square - mean * mean).clip(min=0)
         shared = xp.minimum(slope / uncut, variance**0.5)

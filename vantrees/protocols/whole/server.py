@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from array_api_compat import array_namespace
 
 from vantrees.numerics.arrays import Batch, like
-from vantrees.protocols.whole import aiming, tilting, tuning
+from vantrees.protocols.whole import aiming, estimates, tilting, tuning
 from vantrees.protocols.whole.aiming import Aim, Clip
 from vantrees.protocols.whole.blueprint import Blueprint
-from vantrees.protocols.whole.fitting import Fit, Heard, fitted
+from vantrees.protocols.whole.estimates import Estimates
+from vantrees.protocols.whole.fitting import Evidence, Fit, Heard
 from vantrees.protocols.whole.requests import Request, Scores
 from vantrees.protocols.whole.responses import Seen
 
-PILOT_STEPS, STEPS = 3, 20
-FLAT = 1e-8
+PILOT_STEPS, STEPS, SWEEPS = 10, 25, 2
+PILOT_SLACK = 0.1
 
 
 class Ask(NamedTuple):
@@ -24,22 +24,16 @@ class Ask(NamedTuple):
     share: float
 
 
-class Estimates(NamedTuple):
-    """Trials x targets. Where the data are too few for an honest interval, the `errors` are
-    infinite."""
-
-    values: Batch
-    errors: Batch
-    fit: Fit
-    bend: Batch
-
-
-# Each round yields what is asked of each sender, and is sent the noisy sums of those that answer.
-Rounds = Generator[Sequence[Sequence[Ask]], Mapping[int, Sequence[Batch]], Estimates]
+# A round yields what is asked of each sender. It is sent the noisy sums of those that answer.
+Sent = Mapping[int, Sequence[Batch]]
+Rounds = Generator[Sequence[Sequence[Ask]], Sent, Estimates]
 
 
 @dataclass(frozen=True, eq=False)
 class Server:
+    """All that is settled before the first round: the `shares`, and each sender's view and clip in
+    the `pilots`. The main round's `aim` is at the assumed coefficients, and moves with the pilots."""
+
     plan: Blueprint
     shares: tuning.Shares
     pilots: Sequence[tuple[Batch, Clip]]
@@ -51,62 +45,49 @@ class Server:
         shares, pilots = tuning.shares(plan), []
         for sender, noise in zip(plan.senders, shares.noises, strict=True):
             view = aiming.pilot_view(plan, sender)
-            clip = aiming.best_clip(plan, sender, view, noise, shares.pilots[0], 0.1)
+            clip = aiming.best_clip(plan, sender, view, noise, shares.pilots[0], PILOT_SLACK)
             pilots.append((view[None], clip))
         return cls(plan, shares, pilots, *aiming.first_aim(plan, shares.noises, shares.main))
 
     def rounds(self, ones: Batch) -> Rounds:
         """`ones` is trials x 1, and of the kind of array to use."""
         plan, shares = self.plan.on(lambda values: like(ones, values)), self.shares
-        held, free = (like(ones, x) for x in _priors(self.plan))
-        spread = like(ones, np.linalg.inv(_priors(self.plan)[0]))
-        fit = Fit(0 * ones * plan.level, ones, ones[..., None] * spread)
+        covariance, held, free = (like(ones, x) for x in tuning.priors(self.plan, shares.reach))
+        fit = Fit(0 * ones * plan.level, ones, ones[..., None] * covariance)
         heard: dict[int, list[Heard]] = {}
-        weights = [sender.weights for sender in plan.senders]
+        weights, spreads = [sender.weights for sender in plan.senders], []
 
-        def asked(aims: Sequence[tuple[Batch, Clip]]) -> list[Scores]:
+        def asked(aims: Sequence[tuple[Batch, Clip]], unsure: Batch) -> list[Scores]:
             return [
-                aiming.scores(plan, s, fit.x, fit.spread, like(ones, view), clip, noise.order)[0]
+                aiming.scores(plan, s, fit._replace(covariance=unsure), view, clip, noise.order)[0]
                 for s, (view, clip), noise in zip(plan.senders, aims, shares.noises, strict=True)
             ]
 
-        def hear(
-            requests: list[Scores],
-            sent: Mapping[int, Sequence[Batch]],
-            share: float,
-            mismatch: float,
-        ) -> None:
+        def hear(requests: list[Scores], sent: Sent, share: float, mismatch: float) -> None:
             for at, (sums, *_) in sent.items():
                 sender, request = plan.senders[at], requests[at]
-                noise, size = (
-                    shares.noises[at].variance(share) * sender.copies,
-                    sender.records * request.order / 2,
-                )
-                own = 1 * sums[:, :-1]
-                own[:, 0] -= sender.records * (
-                    request.offset @ like(ones, np.nan_to_num(sender.means)) + request.shift
-                )
-                heard.setdefault(at, []).append(
-                    Heard(
-                        Seen.of(request, sender),
-                        fit.x,
-                        own,
-                        1 - sums[:, -1] / size,
-                        noise,
-                        noise / size**2,
-                        mismatch,
-                    )
-                )
+                added = request.offset @ like(ones, np.nan_to_num(sender.means)) + request.shift
+                scores, size = 1 * sums[:, :-1], sender.records * request.order / 2
+                scores[:, 0] -= sender.records * added
+                noise = shares.noises[at].variance(share) * sender.copies
+                told = scores, 1 - sums[:, -1] / size, noise, noise / size**2
+                one = Heard(len(spreads), Seen.of(request, sender), fit.x, *told, mismatch)
+                heard.setdefault(at, []).append(one)
 
         for share in shares.pilots:
-            requests = asked(self.pilots)
+            requests = asked(self.pilots, fit.covariance)
             sent = yield [[Ask(request, share)] for request in requests]
             hear(requests, sent, share, tuning.mismatch(plan))
-            fit = fitted(plan, heard, weights, held, fit, PILOT_STEPS)
+            evidence = Evidence(plan, heard, weights, [*spreads, fit.spread])
+            spreads.append((fit := evidence.fitted(held, fit, PILOT_STEPS, shares.reach)).spread)
+        unsure = (fit.covariance @ plan.level @ plan.level)[:, None]
+        fit = fit._replace(spread=plan.model.blurred(fit.spread, unsure))
         aim = self.aim
-        for _ in range(aiming.LATER_SWEEPS):
-            aim = aiming.next_aim(plan, fit.x, fit.spread, aim, self.clips, shares.noises)
-        requests = asked(list(zip(aim.views, self.clips, strict=True)))
+        for _ in range(SWEEPS):
+            aim = aiming.next_aim(
+                plan, fit._replace(covariance=None), aim, self.clips, shares.noises
+            )
+        requests = asked(list(zip(aim.views, self.clips, strict=True)), None)
         asks = [[Ask(request, shares.main)] for request in requests]
         if shares.slopes:
             slopes = tilting.requests(plan, fit.x, aim.y, shares.noises)
@@ -114,47 +95,7 @@ class Server:
         sent = yield asks
         hear(requests, sent, shares.main, shares.mismatch)
         if shares.slopes:
-            told = {
-                at: (
-                    slopes[at],
-                    own[1],
-                    shares.noises[at].variance(shares.slopes) * plan.senders[at].copies,
-                )
-                for at, own in sent.items()
-            }
-            weights = tilting.tilted(
-                plan,
-                told,
-                [
-                    1 / (1 + 1.7 * n.variance(shares.main) * s.copies / s.records)
-                    for s, n in zip(plan.senders, shares.noises)
-                ],
-            )
-        fit = fitted(plan, heard, weights, free, fit, STEPS, unbiased=True)
-        moves = fit.covariance @ plan.targets
-        errors = (plan.targets * moves).sum(axis=1) ** 0.5
-        xp = array_namespace(ones)
-        second = fourth = 0
-        for s in plan.senders:
-            t = (s.span.times(moves) / errors[:, None] / plan.unit) ** 2
-            second, fourth = (
-                second + s.records * s.weights @ t,
-                fourth + s.records * s.weights @ t**2,
-            )
-        return Estimates(
-            plan.theta(fit.x) @ plan.loss,
-            errors / (1 + fourth / second / 2),
-            fit,
-            (fourth / second) ** 0.5,
-        )
-
-
-def _priors(plan: Blueprint) -> tuple[Batch, Batch]:
-    """Two precisions: a weak one on all of x, to aim by, and the same with the targets set free."""
-    level, eye = plan.level, np.eye(len(plan.level))
-    covariance = tuning.PRIOR**2 * eye + (tuning.LEVEL**2 - tuning.PRIOR**2) * np.outer(
-        level, level
-    )
-    held, targets = np.linalg.inv(covariance), plan.targets / np.linalg.norm(plan.targets, axis=0)
-    freed = targets @ np.linalg.pinv(targets.T @ covariance @ targets, hermitian=True) @ targets.T
-    return held, held - freed + FLAT * eye
+            told = {at: own[1] for at, own in sent.items()}
+            weights = tilting.tilted(plan, shares, slopes, told)
+        evidence = Evidence(plan, heard, weights, [*spreads, fit.spread])
+        return estimates.of(plan, evidence.fitted(free, fit, STEPS, 1, unbiased=True))

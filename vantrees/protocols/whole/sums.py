@@ -25,6 +25,10 @@ class Noise(NamedTuple):
     def order(self) -> int:
         return 2 if self.law == "gaussian" else 1
 
+    def stretch(self, entries: float) -> float:
+        """About the mean square of a vector's norm, over that of its Euclidean length."""
+        return 1 + (entries - 1) * 2 / math.pi * (self.order == 1)
+
     def scale(self, share: float) -> float:
         """Shares add up: the squares of mu do, and so do epsilons."""
         return float(self.steps / self.level / share ** (1 / self.order))

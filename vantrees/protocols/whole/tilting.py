@@ -14,9 +14,10 @@ from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.requests import TINY, Slopes
 from vantrees.protocols.whole.residuals import Hazards
 from vantrees.protocols.whole.sums import Noise, clipped
+from vantrees.protocols.whole.tuning import Shares, worth
 
 SHIFT = 0.2  # how far a mean may lie from the planned one, in standard deviations
-CLIP, STEPS = 1.3, 6
+CLIP, STEPS = 1.3, 5
 
 
 def requests(plan: Blueprint, x: Batch, y: Batch, noises: Sequence[Noise]) -> list[Slopes]:
@@ -37,7 +38,7 @@ def requests(plan: Blueprint, x: Batch, y: Batch, noises: Sequence[Noise]) -> li
     factor = 1 / (CLIP * squares**0.5 + TINY)
     found = []
     for noise in noises:
-        own = factor / (1 + (centre.shape[-1] - 1) * 2 / np.pi) ** (1 / noise.order - 0.5)
+        own = factor / noise.stretch(centre.shape[-1]) ** 0.5
         found.append(
             raw._replace(left=raw.left * own[:, None], centre=centre * own, order=noise.order)
         )
@@ -45,20 +46,20 @@ def requests(plan: Blueprint, x: Batch, y: Batch, noises: Sequence[Noise]) -> li
 
 
 def tilted(
-    plan: Blueprint, heard: Mapping[int, tuple[Slopes, Batch, float]], worth: Sequence[float]
+    plan: Blueprint, shares: Shares, asked: Sequence[Slopes], sums: Mapping[int, Batch]
 ) -> list[Batch]:
-    """Each sender's weights, from the request, the noisy sum and its noise's variance at those that
-    answered. One record of each is `worth` so much to the target."""
-    senders, (request, first, _) = plan.senders, next(iter(heard.values()))
+    """Each sender's weights. Those that answered count by what they are worth to the target."""
+    senders, first = plan.senders, next(iter(sums.values()))
     xp, eye = array_namespace(first), like(first, np.eye(first.shape[-1]))
-    total = sum(worth[at] * senders[at].records for at in heard)
-    asked = [heard[at][0] if at in heard else request for at in range(len(senders))]
     vectors = [clipped(r.vectors(s.z), r.order) for r, s in zip(asked, senders, strict=True)]
-    released = sum(worth[at] * sums for at, (_, sums, _) in heard.items()) / total
-    noise = sum(
-        worth[at] ** 2 * (v + senders[at].records / len(eye) / 2) for at, (_, _, v) in heard.items()
-    )
-    ridge, tilt = noise / (total * SHIFT) ** 2, 0 * released
+    worths = {at: worth(senders[at], shares.noises[at], shares.main) for at in sums}
+    parts = {at: own / sum(worths.values()) for at, own in worths.items()}
+    released, ridge, tilt = 0 * first, 0.0, 0 * first
+    for at, part in parts.items():
+        sender, noise = senders[at], shares.noises[at].variance(shares.slopes)
+        released = released + part * sums[at] / sender.records
+        variance = sender.copies * noise + sender.records / (CLIP**2 * len(eye))
+        ridge += variance * (part / sender.records / SHIFT) ** 2
 
     def weights(at: int) -> Batch:
         logs = (vectors[at] @ tilt[..., None])[..., 0]
@@ -67,11 +68,10 @@ def tilted(
 
     for _ in range(STEPS):
         slope, curvature = ridge * tilt - released, ridge * eye
-        for at in heard:
-            own, share = weights(at)[:, None], worth[at] * senders[at].records / total
-            mean = own @ vectors[at]
-            slope = slope + share * mean[:, 0]
-            curvature = curvature + share * ((vectors[at].mT * own) @ vectors[at] - mean.mT @ mean)
+        for at, part in parts.items():
+            mean = (own := weights(at)[:, None]) @ vectors[at]
+            slope = slope + part * mean[:, 0]
+            curvature = curvature + part * ((vectors[at].mT * own) @ vectors[at] - mean.mT @ mean)
         step = xp.linalg.solve(curvature, slope[..., None])[..., 0]
         tilt = tilt - step / (1 + (step * slope).sum(axis=-1, keepdims=True).clip(min=0) ** 0.5)
     return [weights(at) for at in range(len(senders))]

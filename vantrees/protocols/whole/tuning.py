@@ -4,13 +4,14 @@ In units where one open record has information 1, a site of n records that sends
 noise of variance s^2 is worth n / (1 + CLIP d s^2 / n) of them.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import product
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from vantrees.base.checks import Array
 from vantrees.privacy import ApproxDP, Kappa
 from vantrees.protocols.levels import levels
 from vantrees.protocols.whole.blueprint import Blueprint, Sender
@@ -18,11 +19,13 @@ from vantrees.protocols.whole.sums import Noise
 
 CLIP = 1.7  # the mean square of a good clip, in that of what it clips
 PRIOR, LEVEL = 0.5, 1.0  # how far each direction may move the predictors, and how far all together
-MISMATCH = 0.1  # of each entry of the planned information, relative to its diagonal
-BEND = 0.05  # a like error, where the population is known but the model is not linear
+ASTRAY, LEAST, FLAT = 3, 0.03, 1e-8
+MISMATCH = 0.08  # of each entry of the planned information, relative to its diagonal
+BEND = 0.01  # a like error, where the population is known but the model is not linear
 PILOTS = (1, 2, 3)
 PILOT_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.35, 0.5)
 SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15)
+AFFORDABLE = 1.1
 WORTHWHILE = 1.04  # the factor that another round must gain
 
 
@@ -37,11 +40,12 @@ class Shares(NamedTuple):
     main: float
     mismatch: float
     noises: Sequence[Noise]
+    reach: float
 
 
 def shares(plan: Blueprint) -> Shares:
-    found = list(_candidates(plan))
-    return min(found, key=lambda pair: pair[0] * WORTHWHILE ** len(pair[1].pilots))[1]
+    found = [min(_candidates(plan, reach), key=itemgetter(0)) for reach in plan.model.reaches]
+    return next(shares for risk, shares in found if risk <= AFFORDABLE * found[-1][0])
 
 
 def mismatch(plan: Blueprint) -> float:
@@ -57,37 +61,44 @@ def noises(sender: Sender) -> list[Noise]:
     return laplace + [Noise("gaussian", level, steps)] * (not is_pure)
 
 
-def _candidates(plan: Blueprint) -> Iterator[tuple[float, Shares]]:
-    rank, terms = plan.targets.shape
-    width = np.mean([sender.span.width for sender in plan.senders])
-    theta = plan.assumed[None]
-    each = [s.records * s.z.variances(theta)[0] @ s.weights for s in plan.senders]
+def priors(plan: Blueprint, reach: float) -> tuple[Array, Array, Array]:
+    """A weak prior on x: its covariance, its precision, and that with the targets set free."""
+    eye, level = np.eye(len(plan.level)), np.outer(plan.level, plan.level)
+    covariance = reach**2 * (PRIOR**2 * eye + (LEVEL**2 - PRIOR**2) * level)
+    held, targets = np.linalg.inv(covariance), plan.targets / np.linalg.norm(plan.targets, axis=0)
+    freed = targets @ np.linalg.pinv(targets.T @ covariance @ targets, hermitian=True) @ targets.T
+    return covariance, held, held - freed + FLAT * eye
+
+
+def worth(sender: Sender, noise: Noise, share: float, entries: float = 1) -> float:
+    """In open records."""
+    variance = CLIP * entries * noise.stretch(entries) * noise.variance(share)
+    return sender.records / (1 + variance * sender.copies / sender.records)
+
+
+def _candidates(plan: Blueprint, reach: float) -> Iterator[tuple[float, Shares]]:
+    """Each with its risk. `error` is the variance that the pilots leave in each direction."""
+    (rank, terms), senders, first = plan.targets.shape, plan.senders, mismatch(plan)
+    width = float(np.mean([sender.span.width for sender in senders]))
+    each = [s.records * s.z.variances(plan.assumed[None])[0] @ s.weights for s in senders]
     information = sum(each) * plan.unit**2 / plan.records
-    options = list(map(noises, plan.senders))
-    for choice, count, pilot, slopes in product(
-        {tuple(own[place] for own in options) for place in (0, -1)},
-        PILOTS,
-        PILOT_SHARES,
-        [0.0] if plan.is_known else SLOPE_SHARES,
-    ):
-        main = 1 - pilot - slopes
+    unsure = information * np.trace(priors(plan, reach)[0]) / rank
+    options = list(map(noises, senders))
+    for choice in dict.fromkeys(tuple(own[place] for own in options) for place in (0, -1)):
 
-        def worth(share: float, entries: float, choice: Sequence[Noise] = choice) -> float:
-            # The norm of order 1 is longer, by about the root of 2 d / pi.
-            lengths = {2: entries, 1: entries * (1 + (entries - 1) * 2 / math.pi)}
-            return sum(
-                s.records / (1 + CLIP * lengths[x.order] * x.variance(share) * s.copies / s.records)
-                for s, x in zip(plan.senders, choice, strict=True)
-            )
+        def total(share: float, entries: float, choice: Sequence[Noise] = choice) -> float:
+            return sum(worth(*pair, share, entries) for pair in zip(senders, choice, strict=True))
 
-        first = mismatch(plan)
-        left = (first**-2 + (slopes and worth(slopes, width if terms == 1 else terms) / 2)) ** -0.5
-        error = information * (LEVEL**2 + (rank - 1) * PRIOR**2) / rank
-        for _ in range(count):
-            error = 1 / (
-                1 / error + 1 / (1 / worth(pilot / count, width) + first**2 * rank * error)
-            )
-        error *= rank
-        risk = 1 / worth(main, terms) + error * (left**2 + BEND * error / information)
-        risk *= 1 + (0 if plan.is_known else 2 * left**2)
-        yield risk, Shares([pilot / count] * count, slopes, main, left, choice)
+        for count, pilot in product(PILOTS, PILOT_SHARES):
+            error = unsure
+            for _ in range(count):
+                learnt = total(pilot / count / (1 + rank * error) ** (choice[0].order / 2), width)
+                error = 1 / (1 / error + 1 / (1 / learnt + first**2 * rank * error))
+            for slopes in [0.0] if plan.is_known else SLOPE_SHARES:
+                told = slopes and total(slopes, width if terms == 1 else terms) / 2
+                left, main = max((first**-2 + told) ** -0.5, min(first, LEAST)), 1 - pilot - slopes
+                risk = 1 / total(main, terms) + rank * error * left**2
+                risk += BEND * (rank * error) ** 2 / information
+                risk *= 1 + 2 * left**2 + ASTRAY * error / min(information, 1)
+                found = Shares([pilot / count] * count, slopes, main, left, choice, reach)
+                yield risk * WORTHWHILE**count, found
