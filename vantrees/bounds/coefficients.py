@@ -84,7 +84,8 @@ def _limit(bound: Bound) -> str:
         return "not identified"
     if sum(bound._shares) < 0.1:
         return "prior"
-    pairs = zip(bound.clients, problem.clients, strict=True)
+    senders = bound.clients * len(problem.clients) if bound._is_pooled else bound.clients
+    pairs = zip(senders, problem.clients, strict=True)
     pays = any(c.limit == "privacy" if c.limit else _pays(bound, c, own) for c, own in pairs)
     return "privacy" if pays else "sample size"
 

@@ -21,6 +21,8 @@ PASSED = "Fraction of the information passed"
 def obstacle(bound: Bound) -> str | None:
     if bound.value == np.inf:
         return "no allocation gives a finite error"
+    if bound._is_pooled:
+        return "under trust the clients share one noise, and none has a part of its own"
     if all(client.share is None for client in bound.clients):
         return f"every site has fewer than {LEAST_PEOPLE} people"
     return None

@@ -15,7 +15,7 @@ from vantrees.base.rounding import rounded_down, rounded_up
 from vantrees.bounds import design_notes
 from vantrees.certificates import rows
 from vantrees.numerics.matrices import Dense
-from vantrees.privacy import Renyi, Score
+from vantrees.privacy import Public, Renyi, Score
 from vantrees.privacy.overlaps import gamma
 from vantrees.proofs.checker import Proof
 from vantrees.solvers import Solution
@@ -23,11 +23,12 @@ from vantrees.study import losses
 from vantrees.study.clients import Client, RowsClient, place_of
 from vantrees.study.function_priors import FunctionPrior, Unseen
 from vantrees.study.problem import Problem
-from vantrees.study.rules import Rules, Submodel
+from vantrees.study.rules import Rules, Submodel, is_trusting
 from vantrees.study.score_rows import SCALAR
 
 Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
 SLIGHT_COST = 1e-4  # a client that loses less of its information is not limited by privacy
+POOLED = "all sites together"
 
 
 class Note(str):
@@ -80,21 +81,30 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
     kinds: tuple[Limit, ...] = unused, "privacy", "sample size"
     columns = (
         np.asarray(proof.budgets),
-        problem._roster.each(_has_own_radius),
         np.minimum(shares, 1),
         proof.passed,
         is_relevant * (1 + (shares > 1 - SLIGHT_COST)),
     )
     results = []
-    for index, (client, k, has_radius, passed, share, kind) in enumerate(
-        zip(problem.clients, *(column.tolist() for column in columns), strict=True)
+    for (start, is_small, has_radius), k, passed, share, kind in zip(
+        _senders(problem), *(column.tolist() for column in columns), strict=True
     ):
-        start = client.name or place_of(index, None), client.n, client.count
-        if client._is_small:
+        if is_small:
             results.append(ClientResult(*start, None if has_radius else k, None, None, None))
         else:
             results.append(ClientResult(*start, k, passed, share, kinds[kind]))
     return tuple(results)
+
+
+def _senders(problem: Problem) -> Iterator[tuple[tuple[str, int, int], bool, bool]]:
+    """The name, n and count of each; whether it is small; and whether it has its own radius."""
+    listed, radii = problem.clients, problem._roster.each(_has_own_radius).tolist()
+    if is_trusting(problem):
+        sizes = {c.site or place: c.n * c.count for place, c in enumerate(listed)}
+        yield (POOLED, sum(sizes.values()), 1), all(c._is_small for c in listed), any(radii)
+        return
+    for place, (c, has_radius) in enumerate(zip(listed, radii, strict=True)):
+        yield (c.name or place_of(place, None), c.n, c.count), c._is_small, has_radius
 
 
 def records_lost(clients: Sequence[ClientResult]) -> float:
@@ -163,8 +173,7 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
     is_whole |= problem._is_assumed and rules.is_sharp  # the model gives the score's law
     is_open = roster.each(lambda c: not (is_whole or (rules.is_sharp and c.score_shape in SCALAR)))
     unknown_tails = _places(roster, is_open & roster.each(lambda c: c.privacy.lacks_score))
-    is_renyi = roster.each(lambda c: isinstance(c.privacy, Renyi))
-    low_orders = _places(roster, is_open & is_renyi & np.isinf(proof.budgets))
+    low_orders = _places(roster, is_open & roster.each(lambda c: _has_low_orders(c, rules)))
     given = [getattr(problem.prior, "matrix", None), *(client.fisher for client in roster)]
     is_raised = [isinstance(matrix, Dense) and matrix.raised for matrix in given]
     if raised := ["the prior"] * is_raised[0] + _places(roster, is_raised[1:]):
@@ -192,11 +201,27 @@ def warnings(problem: Problem, rules: Rules, proof: Proof, own_prior: bool) -> l
         )
     if own_prior and 0 < proof.value < math.inf and (data := proof.passed.sum()) < 0.1:
         notes.append(_set_by_the_prior(data))
-    return [*notes, *_unused_rows(problem, rules)]
+    return [*notes, *_unused_rows(problem, rules), *_pooled_with_public(problem)]
+
+
+def _has_low_orders(client: Client, rules: Rules) -> bool:
+    is_renyi = isinstance(client.privacy, Renyi)
+    return is_renyi and rules.budgets([client], 1) == [math.inf]
 
 
 def _places(clients: Sequence[Client], marks: ArrayLike) -> list[str]:
     return [place_of(place, clients[place].name) for place in np.flatnonzero(marks).tolist()]
+
+
+def _pooled_with_public(problem: Problem) -> Iterator[str]:
+    if is_trusting(problem) and not problem._is_assumed:
+        are_public = problem._roster.each(lambda client: isinstance(client.privacy, Public))
+        if are_public.any() and not are_public.all():
+            yield (
+                f"The data of {some(_places(problem.clients, are_public))} are public. Under trust "
+                "the floor pools all budgets, so it counts no cost of privacy at any site. It is "
+                "valid, but may be far below what a protocol can reach."
+            )
 
 
 def _unused_rows(problem: Problem, rules: Rules) -> Iterator[str]:

@@ -22,6 +22,7 @@ NO_COST = {
     "hardly lower it.",
 }
 OURS = "ours, and not peer reviewed"
+TRUSTED = {"secure-aggregation": "secure aggregation", "curator": "a trusted curator"}
 WITHHELD = "withheld"
 # The keys of JSON that a result takes from its `bound`.
 FLOOR: dict[str, Any] = {"lower_bound": "bound.value", "rmse": "bound.rmse"}
@@ -74,6 +75,11 @@ def root_floor(study: Study) -> str:
     return "standard error floor" if error(study) == "standard error" else "root floor"
 
 
+def trust(study: Study) -> list[str]:
+    way = TRUSTED.get(study.trust)
+    return [f"This is with {way}, so the sites share one noise."] if way else []
+
+
 def anyone(study: Study) -> str:
     return "unbiased estimate" if is_assumed(study) else "protocol"
 
@@ -87,4 +93,4 @@ def report(
 ) -> Report:
     """With the audit of the site table, if there is one, and what the answer rests on."""
     sections = [*sections, *audit_sections(problem), Section("Assumptions", assumptions)]
-    return Report([*lead, *audit_lead(problem)], sections, notes)
+    return Report([*lead, *trust(problem), *audit_lead(problem)], sections, notes)

@@ -29,6 +29,9 @@ class Request:
     time_limit: float = math.inf
     progress: Callable[[str], None] | None = None
 
+    def __post_init__(self) -> None:
+        vars(self).update(rules=self.rules.under(self.study))
+
     def say(self, line: str) -> None:
         if self.progress:
             self.progress(line)

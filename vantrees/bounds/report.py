@@ -17,6 +17,7 @@ SHOWN_CLIENTS = 12
 COMPARISONS = {
     "sharp": "by the sharp bound",
     "published": "by the paper's bound",
+    "no_trust": "with no trust",
     "curator": "with one trusted curator",
     "no_privacy": "with no privacy",
     "no_data": "with no data",
@@ -33,6 +34,7 @@ json_keys(
     relative_gap="gap",
     resolution="resolution",
     scope="scope",
+    trust="problem.trust",
     targets="targets",
     records_lost="records_lost",
     conversions=lambda bound: guarantee_line.converted(bound.problem),
@@ -49,7 +51,7 @@ def of_bound(bound: Bound, comparisons: bool = True, each: bool = True) -> Repor
     else:
         lead, first = _lead(bound), terms.sections(bound, solve=comparisons) if each else []
     comparisons = comparisons and bound.value < math.inf
-    lead += [*_whose(bound, comparisons), *_resolution(bound)]
+    lead += [*_trust(bound, comparisons), *_whose(bound, comparisons), *_resolution(bound)]
     sections = [
         *first,
         *([_comparisons(bound)] if comparisons else []),
@@ -80,6 +82,16 @@ def _lead(bound: Bound) -> list[str]:
     ]
 
 
+def _trust(bound: Bound, comparisons: bool) -> list[str]:
+    """What trusting the server buys."""
+    if not (bound._is_pooled and comparisons):
+        return []
+    return [
+        f"Trust takes the floor on the {phrases.error(bound.problem)} from "
+        f"{phrases.root(bound.comparisons['no_trust'])} to {phrases.root(bound.value)}."
+    ]
+
+
 def _whose(bound: Bound, comparisons: bool) -> list[str]:
     """One line on which number is the paper's."""
     ours = "sharp constants are" if bound.scalar else "sharp bound is"
@@ -105,6 +117,7 @@ def _resolution(bound: Bound) -> list[str]:
 
 def _comparisons(bound: Bound) -> Section:
     titles = COMPARISONS | ({"sharp": "with sharp constants"} if bound.scalar else {})
+    del titles["curator" if bound._is_pooled else "no_trust"]
     values = {"as stated": bound.value} | {
         title: bound.comparisons[name]
         for name, title in titles.items()

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -28,7 +28,7 @@ from vantrees.solvers.allocation import Allocation, allocate
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.losses import Target
 from vantrees.study.problem import Problem
-from vantrees.study.rules import Rules, Study, is_assumed
+from vantrees.study.rules import Rules, Study, is_assumed, is_trusting
 
 LOOSE = 0.01  # a search over rows takes a fixed effort, and aims only at this gap
 
@@ -40,6 +40,7 @@ class Bound(Shown):
     `gap` estimates the share by which the theorem's exact value may exceed it. It measures the
     optimisation, not whether a protocol attains the bound. `strength` is "certified" if every
     step is proved, and "numerical" if the first of the `assumptions` names one that is not.
+    Where the study trusts its server, `clients` has one entry, for all of them together.
     """
 
     value: float
@@ -110,10 +111,18 @@ class Bound(Shown):
         """Whether it is the sharp bound, and no theorem of the paper with sharper constants."""
         return self.certificate.constants == "sharp" and not self.scalar
 
+    @property
+    def _is_pooled(self) -> bool:
+        return is_trusting(self.problem)
+
+    def _share_of(self, places: Iterable[int]) -> float:
+        """Of the terms that the clients at these places enter. Under trust there is only one."""
+        return sum(self._shares if self._is_pooled else (self._shares[place] for place in places))
+
     @cached_property
     def comparisons(self) -> dict[str, float]:
         """Proved bounds with "no_privacy", "no_data", one trusted "curator", and with "sharp"
-        and "published" constants.
+        and "published" constants. A study that trusts its server also has "no_trust".
 
         Each is solved on first use. They share one more `time_limit`, which may leave them low.
         Beside a large table's rough floor, they are solved to a twentieth of its gap.
@@ -136,6 +145,10 @@ class Bound(Shown):
             else prove(replace(request, rules=other), deadline).value
             for name, other in others.items()
         }
+        if self._is_pooled:
+            study = replace(request.study, trust="none")
+            apart = prove(replace(request, study=study, rules=Rules(rules.constants)), deadline)
+            values["no_trust"] = max(apart.value, self.certificate.lower_bound)
         # A bound holds for sharper constants too, and one without privacy holds for a curator.
         return values | {
             "sharp": max(values["sharp"], self.certificate.lower_bound),
@@ -150,6 +163,8 @@ class Bound(Shown):
         """
         if self.scalar or self.value == math.inf:
             raise InputError("only a finite matrix bound has an allocation.")
+        if self._is_pooled:
+            raise InputError("under trust the clients share one noise, so none has an allocation.")
         request = self._request
         stop = solvers.Stop(request.tol, time.monotonic() + request.time_limit)
         return allocate(self.problem, request.rules, stop)

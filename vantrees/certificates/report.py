@@ -15,6 +15,7 @@ from vantrees.study import schema
 from vantrees.study.clients import Client, place_of
 from vantrees.study.outcomes import Gaussian
 from vantrees.study.problem import Problem
+from vantrees.study.rules import is_trusting
 
 SHOWN = 20  # clients, or entries of a list
 CHECKED = {
@@ -74,7 +75,8 @@ def _tables(problem: Problem) -> dict[str, Any]:
     if problem._is_assumed and problem._exposed:
         pairs = zip(problem.parameters, frame["prior"]["assumed"], strict=True)
         frame["prior"] = {"assumed": [None if name in problem._exposed else x for name, x in pairs]}
-    return {key: frame[key] for key in ("parameters", "prior", "loss")} | {"clients": clients}
+    shown = {key: frame[key] for key in ("parameters", "prior", "loss")}
+    return shown | {"trust": problem.trust, "clients": clients}
 
 
 def _guarantee(client: Client) -> dict[str, Any]:
@@ -99,6 +101,7 @@ def _statement(problem: Problem, with_shapes: bool) -> list[Section]:
         f"Parameters ({problem.dim:,}): {some(names, SHOWN)}.",
         *(_assumed(problem, tables["prior"]["assumed"]) if problem._is_assumed else prior),
         f"Loss: {loss}.",
+        *[f"Trust: {problem.trust}."] * is_trusting(problem),
     ]
     return [
         Section(

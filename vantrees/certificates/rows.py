@@ -22,7 +22,7 @@ def searched(problem: Problem, rules: Rules) -> list[Client]:
 
 
 def _clients(problem: Problem, rules: Rules, places: Indices) -> list[Client]:
-    if rules.setting == "curator" and len(places):
+    if rules.under(problem).setting == "curator" and len(places):
         return list(problem.clients)
     return [problem.clients[place] for place in places.tolist()]
 

@@ -18,15 +18,15 @@ from vantrees.proofs.claims import Claim, checked_claim, well_formed
 from vantrees.proofs.clipping import Clipping
 from vantrees.study import schema
 from vantrees.study.problem import Problem
-from vantrees.study.rules import Study
+from vantrees.study.rules import Study, is_trusting
 from vantrees.study.schema.reading import REMARKS, check_format
 
 FORMAT = 2
 REQUIRED = ("format", "lower_bound", "constants", "problem", "witness")
 KEYS = (*REQUIRED, "remarks_digest", "table", "choices")
 EDITED = (
-    "that the certificate's caveats are complete. They or its assumptions were edited after it "
-    "was saved. Verify it against its study."
+    "that the certificate's caveats are complete. They, its trust or its assumptions were edited "
+    "after it was saved. Verify it against its study."
 )
 
 
@@ -64,7 +64,7 @@ def _json(certificate: Claim, path: storage.FilePath, refers: bool, with_rows: b
         content["problem"] = schema.problem_table(problem, with_rows)
         content["witness"] = certificate.witness.tolist()
         content |= {"choices": choices} if choices else {}
-    content["remarks_digest"] = _digest(content["problem"])
+    content["remarks_digest"] = _digest(content["problem"], problem)
     return json.dumps(content, allow_nan=False) + "\n"
 
 
@@ -108,16 +108,16 @@ class Stored(NamedTuple):
                 choices = sealing.choices(choices, problem)
             else:
                 problem, witness = _stated(entries["problem"]), entries["witness"]
-            if self._is_edited():
+            if self._is_edited(problem):
                 problem = replace(problem, caveats=[EDITED, *problem.caveats])
             return well_formed(problem, witness, self.claim, self.constants, choices)
 
-    def _is_edited(self) -> bool:
-        """Format 1 has no digest, but was always written with both lists."""
+    def _is_edited(self, problem: Problem) -> bool:
+        """Format 1 has no digest, but was always written with both lists, and never with a trust."""
         tables = self.entries["problem"]
         if self.entries["format"] == 1 and "remarks_digest" not in self.entries:
-            return not all(key in tables for key in REMARKS)
-        return self.entries.get("remarks_digest") != _digest(tables)
+            return is_trusting(problem) or not all(key in tables for key in REMARKS)
+        return self.entries.get("remarks_digest") != _digest(tables, problem)
 
 
 def _stated(tables: object) -> Problem:
@@ -128,6 +128,7 @@ def _stated(tables: object) -> Problem:
         return document.explicit_problem()
 
 
-def _digest(tables: Mapping[str, Any]) -> str:
-    """No check can recompute the sentences, so this shows whether they are still those written."""
-    return hashlib.sha256(json.dumps([tables.get(key) for key in REMARKS]).encode()).hexdigest()
+def _digest(tables: Mapping[str, Any], problem: Problem) -> str:
+    """No check can recompute the sentences or the trust, so this shows whether they changed."""
+    stated = [tables.get(key) for key in REMARKS] + [problem.trust] * is_trusting(problem)
+    return hashlib.sha256(json.dumps(stated).encode()).hexdigest()

@@ -82,6 +82,11 @@ _PRIVACY: Rows = {
         "How neighbouring data sets differ.  [default: replace]",
     ),
     "unit": (Choice("record", "client"), "What the guarantee protects.  [default: record]"),
+    "trust": (
+        Choice("none", "secure-aggregation", "curator"),
+        "What lets the clients share one noise. With either, the floor is a curator's.  "
+        "[default: none]",
+    ),
 }
 _PRIOR: Rows = {
     "box": (NUMBERS, "Half-widths of the parameters' range: 10, or age=1,dose=20."),

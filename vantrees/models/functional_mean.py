@@ -1,6 +1,7 @@
 """The mean of random curves on [0, 1], each measured with noise at a few points."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -50,6 +51,10 @@ class MeanCurves(FunctionClass):
                 f"the study has points for {len(self.points)} entries of clients; "
                 f"found {len(self.clients)} entries. Change points with them."
             )
+
+    def of_clients(self, places: Sequence[int]) -> "MeanCurves":
+        clients = [self.clients[place] for place in places]
+        return replace(self, clients=clients, points=tuple(self.points[place] for place in places))
 
     def envelopes(self, p: int) -> list[float]:
         """tau^2 is V^2 / sum w_j for smooth curves, and V^2 / p for rough ones."""

@@ -12,7 +12,7 @@ from vantrees.models.model import study_of
 from vantrees.models.overridden import Overridden
 from vantrees.models.overriding import Overrides
 from vantrees.privacy.guarantees import Adjacency, Unit
-from vantrees.study.problem import parameter_names
+from vantrees.study.problem import Trust, parameter_names
 from vantrees.study.rules import Study
 from vantrees.tables.formats import is_table
 from vantrees.tables.matrix_files import read_matrix
@@ -39,6 +39,7 @@ def load(
     public: bool = False,
     adjacency: Adjacency | None = None,
     unit: Unit | None = None,
+    trust: Trust | None = None,
     override: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Study:
     """Read a problem file.
@@ -51,6 +52,7 @@ def load(
     client's. `rho`, `epsilon`, `mu`, `kappa` or `public` is the level of each client that is not
     itself marked public. `epsilon` alone keeps a client's delta, and `delta` alone its epsilon.
     `override` maps a site's name to keys of its own, which come last: {"north": {"n": 500}}.
+    `trust` is the whole study's: "none", "secure-aggregation" or "curator".
 
     Returns a study for `lower_bound`, `plan` and the like. That is a `Problem`, except for
     frequencies and function classes, whose hardest submodel is chosen when the bound is solved.
@@ -60,6 +62,7 @@ def load(
     """
     levels = {"rho": rho, "epsilon": epsilon, "delta": delta, "mu": mu, "kappa": kappa}
     given = {"n": n, "count": count, **levels, "adjacency": adjacency, "unit": unit}
+    given |= {"trust": trust}
     every = {key: value for key, value in given.items() if value is not None}
     every |= {"public": True} if checks.flag("public", public) else {}
     return read(source, {}, Overrides(every, _entries({} if override is None else override)))

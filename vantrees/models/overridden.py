@@ -20,7 +20,7 @@ class Overridden(Document):
 
     def __init__(self, tables: object, overrides: Overrides) -> None:
         super().__init__(tables)
-        self.overrides = overrides
+        self.overrides, self.trust = overrides, overrides.trust or self.trust
 
     @contextmanager
     def client_table(self, index: int, extra_keys: Collection[str]) -> Iterator[dict[str, Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import as_keys, is_flag, spelt
+from vantrees.study.problem import TRUSTS
 from vantrees.study.schema import guarantees
 from vantrees.tables.cells import label_of
 
@@ -16,13 +17,18 @@ LEVEL = (*guarantees.KINDS, "delta")
 
 
 class Overrides:
-    """Keys for `every` client, and entries for named `sites`, which come after them.
+    """Keys for `every` client, and entries for named `sites`, which come after them. A `trust`
+    among the former is the whole study's.
 
     It serves one reading of a study, and remembers what it did there. An epsilon by itself leaves
     a client's delta as it is, if the study `is_file`.
     """
 
     def __init__(self, every: Entries, sites: Sequence[Entries] = (), is_file: bool = True) -> None:
+        every = dict(every)
+        self.trust = (
+            checks.choice("trust", every.pop("trust"), TRUSTS) if "trust" in every else None
+        )
         # The study's own mistakes must not be blamed on a flag, so flags are spelt only here.
         self._words = {key: spelt(key) for key in (*every, "override")}
         self._purely = "--delta 0" if is_flag("epsilon") else "delta=0"

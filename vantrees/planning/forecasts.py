@@ -50,7 +50,8 @@ class Forecast:
     @staticmethod
     def applies(today: Bound) -> bool:
         eigenvalues = len(today.clients) * today.certificate.witness.shape[-1]
-        return 0 < today.value < math.inf and eigenvalues <= MOST_EIGENVALUES
+        is_finite = 0 < today.value < math.inf
+        return is_finite and eigenvalues <= MOST_EIGENVALUES and not today._is_pooled
 
     def excess(self, factor: Fraction) -> float:
         """log(floor / target)."""

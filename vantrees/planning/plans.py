@@ -77,7 +77,7 @@ class Variant:
     @property
     def _share(self) -> float:
         """What those sites supply. If exactly 0, the witness proves the same at any size."""
-        return sum(self.bound._shares[place] for place in self._dial.fields)
+        return self.bound._share_of(self._dial.fields)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -204,7 +204,8 @@ def plan(
 
 def _has_levelled_off(last: Variant, trials: Trials) -> bool:
     """Sites that differ at random keep their share, however little more records add."""
-    if not any(population.site_sd.any() for population in last.bound.problem._populations):
+    differ = any(population.site_sd.any() for population in last.bound.problem._populations)
+    if not (differ or last.bound._is_pooled):
         return last._share < LEVELLED_OFF
     half = trials.at(Fraction(last.factor) / 2).evidence.bound
     return half.value < (1 + LEVELLED_OFF) * last.bound.value

@@ -38,7 +38,7 @@ class Scenarios:
 
     def _nearby(self, changed: Study, places: Sequence[int]) -> float | None:
         """What the checker proves from today's optimum, if that is within the usual tolerance."""
-        is_minor = sum(self.today._shares[place] for place in places) < MINOR
+        is_minor = not self.today._is_pooled and self.today._share_of(places) < MINOR
         if is_minor and self._neighbours and isinstance(changed, Problem):
             for witness, upper in self._neighbours.proposals(changed, places):
                 if not np.isfinite(witness).all():

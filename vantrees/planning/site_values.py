@@ -1,7 +1,7 @@
 """How the floor moves if a site leaves, recruits more, or loosens its budget."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from fractions import Fraction
 
@@ -24,7 +24,7 @@ from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
 from vantrees.study.clients import site_names
 from vantrees.study.problem import Problem
-from vantrees.study.rules import Rules, Study
+from vantrees.study.rules import Family, Rules, Study, is_trusting
 
 # By default every site of a small study is solved afresh, and only the first few of a large one.
 SMALL_STUDY, FIRST_FEW = 30, 5
@@ -40,7 +40,7 @@ class SiteValue:
     d log(root floor) / d log(quantity), from the witness. `leaves`, `recruits` and `loosens` are
     proved bounds on the mean squared error, or None where the site was not solved afresh or has no
     budget. Its n records are `worth` so many open ones. A small site of a table has None for all of
-    these.
+    these. Under trust the sites share one noise, and only the three proved bounds are given.
     """
 
     name: str
@@ -58,7 +58,8 @@ class SiteValue:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SiteValues(Shown):
-    """The `sites` by falling share of today's `bound`. One recruits or loosens by `times`."""
+    """The `sites` by falling share of today's `bound`, or under trust by falling size. One recruits
+    or loosens by `times`."""
 
     bound: Bound
     times: float
@@ -116,21 +117,16 @@ def sites(
     rules = Rules(checks.choice("constants", constants, CONSTANTS))
     scenarios = Scenarios(problem, rules, progress)
     bound, unproved = scenarios.today, scenarios.unproved
-    asked.sort(key=lambda places: -sum(bound._shares[place] for place in places))
-    terms = np.array(bound._shares), bound.value
-    if bound.solver == "interior-point":  # its own choices would bias a small difference
-        terms = _checked(bound.problem, bound)
-    by_n, by_budget = _slopes(bound, *terms, "n"), _slopes(bound, *terms, "budget")
-    rows, names = [], site_names(problem.clients)
-    for rank, places in enumerate(asked):
-        c = max((bound.clients[place] for place in places), key=lambda c: c.limit == "privacy")
-        share, of_n, of_budget = (
-            sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget)
-        )
-        worth = _worth([bound.clients[place] for place in places])
-        row = SiteValue(
-            names[places[0]], c.n, c.count, c.limit, share, of_n, of_budget, worth=worth
-        )
+    names = site_names(problem.clients)
+    plain = [SiteValue(name, c.n, c.count) for name, c in zip(names, problem.clients, strict=True)]
+    if bound._is_pooled:
+        asked.sort(key=lambda places: -plain[places[0]].n * plain[places[0]].count)
+        known = [plain[place] for place, *_ in asked]
+    else:
+        asked.sort(key=lambda places: -bound._share_of(places))
+        known = list(_marginal(bound, names, asked))
+    rows = []
+    for rank, (places, row) in enumerate(zip(asked, known, strict=True)):
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
@@ -140,7 +136,7 @@ def sites(
             )
             row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
         rows.append(row)
-    rows += [SiteValue(names[p], problem.clients[p].n, problem.clients[p].count) for p, *_ in small]
+    rows += [plain[place] for place, *_ in small]
     recruiting = Dial.among(problem, "n")
     stated = (line for line in bound.assumptions if line not in recruiting.implied)
     return SiteValues(
@@ -152,6 +148,22 @@ def sites(
     )
 
 
+def _marginal(bound: Bound, names: list[str], asked: list[list[int]]) -> Iterator[SiteValue]:
+    """What today's witness tells of each site."""
+    terms = np.array(bound._shares), bound.value
+    if bound.solver == "interior-point":  # its own choices would bias a small difference
+        terms = _checked(bound.problem, bound)
+    by_n, by_budget = _slopes(bound, *terms, "n"), _slopes(bound, *terms, "budget")
+    for places in asked:
+        parts = [bound.clients[place] for place in places]
+        c = max(parts, key=lambda c: c.limit == "privacy")
+        share, of_n, of_budget = (
+            sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget)
+        )
+        name = names[places[0]]
+        yield SiteValue(name, c.n, c.count, c.limit, share, of_n, of_budget, worth=_worth(parts))
+
+
 def _worth(parts: list[ClientResult]) -> float:
     """Of a site's entries together: n times their share, over what that would be if open."""
     whole = sum(c.share / c.passed for c in parts if c.share and c.passed)
@@ -159,16 +171,28 @@ def _worth(parts: list[ClientResult]) -> float:
 
 
 def _moved(study: Study, places: list[int], times: Fraction) -> list[Study | None]:
-    """One for each of the MOVES. The last client of an entry stays listed, and sends nothing."""
-    left = {place: study.clients[place].count - 1 for place in places}
+    """One for each of the MOVES."""
     budget = Dial.among(study, "budget", places)
     return [
-        dials.changed(
-            study, {p: {"count": n} if n else {"privacy": Kappa(0)} for p, n in left.items()}
-        ),
+        _left(study, places),
         Dial.among(study, "n", places).times(study, times),
         budget.times(study, times) if budget.fields else None,
     ]
+
+
+def _left(study: Study, places: list[int]) -> Study:
+    """The last client of an entry stays listed, and sends nothing. A curator's floor would still
+    count its information, so under trust it is taken off the list, if another stays."""
+    left = {place: study.clients[place].count - 1 for place in places}
+    study = dials.changed(
+        study, {p: {"count": n} if n else {"privacy": Kappa(0)} for p, n in left.items()}
+    )
+    if not is_trusting(study):
+        return study
+    kept = [place for place in range(len(study.clients)) if left.get(place, 1)] or places
+    if isinstance(study, Family):
+        return study.of_clients(kept)
+    return replace(study, clients=[study.clients[place] for place in kept])
 
 
 def _checked(problem: Problem, bound: Bound) -> tuple[Array, float]:

@@ -18,6 +18,9 @@ SLOPES = (
 WORTH = (
     "A site's worth is the number of open records that would tell as much as its n private ones."
 )
+POOLED = (
+    "Under trust no site has a share, a worth or a slope of its own, since all share one noise."
+)
 UNSOLVED = (
     "Only {:,} of the {:,} sites were solved afresh. A site with a small share can still be the "
     "only one that measures something: name it, or solve more, to see what its leaving costs."
@@ -45,13 +48,14 @@ def of_sites(values: SiteValues) -> Report:
     if bound._is_sharp:
         lead.append(f"The sharp bound is {phrases.OURS}.")
     no_cost = f"Where the limit is sample size, {phrases.NO_COST[bound.certificate.constants]}"
-    reading = [WORTH, SLOPES, phrases.NO_PROMISE]
+    reading = [*([POOLED] if bound._is_pooled else [WORTH, SLOPES]), phrases.NO_PROMISE]
     reading += [no_cost] * any(site.limit == "sample size" for site in sites)
-    large = sum(site.limit is not None for site in sites)
+    small = {c.name for c in bound.problem.clients if c._is_small}
+    large = sum(site.name not in small for site in sites)
     reading += [UNSOLVED.format(len(solved), len(sites))] * (len(solved) < large)
     sections = [
         *([_scenarios(values, solved)] if solved else []),
-        *([_marginal(values)] if bound.value < math.inf else []),
+        *([_marginal(values)] if bound.value < math.inf and not bound._is_pooled else []),
         Section("Reading this", reading),
     ]
     return phrases.report(bound.problem, lead, sections, values.assumptions, values.notes)
@@ -79,7 +83,7 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
 
     rows = [
         (
-            site.name + f" (1 of {site.count:,} leaves)" * (site.count > 1),
+            site.name + f" ({site.count:,} alike)" * (site.count > 1),
             *(cell(getattr(site, key)) for key in MOVES),
         )
         for site in solved
@@ -87,6 +91,14 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
     times = f"{values.times:g}"
     title = f"The {phrases.root_floor(values.bound.problem)} if one site"
     header = ("name", "leaves", f"has {times} times its n", f"has {times} times its budget")
+    if any(site.count > 1 for site in solved):
+        title = f"The {phrases.root_floor(values.bound.problem)} if, of the sites in a row,"
+        header = (
+            "name",
+            "one leaves",
+            f"all have {times} times the n",
+            f"{times} times the budget",
+        )
     return Section(title, Table(header, rows, "lrrr"))
 
 

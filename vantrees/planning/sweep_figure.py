@@ -19,7 +19,13 @@ from vantrees.planning.sweeps import Sweep
 COLOURS = "C0", "C1", "C3", "C4", "C5", "C2"  # the style's, without its palest
 MARKED_POINTS = 30
 ACHIEVED = "best protocol"
-LINES = {"lower_bound": "-", "curator": "--", "no_privacy": ":", "published": "-."}
+LINES = {
+    "lower_bound": "-",
+    "curator": "--",
+    "no_trust": "--",
+    "no_privacy": ":",
+    "published": "-.",
+}
 
 
 @figure_of.register

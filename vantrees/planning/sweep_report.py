@@ -34,9 +34,10 @@ def of_sweep(sweep: Sweep) -> Report:
             cells += [f"{root:.4g}", f"{error:.2g}", row["protocol"]]
     title = f"{phrases.root_floor(sweep._study).capitalize()}s"
     title += f": one row in {stride} of {len(sweep.rows):,}" * (stride > 1)
+    own = "floor with trust" if "no_trust" in floors else "federated floor"
     lead = [
         f"At each point, no {phrases.anyone(sweep._study)} can have a "
-        f"{phrases.error(sweep._study)} below the federated floor ({sweep.strength}).",
+        f"{phrases.error(sweep._study)} below the {own} ({sweep.strength}).",
         ACHIEVED if sweep.is_simulated else phrases.NO_PROMISE,
         *[OURS] * (sweep.constants == "sharp"),
     ]

@@ -21,12 +21,13 @@ from vantrees.planning.dials import Names
 from vantrees.planning.readings import readings
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Strength
-from vantrees.study.rules import Rules, Study
+from vantrees.study.rules import Rules, Study, is_trusting
 from vantrees.tables.audit import TableProblem
 
 Point = tuple[float, ...]
 Simulate = Callable[..., Any]  # `simulate` lives in a layer above this one, so it is passed in
 FLOORS = {"lower_bound": "federated", "curator": "trusted curator", "no_privacy": "no privacy"}
+TRUSTING = {"lower_bound": "with trust", "no_trust": "no trust", "no_privacy": "no privacy"}
 PUBLISHED = {"published": "paper's bound"}  # beside a sharp floor
 SIMULATED = ("protocol", "risk", "standard_error", "ratio")
 
@@ -36,7 +37,8 @@ class Sweep(Shown):
     """`rows` has a dict for each point, ready for `pandas.DataFrame`.
 
     A row has the point's values, "lower_bound", "curator", "no_privacy", "relative_gap" and
-    "strength". A sharp sweep adds the paper's bound as "published". The bounds are on the mean
+    "strength". A sharp sweep adds the paper's bound as "published", and one under trust the
+    federated floor as "no_trust". The bounds are on the mean
     squared error. A simulated sweep adds the best "protocol", with its "risk", "standard_error" and
     "ratio". `resumed` counts the rows that came from the journal.
     """
@@ -66,7 +68,8 @@ class Sweep(Shown):
     @property
     def _floors(self) -> dict[str, str]:
         """The keys of a row's bounds, with their titles."""
-        return FLOORS | (PUBLISHED if self.constants == "sharp" else {})
+        own = TRUSTING if is_trusting(self._study) else FLOORS
+        return own | (PUBLISHED if self.constants == "sharp" else {})
 
     @property
     def _achieved(self) -> list[tuple[float, float]]:
@@ -206,7 +209,7 @@ def _solved(
     federated, curator, public = (
         Series(Rules(constants, setting)) for setting in ("federated", "curator", "no-privacy")
     )
-    paper = Series(Rules("published"))
+    paper, apart = Series(Rules("published")), Series(Rules(constants))
     implied = {line for axis in axes for line in axis.dial.implied}
     without_privacy: dict[Point, float] = {}
     for point in points:
@@ -218,13 +221,15 @@ def _solved(
         bound = federated.lower_bound(variant)
         if sizes not in without_privacy:
             without_privacy[sizes] = public.proved(variant)
-        pooled = curator.proved(variant)
+        is_pooled = is_trusting(variant)
+        pooled = bound.value if is_pooled else curator.proved(variant)
         where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
         with inside(f"at {where}"):
             simulated = _simulated(simulate(variant, constants=constants)) if simulate else {}
         row: executors.Row = {
             "lower_bound": bound.value,
             "curator": pooled,
+            **({"no_trust": apart.proved(replace(variant, trust="none"))} if is_pooled else {}),
             "no_privacy": without_privacy[sizes],
             **({"published": paper.proved(variant)} if constants == "sharp" else {}),
             "relative_gap": bound.gap,

@@ -15,6 +15,23 @@ SHAPES = {
     "gaussian-scalar": "a fixed vector times one Gaussian residual",
     "scalar-noise": "a fixed vector times one residual",
 }
+OF_TRUST = {
+    "none": [
+        "The server is not trusted, and each guarantee covers all that its client ever sends. "
+        "Secure aggregation and shuffling are outside the bound."
+    ],
+    "secure-aggregation": [
+        "With secure aggregation the server sees only sums over the sites, and each guarantee "
+        "covers those sums. The floor is that of one curator who holds all the records.",
+        "Each site adds only a part of the one noise. So the guarantees need every site to add its "
+        "part and keep it secret: a site that drops out, or colludes with the server, takes its "
+        "part away. Making up for that takes more noise, which the floor does not count.",
+    ],
+    "curator": [
+        "One curator is trusted with all the records. Each guarantee covers all that the curator "
+        "ever publishes, and hides nothing from the curator."
+    ],
+}
 
 
 def scope(problem: Problem) -> Scope:
@@ -31,8 +48,7 @@ def assumptions(
     guarantees = [client.privacy for client in problem.clients]
     lines = [
         *(f"Not proved: {step}" for step in unproved),
-        "The server is not trusted, and each guarantee covers all that its client ever sends. "
-        "Secure aggregation and shuffling are outside the bound.",
+        *OF_TRUST[problem.trust],
         _of_observations(problem),
         _meaning_of_prior(problem),
         *problem.assumptions,

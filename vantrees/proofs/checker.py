@@ -93,7 +93,7 @@ def check(
     """
     arithmetics: list[type[Balls]] = [FloatBalls, ArbBalls] if widest else [ArbBalls]
     ys = [enclosed(problem, witness, arithmetic, portable) for arithmetic in arithmetics]
-    senders = Senders(problem.clients, problem.dim, rules)
+    senders = Senders(problem.clients, problem.dim, rules.under(problem))
     made: dict[str, dict[str, Sequence[float]]] = {}
     passed, available = np.zeros((2, len(senders)))
 

@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from vantrees.base import checks
@@ -16,7 +16,7 @@ from vantrees.proofs.assumptions import assumptions
 from vantrees.proofs.checker import ROUGH, WIDEST, Choices, check
 from vantrees.proofs.differences import differences, places
 from vantrees.study.problem import Problem
-from vantrees.study.rules import Rules, Study, problem_of
+from vantrees.study.rules import Rules, Study, is_trusting, problem_of
 
 Strength = Literal["certified", "numerical"]
 Origin = Literal["certificate", "table", "study"]
@@ -71,7 +71,10 @@ def judge(claim: Claim, study: Study | None, origin: Origin, exact: bool) -> Ver
         problem, origin = problem_of(study, rules), "study"
         if difference := next(differences(claim.problem, problem), None):
             return mismatch(claimed, rules.constants, origin, difference)
-        choices = choices and _moved(choices, places(claim.problem, problem))
+        if choices and is_trusting(problem):
+            problem = _reordered(problem, places(claim.problem, problem))
+        elif choices:
+            choices = _moved(choices, places(claim.problem, problem))
     with inside("witness"):
         for widest in (0,) if exact else WIDTHS:
             proof = check(problem, claim.witness, rules, choices, widest=widest)
@@ -97,6 +100,11 @@ def _moved(choices: Choices, to: Mapping[int, int]) -> Choices:
         kind: {str(new): own.get(str(old), ()) for old, new in to.items()}
         for kind, own in choices.items()
     }
+
+
+def _reordered(problem: Problem, to: Mapping[int, int]) -> Problem:
+    """A curator has one list of choices, which follows the order of the proof's clients."""
+    return replace(problem, clients=[problem.clients[to[old]] for old in sorted(to)])
 
 
 def mismatch(claimed: float, constants: Constants, origin: Origin, how: str) -> Verification:

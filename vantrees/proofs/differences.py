@@ -26,6 +26,8 @@ CLOSE = 1e-8
 def differences(proved: Problem, study: Problem) -> Iterator[str]:
     """Where the study departs from the problem that was proved. The clients' order is free."""
     dim = proved.dim
+    if study.trust != proved.trust:
+        yield f'its trust is "{proved.trust}", and the study\'s is "{study.trust}".'
     if study.parameters != proved.parameters:
         yield "the parameters differ."
         return

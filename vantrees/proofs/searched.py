@@ -14,7 +14,8 @@ def eligible(problem: Problem, rules: Rules) -> Indices:
     """The places of the senders that the clipping bound covers."""
     if not (rules.is_sharp and any(client.rows_of_score for client in problem._roster.unlike)):
         return np.arange(0)
-    return np.flatnonzero(Senders(problem.clients, problem.dim, rules).each(Clipping().applies))
+    senders = Senders(problem.clients, problem.dim, rules.under(problem))
+    return np.flatnonzero(senders.each(Clipping().applies))
 
 
 def searched(problem: Problem, rules: Rules) -> Indices:

@@ -19,6 +19,7 @@ from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import CONSTANTS, Kappa, Public
 from vantrees.protocols.levels import Levels, levels
 from vantrees.protocols.outline import LEAST_LEVEL, Entry
+from vantrees.simulation import pooling
 from vantrees.simulation.scenario import Scenario, check_size, check_trial
 from vantrees.study import losses
 from vantrees.study.clients import place_of, site_names
@@ -63,7 +64,8 @@ def scenario_of(study: Study, constants: str) -> Scenario:
     bound = lower_bound(drawn, constants=chosen)
     if not 0 < bound.value < math.inf:
         raise InputError(f"the bound is {bound.value:g}, so no risk can be set against it.")
-    entries = tuple(_entries(problem, site_names(study.clients), designs))
+    senders = pooling.senders(problem, site_names(study.clients), designs)
+    entries = tuple(_entries(senders.problem, senders.names, senders.designs))
     return Scenario(
         model=model.name,
         lower_bound=bound.value,
@@ -73,7 +75,7 @@ def scenario_of(study: Study, constants: str) -> Scenario:
         entries=entries,
         assumptions=(
             *bound.assumptions,
-            *_assumptions(bound, truth.prior, entries),
+            *_assumptions(bound, truth.prior, entries, senders),
             *[RESIZED] * (drawn is not study),
         ),
         notes=bound.notes,
@@ -145,7 +147,9 @@ def _allocation(guide: Any, place: int, factor: Array) -> Array:
     return np.asarray(root.T @ root / (client.n * client.scale * np.linalg.norm(whole, 2) ** 2))
 
 
-def _assumptions(bound: Bound, prior: str, entries: Sequence[Entry]) -> Iterator[str]:
+def _assumptions(
+    bound: Bound, prior: str, entries: Sequence[Entry], senders: pooling.Senders
+) -> Iterator[str]:
     yield DRAWN[prior] + AVERAGED * (prior != "point")
     yield from (line for key, line in DESIGNS.items() if any(e.design == key for e in entries))
     if prior == "ball" and bound.resolution:
@@ -155,5 +159,6 @@ def _assumptions(bound: Bound, prior: str, entries: Sequence[Entry]) -> Iterator
         )
     if any(isinstance(client.privacy, Kappa) for client in bound.problem.clients):
         yield "A client that states kappa uses a mechanism with that contraction constant."
-    if silent := len(bound.problem.clients) - len(entries):
+    yield from senders.assumptions
+    if silent := len(senders.designs) - len(entries):
         yield f"Entries of clients with no information or no budget send nothing ({silent})."

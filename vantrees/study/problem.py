@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from vantrees.study.populations import Population
 from vantrees.study.priors import Assumed, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.roster import Roster
 
+Trust = Literal["none", "secure-aggregation", "curator"]
+TRUSTS: tuple[Trust, ...] = get_args(Trust)
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -24,7 +27,9 @@ class Problem:
 
     `parameters` names the parameters, or counts them where no list or matrix does; the attribute
     always holds names. `assumptions` go into the report. So do `caveats`: steps that are not
-    proved, which make the bound "numerical".
+    proved, which make the bound "numerical". With a `trust` of "secure-aggregation" or "curator",
+    the guarantees cover only what is made of all clients' data together, and every floor is that of
+    one curator who holds all the records.
     """
 
     clients: Sequence[Client]
@@ -34,6 +39,7 @@ class Problem:
     _: KW_ONLY
     assumptions: Sequence[str] = ()
     caveats: Sequence[str] = ()
+    trust: Trust = "none"
     prior_information: Matrix = field(init=False, repr=False)
     loss_weights: Weights = field(init=False, repr=False)
     # A site table sets these: the parameters whose error would tell a row, and the share by which
@@ -43,6 +49,7 @@ class Problem:
 
     def __post_init__(self) -> None:
         vars(self).update(clients=_clients(self.clients))
+        vars(self).update(trust=checks.choice("trust", self.trust, TRUSTS))
         if not isinstance(self.prior, Prior):
             raise InputError(
                 f"prior must be a prior, such as Box(1.0); found {checks.shown(self.prior)}."

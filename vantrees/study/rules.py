@@ -3,23 +3,29 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 from vantrees.privacy import Constants
 from vantrees.privacy.budgets import budget
 from vantrees.study.clients import Client
-from vantrees.study.problem import Problem
+from vantrees.study.problem import Problem, Trust
 
 Setting = Literal["federated", "curator", "no-privacy", "no-data"]
 
 
 @dataclass(frozen=True)
 class Rules:
-    """The theorem is about the "federated" setting. The others are there to compare it with."""
+    """A study's own setting is "federated", or `under` trust "curator". The others are there to
+    compare it with."""
 
     constants: Constants = "sharp"
     setting: Setting = "federated"
+
+    def under(self, study: "Study") -> "Rules":
+        """No federated floor holds for a study that trusts its server. The checker asks this."""
+        is_pooled = self.setting == "federated" and is_trusting(study)
+        return replace(self, setting="curator") if is_pooled else self
 
     @property
     def is_sharp(self) -> bool:
@@ -60,10 +66,15 @@ class Family(ABC):
     _: KW_ONLY
     assumptions: Sequence[str] = ()
     caveats: Sequence[str] = ()
+    trust: Trust = "none"
 
     @abstractmethod
     def hardest(self, rules: Rules) -> Problem:
         """The submodel with the highest bound."""
+
+    def of_clients(self, places: Sequence[int]) -> "Family":
+        """The study of the clients at these places alone."""
+        return replace(self, clients=[self.clients[place] for place in places])
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -77,7 +88,14 @@ Study = Problem | Family
 
 
 def problem_of(study: Study, rules: Rules) -> Problem:
-    return study.hardest(rules) if isinstance(study, Family) else study
+    if not isinstance(study, Family):
+        return study
+    problem = study.hardest(rules.under(study))
+    return problem if problem.trust == study.trust else replace(problem, trust=study.trust)
+
+
+def is_trusting(study: Study) -> bool:
+    return study.trust != "none"
 
 
 def is_assumed(study: Study) -> bool:

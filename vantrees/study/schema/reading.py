@@ -13,7 +13,7 @@ from vantrees.study.clients import Client, PopulationClient, RowsClient, place_o
 from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
 from vantrees.study.priors import Assumed, Ball, Box, Gaussian, Prior, PriorInformation
-from vantrees.study.problem import Problem
+from vantrees.study.problem import TRUSTS, Problem
 from vantrees.study.schema import design_rows, guarantees, stored_populations
 
 FORMAT = 2
@@ -81,7 +81,9 @@ class Document:
         if "model" in self.tables and "drawn_from" in self.tables:
             raise InputError("drawn_from belongs to a certificate. Remove it.")
         with inside("privacy"):
-            self.default_privacy = guarantees.read_default(self.tables.get("privacy", {}))
+            privacy = checks.table(self.tables.get("privacy", {}), (*guarantees.KEYS, "trust"))
+            self.trust = checks.choice("trust", privacy.pop("trust", "none"), TRUSTS)
+            self.default_privacy = guarantees.read_default(privacy)
 
     def matrix(self, key: str, value: object) -> object:
         """Where a matrix may stand. A document with files beside it also follows paths."""
@@ -129,9 +131,9 @@ class Document:
         return Problem(clients, self.prior(), self.loss(), names, **self.remarks(assumptions))
 
     def remarks(self, assumptions: Collection[str] = ()) -> dict[str, Any]:
-        """The document's own assumptions, after those of the model, and its caveats."""
+        """The document's own assumptions, after those of the model, its caveats and its trust."""
         own = {key: checks.listed(key, self.tables.get(key, ())) for key in REMARKS}
-        return own | {"assumptions": [*assumptions, *own["assumptions"]]}
+        return own | {"assumptions": [*assumptions, *own["assumptions"]], "trust": self.trust}
 
     def prior(self) -> Prior:
         if "prior" not in self.tables:
@@ -167,6 +169,8 @@ class Document:
         """One entry of [[clients]]. Errors from the block name that client."""
         given = self.tables["clients"][index]
         with inside(place_of(index, given.get("name") if isinstance(given, Mapping) else None)):
+            if isinstance(given, Mapping) and "trust" in given:
+                raise InputError("trust is the whole study's. Move it under [privacy].")
             yield self.table(given, (*CLIENT_KEYS, *extra_keys))
 
     def client(self, entries: Mapping[str, Any], **information: Any) -> Client:

@@ -39,6 +39,7 @@ def frame_table(problem: Problem) -> dict[str, Any]:
         "loss": _loss_table(problem),
         "assumptions": list(problem.assumptions),
         "caveats": list(problem.caveats),
+        **({"privacy": {"trust": problem.trust}} if problem.trust != "none" else {}),
     }
 
 
