@@ -77,7 +77,7 @@ def root_floor(study: Study) -> str:
 
 def trust(study: Study) -> list[str]:
     way = TRUSTED.get(study.trust)
-    return [f"This is with {way}, so the sites share one noise."] if way else []
+    return [f"The study relies on {way}, so its sites share one noise."] if way else []
 
 
 def anyone(study: Study) -> str:

@@ -87,8 +87,8 @@ def _trust(bound: Bound, comparisons: bool) -> list[str]:
     if not (bound._is_pooled and comparisons):
         return []
     return [
-        f"Trust takes the floor on the {phrases.error(bound.problem)} from "
-        f"{phrases.root(bound.comparisons['no_trust'])} to {phrases.root(bound.value)}."
+        f"With no trust, the floor on the {phrases.error(bound.problem)} would be "
+        f"{phrases.root(bound.comparisons['no_trust'])}, in place of {phrases.root(bound.value)}."
     ]
 
 

@@ -113,7 +113,7 @@ class Stored(NamedTuple):
             return well_formed(problem, witness, self.claim, self.constants, choices)
 
     def _is_edited(self, problem: Problem) -> bool:
-        """Format 1 has no digest, but was always written with both lists, and never with a trust."""
+        """Format 1 has no digest, but always had both lists, and never a trust."""
         tables = self.entries["problem"]
         if self.entries["format"] == 1 and "remarks_digest" not in self.entries:
             return is_trusting(problem) or not all(key in tables for key in REMARKS)

@@ -74,7 +74,6 @@ class AroundUniform(Family):
             parameters=self.categories - 1,
             assumptions=[LOSS.format(self.categories), *assumptions, *self.assumptions],
             caveats=[*caveats, *self.caveats],
-            trust=self.trust,
         )
 
     def _within(self, radius: float) -> tuple[float, list[Client]]:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -152,7 +152,9 @@ def study_of(document: Document) -> Study:
     reader: Reader = models.named(name)
     if not reader.takes_populations:
         _refuse_populations(document)
-    return reader.study(document)
+    study = reader.study(document)
+    # Set here, so that no model can drop it.
+    return study if study.trust == document.trust else replace(study, trust=document.trust)
 
 
 def _refuse_populations(document: Document) -> None:

@@ -128,12 +128,13 @@ class Document:
         assumptions: Collection[str] = (),
     ) -> Problem:
         names = parameters or self.tables.get("parameters")
-        return Problem(clients, self.prior(), self.loss(), names, **self.remarks(assumptions))
+        parts = clients, self.prior(), self.loss(), names
+        return Problem(*parts, **self.remarks(assumptions), trust=self.trust)
 
     def remarks(self, assumptions: Collection[str] = ()) -> dict[str, Any]:
-        """The document's own assumptions, after those of the model, its caveats and its trust."""
+        """The document's own assumptions, after those of the model, and its caveats."""
         own = {key: checks.listed(key, self.tables.get(key, ())) for key in REMARKS}
-        return own | {"assumptions": [*assumptions, *own["assumptions"]], "trust": self.trust}
+        return own | {"assumptions": [*assumptions, *own["assumptions"]]}
 
     def prior(self) -> Prior:
         if "prior" not in self.tables:
