@@ -106,7 +106,7 @@ def test_a_public_site_is_pointed_out():
     assert any("no cost of privacy" in note for note in vt.lower_bound(vt.load(tables)).notes)
 
 
-def test_mistakes_and_what_cannot_take_it(refusal, run, heart, tmp_path):
+def test_mistakes_and_what_cannot_take_it(run, heart, tmp_path):
     with pytest.raises(vt.InputError, match="secure-aggregation"):
         vt.load(means(50, trust="server"))
     with pytest.raises(vt.InputError, match="trust"):
@@ -119,8 +119,9 @@ def test_mistakes_and_what_cannot_take_it(refusal, run, heart, tmp_path):
         vt.closed_form("trace", trust="curator")
     with pytest.raises(vt.InputError, match="share one noise"):
         _ = vt.lower_bound(vt.load(means(50, trust="curator"))).allocation
-    assert "--trust" in refusal("closed-form", "trace", "--trust", "curator")
-    assert "--trust" in refusal("rate", "--trust", "curator")
+    for command in "closed-form", "rate":
+        refused = run(command, "--trust", "curator")
+        assert refused.exit_code == 2 and "--trust" in refused.stderr
     drawn = run("bound", heart, "--trust", "curator", "--plot", tmp_path / "a.png")
     assert "was not drawn" in " ".join(drawn.output.split())
 
@@ -137,9 +138,9 @@ def test_mistakes_and_what_cannot_take_it(refusal, run, heart, tmp_path):
 )
 def test_a_certificate_keeps_its_trust(source, tmp_path):
     path, study = tmp_path / "proof.json", vt.load(source, trust="curator")
-    vt.lower_bound(study).certificate.save(path)
+    (bound := vt.lower_bound(study)).certificate.save(path)
     verdict = vt.verify(path)
-    assert verdict and verdict.strength == "certified" and "Trust: curator" in str(verdict)
+    assert verdict and verdict.assumptions == bound.assumptions and "Trust: curator" in str(verdict)
     assert vt.verify(path, study, exact=True)
     for other in "none", "secure-aggregation":
         assert "trust" in vt.verify(path, vt.load(source, trust=other)).mismatch

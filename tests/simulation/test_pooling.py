@@ -1,12 +1,14 @@
 """Under trust, sites share one noise."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import vantrees as vt
 from tests.simulation.simulated_studies import STUDIES, mean, table
+from vantrees.simulation import saved
 from vantrees.simulation.preparing import scenario_of
 
 pytest.importorskip("torch")
@@ -24,7 +26,7 @@ def copies(name, **model):
 POOLED = {
     "copies": lambda: mean({"n": 50, "count": 8, "rho": 0.005}, {"n": 90, "rho": 0.005}),
     "linear table": lambda: copies("linear-regression", sigma=1),
-    "people": lambda: copies("linear-regression", sigma=1, subject="person"),
+    "people": lambda: copies("linear-regression", sigma=1, subject="person", correlation=0.3),
     "logistic table": lambda: copies("logistic-regression"),
 }
 
@@ -40,7 +42,7 @@ def test_the_risk_falls_and_stays_above_the_curators_floor(name):
 
 @pytest.mark.parametrize("intercept", ["common", "site"])
 def test_joined_rows_are_the_sites_own(intercept):
-    study = copies("linear-regression", sigma=2, subject="person", intercept=intercept)
+    study = copies("linear-regression", sigma=2, subject="person", correlation=0.3, intercept=intercept)
     (joined,) = scenario_of(trusting(study), "sharp").entries
     apart = scenario_of(study, "sharp").entries
     people = [x for e in apart for x in [*e.rows @ e.factor] * e.count]
@@ -70,8 +72,10 @@ def test_no_protocol_gets_under_the_curators_floor(name):
     assert found.best.risk + 4 * found.best.standard_error > found.lower_bound
 
 
-def test_a_saved_scenario_keeps_its_trust(run, run_json, tmp_path, heart):
+def test_a_saved_scenario_keeps_its_trust(run, tmp_path):
+    study = Path(__file__).parents[1] / "frozen/format-2/problems/linear-table.toml"
     path = tmp_path / "scenario.json"
-    run("simulate", heart, "--trust", "curator", "--save", path)
-    floor = run_json("bound", heart, "--trust", "curator")["lower_bound"]
-    assert run_json("simulate", path, "--trials", 10)["lower_bound"] == pytest.approx(floor)
+    run("simulate", study, "--trust", "curator", "--save", path)
+    floor = scenario_of(vt.load(study, trust="curator"), "sharp").lower_bound
+    assert saved.load(path)[0].lower_bound == pytest.approx(floor)
+    assert floor < scenario_of(vt.load(study), "sharp").lower_bound
