@@ -82,8 +82,10 @@ def test_each_coefficient_and_each_target_is_pooled():
 
 def test_the_report_says_what_trust_buys_and_assumes(run, run_json, heart):
     text = " ".join(run("bound", heart, "--trust", "secure-aggregation").stdout.split())
-    assert "with no trust" in text and "drops out, or colludes" in text
-    assert "not trusted" not in text and "one trusted curator" not in text
+    assert "with no trust" in text
+    assert "drops out, or colludes" in text
+    assert "not trusted" not in text
+    assert "one trusted curator" not in text
     pooled = run_json("bound", heart, "--trust", "curator", "--comparisons")
     apart = run_json("bound", heart, "--comparisons")
     assert (pooled["trust"], apart["trust"]) == ("curator", "none")
@@ -121,7 +123,8 @@ def test_mistakes_and_what_cannot_take_it(run, heart, tmp_path):
         _ = vt.lower_bound(vt.load(means(50, trust="curator"))).allocation
     for command in "closed-form", "rate":
         refused = run(command, "--trust", "curator")
-        assert refused.exit_code == 2 and "--trust" in refused.stderr
+        assert refused.exit_code == 2
+        assert "--trust" in refused.stderr
     drawn = run("bound", heart, "--trust", "curator", "--plot", tmp_path / "a.png")
     assert "was not drawn" in " ".join(drawn.output.split())
 
@@ -140,7 +143,9 @@ def test_a_certificate_keeps_its_trust(source, tmp_path):
     path, study = tmp_path / "proof.json", vt.load(source, trust="curator")
     (bound := vt.lower_bound(study)).certificate.save(path)
     verdict = vt.verify(path)
-    assert verdict and verdict.assumptions == bound.assumptions and "Trust: curator" in str(verdict)
+    assert verdict
+    assert verdict.assumptions == bound.assumptions
+    assert "Trust: curator" in str(verdict)
     assert vt.verify(path, study, exact=True)
     for other in "none", "secure-aggregation":
         assert "trust" in vt.verify(path, vt.load(source, trust=other)).mismatch
@@ -159,7 +164,8 @@ def test_a_federated_proof_cannot_be_given_trust(tmp_path, stored, key):
     content["problem"][key] = {"trust": "curator"}
     path.write_text(json.dumps(content))
     verdict = vt.verify(path)
-    assert not verdict and verdict.strength == "numerical"
+    assert not verdict
+    assert verdict.strength == "numerical"
 
 
 def test_the_study_may_list_its_sites_in_another_order():
@@ -186,9 +192,19 @@ def test_a_site_that_leaves_takes_its_records_along():
     large = values.sites[0]
     assert (large.name, large.share, large.worth) == ("site 150", None, None)
     assert [large.leaves, large.recruits] == pytest.approx([floor(50), floor(350)], rel=1e-5)
-    assert "Marginal values" not in str(values) and "solved afresh" not in str(values)
+    assert "Marginal values" not in str(values)
+    assert "solved afresh" not in str(values)
     (only,) = vt.sites(vt.load(means(50, trust="curator"))).sites
     assert only.leaves == pytest.approx(floor(50, rho=0))
+
+
+def test_curves_leave_with_their_points():
+    model = {"name": "functional-mean", "design": "independent", "curves": "smooth"}
+    model |= {"smoothness": 1, "radius": 5, "sigma": 1, "curve_radius": 1}
+    clients = [{"n": 300, "points": 2}, {"n": 100, "points": 9}]
+    tables = {"model": model, "privacy": {"rho": 0.01}, "clients": clients}
+    left = vt.lower_bound(vt.load(tables | {"clients": clients[1:]})).value
+    assert vt.sites(vt.load(tables, trust="curator")).sites[0].leaves == pytest.approx(left)
 
 
 def test_sites_says_that_one_copy_leaves_and_all_recruit():
@@ -197,7 +213,8 @@ def test_sites_says_that_one_copy_leaves_and_all_recruit():
     assert [site.leaves, site.recruits] == pytest.approx(
         [floor(50, count=19), floor(100, count=20)]
     )
-    assert "one leaves" in str(values) and "all have 2 times the n" in str(values)
+    assert "one leaves" in str(values)
+    assert "all have 2 times the n" in str(values)
     assert "if one site" not in str(values)
 
 

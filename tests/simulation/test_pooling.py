@@ -42,13 +42,16 @@ def test_the_risk_falls_and_stays_above_the_curators_floor(name):
 
 @pytest.mark.parametrize("intercept", ["common", "site"])
 def test_joined_rows_are_the_sites_own(intercept):
-    study = copies("linear-regression", sigma=2, subject="person", correlation=0.3, intercept=intercept)
+    study = copies(
+        "linear-regression", sigma=2, subject="person", correlation=0.3, intercept=intercept
+    )
     (joined,) = scenario_of(trusting(study), "sharp").entries
     apart = scenario_of(study, "sharp").entries
     people = [x for e in apart for x in [*e.rows @ e.factor] * e.count]
     assert (joined.n, joined.count, joined.level) == (len(people), 1, apart[0].level)
     for own, x in zip(people, joined.rows @ joined.factor, strict=True):
-        assert x[: len(own)] == pytest.approx(own, abs=1e-9) and not x[len(own) :].any()
+        assert x[: len(own)] == pytest.approx(own, abs=1e-9)
+        assert not x[len(own) :].any()
     second = np.einsum("npi,npj->ij", joined.rows, joined.rows) / joined.n
     assert second == pytest.approx(np.eye(joined.rank), abs=1e-9)
 

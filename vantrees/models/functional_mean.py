@@ -52,7 +52,7 @@ class MeanCurves(FunctionClass):
                 f"found {len(self.clients)} entries. Change points with them."
             )
 
-    def of_clients(self, places: Sequence[int]) -> "MeanCurves":
+    def _of_clients(self, places: Sequence[int]) -> "MeanCurves":
         clients = [self.clients[place] for place in places]
         return replace(self, clients=clients, points=tuple(self.points[place] for place in places))
 

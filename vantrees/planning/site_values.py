@@ -191,7 +191,7 @@ def _left(study: Study, places: list[int]) -> Study:
         return study
     kept = [place for place in range(len(study.clients)) if left.get(place, 1)] or places
     if isinstance(study, Family):
-        return study.of_clients(kept)
+        return study._of_clients(kept)
     return replace(study, clients=[study.clients[place] for place in kept])
 
 

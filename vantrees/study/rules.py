@@ -72,7 +72,7 @@ class Family(ABC):
     def hardest(self, rules: Rules) -> Problem:
         """The submodel with the highest bound."""
 
-    def of_clients(self, places: Sequence[int]) -> "Family":
+    def _of_clients(self, places: Sequence[int]) -> "Family":
         """The study of the clients at these places alone."""
         return replace(self, clients=[self.clients[place] for place in places])
 
