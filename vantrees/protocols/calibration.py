@@ -21,15 +21,20 @@ CLIPS = np.array([0.5, 0.65, 0.8, 1, 1.2, 1.5, 1.8, 2.2, 2.7, 3.3, 4, 6, 10])  #
 # Clipping bends the response to the error, alike at all clients. This share of the response's
 # variance is left unexplained if the error dominates the scores and all of them are clipped.
 BEND = 0.1
+SWING, POW = 8, 2
 TAIL = 1.6  # a margin on the Gaussian quantile, as errors after clipping have longer tails
 
 
 class Response(NamedTuple):
-    """A release is `slope` (error + sampling error), plus noise of covariance `noise`' `noise`."""
+    """A release is `slope` (error + sampling error), plus noise of covariance `noise`' `noise`.
+
+    An error e lengthens the scores' squares by the share |`strain` e|^2.
+    """
 
     clip: float
     slope: Array
     noise: Array
+    strain: Array
 
 
 def public_design(entry: Entry, size: int) -> Array:
@@ -88,14 +93,18 @@ class Sample:
         stds = entry.steps * clips * entry.noise(len(view), share)
         # What all clients get wrong alike does not average out over them.
         sampled = (1 if self.z is None else entry.rank) / len(sent) / shrinkage
-        doubts = np.mean(is_clipped, axis=1) * (BEND * (signal / typical) ** 2 + sampled)
+        spreads = np.linalg.svd(view @ root if self.z is None else root, compute_uv=False)
+        curved = BEND + SWING / _effective(spreads**2) ** POW
+        doubts = np.mean(is_clipped, axis=1) * (curved * (signal / typical) ** 2 + sampled)
         doubts *= (peers := total / (entry.n * entry.weight()))
-        noises = (entry.units * distortions / share + len(view) * stds**2) / shrinkage**2
+        # A row of little weight has the same noise as the others, but the server hardly uses it.
+        rows = _effective(np.sum(view**2, axis=1))
+        noises = (entry.units * distortions / share + rows * stds**2) / shrinkage**2
         noises += doubts * entry.units**2 * signal
         # Errors and clips shrink by this ratio each round, so all later moves add up to `reach`.
         ratios = np.sqrt(noises / (noises + peers * entry.units**2 * signal + 1e-300))
         reach = clips / shrinkage / np.maximum(1 - ratios, 1e-3)
-        is_short = reach < min(self._tail(drift @ view.T, view, root, total), reach.max())
+        is_short = reach < min(_tail(drift @ view.T, spreads, total), reach.max())
         best = int(np.argmin(np.where(is_short, np.inf, noises)))
 
         chosen = factors[best]
@@ -107,15 +116,9 @@ class Sample:
         own = stds[best] ** 2 + entry.units * left / share + 1e-8 * entry.n * (view**2).sum(axis=1)
         alike = math.sqrt(doubts[best]) * entry.n * (slope @ root).T
         noise = np.linalg.qr(np.vstack([np.diag(np.sqrt(own)), alike])).R
-        return Response(float(clips[best]), entry.n * slope, noise)
-
-    def _tail(self, drifts: Array, view: Array, root: Array, total: float) -> float:
-        """How far a round must be able to move the estimate. Later clips are smaller, so a trial
-        that is left behind stays there; that must be rare beside the final error."""
-        spreads = np.linalg.svd(view @ root if self.z is None else root, compute_uv=False)
-        deviations = math.sqrt(2 * math.log1p(total * spreads[0] ** 2))
-        stretch = TAIL * deviations * spreads[0] / max(np.linalg.norm(spreads), 1e-300)
-        return float(np.sqrt(np.vdot(drifts, drifts) / len(drifts)) * (1 + stretch))
+        even = np.eye(entry.rank) * np.linalg.norm(view) / math.sqrt(entry.points)
+        strain = (self.records * view if self.z is None else even) / math.sqrt(typical)
+        return Response(float(clips[best]), entry.n * slope, noise, strain)
 
     def _moments(self, weights: Array) -> Array:
         """The sum of z'z, with a weight for each record."""
@@ -130,6 +133,20 @@ class Sample:
     def _pulled(self, residuals: Array) -> Array:
         """z' residuals, record by record."""
         return residuals if self.z is None else np.einsum("nkr,nk->nr", self.z, residuals)
+
+
+def _tail(drifts: Array, spreads: Array, total: float) -> float:
+    """How far a round must be able to move the estimate. Later clips are smaller, so a trial that
+    is left behind stays there; that must be rare beside the final error."""
+    deviations = math.sqrt(2 * math.log1p(total * spreads[0] ** 2))
+    stretch = TAIL * deviations * spreads[0] / max(np.linalg.norm(spreads), 1e-300)
+    return float(np.sqrt(np.vdot(drifts, drifts) / len(drifts)) * (1 + stretch))
+
+
+def _effective(weights: Array) -> float:
+    """How many equal weights these amount to."""
+    weights = np.maximum(weights, 1e-300)
+    return float(1 / np.sum((weights / weights.sum()) ** 2))
 
 
 def _distortions(sent: Array, linear: Array, factors: Array, shrinkage: Array) -> Array:

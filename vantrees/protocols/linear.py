@@ -6,14 +6,12 @@ Views, clips and gains follow from the public model alone, before any record is 
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from abc import abstractmethod
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from array_api_compat import array_namespace
-from scipy.linalg import solve_triangular
 
 from vantrees.base.checks import Array
 from vantrees.models.laws import Law, Normal
@@ -23,34 +21,9 @@ from vantrees.protocols import views
 from vantrees.protocols.calibration import Sample
 from vantrees.protocols.outline import Entry, Outline
 from vantrees.protocols.protocol import TYPICAL_ROUNDS, Protocol, Rounds, Tuning, Work
+from vantrees.protocols.refining import refined
+from vantrees.protocols.schedules import ROUNDS, Schedule, best
 from vantrees.protocols.site import Sum
-
-ROUNDS = (1, 2, 3, 4, 6, 9, 14, 20)
-PILOT_SHARES = (0.12, 0.3, 0.55)  # of the budget, for all rounds but the last
-WORTHWHILE = 0.97
-
-# From an entry, the root of its error's covariance, the precision that a round can add, and
-# whether the round is the last.
-Viewer = Callable[[Entry, Array, float, bool], Array]
-
-
-class Step(NamedTuple):
-    """One entry's part in a round. The server keeps a summary of all that the entry has sent:
-    `merge` updates that, and `gain` turns it into a term of the estimate."""
-
-    view: Array
-    clip: float
-    slope: Array
-    merge: Array
-    gain: Array
-
-
-class Schedule(NamedTuple):
-    """The risk that is `predicted`, and each round's share of the budget and steps."""
-
-    predicted: float
-    shares: Sequence[float]
-    steps: Sequence[Sequence[Step]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +36,21 @@ class Filter(Protocol):
     @staticmethod
     def is_default(outline: Outline) -> bool:
         return True
+
+    @staticmethod
+    @abstractmethod
+    def plan(outline: Outline, samples: list[Sample], rounds: int | None) -> Schedule:
+        """With each entry's `samples`, and of so many `rounds` if any are asked for."""
+
+    @classmethod
+    def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
+        """With the kind of noise that gives the least predicted risk."""
+        plans = (
+            cls.plan(one, [Sample(one, entry) for entry in one.entries], tuning.rounds)
+            for one in outline.by_noise()
+        )
+        chosen = min(plans, key=lambda schedule: schedule.predicted)
+        return cls(chosen.outline, chosen)
 
     @staticmethod
     def work(outline: Outline, rounds: int | None) -> Work:
@@ -82,7 +70,12 @@ class Filter(Protocol):
         for share, steps in zip(self.schedule.shares, self.schedule.steps, strict=True):
             theta = start + shift
             sent = yield {
-                place: Sum(clip=step.clip, share=share, public={"theta": theta, "view": step.view})
+                place: Sum(
+                    clip=step.clip,
+                    share=share,
+                    is_pure=entries[place].is_pure,
+                    public={"theta": theta, "view": step.view},
+                )
                 for place, step in enumerate(steps)
                 if len(step.view)
             }
@@ -103,27 +96,27 @@ class ClippedMean(Filter):
     def fits(outline: Outline) -> bool:
         return isinstance(outline.law, Normal) and outline.law.designs == ("identity",)
 
-    @classmethod
-    def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
-        best = _best(outline, _samples(outline), lambda e, *_: np.eye(e.rank), tuning.rounds)
-        return cls(outline, best)
+    @staticmethod
+    def plan(outline: Outline, samples: list[Sample], rounds: int | None) -> Schedule:
+        return best(outline, samples, lambda entry, *_: np.eye(entry.rank), rounds)
 
 
 class GeometryAware(Filter):
-    """The least certain predictions in the pilot rounds, and then the solver's allocation."""
+    """The least certain predictions in the pilot rounds, and then the solver's allocation. From that
+    start, all rounds are refined together."""
 
     @staticmethod
     def fits(outline: Outline) -> bool:
         return isinstance(outline.law, Normal)
 
-    @classmethod
-    def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
-        def view(entry: Entry, root: Array, precision: float, is_last: bool) -> Array:
+    @staticmethod
+    def plan(outline: Outline, samples: list[Sample], rounds: int | None) -> Schedule:
+        def view(entry: Entry, root: Array, precision: float, left: int) -> Array:
             if entry.level == math.inf:
                 return np.eye(entry.rank)
-            return views.allocated(entry) if is_last else views.uncertain(root, precision)
+            return views.uncertain(root, precision) if left else views.allocated(entry)
 
-        return cls(outline, _best(outline, _samples(outline), view, tuning.rounds))
+        return refined(best(outline, samples, view, rounds), samples)
 
 
 class Projection(Filter):
@@ -133,75 +126,10 @@ class Projection(Filter):
     def fits(outline: Outline) -> bool:
         return isinstance(outline.law, Normal) and "basis" in outline.law.designs
 
-    @classmethod
-    def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
-        samples = _samples(outline)
-
+    @staticmethod
+    def plan(outline: Outline, samples: list[Sample], rounds: int | None) -> Schedule:
         def at(size: int, rounds: int | None) -> Schedule:
-            return _best(outline, samples, lambda entry, *_: views.leading(entry, size), rounds)
+            return best(outline, samples, lambda entry, *_: views.leading(entry, size), rounds)
 
         sizes = {min(int(size) | 1, outline.dim) for size in np.geomspace(1, outline.dim, 10)}
-        best = min(sorted(sizes), key=lambda size: at(size, 2).predicted)
-        return cls(outline, at(best, tuning.rounds))
-
-
-def schedules(rounds: int) -> Iterator[list[float]]:
-    """Shares of the budget. Each pilot round gets more than the one before."""
-    if rounds == 1:
-        yield [1.0]
-        return
-    for pilot in PILOT_SHARES:
-        yield [*(pilot * 2 * t / (rounds * (rounds - 1)) for t in range(1, rounds)), 1 - pilot]
-
-
-def _samples(outline: Outline) -> list[Sample]:
-    return [Sample(outline, entry) for entry in outline.entries]
-
-
-def _best(outline: Outline, samples: list[Sample], view: Viewer, rounds: int | None) -> Schedule:
-    """The schedule with the least predicted risk. More rounds must be worth their while."""
-    planned = partial(_planned, outline, samples, view)
-    found: list[tuple[float, list[float]]] = []
-    for count in [rounds] if rounds else ROUNDS:
-        found.append(min((planned(shares).predicted, shares) for shares in schedules(count)))
-        if len(found) > 3 and found[-1][0] > 0.999 * found[-3][0]:
-            break
-    return planned(next(shares for risk, shares in found if WORTHWHILE * risk <= min(found)[0]))
-
-
-def _planned(
-    outline: Outline, samples: list[Sample], view: Viewer, shares: Sequence[float]
-) -> Schedule:
-    """A square-root information filter, in units where the prior has covariance I."""
-    entries, scales = outline.entries, outline.root
-    size = scales.shape[1]
-    factors = [entry.factor @ scales for entry in entries]
-    total = sum(entry.count * entry.n * entry.weight() for entry in entries)
-    # A summary measures these rows of factor theta + sampling error, with noise N(0, I).
-    measured: list[Array] = [np.zeros((0, entry.rank)) for entry in entries]
-    root, steps = np.eye(size), []
-    for turn, share in enumerate(shares):
-        parts, blocks = [], []
-        for place, (entry, sample) in enumerate(zip(entries, samples, strict=True)):
-            error = factors[place] @ root
-            reach = total * share * entry.rank / (1 + np.sum(error**2) / entry.rank)
-            rows = view(entry, error, reach, turn == len(shares) - 1)
-            clip, slope, merge = 0.0, rows, rows
-            if len(rows):
-                clip, slope, noise = sample.response(rows, error, share, total)
-                whiten = solve_triangular(noise, np.eye(len(rows)), trans="T")
-                old = len(measured[place])
-                stack = np.vstack([measured[place], whiten @ slope])
-                left, lengths, right = np.linalg.svd(stack, full_matrices=False)
-                measured[place] = lengths[:, None] * right
-                merge = np.hstack([left.T[:, :old], left.T[:, old:] @ whiten])
-            spreads = 1 + np.sum(measured[place] ** 2, axis=1) * sample.variance / entry.n
-            weights = np.sqrt(entry.count / spreads)
-            blocks.append(weights[:, None] * measured[place] @ factors[place])
-            parts.append((rows, clip, slope, merge, weights))
-        orthogonal, upper = np.linalg.qr(np.vstack([*blocks, np.eye(size)]))
-        root = solve_triangular(upper, np.eye(size))
-        ends = np.cumsum([len(block) for block in blocks])
-        gains = np.split(scales @ root @ orthogonal.T, ends, axis=1)
-        steps.append([Step(*part[:4], g * part[4]) for part, g in zip(parts, gains, strict=False)])
-    return Schedule(float(np.sum((outline.loss @ scales @ root) ** 2)), shares, steps)
+        return at(min(sorted(sizes), key=lambda size: at(size, 2).predicted), rounds)

@@ -20,10 +20,10 @@ from vantrees.numerics.arrays import Batch, like, sigmoid
 from vantrees.protocols import views
 from vantrees.protocols.calibration import public_design
 from vantrees.protocols.descent import MOST_REHEARSALS
-from vantrees.protocols.linear import schedules
 from vantrees.protocols.outline import Outline
 from vantrees.protocols.protocol import TYPICAL_ROUNDS, Protocol, Rounds, Tuning, Work
 from vantrees.protocols.releases import Release, clip_factors
+from vantrees.protocols.schedules import splits
 from vantrees.protocols.site import NO_CLIP, Sum
 
 ROUNDS = (1, 2, 3)
@@ -64,12 +64,13 @@ class WeightedScores(Protocol):
 
     @classmethod
     def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
-        """With the schedule and the clip that do best in a rehearsal."""
+        """With the noise, the schedule and the clip that do best in a rehearsal."""
         designs = [public_design(e, PUBLIC_ROWS if e.is_random else 1) for e in outline.entries]
         candidates = [
-            cls(outline, shares, clip, designs)
+            cls(one, shares, clip, designs)
+            for one in outline.by_noise()
             for count in ([tuning.rounds] if tuning.rounds else ROUNDS)
-            for shares in list(schedules(count))[-2:]
+            for shares in list(splits(count))[-2:]
             for clip in CLIPS
         ]
         return min(candidates, key=tuning.rehearse)
@@ -107,7 +108,8 @@ class WeightedScores(Protocol):
         lengths = np.linalg.norm(self.designs[place] @ view.T, axis=2).sum(axis=1)
         clip = NO_CLIP if entry.level == math.inf else self.clip * math.sqrt(np.mean(lengths**2))
         public = {"theta": theta, "view": view, "longest": clip}
-        return Sum(clip=clip * (entry.n // entry.units), share=self.shares[turn], public=public)
+        clip *= entry.n // entry.units
+        return Sum(clip=clip, share=self.shares[turn], is_pure=entry.is_pure, public=public)
 
     def _equation(self, place: int, request: Sum, sent: Release, upper: Batch) -> Equation:
         """What the public rows would have sent, set equal to what was."""

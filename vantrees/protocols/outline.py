@@ -1,7 +1,7 @@
 """What everybody knows of a study before a record is read. Protocols are tuned on this alone."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vantrees.base.checks import Array
 from vantrees.models.laws import Law
@@ -15,8 +15,8 @@ LARGEST_EPSILON = 40  # beyond it a double cannot tell a randomised report from 
 class Entry(Design):
     """`count` alike clients, each with `n` records of this design.
 
-    Noise is calibrated to `level`: mu, or epsilon if `is_pure`. Any record-by-record mechanism
-    that is `local_epsilon`-DP meets the guarantee too. `allocation` is B, in the coordinates of z.
+    Noise is calibrated to `level`: mu, or epsilon if `is_pure`. Any mechanism that is pure
+    `local_epsilon`-DP meets the guarantee too. `allocation` is B, in the coordinates of z.
     """
 
     name: str
@@ -44,6 +44,10 @@ class Entry(Design):
         """e^`local_epsilon` - 1"""
         return math.expm1(min(max(self.local_epsilon, LEAST_LEVEL), LARGEST_EPSILON))
 
+    def pure(self) -> "Entry":
+        """The same clients, held to pure `local_epsilon`-DP."""
+        return replace(self, level=self.local_epsilon, is_pure=True)
+
     def noise(self, entries: int, share: float) -> float:
         """The standard deviation of the noise in each of a release's entries, at sensitivity 1."""
         if self.is_pure:
@@ -68,3 +72,9 @@ class Outline:
     @property
     def dim(self) -> int:
         return len(self.centre)
+
+    def by_noise(self) -> list["Outline"]:
+        """Itself; and with pure noise for the entries where, on one number, that has less variance
+        than Gaussian noise: 2 / epsilon^2 against 1 / mu^2."""
+        entries = tuple(e.pure() if e.local_epsilon > 2**0.5 * e.level else e for e in self.entries)
+        return [self] if entries == self.entries else [self, replace(self, entries=entries)]

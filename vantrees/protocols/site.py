@@ -18,7 +18,7 @@ from vantrees.models.laws import Law
 from vantrees.models.records import Records
 from vantrees.numerics import arrays
 from vantrees.numerics.arrays import Batch, Draws
-from vantrees.protocols.outline import Entry
+from vantrees.protocols.outline import LEAST_LEVEL, Entry
 from vantrees.protocols.releases import Channel, PureChannel, Release, clip_factors
 
 NO_CLIP = 1e150
@@ -33,12 +33,14 @@ class Sum:
     """Asks for the noisy sum of vectors clipped to length `clip`, at a `share` of the budget.
 
     With unit = "client", the client's sum is clipped. If `is_positive`, entries below zero count
-    as zero, so replacing a vector moves the sum by sqrt(2) clips and not by 2.
+    as zero, so replacing a vector moves the sum by sqrt(2) clips and not by 2. If a site's first
+    request `is_pure`, all its releases have pure noise, and share its `local_epsilon`.
     """
 
     clip: float
     share: float
     is_positive: bool = False
+    is_pure: bool = False
     public: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -58,10 +60,18 @@ class Site:
     """The clients of one `entry`, in every trial at once."""
 
     def __init__(self, entry: Entry, law: Law, records: Records, random: Draws) -> None:
-        self.entry, self._law, self._records = entry, law, records
+        self._law, self._records = law, records
+        self._open(entry, random)
+
+    def _open(self, entry: Entry, random: Draws) -> None:
+        self.entry = entry
         self._channel = (PureChannel if entry.is_pure else Channel)([entry.level], random)
 
     def answer(self, half: SiteHalf, request: Request) -> Release:
+        if isinstance(request, Sum) and request.is_pure and not self.entry.is_pure:
+            if self._channel.accountant.releases or self.entry.local_epsilon < LEAST_LEVEL:
+                raise VantreesError("pure noise needs an epsilon, and a budget that is unspent.")
+            self._open(self.entry.pure(), self._channel.random)
         public = {key: self._channel.random.tensor(x) for key, x in request.public.items()}
         with np.errstate(all="ignore"):  # a warning would tell of a record
             vectors = self._checked(half(self._law, self._records, **public))

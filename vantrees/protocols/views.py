@@ -8,6 +8,8 @@ from vantrees.protocols.outline import Entry
 NEGLIGIBLE = 1e-6
 # A direction that passes the fraction b takes the weight b / (1 - b). This caps that near b = 1.
 SATURATION = 0.5
+DAMPING = 0.5
+SEED = 0.01  # the weight from which a direction that is not sent can grow
 
 
 def allocated(entry: Entry) -> Array:
@@ -28,6 +30,19 @@ def uncertain(root: Array, precision: float) -> Array:
     used = max(int(np.count_nonzero(levels > known)), 1)
     poured = np.maximum(levels[used - 1] - known[:used], 1e-300)
     return _weighted(directions.T[:used], poured)
+
+
+def turned(view: Array, worth: Array, stride: float, is_pure: bool) -> Array:
+    """`view` (`worth` + DAMPING)^`stride`, where what it sends now is worth 1 on average.
+
+    Each further row adds to pure noise, so there no row is added.
+    """
+    if not is_pure and len(view) < view.shape[1]:
+        view = np.vstack([view, SEED**0.5 * np.eye(view.shape[1])])
+    values, directions = np.linalg.eigh(worth)
+    power = (directions * (np.maximum(values, 0) + DAMPING) ** stride) @ directions.T
+    _, lengths, rows = np.linalg.svd(view @ power, full_matrices=False)
+    return _weighted(rows, lengths**2)
 
 
 def leading(entry: Entry, resolution: int) -> Array:
