@@ -21,7 +21,9 @@ CLIPS = np.array([0.5, 0.65, 0.8, 1, 1.2, 1.5, 1.8, 2.2, 2.7, 3.3, 4, 6, 10])  #
 # Clipping bends the response to the error, alike at all clients. This share of the response's
 # variance is left unexplained if the error dominates the scores and all of them are clipped.
 BEND = 0.1
-SWING, POW = 8, 2
+# An error in k directions has a length that varies between trials, and the response varies with it.
+# That adds SWING / k^2, which is set high enough that the longest errors are not left behind.
+SWING = 8
 TAIL = 1.6  # a margin on the Gaussian quantile, as errors after clipping have longer tails
 
 
@@ -94,7 +96,7 @@ class Sample:
         # What all clients get wrong alike does not average out over them.
         sampled = (1 if self.z is None else entry.rank) / len(sent) / shrinkage
         spreads = np.linalg.svd(view @ root if self.z is None else root, compute_uv=False)
-        curved = BEND + SWING / _effective(spreads**2) ** POW
+        curved = BEND + SWING / _effective(spreads**2) ** 2
         doubts = np.mean(is_clipped, axis=1) * (curved * (signal / typical) ** 2 + sampled)
         doubts *= (peers := total / (entry.n * entry.weight()))
         # A row of little weight has the same noise as the others, but the server hardly uses it.

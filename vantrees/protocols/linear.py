@@ -102,8 +102,8 @@ class ClippedMean(Filter):
 
 
 class GeometryAware(Filter):
-    """The least certain predictions in the pilot rounds, and then the solver's allocation. From that
-    start, all rounds are refined together."""
+    """The least certain predictions in the pilot rounds, and then the solver's allocation. From
+    that start, all rounds are refined together."""
 
     @staticmethod
     def fits(outline: Outline) -> bool:

@@ -15,9 +15,9 @@ from vantrees.protocols.calibration import Sample
 from vantrees.protocols.outline import Entry
 from vantrees.protocols.schedules import Schedule, planned
 
-PASSES = 10
-FIRST_STRIDE, LONGER, SHORTER = 0.3, 1.1, 0.4
-SETTLED = 0.997  # a pass that leaves more of the risk is the last
+PASSES = 12
+FIRST_STRIDE, LONGER, SHORTER = 0.15, 1.3, 0.5
+SETTLED = 0.9995  # a pass that changes the risk by less than this factor is the last
 
 
 def refined(schedule: Schedule, samples: list[Sample]) -> Schedule:

@@ -13,7 +13,7 @@ from vantrees.protocols.outline import Entry, Outline
 
 ROUNDS = (1, 2, 3, 4, 6, 9, 14, 20)
 PILOT_SHARES = (0.12, 0.3, 0.55)  # of the budget, for all rounds but the last
-WORTHWHILE = 0.97
+WORTHWHILE = 0.985
 
 # From an entry, the root of its error's covariance, the precision that a round can add, and
 # how many rounds follow.
@@ -32,8 +32,8 @@ class Step(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """A step measures `heard` z, with noise N(0, I). Sampling error leaves the share `untold` of the
-    entry's information to later steps. `strain` is that of the step's `Response`."""
+    """A step measures `heard` z, with noise N(0, I). Sampling error leaves the share `untold` of
+    the entry's information to later steps. `strain` is that of the step's `Response`."""
 
     heard: Array
     untold: Array
