@@ -78,14 +78,14 @@ def regression():
         verdict(f"Anisotropic regression, rho = {rho}", ratio(aware), target, is_met)
 
 
-def heart(path, count=5000):
+def heart(path, rho, target, count=20_000):
     model = {"name": "linear-regression", "data": path, "site": "hospital", "sigma": 22}
     study = vt.load(
         {
             "model": model | {"covariates": COVARIATES, "missing": "drop"},
             "prior": {"box": HEART_BOX},
             "loss": {"target": ["exang"]},
-            "privacy": {"rho": 0.01},
+            "privacy": {"rho": rho},
         }
     )
     rows = pd.read_csv(path)[[*COVARIATES, "thalach"]].dropna().to_numpy()
@@ -97,13 +97,13 @@ def heart(path, count=5000):
     for truth in None, fitted:
         losses = trials.losses(scenario, protocols, count, 0, engine, truth=truth)
         ratios = losses / scenario.lower_bound
-        plain, aware = (f"{r.mean():.1f} +- {r.std() / count**0.5:.1f}" for r in ratios)
+        plain, aware = (f"{r.mean():.3f} +- {r.std() / count**0.5:.3f}" for r in ratios)
         found = f"{aware}; gradient descent {plain}"
         if truth is None:
-            print(f"Heart data, angina, over the prior: {found}")
+            what = f"Heart data, angina, rho = {rho}, over the prior"
+            verdict(what, found, f"at most {target}", ratios[1].mean() <= target)
         else:
-            what = "Heart data, angina, at the fitted coefficients"
-            verdict(what, found, "below 24", ratios[1].mean() < 24)
+            print(f"The same at the fitted coefficients: {found}")
 
 
 def rounds_and_rules(rounds=(1, 4, 16, 64)):
@@ -124,5 +124,6 @@ if __name__ == "__main__":
     frequencies()
     regression()
     for path in sys.argv[1:2]:
-        heart(path)
+        heart(path, 0.01, 1.6)
+        heart(path, 0.1, 1.1)
     rounds_and_rules()

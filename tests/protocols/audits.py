@@ -23,8 +23,12 @@ class Overheard(Site):
     """Keeps each request, and each sum with its sensitivity and the std of its noise."""
 
     def __init__(self, *arguments):
+        self.asked, self.sums = [], []
         super().__init__(*arguments)
-        self.asked, self.sums, real = [], [], self._channel.release
+
+    def _open(self, *arguments):
+        super()._open(*arguments)
+        real = self._channel.release
 
         def release(values, sensitivity, share):
             sent = real(values, sensitivity, share)

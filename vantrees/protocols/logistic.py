@@ -6,7 +6,7 @@ keeps mean zero at the truth. The server fits the releases by Gauss-Newton, on p
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,17 +17,17 @@ from vantrees.models.laws import Law, Logistic
 from vantrees.models.records import Records
 from vantrees.numerics import arrays
 from vantrees.numerics.arrays import Batch, like, sigmoid
-from vantrees.protocols import views
-from vantrees.protocols.calibration import public_design
+from vantrees.protocols.calibration import Sample, public_design
 from vantrees.protocols.descent import MOST_REHEARSALS
+from vantrees.protocols.linear import GeometryAware
 from vantrees.protocols.outline import Outline
 from vantrees.protocols.protocol import TYPICAL_ROUNDS, Protocol, Rounds, Tuning, Work
 from vantrees.protocols.releases import Release, clip_factors
-from vantrees.protocols.schedules import splits
+from vantrees.protocols.schedules import Schedule
 from vantrees.protocols.site import NO_CLIP, Sum
 
 ROUNDS = (1, 2, 3)
-CLIPS = (0.4, 0.8)  # times the typical length of a row; a residual is about 1/2
+CLIPS = (0.25, 0.45, 0.8)  # times the typical length of a row; a residual is about 1/2
 ITERATIONS = 6
 PUBLIC_ROWS = 1024  # that stand for a random design
 
@@ -44,9 +44,9 @@ class Equation(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class WeightedScores(Protocol):
-    """`designs` has each entry's public rows."""
+    """It takes the views and shares of a linear `schedule`. `designs` has the public rows."""
 
-    shares: Sequence[float]
+    schedule: Schedule
     clip: float
     designs: Sequence[Array]
     takes_rounds = True
@@ -60,24 +60,24 @@ class WeightedScores(Protocol):
     @staticmethod
     def work(outline: Outline, rounds: int | None) -> Work:
         holds = (PUBLIC_ROWS + outline.dim) * outline.dim
-        return Work(rounds or TYPICAL_ROUNDS, MOST_REHEARSALS, holds=holds)
+        return Work(rounds or TYPICAL_ROUNDS, MOST_REHEARSALS, rounds or max(ROUNDS), holds)
 
     @classmethod
     def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
         """With the noise, the schedule and the clip that do best in a rehearsal."""
         designs = [public_design(e, PUBLIC_ROWS if e.is_random else 1) for e in outline.entries]
-        candidates = [
-            cls(one, shares, clip, designs)
-            for one in outline.by_noise()
-            for count in ([tuning.rounds] if tuning.rounds else ROUNDS)
-            for shares in list(splits(count))[-2:]
-            for clip in CLIPS
-        ]
+        candidates = []
+        for one in outline.by_noise():
+            linear = _linearised(one)
+            samples = [Sample(linear, entry) for entry in linear.entries]
+            for count in [tuning.rounds] if tuning.rounds else ROUNDS:
+                schedule = GeometryAware.plan(linear, samples, count)
+                candidates += [cls(one, schedule, clip, designs) for clip in CLIPS]
         return min(candidates, key=tuning.rehearse)
 
     @property
     def rounds(self) -> int:
-        return len(self.shares)
+        return len(self.schedule.shares)
 
     @staticmethod
     def site(law: Law, records: Records, theta: Batch, view: Batch, longest: Batch) -> Batch:
@@ -102,14 +102,14 @@ class WeightedScores(Protocol):
 
     def _request(self, place: int, turn: int, theta: Batch) -> Sum | None:
         entry = self.outline.entries[place]
-        is_whole = turn < self.rounds - 1 or entry.level == math.inf
-        if not len(view := np.eye(entry.rank) if is_whole else views.allocated(entry)):
+        if not len(view := self.schedule.steps[turn][place].view):
             return None
         lengths = np.linalg.norm(self.designs[place] @ view.T, axis=2).sum(axis=1)
         clip = NO_CLIP if entry.level == math.inf else self.clip * math.sqrt(np.mean(lengths**2))
         public = {"theta": theta, "view": view, "longest": clip}
         clip *= entry.n // entry.units
-        return Sum(clip=clip, share=self.shares[turn], is_pure=entry.is_pure, public=public)
+        share = self.schedule.shares[turn]
+        return Sum(clip=clip, share=share, is_pure=entry.is_pure, public=public)
 
     def _equation(self, place: int, request: Sum, sent: Release, upper: Batch) -> Equation:
         """What the public rows would have sent, set equal to what was."""
@@ -136,6 +136,13 @@ class WeightedScores(Protocol):
         both = arrays.solve_triangular(arrays.cholesky(covariance), both, upper=False)
         rows, offsets = like(theta, x @ self.outline.root), like(theta, x @ self.outline.centre)
         return Equation(both[..., :1], both[..., 1:], rows, offsets)
+
+
+def _linearised(outline: Outline) -> Outline:
+    """With the information that a record has at even odds, and residuals of variance 1."""
+    scale = math.sqrt(outline.law.variance)
+    entries = tuple(replace(entry, factor=scale * entry.factor) for entry in outline.entries)
+    return replace(outline, entries=entries)
 
 
 def _weights(rows: Batch, chances: Batch, clip: float | Batch) -> Batch:

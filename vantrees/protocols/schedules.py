@@ -52,7 +52,7 @@ class Schedule(NamedTuple):
     roots: Sequence[Array]
 
 
-def splits(rounds: int) -> Iterator[list[float]]:
+def _splits(rounds: int) -> Iterator[list[float]]:
     """Shares of the budget. Each pilot round gets more than the one before."""
     if rounds == 1:
         yield [1.0]
@@ -66,7 +66,7 @@ def best(outline: Outline, samples: list[Sample], view: Viewer, rounds: int | No
     plan = partial(planned, outline, samples, view)
     found: list[tuple[float, list[float]]] = []
     for count in [rounds] if rounds else ROUNDS:
-        found.append(min((plan(shares).predicted, shares) for shares in splits(count)))
+        found.append(min((plan(shares).predicted, shares) for shares in _splits(count)))
         if len(found) > 3 and found[-1][0] > 0.999 * found[-3][0]:
             break
     return plan(next(shares for risk, shares in found if WORTHWHILE * risk <= min(found)[0]))
