@@ -29,9 +29,6 @@ SITES = (
     "Each site, and each copy of one, has its own normal deviation of the coefficients in "
     "site_sd. The estimate is unbiased on average over them."
 )
-NO_BASELINE = (
-    "No baseline is given. So where every covariate is 0, the event has odds, or a rate, of 1."
-)
 ALLOCATED = "Whole sites are allocated at random, and the floor is the average over that."
 
 
@@ -79,14 +76,12 @@ class Maker:
                 )
         return result
 
-    @property
-    def _lacks_baseline(self) -> bool:
-        said = set(map(checks.folded, self.document.tables["assume"])) & {"baseline", "median"}
-        intercepts = self.values[: len(self.known.intercepts)]
-        return OUTCOMES[self.model] is not Gaussian and not (said or intercepts.any())
-
     def population(
-        self, strata: Sequence[Stratum], site: int, own: Mapping[str, Any]
+        self,
+        strata: Sequence[Stratum],
+        site: int,
+        own: Mapping[str, Any],
+        randomised: Sequence[int] = (),
     ) -> Population:
         """For the site at this place, with its `own` entry of [[clients]]."""
         places = self.known.places(np.array([site]))[0]
@@ -95,14 +90,14 @@ class Maker:
             checks.scale("sigma", common.inherited("sigma", own, self.settings)) if is_linear else 1
         )
         values, site_sd = self.values[places], self.site_sd[places]
-        return Population(self.model, strata, places, len(self.values), values, site_sd, sigma)
+        return Population(
+            self.model, strata, places, len(self.values), values, site_sd, sigma, randomised
+        )
 
     def client(
         self, own: Mapping[str, Any], population: Population, **marks: bool
     ) -> PopulationClient:
         client = self.document.client(own, factor=population.fisher)
-        if getattr(client.privacy, "score", None):
-            raise InputError("score does not apply: the model gives the score's law. Remove it.")
         return PopulationClient.of(client, population, **marks)
 
     def frame(
@@ -112,7 +107,6 @@ class Maker:
         is_allocated = any(client._population.strata[1:] for client in clients)
         stated = [
             MODEL[self.model],
-            *[NO_BASELINE] * self._lacks_baseline,
             *[SITES] * bool(self.site_sd.any()),
             *[ALLOCATED] * is_allocated,
         ]
