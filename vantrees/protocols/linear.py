@@ -25,6 +25,8 @@ from vantrees.protocols.refining import refined
 from vantrees.protocols.schedules import ROUNDS, Schedule, best
 from vantrees.protocols.site import Sum
 
+LONG_TAILS = 1.2  # pure noise leaves more trials behind than the predicted risk counts
+
 
 @dataclass(frozen=True, eq=False)
 class Filter(Protocol):
@@ -44,12 +46,12 @@ class Filter(Protocol):
 
     @classmethod
     def tuned(cls, outline: Outline, tuning: Tuning) -> Self:
-        """With the kind of noise that gives the least predicted risk."""
-        plans = (
+        """With pure noise, if that may be used and has clearly less predicted risk."""
+        usual, *pure = (
             cls.plan(one, [Sample(one, entry) for entry in one.entries], tuning.rounds)
             for one in outline.by_noise()
         )
-        chosen = min(plans, key=lambda schedule: schedule.predicted)
+        chosen = next((one for one in pure if LONG_TAILS * one.predicted < usual.predicted), usual)
         return cls(chosen.outline, chosen)
 
     @staticmethod

@@ -9,7 +9,7 @@ NEGLIGIBLE = 1e-6
 # A direction that passes the fraction b takes the weight b / (1 - b). This caps that near b = 1.
 SATURATION = 0.5
 DAMPING = 0.5  # so that no direction is lost in one pass
-OPENING = 0.05  # the weight from which a direction that is not sent can grow
+OPENING = 2  # times the stride squared: the weight from which a direction that is not sent can grow
 
 
 def allocated(entry: Entry) -> Array:
@@ -38,7 +38,7 @@ def turned(view: Array, worth: Array, stride: float, is_pure: bool) -> Array:
     Each further row adds to pure noise, so there no row is added.
     """
     if not is_pure and len(view) < view.shape[1]:
-        view = np.vstack([view, OPENING**0.5 * np.eye(view.shape[1])])
+        view = np.vstack([view, OPENING**0.5 * stride * np.eye(view.shape[1])])
     values, directions = np.linalg.eigh(worth)
     power = (directions * (np.maximum(values, 0) + DAMPING) ** stride) @ directions.T
     _, lengths, rows = np.linalg.svd(view @ power, full_matrices=False)
