@@ -92,7 +92,7 @@ def heart(path, rho, target, count=20_000):
     fitted = np.linalg.lstsq(np.column_stack([np.ones(len(rows)), rows[:, :-1]]), rows[:, -1])[0]
     scenario = preparing.scenario_of(study, "sharp")
     wanted = catalogue.wanted(scenario, None, None, None)
-    engine = running.engine_of(torch.device("cpu"))
+    engine = trials.Engine.on(torch.device("cpu"))
     protocols = {one.label: running.built(scenario, one, engine)[0] for one in wanted}
     for truth in None, fitted:
         losses = trials.losses(scenario, protocols, count, 0, engine, truth=truth)

@@ -38,7 +38,7 @@ from .privacy import Public as Public
 from .privacy import PureDP as PureDP
 from .privacy import Renyi as Renyi
 from .privacy.accountant import mu_for as mu_for
-from .simulation.results import Simulation as Simulation
+from .simulation.outcomes import Simulation as Simulation
 from .simulation.results import save_scenario as save_scenario
 from .simulation.results import simulate as simulate
 from .study.clients import Client as Client

@@ -220,7 +220,7 @@ def test_no_tensor_is_left_on_the_cpu(name):
     wanted += catalogue.wanted(scenario, own, None, None)
     runs = {one.label: running.built(scenario, one, trials.Engine(Seeded))[0] for one in wanted}
     with Places() as places:
-        losses = trials.losses(scenario, runs, 3, 0, running.engine_of(torch.device("meta")))
+        losses = trials.losses(scenario, runs, 3, 0, trials.Engine.on(torch.device("meta")))
     assert (losses.shape, places.devices) == ((3, 3), {"meta"})
 
 

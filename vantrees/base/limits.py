@@ -80,6 +80,7 @@ QUADRATURE_ENTRIES = 100_000  # nodes of a quadrature times clients
 # Simulation
 SIMULATED_PARAMETERS = 512  # parameters, categories or basis functions
 SIMULATED_CLIENTS = 200  # entries of clients
+PROTOCOL_COEFFICIENTS = 64  # coefficients of a protocol at assumed coefficients
 SCENARIO_NUMBERS = 10**7  # entries of clients times the dimension squared
 TRIAL_NUMBERS = 2 * 10**7  # numbers in one trial
 TRIALS = 10**6  # trials

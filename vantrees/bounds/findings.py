@@ -86,13 +86,15 @@ def clients(problem: Problem, proof: Proof) -> tuple[ClientResult, ...]:
         is_relevant * (1 + (shares > 1 - SLIGHT_COST)),
     )
     results = []
-    for (start, is_small, has_radius), k, passed, share, kind in zip(
+    for ((name, n, count), is_small, has_radius), k, passed, share, kind in zip(
         _senders(problem), *(column.tolist() for column in columns), strict=True
     ):
         if is_small:
-            results.append(ClientResult(*start, None if has_radius else k, None, None, None))
+            results.append(
+                ClientResult(name, n, count, None if has_radius else k, None, None, None)
+            )
         else:
-            results.append(ClientResult(*start, k, passed, share, kinds[kind]))
+            results.append(ClientResult(name, n, count, k, passed, share, kinds[kind]))
     return tuple(results)
 
 

@@ -1,7 +1,7 @@
 """Options that commands of several families share."""
 
 from vantrees.commands.declaring import Decorator, option
-from vantrees.commands.kinds import FIGURE, PATH, WHOLE, Choice, Kind
+from vantrees.commands.kinds import FIGURE, NUMBER, PATH, WHOLE, Choice, Kind
 
 QUANTITIES = ("rho", "epsilon", "mu", "budget", "n", "count")
 SERVER_RULES = "gd, ema, sofim, sofim-momentum, sofim-lagged, adam, yogi"
@@ -23,6 +23,7 @@ values = option(
     'Give symbols a number or a formula, as "m=20, n=d^2".',
     multiple=True,
 )
+alpha = option("--alpha", NUMBER, "The level of the two-sided test of no effect.  [default: 0.05]")
 seed = option("--seed", WHOLE, "The same seed repeats a run.", default="0")
 trials = option("--trials", WHOLE, "How many times to draw parameters and data.", default="1000")
 device = option(

@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from vantrees.study.rules import Study
 
 
-@command("Find the budgets or sizes that rule a target error out.")
+@command("Find the budgets or sizes that cannot work, and ones that do.")
 @takes_study
-@option("--rmse", NUMBER, "The target root mean squared error or standard error.", required=True)
+@option("--rmse", NUMBER, "The target root mean squared error or standard error.")
+@option("--power", NUMBER, "With [assume], the target power to detect the assumed effect, as 0.8.")
+@options.alpha
 @option(
     "--vary",
     Choice(*options.QUANTITIES),
@@ -24,6 +26,12 @@ if TYPE_CHECKING:
 )
 @options.at
 @options.constants
+@option(
+    "--simulate/--no-simulate",
+    None,
+    "Also find where a real protocol reaches the target.  [default: on]",
+    default=True,
+)
 @saving.certificate("the last ruled-out value")
 @output.forms
 def plan(
@@ -34,17 +42,20 @@ def plan(
     latex: bool,
     **question: Any,
 ) -> None:
-    """Say whether a target error is ruled out for every private federated protocol.
+    """Say whether a target is ruled out for every private protocol, and whether one reaches it.
 
     \b
     Examples:
       vantrees init linear-regression > demo.toml
       vantrees plan demo.toml --rmse 0.6 --vary rho
-      vantrees plan demo.toml --rmse 0.6 --vary n --at north
+      vantrees plan demo.toml --rmse 0.6 --vary n --at north --no-simulate
+      vantrees init logistic-regression > trial.toml
+      vantrees plan trial.toml --power 0.8 --vary n
     """
     saving.check_embedding(certificate, "--certificate")
     with output.progress() as progress:
         result = vt.plan(study, progress=progress, **question)
+        result.sufficient  # noqa: B018, it is simulated on first use, while progress is shown
     if certificate and result.certificate:
         result.certificate.save(certificate, embed_rows=embed_rows)
     output.show(result, as_json, latex)

@@ -14,12 +14,12 @@ from vantrees.commands.declaring import Function, command, given, option
 from vantrees.commands.kinds import NAMES, NUMBERS, PATH
 from vantrees.commands.study import takes_study
 from vantrees.commands.study_flags import FLAGS
-from vantrees.protocols import PROTOCOLS
+from vantrees.protocols import PROTOCOLS, whole
 
 if TYPE_CHECKING:
     from vantrees.study.rules import Study
 
-RUN_OPTIONS = ("protocols", "rounds", "methods", "trials", "seed", "device")
+RUN_OPTIONS = ("protocols", "rounds", "methods", "truth", "alpha", "trials", "seed", "device")
 
 
 def _takes_study_or_scenario(function: Function) -> Function:
@@ -52,7 +52,8 @@ def _takes_study_or_scenario(function: Function) -> Function:
 @option(
     "--protocols",
     NAMES,
-    f"Any of {', '.join(dict(PROTOCOLS))}.  [default: those of the model]",
+    f"Any of {', '.join(dict(PROTOCOLS))}. With [assume], {whole.NAME}.  "
+    "[default: those of the model]",
 )
 @option(
     "--rounds",
@@ -65,6 +66,13 @@ def _takes_study_or_scenario(function: Function) -> Function:
     NAMES,
     f"Server rules for gradient descent: any of {options.SERVER_RULES}.  [default: gd]",
 )
+@option(
+    "--truth",
+    PATH,
+    "With [assume], draw the records from this study instead: a copy of FILE with another effect, "
+    "event rate or population.",
+)
+@options.alpha
 @options.trials
 @options.seed
 @options.device
@@ -78,6 +86,7 @@ def _takes_study_or_scenario(function: Function) -> Function:
 @output.forms
 def simulate(
     study: "Study | Path",
+    truth: Path | None,
     save: Path | None,
     embed_rows: bool,
     as_json: bool,
@@ -85,6 +94,8 @@ def simulate(
     **settings: Any,
 ) -> None:
     """Measure the mean squared error of real protocols, over the prior that the bound uses.
+
+    With [assume], measure the bias, coverage and power too.
 
     \b
     Examples:
@@ -99,7 +110,8 @@ def simulate(
         _save(study, save, settings["constants"], embed_rows, as_json)
         return
     with output.progress_bar("Simulating") as bar:
-        result = vt.simulate(study, progress=bar, **settings)
+        drawn = vt.load(truth) if truth else None
+        result = vt.simulate(study, truth=drawn, progress=bar, **settings)
     output.show(result, as_json, latex)
 
 

@@ -1,5 +1,6 @@
 """vantrees sweep"""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +28,13 @@ if TYPE_CHECKING:
 )
 @options.at
 @options.constants
-@option("--simulate", None, "Also run real protocols at each point.")
+@option(
+    "--simulate/--no-simulate",
+    None,
+    "Also run real protocols at each point.  [default: on for a --plot of a study with [assume]]",
+    default=None,
+)
+@options.alpha
 @options.trials
 @options.seed
 @options.device
@@ -38,7 +45,7 @@ if TYPE_CHECKING:
 def sweep(
     study: "Study",
     vary: tuple[str, ...],
-    simulate: bool,
+    simulate: bool | None,
     csv: Path | None,
     plot: Path | None,
     journal: Path | None,
@@ -61,8 +68,8 @@ def sweep(
     values = {name: text if sign else None for name, sign, text in (v.partition("=") for v in vary)}
     if len(values) < len(vary):
         raise InputError("--vary names one quantity twice; keep one.")
-    settings = {key: question.pop(key) for key in ("trials", "seed", "device")}
-    if simulate:
+    settings = {key: question.pop(key) for key in ("alpha", "trials", "seed", "device")}
+    if simulate or (simulate is None and plot and _has_protocol(study)):
         question["simulate"] = partial(vt.simulate, **settings)
     elif flags := given(*settings):
         raise InputError(f"{flags[0]} is for a simulation. Add --simulate.")
@@ -82,3 +89,13 @@ def sweep(
         done = f"{result.resumed:,} of {len(result.rows):,} rows"
         output.print_notes([f"{done} were resumed from {kept}."])
     output.show(result, as_json, latex)
+
+
+def _has_protocol(study: "Study") -> bool:
+    """At assumed coefficients."""
+    from vantrees.simulation.candidates import candidate
+    from vantrees.study.rules import is_assumed
+
+    with suppress(InputError):
+        return is_assumed(study) and bool(candidate(study))
+    return False

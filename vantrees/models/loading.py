@@ -61,8 +61,8 @@ def load(
     argument would change nothing. The message names the file, the table and the key.
     """
     levels = {"rho": rho, "epsilon": epsilon, "delta": delta, "mu": mu, "kappa": kappa}
-    given = {"n": n, "count": count, **levels, "adjacency": adjacency, "unit": unit}
-    given |= {"trust": trust}
+    kinds = {"adjacency": adjacency, "unit": unit, "trust": trust}
+    given: dict[str, object] = {"n": n, "count": count, **levels, **kinds}
     every = {key: value for key, value in given.items() if value is not None}
     every |= {"public": True} if checks.flag("public", public) else {}
     return read(source, {}, Overrides(every, _entries({} if override is None else override)))

@@ -10,6 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 from array_api_compat import array_namespace
 
+from vantrees.base.checks import Array
+
 Batch = Any  # an array or a tensor, whose first axis is most often for the trials
 
 
@@ -20,10 +22,12 @@ class Draws(Protocol):
 
     def uniform(self, shape: Sequence[int]) -> Batch: ...
 
-    def poisson(self, means: Batch) -> Batch: ...
-
     def tensor(self, values: object) -> Batch:
         """A copy of `values`, of the draws' kind."""
+
+
+class Counts(Draws, Protocol):
+    def poisson(self, means: Batch) -> Batch: ...
 
 
 class Seeded:
@@ -39,7 +43,7 @@ class Seeded:
         return self.generator.random(shape)
 
     def poisson(self, means: Batch) -> Batch:
-        return self.generator.poisson(means).astype(float)
+        return np.asarray(self.generator.poisson(means), float)
 
     def tensor(self, values: object) -> Batch:
         return np.array(values, dtype=float)
@@ -103,6 +107,10 @@ def put(values: Batch, places: Batch, new: Batch) -> Batch:
         return values.scatter_(-1, places, new)
     np.put_along_axis(values, places, new, axis=-1)
     return values
+
+
+def on_host(values: Batch) -> Array:
+    return np.asarray(values.cpu() if _is_tensor(values) else values)
 
 
 def is_on_host(values: Batch) -> bool:

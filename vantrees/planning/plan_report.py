@@ -1,15 +1,18 @@
 """What a report on a plan says."""
 
 import math
-from typing import Any
 
 from vantrees.base.rounding import rounded_down, rounded_up
 from vantrees.bounds import guarantee_line, phrases
 from vantrees.bounds.report import SHOWN_CLIENTS
+from vantrees.bounds.results import Bound
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
+from vantrees.planning import enough_report
 from vantrees.planning.dials import Dial
+from vantrees.planning.enough_report import exact, in_short
+from vantrees.planning.goals import NORMAL
 from vantrees.planning.plans import Plan, Variant
 from vantrees.study.function_priors import Unseen
 from vantrees.tables.report import audit_of
@@ -25,30 +28,39 @@ REMEDIES = {
 
 @report_of.register
 def of_plan(plan: Plan) -> Report:
-    verdict = f"a {phrases.error(plan._study)} of {_exact(plan.target_rmse)} is {{}}ruled out"
-    lead = [
-        (
-            phrases.claim(verdict.format(""), plan.bound.strength)
-            if plan.ruled_out
-            else verdict.format("not ").capitalize()
-        )
-        + f": as the study stands, {phrases.floor(plan.bound)}."
-    ]
-    sections = []
+    lead, sections = [_verdict(plan)], []
     if plan._dial:
         lead.append(_threshold(plan, plan._dial))
         sections += [_values(plan, plan._dial), Section("What would help", _advice(plan))]
+    lead += enough_report.lines(plan)
     if plan.bound._is_sharp:
         lead.append(f"The sharp bound is {phrases.OURS}.{_by_the_paper(plan._cheaply_published)}")
     no_cost = f"As stated, {phrases.NO_COST[plan.bound.certificate.constants]}"
     limits = {client.limit for client in plan.bound.clients}
     reading = [
-        phrases.NO_PROMISE,
+        *enough_report.reading(plan),
         *[no_cost] * ("sample size" in limits and not limits & {"privacy", None}),
         *guarantee_line.lines(plan._study),
     ]
     sections.append(Section("Reading this", reading))
-    return phrases.report(plan._study, lead, sections, plan.assumptions, plan.notes)
+    return phrases.report(plan._study, lead, sections, _assumptions(plan), _notes(plan))
+
+
+def _verdict(plan: Plan) -> str:
+    error = f"a {phrases.error(plan._study)} of"
+    target, floor = f"{error} {exact(plan.target_rmse)}", phrases.floor(plan.bound)
+    if plan.target_power:
+        target = f"a power of {100 * plan.target_power:g}% at the level {plan.alpha:g}"
+        floor += f", and that power takes {rounded_up(plan.target_rmse, 6)} or less"
+    if plan.ruled_out:
+        return _claim(plan, f"{target} is ruled out: as the study stands, {floor}.", plan.bound)
+    return f"A{target[1:]} is not ruled out: as the study stands, {floor}."
+
+
+def _claim(plan: Plan, sentence: str, about: Plan | Bound) -> str:
+    if plan.target_power and set(about._unproved) <= {NORMAL}:
+        return f"By the normal approximation, {sentence}"
+    return phrases.claim(sentence, about.strength)
 
 
 def _by_the_paper(plan: Plan | None) -> str:
@@ -65,8 +77,16 @@ def _by_the_paper(plan: Plan | None) -> str:
     last = plan.last_ruled_out
     return (
         f"{line}, and rules the target out up to {_multiple(last.factor)} times"
-        f"{_in_short(last, plan._dial)}."
+        f"{in_short(last, plan._dial)}."
     )
+
+
+def _assumptions(plan: Plan) -> tuple[str, ...]:
+    return *plan.assumptions, *plan._search.assumptions
+
+
+def _notes(plan: Plan) -> tuple[str, ...]:
+    return *plan.notes, *plan._search.notes
 
 
 def _published(plan: Plan) -> dict[str, object]:
@@ -96,8 +116,11 @@ json_keys(
     **phrases.FLOOR,
     strength="strength",
     constants="bound.certificate.constants",
-    assumptions="assumptions",
-    notes="notes",
+    assumptions=_assumptions,
+    notes=_notes,
+    target_power="target_power",
+    alpha="alpha",
+    sufficient=enough_report.table,
 )
 
 
@@ -127,6 +150,8 @@ def _advice(plan: Plan) -> list[str]:
 
 def _threshold(plan: Plan, dial: Dial) -> str:
     last, noun, where = plan.last_ruled_out, NOUNS.get(dial.quantity, "budget"), dial.where
+    if last is None and dial.is_whole:
+        return f"It is not ruled out even with the least {noun}{where}."
     if last is None:
         return (
             f"It is not ruled out at any multiple of today's {dial.quantity}{where}, however small."
@@ -139,18 +164,10 @@ def _threshold(plan: Plan, dial: Dial) -> str:
     else:
         sentence = (
             f"it is ruled out up to {_multiple(last.factor)} times today's {dial.quantity}{where}"
-            + _in_short(last, dial)
+            + in_short(last, dial)
             + (", and not at the next value." if plan.first_not_ruled_out else ".")
         )
-    return phrases.claim(sentence, plan.strength)
-
-
-def _in_short(variant: Variant, dial: Dial) -> str:
-    """The planner's own number, where one says it all."""
-    if dial.is_whole:
-        return f" ({variant._total:,} in all)"
-    (key, value), *others = {(s.field, s.value) for s in variant._settings}
-    return "" if others or isinstance(value, tuple) else f" ({key} = {_exact(value)})"
+    return _claim(plan, sentence, plan)
 
 
 def _values(plan: Plan, dial: Dial) -> Section:
@@ -158,6 +175,7 @@ def _values(plan: Plan, dial: Dial) -> Section:
         "today": Variant(1, plan._study, plan.bound, _dial=dial),
         "last ruled out": plan.last_ruled_out,
         "first not ruled out": plan.first_not_ruled_out,
+        "enough": plan._tried if plan.sufficient else None,
     }
     if plan.factor == math.inf:
         return Section("", ())
@@ -167,7 +185,7 @@ def _values(plan: Plan, dial: Dial) -> Section:
     rows = [
         (
             site[0].name + f" ({site[0].field})" * (dial.quantity == "budget"),
-            *(_exact(setting.value) for setting in site),
+            *(exact(setting.value) for setting in site),
         )
         for site in sites
     ]
@@ -177,7 +195,7 @@ def _values(plan: Plan, dial: Dial) -> Section:
         title += f": the first {SHOWN_CLIENTS} of {len(rows):,} clients"
         del rows[SHOWN_CLIENTS:]
     if dial.is_whole and len(sites) > 1:
-        rows.append(("in all", *(_exact(v._total) for v in shown.values())))
+        rows.append(("in all", *(exact(v._total) for v in shown.values())))
     # Enough digits to tell the two neighbours from the target between them.
     rows.append(
         (phrases.root_floor(plan._study), *(rounded_down(v.bound.rmse, 8) for v in shown.values()))
@@ -192,10 +210,3 @@ def _multiple(factor: float) -> str:
 
 def _enough(factor: float) -> str:
     return rounded_up(math.nextafter(factor, 0), 5)
-
-
-def _exact(value: Any) -> str:
-    """Text that reads back as the same value."""
-    if isinstance(value, tuple):
-        return f"{_exact(value[0])}, ..."
-    return repr(value).removesuffix(".0")

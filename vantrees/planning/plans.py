@@ -5,23 +5,27 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vantrees.base import checks
 from vantrees.base.errors import InputError
 from vantrees.base.rounding import rounded_up
 from vantrees.base.spelling import is_flag
-from vantrees.bounds.results import Bound, check_study
+from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.certificates.certificate import Certificate
 from vantrees.display.shown import Shown
 from vantrees.planning import dials, search
 from vantrees.planning.dials import Dial, Names, Quantity
+from vantrees.planning.goals import NORMAL, Goal
 from vantrees.planning.trials import Target, Trials
 from vantrees.privacy import Constants
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
 from vantrees.study.clients import site_names
 from vantrees.study.rules import Study
+
+if TYPE_CHECKING:
+    from vantrees.planning.sufficient import Search, Sufficient
 
 REMEDIES: tuple[Quantity, ...] = ("budget", "n", "count")
 # Clients that supply less than this share of the information no longer move the floor.
@@ -88,7 +92,8 @@ class Plan(Shown):
     is, and infinite if all are. `last_ruled_out` and `first_not_ruled_out` bracket it, and are None
     where there is no such value. If `factor` is infinite, `remedies` maps "budget", "n" and "count"
     to the multiple, at all clients, from which the target is no longer ruled out. It leaves out
-    those that do not help.
+    those that do not help. With a `target_power` at the level `alpha`, `target_rmse` is the largest
+    standard error that gives it, by the normal approximation for a Wald test.
     """
 
     target_rmse: float
@@ -102,6 +107,44 @@ class Plan(Shown):
     _dial: Dial | None = field(kw_only=True, default=None)
     # Where the floor levels off above the target as every n grows, if it does.
     _plateau: Variant | None = field(kw_only=True, default=None)
+    _goal: Goal | None = field(kw_only=True, default=None)
+    _simulates: bool = field(kw_only=True, default=False)
+    _progress: Callable[[str], None] | None = field(kw_only=True, default=None)
+
+    @property
+    def target_power(self) -> float | None:
+        return self._goal.power if self._goal else None
+
+    @property
+    def alpha(self) -> float | None:
+        return self._goal.alpha if self._goal and self._goal.power else None
+
+    @property
+    def sufficient(self) -> "Sufficient | None":
+        """Where a real protocol reached the target, in simulation. That runs on first use.
+
+        It is None if no protocol applies or got there, or without `simulate`.
+        """
+        return self._search.found
+
+    @cached_property
+    def _tried(self) -> Variant | None:
+        """The last multiple at which a protocol was measured."""
+        if not (self._dial and (last := self._search.last)):
+            return None
+        bound = lower_bound(last.study, constants=self.bound.certificate.constants)
+        return Variant(last.factor, last.study, bound, _dial=self._dial)
+
+    @cached_property
+    def _search(self) -> "Search":
+        from vantrees.planning import sufficient  # it loads SciPy
+
+        first = self.first_not_ruled_out
+        is_open = first is not None or self.factor == 0 if self._dial else not self.ruled_out
+        if not (self._simulates and self._goal and is_open):
+            return sufficient.Search()
+        least = first.factor if first else 0.0
+        return sufficient.search(self._study, self._dial, least, self._goal, self._progress)
 
     @property
     def certificate(self) -> Certificate | None:
@@ -150,7 +193,8 @@ class Plan(Shown):
 
     @property
     def _unproved(self) -> list[str]:
-        lines = [line for bound in self._bounds for line in bound._unproved]
+        lines = [NORMAL] * bool(self.target_power)
+        lines += [line for bound in self._bounds for line in bound._unproved]
         last = self.last_ruled_out
         if last and self.factor == math.inf and last._dial.is_whole and last._share > 0:
             lines.append(BEYOND.format(last._dial.quantity))
@@ -166,11 +210,14 @@ class Plan(Shown):
 
 def plan(
     problem: Study,
-    rmse: float,
+    rmse: float | None = None,
     *,
+    power: float | None = None,
+    alpha: float | None = None,
     vary: Quantity | None = None,
     at: Names = None,
     constants: Constants = "sharp",
+    simulate: bool = True,
     progress: Callable[[str], None] | None = None,
 ) -> Plan:
     """Whether a root mean squared error of `rmse` is ruled out: the bound is above its square.
@@ -178,9 +225,13 @@ def plan(
     With `vary`, also find the multiple of that quantity at which this stops, for all clients or for
     those named in `at`. It is "rho", "epsilon", "mu", "n", "count", or "budget" for the level of
     any guarantee. `lower_bound` gives the same verdict on each value that is reported.
+
+    At assumed coefficients, the target may instead be the `power` of a two-sided test at the level
+    `alpha`, 0.05 by default. With `simulate`, the plan's `sufficient` says what is enough.
     """
     check_study(problem)
-    question = _Question(problem, Target(checks.scale("rmse", rmse), constants, progress))
+    goal, simulate = Goal.of(problem, rmse, power, alpha), checks.flag("simulate", simulate)
+    question = _Question(problem, Target(goal.rmse, constants, progress))
     if vary is None and at is not None:
         at_, vary_ = ("--at", "--vary") if is_flag("at") else ("at", "vary")
         raise InputError(f"{at_} names the clients at which to vary something. Give {vary_} too.")
@@ -189,7 +240,7 @@ def plan(
         raise InputError(
             f"every multiple of {dial.quantity} = 0 is 0. Start from a positive value."
         )
-    answer = question.answer(dial)
+    answer = replace(question.answer(dial), _goal=goal, _simulates=simulate, _progress=progress)
     if dial is None or answer.factor != math.inf:
         return answer
     others = question.everywhere(

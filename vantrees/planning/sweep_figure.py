@@ -11,13 +11,26 @@ import numpy as np
 
 from vantrees.base.rounding import plain
 from vantrees.bounds import phrases
-from vantrees.display.figures import Axis, Curve, Figure, Guide, Heatmap, Legend, Look, Panel, Scale
+from vantrees.display.figures import (
+    Axis,
+    Band,
+    Curve,
+    Figure,
+    Guide,
+    Heatmap,
+    Legend,
+    Look,
+    Mark,
+    Panel,
+    Scale,
+)
 from vantrees.display.shown import figure_of
 from vantrees.planning.readings import Reading, readings
 from vantrees.planning.sweeps import Sweep
 
 COLOURS = "C0", "C1", "C3", "C4", "C5", "C2"  # the style's, without its palest
-MARKED_POINTS = 30
+PALE = "#e0edf4"  # the first colour, as a band shows it
+MARKED_POINTS, TINY = 30, 1e-9
 ACHIEVED = "best protocol"
 LINES = {
     "lower_bound": "-",
@@ -36,6 +49,7 @@ def of_sweep(sweep: Sweep) -> Figure:
     }
     if sweep.is_simulated:
         roots["risk"], roots["error"] = np.array(sweep._achieved).T
+    roots |= {key: np.array([row[key] for row in sweep.rows]) + TINY for key in sweep._inferred}
     # A logarithmic scale has no place for 0 or infinity.
     roots = {
         key: np.ma.masked_invalid(np.where(x > 0, x, np.nan)).reshape(-1, len(axes[0].values))
@@ -55,7 +69,7 @@ def of_sweep(sweep: Sweep) -> Figure:
 def _curves(sweep: Sweep, axes: list[Reading], roots: dict[str, Any], title: str) -> Figure:
     along, *across = axes
     x, marker = along.values, "o" * (len(along.values) <= MARKED_POINTS)
-    marks: list[Curve | Guide] = []
+    marks: list[Mark] = []
     keys = []
     for place, (key, name) in enumerate(sweep._floors.items()):
         look = Look("k" if across else COLOURS[place], LINES[key], width=1.3 if place else 2)
@@ -68,6 +82,9 @@ def _curves(sweep: Sweep, axes: list[Reading], roots: dict[str, Any], title: str
         measured = roots["risk"], 2 * roots["error"].filled(0), COLOURS if across else "k"
         for y, errors, colour in zip(*measured, strict=False):
             marks.append(Curve(x, y, look._replace(colour=colour), errors=errors))
+        for low, high, colour in zip(roots["lower_bound"], roots["risk"], COLOURS, strict=False):
+            marks.append(Band(x, low, np.maximum(low, high), colour))
+        keys.append(("between the two", Look("0.88" if across else PALE, width=8)))
     if (today := along.today) and x[0] <= today <= x[-1]:
         marks.append(rule := Guide("x", today))
         keys.append(("today", rule.look))
@@ -76,7 +93,23 @@ def _curves(sweep: Sweep, axes: list[Reading], roots: dict[str, Any], title: str
         levels = [(plain(v), Look(c)) for v, c in zip(axis.values, COLOURS, strict=False)]
         legends.append(Legend("right", levels, _axis(axis, 18).label))
     up = Axis(title, log=any(values.count() for values in roots.values()))
-    return Figure([[Panel(marks, _axis(along, 50 if across else 75), up)]], (6.4, 4), legends)
+    if "power" not in roots:
+        return Figure([[Panel(marks, _axis(along, 50 if across else 75), up)]], (6.4, 4), legends)
+    panels = [Panel(marks, _axis(along, 40), up), _power(along, roots, bool(across))]
+    return Figure([panels], (9.6, 4.2), legends, apart=True)
+
+
+def _power(along: Reading, roots: dict[str, Any], is_across: bool) -> Panel:
+    """The limit is an approximation, so it is drawn as a plain curve."""
+    x, marks = along.values, list[Mark]()
+    for power, limit, colour in zip(roots["power"], roots["power_limit"], COLOURS, strict=False):
+        look = Look(colour if is_across else "k", "", "D", size=4, hollow=True)
+        marks += [Band(x, 100 * power, 100 * np.maximum(power, limit), colour)]
+        marks += [Curve(x, 100 * limit, Look(colour, width=2)), Curve(x, 100 * power, look)]
+    if (today := along.today) and x[0] <= today <= x[-1]:
+        marks.append(Guide("x", today))
+    up = Axis("Power (%); the line is a Wald test at the floor", range=(0, 102))
+    return Panel(marks, _axis(along, 40), up)
 
 
 def _maps(sweep: Sweep, axes: list[Reading], roots: dict[str, Any], title: str) -> Figure:

@@ -12,6 +12,9 @@ from vantrees.planning.sweeps import Sweep
 from vantrees.tables.report import audit_of
 
 ACHIEVED = "Beside it is the root mean squared error of the best protocol that was simulated."
+LIMIT = (
+    "The power limit is the normal approximation for a Wald test at the floor, and is not proved."
+)
 OURS = f"The federated and the curator's floors are {phrases.OURS}."
 SHOWN_ROWS = 100
 
@@ -32,6 +35,10 @@ def of_sweep(sweep: Sweep) -> Report:
         header += ["achieved", "standard error", "by"]
         for cells, row, (root, error) in zip(rows, shown, sweep._achieved[::stride], strict=True):
             cells += [f"{root:.4g}", f"{error:.2g}", row["protocol"]]
+    for key in sweep._inferred:
+        header.append(key.replace("_", " "))
+        for cells, row in zip(rows, shown, strict=True):
+            cells.append(f"{row[key]:.1%}")
     title = f"{phrases.root_floor(sweep._study).capitalize()}s"
     title += f": one row in {stride} of {len(sweep.rows):,}" * (stride > 1)
     own = "floor with trust" if "no_trust" in floors else "federated floor"
@@ -39,6 +46,7 @@ def of_sweep(sweep: Sweep) -> Report:
         f"At each point, no {phrases.anyone(sweep._study)} can have a "
         f"{phrases.error(sweep._study)} below the {own} ({sweep.strength}).",
         ACHIEVED if sweep.is_simulated else phrases.NO_PROMISE,
+        *[LIMIT] * ("power" in sweep._inferred),
         *[OURS] * (sweep.constants == "sharp"),
     ]
     table = Section(title, Table(header, rows, "r" * len(header)))

@@ -11,13 +11,14 @@ from vantrees.base import checks, executors, journals, limits, storage
 from vantrees.base.errors import InputError, inside
 from vantrees.base.rounding import root_down
 from vantrees.bounds.findings import Note
-from vantrees.bounds.results import Series, check_study
+from vantrees.bounds.results import Bound, Series, check_study
 from vantrees.display import shown, spreadsheet
 from vantrees.display.shown import Shown
 from vantrees.models.site_rows import SiteClient, as_simulated
 from vantrees.planning import dials
 from vantrees.planning.axes import SweepAxis, Values
 from vantrees.planning.dials import Names
+from vantrees.planning.goals import effect, power_at
 from vantrees.planning.readings import readings
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Strength
@@ -30,6 +31,7 @@ FLOORS = {"lower_bound": "federated", "curator": "trusted curator", "no_privacy"
 TRUSTING = {"lower_bound": "with trust", "no_trust": "no trust", "no_privacy": "no privacy"}
 PUBLISHED = {"published": "paper's bound"}  # beside a sharp floor
 SIMULATED = ("protocol", "risk", "standard_error", "ratio")
+INFERRED = ("coverage", "power", "power_limit")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,9 +40,11 @@ class Sweep(Shown):
 
     A row has the point's values, "lower_bound", "curator", "no_privacy", "relative_gap" and
     "strength". A sharp sweep adds the paper's bound as "published", and one under trust the
-    federated floor as "no_trust". The bounds are on the mean
-    squared error. A simulated sweep adds the best "protocol", with its "risk", "standard_error" and
-    "ratio". `resumed` counts the rows that came from the journal.
+    federated floor as "no_trust". The bounds are on the mean squared error.
+
+    A simulated sweep adds the best "protocol", with its "risk", "standard_error" and "ratio". At
+    assumed coefficients it adds the "coverage", and for one target the "power" and the
+    "power_limit" of a Wald test at the floor. `resumed` counts the rows that came from the journal.
     """
 
     rows: tuple[dict[str, Any], ...]
@@ -66,6 +70,10 @@ class Sweep(Shown):
         return "risk" in self.rows[0]
 
     @property
+    def _inferred(self) -> list[str]:
+        return [key for key in INFERRED if key in self.rows[0]]
+
+    @property
     def _floors(self) -> dict[str, str]:
         """The keys of a row's bounds, with their titles."""
         own = TRUSTING if is_trusting(self._study) else FLOORS
@@ -83,7 +91,7 @@ class Sweep(Shown):
         The last columns say what multiples come to, in the quantity's own units.
         """
         sites = "; ".join(dict.fromkeys(name for axis in self._axes for name in axis.dial.named))
-        plain = "relative_gap", "strength", *SIMULATED * self.is_simulated
+        plain = "relative_gap", "strength", *SIMULATED * self.is_simulated, *self._inferred
         last = [key for key in self._floors if key not in FLOORS]
         read = zip(self._axes, readings(self._study, self._axes), strict=True)
         units = {own.column: own.of(axis, self.rows) for axis, own in read if own.column}
@@ -103,7 +111,7 @@ class Sweep(Shown):
         spreadsheet.save(path, [header, *rows])
 
     def plot(self, path: storage.FilePath | None = None) -> shown.Drawing:
-        """Draw the floors, and the simulated risk if there is one."""
+        """Draw the floors. A simulation adds its error, the band between the two, and any power."""
         return shown.plot(self, path)
 
     def __repr__(self) -> str:
@@ -225,7 +233,9 @@ def _solved(
         pooled = bound.value if is_pooled else curator.proved(variant)
         where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
         with inside(f"at {where}"):
-            simulated = _simulated(simulate(variant, constants=constants)) if simulate else {}
+            simulated = (
+                _simulated(simulate(variant, constants=constants), bound) if simulate else {}
+            )
         row: executors.Row = {
             "lower_bound": bound.value,
             "curator": pooled,
@@ -245,9 +255,14 @@ def _solved(
         }
 
 
-def _simulated(simulation: Any) -> executors.Row:
-    best = simulation.best
-    return {
+def _simulated(simulation: Any, bound: Bound) -> executors.Row:
+    best, inferred = simulation.best, {}
+    if bound.scope == "assumed":
+        inferred["coverage"] = simulation.coverage
+    if (size := effect(bound.problem)) is not None:
+        limit = power_at(size / bound.rmse, simulation.alpha)
+        inferred |= {"power": simulation.power, "power_limit": limit}
+    return inferred | {
         "protocol": best.name,
         **{key: getattr(best, key) for key in ("risk", "standard_error", "ratio")},
         "assumptions": [

@@ -101,4 +101,5 @@ def run(
     function: Callable[[Federation], Batch], outline: Outline, sites: Sequence[Site], start: Batch
 ) -> Batch:
     covariance = like(start, outline.root @ outline.root.T)
-    return function(Federation(tuple(map(Clients, sites)), start, covariance))
+    with torch.no_grad():
+        return function(Federation(tuple(map(Clients, sites)), start, covariance))

@@ -85,8 +85,7 @@ def scenario_of(study: Study, constants: str) -> Scenario:
 def _model(study: Study) -> Model:
     if study.clients[0].population:
         raise InputError(
-            "no protocol here protects whole records at assumed coefficients. To simulate a linear "
-            "or logistic model, give [prior] in place of [assume]."
+            "a scenario holds a study over a [prior]. Simulate one with [assume] from its own file."
         )
     kinds = {(type(c), c.model if isinstance(c, Member) else None) for c in study.clients}
     if len(kinds) > 1 or (model := kinds.pop()[1]) is None:

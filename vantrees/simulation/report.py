@@ -1,12 +1,13 @@
 """What a report on a simulation says. Like the simulation itself, it needs no python-flint."""
 
 import math
+from collections.abc import Iterator
 
 from vantrees.base.rounding import root_down, rounded_down
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
-from vantrees.simulation.results import Simulation
+from vantrees.simulation.outcomes import Simulation
 
 PROTECTS = {"records": "whole records", "responses": "responses only"}
 
@@ -21,12 +22,14 @@ def of_simulation(simulation: Simulation) -> Report:
         name += f" with {best.method}" * bool(best.method)
         name += f" in {best.rounds} round{'s' * (best.rounds != 1)}"
     lead = [
-        f"The best protocol, {name}, has a mean squared error of {best.risk:.4g} (standard "
-        f"error {best.standard_error:.2g}): {_ratio(best.ratio)} times the floor.",
+        f"The {'best ' * (simulation.coverage is None)}protocol, {name}, has a mean squared error "
+        f"of {best.risk:.4g} (standard error {best.standard_error:.2g}): {_ratio(best.ratio)} "
+        "times the floor.",
         f"The floor is {rounded_down(floor)} ({simulation.strength}, {simulation.constants} "
         f"constants). As root mean squared errors, that is {math.sqrt(best.risk):.4g} against "
         f"{rounded_down(root_down(floor), 4)}.",
     ]
+    lead += _inference(simulation)
     header = "protocol", "rule", "rounds", "protects", "risk", "standard error", "times the floor"
     rows = [
         (
@@ -49,6 +52,26 @@ def of_simulation(simulation: Simulation) -> Report:
         ],
         simulation.notes,
     )
+
+
+def _inference(found: Simulation) -> Iterator[str]:
+    def share(value: float) -> str:
+        return f"{value:.1%} (standard error {math.sqrt(value * (1 - value) / found.trials):.1%})"
+
+    if found.coverage is None:
+        return
+    if found.bias is None or found.power is None:
+        yield f"The least coverage of any target's 95% interval is {share(found.coverage)}."
+    else:
+        yield f"Its 95% interval covers the truth in {share(found.coverage)} of the trials."
+        yield f"It rejects no effect, at the level {found.alpha:g}, in {share(found.power)}."
+        error = math.sqrt(max(found.risk - found.bias**2, 0) / found.trials)
+        yield f"Its bias is {found.bias:.2g} (standard error {error:.2g})."
+    if found.withheld and found.withheld >= 0.001:
+        yield (
+            f"In {found.withheld:.1%} of the trials the data were too few for an honest interval, "
+            "and none was given. Those count as covered, and as not rejecting."
+        )
 
 
 def _ratio(value: float) -> str:

@@ -2,23 +2,23 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, cast
 
 from vantrees.base import checks, limits, storage
 from vantrees.base.errors import InputError
-from vantrees.display.shown import Shown
+from vantrees.base.spelling import spelt
 from vantrees.simulation import catalogue, saved
+from vantrees.simulation.outcomes import SUSPICIOUS, ProtocolRisk, Simulation
 from vantrees.simulation.scenario import Scenario
 
 if TYPE_CHECKING:
     import torch
 
+    from vantrees.study.problem import Problem
     from vantrees.study.rules import Study
 
 TRIALS = 1000
-SUSPICIOUS = 4  # standard errors below the bound
 TUNED = (
     "Protocols know the model and the prior, and are tuned on synthetic data from them, never on "
     "a trial's records. Their seeded noise is for simulation, not for deployment."
@@ -34,59 +34,6 @@ BELOW = (
 )
 
 
-class ProtocolRisk(NamedTuple):
-    """The protocol `name` had the mean squared error `risk`, which is `ratio` times the bound.
-
-    `standard_error` is that of the risk. `method` is the server rule. It and the number of `rounds`
-    are None where they do not apply. `protects` is "records" or "responses".
-    """
-
-    name: str
-    method: str | None
-    rounds: int | None
-    protects: str
-    risk: float
-    standard_error: float
-    ratio: float
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Simulation(Shown):
-    """The mean squared error of the `protocols`, over `trials` draws from the bound's prior.
-
-    `risk`, `standard_error` and `ratio`, to the `lower_bound`, are those of the `best`.
-    """
-
-    protocols: tuple[ProtocolRisk, ...]
-    lower_bound: float
-    strength: str
-    constants: str
-    trials: int
-    seed: int
-    device: str
-    assumptions: tuple[str, ...]
-    notes: tuple[str, ...]
-
-    @property
-    def best(self) -> ProtocolRisk:
-        return min(self.protocols, key=lambda protocol: protocol.risk)
-
-    @property
-    def risk(self) -> float:
-        return self.best.risk
-
-    @property
-    def standard_error(self) -> float:
-        return self.best.standard_error
-
-    @property
-    def ratio(self) -> float:
-        return self.best.ratio
-
-    def __repr__(self) -> str:
-        return f"<Simulation: {self.best.name} has {self.ratio:.3g} times the bound>"
-
-
 def simulate(
     problem: "Study | storage.FilePath",
     *,
@@ -94,6 +41,8 @@ def simulate(
     protocols: str | Callable[..., Any] | Iterable[str | Callable[..., Any]] | None = None,
     rounds: int | Iterable[int] | None = None,
     methods: str | Iterable[str] | None = None,
+    truth: "Study | None" = None,
+    alpha: float | None = None,
     trials: int = TRIALS,
     seed: int = 0,
     device: "str | torch.device" = "auto",
@@ -110,16 +59,30 @@ def simulate(
       chooses.
     - `methods`: one or several server rules for gradient descent, as for `RuleStrategy`.
     - `trials`: the number of draws, which `progress` counts.
-    """
-    from vantrees.simulation import running
-    from vantrees.tensors import devices
 
+    At assumed coefficients the one protocol is "clipped-scores", and PyTorch is needed only for a
+    GPU. Records are drawn at those coefficients, or from the `truth`: a study like the planned one,
+    with other coefficients or populations. `alpha` is the level for the power, 0.05 by default.
+    """
     trials = checks.whole("trials", trials, 2, limits.TRIALS)
     seed = checks.whole("seed", seed, 0, limits.SEED)
+    if getattr(problem, "_is_assumed", False):
+        from vantrees.simulation import at_assumed
+
+        at_assumed.check_choices(protocols, rounds, methods)
+        settings = constants or "sharp", truth, alpha, trials, seed, device, progress
+        return at_assumed.simulated(cast("Problem", problem), *settings)
+    if truth is not None or alpha is not None:
+        key = spelt("alpha" if truth is None else "truth")
+        raise InputError(f"{key} is for a study with [assume]. Leave it out.")
+    from vantrees.simulation import running
+    from vantrees.simulation.trials import Engine
+    from vantrees.tensors import devices
+
     place = devices.chosen(device)
     scenario, origin = _scenario(problem, constants)
     wanted = catalogue.wanted(scenario, protocols, rounds, methods)
-    rows = running.measured(scenario, wanted, trials, seed, place, progress)
+    rows = running.measured(scenario, wanted, trials, seed, Engine.on(place), progress)
     floor = scenario.lower_bound
     risks = [
         ProtocolRisk(one.name, one.method, length, scenario.protects, risk, error, risk / floor)

@@ -3,7 +3,8 @@
 import math
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from array_api_compat import array_namespace
@@ -11,11 +12,15 @@ from array_api_compat import array_namespace
 from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.numerics.arrays import Batch, Draws, like
+from vantrees.numerics.arrays import Batch, Counts, like
 from vantrees.protocols.protocol import Protocol, fitting
 from vantrees.protocols.site import Site
 from vantrees.simulation.scenario import Scenario
 
+if TYPE_CHECKING:
+    import torch
+
+CPU_WORK, GPU_WORK = 2e11, 1e13  # numbers handled, of which one core takes about 1e8 a second
 CPU_CHUNK, GPU_CHUNK = 2**19, 2**25  # numbers at a time; the first suits the cache
 REHEARSED_CELLS, REHEARSALS = 2**19, (16, 128)
 PUBLIC_SEED = 2**32  # beyond every user's, so tuning never meets a run's own data
@@ -27,13 +32,29 @@ Run = Callable[[Sequence[Site], Batch], Batch]
 class Engine(NamedTuple):
     """`draws` makes a source from a seed, and so decides between NumPy and a device of PyTorch."""
 
-    draws: Callable[[int], Draws]
+    draws: Callable[[int], Counts]
     is_gpu: bool = False
 
-    def stream(self, seed: int, purpose: str) -> Draws:
+    def stream(self, seed: int, purpose: str) -> Counts:
         """Each purpose has its own draws, so one protocol's risk does not depend on the others."""
         words = [zlib.crc32(purpose.encode()), *divmod(seed, PUBLIC_SEED)]
         return self.draws(int(np.random.SeedSequence(words).generate_state(1)[0]))
+
+    @classmethod
+    def on(cls, device: "torch.device") -> "Engine":
+        from vantrees.tensors.devices import Random
+
+        return cls(partial(Random, device=device), device.type == "cuda")
+
+    def check_work(self, tuning: float, per_trial: float, trials: int) -> None:
+        place, most = ("cuda", GPU_WORK) if self.is_gpu else ("cpu", CPU_WORK)
+        if (total := tuning + trials * per_trial) > most:
+            fitting = int((most - tuning) / per_trial)
+            advice = f"at most {fitting:,} trials, or " * (fitting > 1)
+            raise InputError(
+                f"this would handle {total:.1e} numbers; the limit on {place} is {most:.0e}. "
+                f"Take {advice}fewer rounds or protocols, or a smaller n or count."
+            )
 
 
 def losses(

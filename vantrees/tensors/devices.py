@@ -68,3 +68,6 @@ class Random(TensorDraws):
 
     def uniform(self, shape: Sequence[int]) -> torch.Tensor:
         return torch.rand(shape, generator=self.generator, device=self.device, dtype=self.dtype)
+
+    def poisson(self, means: torch.Tensor) -> torch.Tensor:
+        return torch.poisson(means, self.generator)

@@ -12,24 +12,24 @@ from array_api_compat import array_namespace
 
 from vantrees.base.checks import Array
 from vantrees.numerics.arrays import Batch, like, norms
-from vantrees.protocols.whole.blueprint import Blueprint, Sender
+from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.fitting import Fit
 from vantrees.protocols.whole.requests import TINY, Scores
+from vantrees.protocols.whole.senders import Sender
 from vantrees.protocols.whole.sums import Noise
 
 CLIPS = np.geomspace(20, 0.2, 36)  # in typical lengths of a score
 LEANS = np.array([0, 0.5, 1])
 HALVINGS = 8
-SWEEPS = 4
+SWEEPS, SLACK = 4, 0.002
 ROOM = 2  # for the estimate's error in a pilot's clip, as a multiple of its variance
-EMPHASIS = 1.0  # on the level of all predictors, in a pilot
 RIDGE = 1e-6
 
 
 class Clip(NamedTuple):
-    """The clip is `size` times the typical length of a score. The share `lean` of a score's mean
-    sign is added to it, as far as the design fixes that. The release counts with the `weight`
-    slope / variance."""
+    """The clip is `size` times the typical length of a score. The share `lean` of the clipped
+    score's mean given z is added, as far as the design fixes that. The release counts with the
+    `weight` slope / variance."""
 
     size: Batch
     lean: Batch
@@ -52,13 +52,9 @@ def scores(
     factor = 1 / (like(x, clip.size) * typical + TINY)
     added = 0 * theta[:, :1] * sender.onto_fixed[0]
     if clip.lean.any():
-        spreads, rises = (
-            v[..., 0] * factor[:, None] * variances**0.5,
-            z.model.rises(z.along(theta), z.follow_up),
-        )
-        added = (
-            like(x, clip.lean)[:, None] * _leans(spreads, rises, sender.weights) @ sender.onto_fixed
-        )
+        spreads = v[..., 0] * factor[:, None] * variances**0.5
+        leans = _leans(spreads, z.model.rises(z.along(theta), z.follow_up), sender.weights)
+        added = like(x, clip.lean)[:, None] * leans @ sender.onto_fixed
     view = plan.basis @ view * factor[:, None, None]
     return Scores(theta, view, added[:, :-1], added[:, -1], order), factor
 
@@ -84,7 +80,7 @@ def pilot_view(plan: Blueprint, sender: Sender) -> Array:
     lengths, turns = np.linalg.svd(root, full_matrices=False)[1:]
     view = turns[lengths > RIDGE].T / np.maximum(lengths[lengths > RIDGE], 1)
     level = sender.weights @ rows @ view
-    return np.asarray(view + EMPHASIS * np.outer(view @ level, level))
+    return np.asarray(view + np.outer(view @ level, level))
 
 
 def best_clip(
@@ -121,17 +117,13 @@ def first_aim(plan: Blueprint, noises: Sequence[Noise], share: float) -> tuple[A
     aim = _aim(plan, [_information(s, s.z.variances(plan.theta(fit.x))) for s in plan.senders])
     for _ in range(SWEEPS):
         each = zip(plan.senders, aim.views, noises, strict=True)
-        clips = [best_clip(plan, s, view[0], noise, share, 0.002) for s, view, noise in each]
+        clips = [best_clip(plan, s, view[0], noise, share, SLACK) for s, view, noise in each]
         aim = next_aim(plan, fit, aim, clips, noises)
     return aim, clips
 
 
 def next_aim(
-    plan: Blueprint,
-    fit: Fit,
-    aim: Aim,
-    clips: Sequence[Clip],
-    noises: Sequence[Noise],
+    plan: Blueprint, fit: Fit, aim: Aim, clips: Sequence[Clip], noises: Sequence[Noise]
 ) -> Aim:
     slopes = []
     for sender, view, clip, noise in zip(plan.senders, aim.views, clips, noises, strict=True):

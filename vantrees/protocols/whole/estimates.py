@@ -9,7 +9,8 @@ from vantrees.numerics.arrays import Batch
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.fitting import Fit
 
-BENT, UNSETTLED, AWAY = 0.8, 0.5, 1.0
+# The most that an honest interval allows of the bend, and of a fit's step, distance and spread.
+BENT, UNSETTLED, AWAY, SPREAD = 0.8, 0.5, 1.0, 8.0
 
 
 class Estimates(NamedTuple):
@@ -17,8 +18,6 @@ class Estimates(NamedTuple):
 
     values: Batch
     errors: Batch
-    fit: Fit
-    bend: Batch
 
 
 def of(plan: Blueprint, fit: Fit) -> Estimates:
@@ -37,7 +36,7 @@ def of(plan: Blueprint, fit: Fit) -> Estimates:
         for power in (1, 2)
     )
     bend = (fourth / second) ** 0.5
-    is_sound = (fit.moved < UNSETTLED) & (fit.away < AWAY)
+    is_sound = (fit.moved < UNSETTLED) & (fit.away < AWAY) & (fit.spread[:, 0] < SPREAD)
     is_honest = (bend < BENT) & is_sound[:, None]
     errors = array_namespace(errors).where(is_honest, errors / (1 + bend**2 / 2), math.inf)
-    return Estimates(plan.theta(fit.x) @ plan.loss, errors, fit, bend)
+    return Estimates(plan.theta(fit.x) @ plan.loss, errors)

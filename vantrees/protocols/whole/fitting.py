@@ -1,4 +1,4 @@
-"""Quasi-likelihood: all releases at once, each by its mean and covariance under the coefficients."""
+"""Quasi-likelihood: all releases at once, each by its mean and covariance at the coefficients."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -19,9 +19,11 @@ TINY = 1e-12
 
 
 class Heard(NamedTuple):
-    """A release of scores that were asked for in this `turn`, at `x`: its `sums`, less the mean of what was added,
-    and the mean `square` |psi|^2 that it shows, with the variances of their noise. `mismatch` is
-    the relative error of the slopes that the server takes for it."""
+    """A release of scores that were asked for in this `turn`, at `x`.
+
+    It has its `sums`, less the mean of what was added, and the mean `square` |psi|^2, with the
+    variances of their noise. `mismatch` is the relative error of the slopes that it is given.
+    """
 
     turn: int
     seen: Seen

@@ -10,7 +10,7 @@ from typing import ClassVar
 
 from array_api_compat import array_namespace
 
-from vantrees.numerics.arrays import Batch, Draws, sigmoid, special
+from vantrees.numerics.arrays import Batch, Counts, sigmoid, special
 
 STEP = 1e-3  # of a predictor, in its `unit`, for differences
 WIDEST = 1e4  # standard deviations; a wider cut would only cost digits
@@ -51,7 +51,7 @@ class Residual(ABC):
     @staticmethod
     @abstractmethod
     def draw(
-        predictors: Batch, follow_up: Batch, sigma: Batch, random: Draws
+        predictors: Batch, follow_up: Batch, sigma: Batch, random: Counts
     ) -> tuple[Batch, Batch]:
         """Outcomes, and the times for which they were observed."""
 
@@ -107,7 +107,7 @@ class Linear(Residual):
 
     @staticmethod
     def draw(
-        predictors: Batch, follow_up: Batch, sigma: Batch, random: Draws
+        predictors: Batch, follow_up: Batch, sigma: Batch, random: Counts
     ) -> tuple[Batch, Batch]:
         return predictors + sigma * random.normal(predictors.shape), follow_up
 
@@ -142,7 +142,7 @@ class Logistic(Residual):
 
     @staticmethod
     def draw(
-        predictors: Batch, follow_up: Batch, sigma: Batch, random: Draws
+        predictors: Batch, follow_up: Batch, sigma: Batch, random: Counts
     ) -> tuple[Batch, Batch]:
         return 0 * predictors + (random.uniform(predictors.shape) < sigmoid(predictors)), follow_up
 
@@ -196,7 +196,7 @@ class Poisson(Residual):
 
     @staticmethod
     def draw(
-        predictors: Batch, follow_up: Batch, sigma: Batch, random: Draws
+        predictors: Batch, follow_up: Batch, sigma: Batch, random: Counts
     ) -> tuple[Batch, Batch]:
         return random.poisson(follow_up * _rates(predictors)), follow_up
 
@@ -233,7 +233,7 @@ class Hazards(Residual):
 
     @staticmethod
     def draw(
-        predictors: Batch, follow_up: Batch, sigma: Batch, random: Draws
+        predictors: Batch, follow_up: Batch, sigma: Batch, random: Counts
     ) -> tuple[Batch, Batch]:
         xp = array_namespace(predictors)
         times = -xp.log1p(-random.uniform(predictors.shape)) / _rates(predictors)

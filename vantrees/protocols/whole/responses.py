@@ -7,9 +7,10 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from vantrees.numerics.arrays import Batch, like, norms
-from vantrees.protocols.whole.blueprint import Blueprint, Sender
+from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.requests import TINY, Scores
 from vantrees.protocols.whole.residuals import Residual
+from vantrees.protocols.whole.senders import Sender
 
 
 class Seen(NamedTuple):

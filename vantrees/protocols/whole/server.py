@@ -32,7 +32,8 @@ Rounds = Generator[Sequence[Sequence[Ask]], Sent, Estimates]
 @dataclass(frozen=True, eq=False)
 class Server:
     """All that is settled before the first round: the `shares`, and each sender's view and clip in
-    the `pilots`. The main round's `aim` is at the assumed coefficients, and moves with the pilots."""
+    the `pilots`. The main round's `aim` is at the assumed coefficients, until the pilots move it.
+    """
 
     plan: Blueprint
     shares: tuning.Shares
@@ -55,7 +56,8 @@ class Server:
         covariance, held, free = (like(ones, x) for x in tuning.priors(self.plan, shares.reach))
         fit = Fit(0 * ones * plan.level, ones, ones[..., None] * covariance)
         heard: dict[int, list[Heard]] = {}
-        weights, spreads = [sender.weights for sender in plan.senders], []
+        spreads: list[Batch] = []
+        weights = [sender.weights for sender in plan.senders]
 
         def asked(aims: Sequence[tuple[Batch, Clip]], unsure: Batch) -> list[Scores]:
             return [

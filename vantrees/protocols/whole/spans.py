@@ -6,8 +6,9 @@ import numpy as np
 
 from vantrees.base.checks import Array
 from vantrees.numerics.arrays import Batch
+from vantrees.numerics.matrices import reciprocal
 
-DEPENDENT = 1e-9
+DEPENDENT = 1e-10
 
 
 class Span(NamedTuple):
@@ -20,13 +21,14 @@ class Span(NamedTuple):
     products: Batch
 
     @classmethod
-    def of(cls, rows: Array, basis: Array) -> "Span":
-        left, lengths, right = np.linalg.svd(rows @ basis, full_matrices=False)
+    def of(cls, rows: Array) -> "Span":
+        """Until a blueprint gives its own coordinates, `to_x` is `raw`."""
+        scaled = rows * reciprocal(np.linalg.norm(rows, axis=0))
+        left, lengths, _ = np.linalg.svd(scaled, full_matrices=False)
         kept = lengths > DEPENDENT * lengths[0]
         own = np.c_[left[:, kept], np.ones(len(rows))]
-        to_x = np.vstack([lengths[kept, None] * right[kept], 0 * right[:1]])
         raw = np.vstack([left[:, kept].T @ rows, 0 * rows[:1]])
-        return cls(own, to_x, raw, (own[:, :, None] * own[:, None]).reshape(len(rows), -1))
+        return cls(own, raw, raw, (own[:, :, None] * own[:, None]).reshape(len(rows), -1))
 
     @property
     def width(self) -> int:

@@ -53,7 +53,7 @@ class Outlet:
     def release(self, sums: Sequence[Batch], share: float) -> Batch:
         """The total of all sites' noisy sums, trials x entries."""
         self.accountant.charge(math.sqrt(checks.scale("share", share)))
-        total = sum(sums[1:], sums[0])
+        total: Batch = sum(sums)
         if self.noise.law == "gaussian":
             draws = math.sqrt(self.copies) * self.random.normal(total.shape)
         else:

@@ -14,25 +14,27 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.privacy import ApproxDP, Kappa
 from vantrees.protocols.levels import levels
-from vantrees.protocols.whole.blueprint import Blueprint, Sender
+from vantrees.protocols.whole.blueprint import Blueprint
+from vantrees.protocols.whole.senders import Sender
 from vantrees.protocols.whole.sums import Noise
 
 CLIP = 1.7  # the mean square of a good clip, in that of what it clips
 PRIOR, LEVEL = 0.5, 1.0  # how far each direction may move the predictors, and how far all together
-ASTRAY, LEAST, FLAT = 3, 0.03, 1e-8
-MISMATCH = 0.08  # of each entry of the planned information, relative to its diagonal
-BEND = 0.01  # a like error, where the population is known but the model is not linear
+FLAT = 1e-8  # the precision that stands for no prior
+MISMATCH, LEAST = 0.08, 0.03  # of each entry of the planned slopes, and at least of measured ones
+BEND, ASTRAY = 0.01, 3  # the prices of the pilots' error: by the model's curvature, and by poor aim
 PILOTS = (1, 2, 3)
 PILOT_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.35, 0.5)
 SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15)
-AFFORDABLE = 1.1
+AFFORDABLE = 1.1  # the factor that a wider reach may cost
 WORTHWHILE = 1.04  # the factor that another round must gain
 
 
 class Shares(NamedTuple):
     """Of each budget: for each of the `pilots`, for the `slopes`, and for the `main` scores.
 
-    `mismatch` is the error that is left in the slopes, once they are released.
+    `mismatch` is the error that is left in the slopes, once they are released. `reach` scales the
+    prior.
     """
 
     pilots: Sequence[float]

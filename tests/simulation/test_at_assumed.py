@@ -1,0 +1,152 @@
+"""`simulate` at assumed coefficients: near the floor, with honest intervals."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+import torch
+
+import vantrees as vt
+from benchmarks.whole_records import trial
+from vantrees.simulation import inference
+from vantrees.simulation.trials import Engine
+
+ARM, STAGE = {"share": 0.5, "randomised": True}, {"levels": {"I": 0.6, "II": 0.4}}
+MODELS = {
+    "linear-regression": {"sigma": 2},
+    "logistic-regression": {},
+    "poisson-regression": {"follow_up": 2},
+    "proportional-hazards": {"follow_up": 3},
+}
+simulate = partial(vt.simulate, trials=1500, device="cpu")
+each_model = pytest.mark.parametrize("model", MODELS)
+
+
+def study(model, effect=-0.5, baseline=0.3, settings=(), **tables):
+    return vt.load(
+        {
+            "model": {"name": model, **MODELS[model], **dict(settings)},
+            "population": {"arm": ARM, "stage": STAGE},
+            "assume": {"baseline": baseline, "coefficients": {"arm": effect, "stage[II]": 0.4}},
+            "loss": {"target": ["arm"]},
+            "privacy": {"rho": 0.1},
+            "clients": [{"n": 200, "count": 3}],
+        }
+        | tables
+    )
+
+
+def assert_honest(found, most):
+    assert 0.9 < found.ratio < most
+    assert 0.93 <= found.coverage <= 0.975
+    assert found.withheld < 0.02
+
+
+@each_model
+def test_it_is_near_the_floor_and_covers(model):
+    found = simulate(study(model))
+    assert_honest(found, 1.4)
+    assert abs(found.bias) < 0.15 * found.risk**0.5
+
+
+@each_model
+def test_it_follows_a_truth_that_was_not_planned(model):
+    others = {"arm": ARM, "stage": {"levels": {"I": 0.3, "II": 0.7}}}
+    found = simulate(study(model), truth=study(model, 0, 0.15, population=others))
+    assert found.coverage >= 0.93
+    assert found.power == pytest.approx(1 - found.coverage)
+    assert abs(found.bias) < 0.05  # a tenth of the way to the assumed effect
+
+
+def test_the_real_share_of_an_exposure_is_measured():
+    """With the planned share, the standard error would be too small by a third."""
+    planned, truth = (
+        study("linear-regression", population={"arm": {"share": x}, "stage": STAGE})
+        for x in (0.5, 0.12)
+    )
+    assert simulate(planned, truth=truth).coverage >= 0.92
+
+
+@pytest.mark.parametrize(
+    ("model", "change"),
+    [
+        ("linear-regression", {"settings": {"sigma": 5}}),
+        ("linear-regression", {"baseline": 6}),
+        ("linear-regression", {"baseline": 1e4}),
+        ("proportional-hazards", {"settings": {"follow_up": 1}}),
+    ],
+)
+def test_a_wrong_sigma_baseline_or_follow_up_keeps_the_coverage(model, change):
+    assert simulate(study(model), truth=study(model, 0.3, **change), trials=600).coverage >= 0.92
+
+
+def test_too_few_data_give_no_interval():
+    found = simulate(vt.load(trial({"rho": 1e-4})), trials=300)
+    assert (found.withheld, found.coverage, found.power) == (1, 1, 0)
+    assert "too few for an honest interval" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"privacy": {"public": True}},
+        {"privacy": {"epsilon": 1, "delta": 1e-6}},
+        {"privacy": {"rho": 0.02, "trust": "secure-aggregation"}},
+        {"loss": {"target": ["arm", "stage"]}},
+        {"loss": {"contrast": {"arm": 1, "stage[II]": -1}}},
+        {"settings": {"site_sd": {"intercept": 0.3, "arm": 0.2}}},
+        {"settings": {"intercept": "site"}, "clients": [{"n": 400}, {"n": 300, "epsilon": 2}]},
+        {
+            "settings": {"site_sd": 0.3},
+            "population": {"arm": ARM | {"per": "site"}, "stage": STAGE},
+            "clients": [{"n": 60, "count": 20}],
+        },
+    ],
+    ids=lambda tables: str(next(iter(tables.values()))),
+)
+def test_other_designs(tables):
+    assert_honest(simulate(study("logistic-regression", **tables)), 1.8)
+
+
+def test_trust_lowers_the_error_with_the_floor():
+    apart, pooled = (simulate(vt.load(trial({"rho": 0.02}), trust=x)) for x in ("none", "curator"))
+    assert pooled.lower_bound < pooled.risk < apart.lower_bound
+
+
+@each_model
+def test_tensors_give_what_arrays_do(model):
+    problem = study(model)
+    server, engine = inference.server_of(problem), Engine.on(torch.device("cpu"))
+    found, usual = (
+        inference.measured(server, problem, 800, 0, engine, 0.05),
+        simulate(problem, trials=800),
+    )
+    assert found.risk == pytest.approx(usual.risk, abs=5 * usual.standard_error)
+    assert found.coverage > 0.92
+
+
+def test_it_needs_no_pytorch(write):
+    path = write(json.dumps(trial({"rho": 0.1})), "trial.json")
+    code = "import sys; sys.modules['torch'] = None; from vantrees.commands import main; main()"
+    words = [sys.executable, "-c", code, "simulate", path, "--trials", "50", "--json"]
+    found = json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
+    assert found["risk"] == simulate(vt.load(path), trials=50).risk
+    assert {"bias", "coverage", "power"} <= found.keys()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"truth": vt.load(trial({"rho": 1}))}, "the planned study's coefficients"),
+        ({"truth": study("poisson-regression")}, "the planned study's model"),
+        ({"truth": "other.toml"}, "truth must be a study"),
+        ({"rounds": 3}, "Leave out rounds"),
+        ({"protocols": "projection"}, "clipped-scores"),
+        ({"alpha": 5}, "alpha"),
+    ],
+)
+def test_what_does_not_fit_is_refused(settings, message):
+    with pytest.raises(vt.InputError, match=message):
+        simulate(study("logistic-regression"), **settings)
