@@ -51,7 +51,7 @@ def test_the_server_knows_the_mean_and_covariance_of_all_rounds_together(model):
     sums = np.hstack([cohort.sum(ask)[:, :-1] for ask in asks])
     sums[:, -1] -= 300 * (asks[1].request.offset @ sender.means + asks[1].request.shift)
     seen, theta = [Seen.of(ask.request, sender) for ask in asks], np.array([truth.prior.centre])
-    found = response(server.plan, sender, seen, sender.weights, theta, [1, 1], np.zeros((1, 2, 2)))
+    found = response(server.plan, sender, seen, theta, [1, 1], np.zeros((1, 2, 2)))
     assert all(map(near, sums.T, found.mean[0]))
     scales = np.outer(*[sums.std(axis=0)] * 2)
     assert found.covariance[0] / scales == pytest.approx(np.corrcoef(sums.T), abs=0.07)

@@ -48,7 +48,7 @@ def scores(
     variances = squares = z.variances(theta, fit.spread)
     if fit.covariance is not None:
         squares = variances + ROOM * z.variances(theta) ** 2 * sender.span.forms(fit.covariance)
-    typical = ((norms(v, order) ** 2 * squares) @ sender.weights) ** 0.5
+    typical = (norms(v, order) ** 2 * squares * sender.weights).sum(axis=-1) ** 0.5
     factor = 1 / (like(x, clip.size) * typical + TINY)
     added = 0 * theta[:, :1] * sender.onto_fixed[0]
     if clip.lean.any():
@@ -68,7 +68,7 @@ def _leans(spreads: Batch, rises: Batch, weights: Batch) -> Batch:
     high, low, shift = spreads * odds, -spreads / odds, 0 * spreads[:, :1]
     for halving in range(HALVINGS):
         means = rises * (high + shift).clip(-1, 1) + (1 - rises) * (low + shift).clip(-1, 1)
-        lost = (means @ weights)[:, None] - shift
+        lost = (means * weights).sum(axis=-1, keepdims=True) - shift
         shift = shift + (lost * 1e9).clip(-1, 1) / 2 ** (halving + 1)
     return means
 
@@ -127,11 +127,15 @@ def next_aim(
 ) -> Aim:
     slopes = []
     for sender, view, clip, noise in zip(plan.senders, aim.views, clips, noises, strict=True):
-        request = scores(plan, sender, fit, view, clip, noise.order)[0]
+        request = scores(plan, sender, sure(fit), view, clip, noise.order)[0]
         residual = request.parts(sender.z)[2]
         slope = residual.response(residual.predictors, fit.spread)[2]
         slopes.append(_information(sender, clip.weight * slope))
     return _aim(plan, slopes)
+
+
+def sure(fit: Fit) -> Fit:
+    return fit._replace(covariance=None)
 
 
 def _assumed(plan: Blueprint, trials: int) -> Fit:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from array_api_compat import array_namespace
 
 from vantrees.base import limits
 from vantrees.base.errors import InputError
-from vantrees.numerics.arrays import Batch
+from vantrees.numerics.arrays import Batch, like
 from vantrees.numerics.matrices import reciprocal
 from vantrees.protocols.whole import senders
 from vantrees.protocols.whole.residuals import Residual
@@ -17,17 +18,20 @@ from vantrees.protocols.whole.spans import DEPENDENT
 from vantrees.study import losses
 from vantrees.study.problem import Problem
 
+RIDGE = 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Blueprint:
     """The coefficients are `assumed` + `basis` x, where a unit of x moves the predictors by one
     `unit` in the root mean square. The targets are `loss`' times them. A site's own x deviates by
-    `deviations` times standard normals."""
+    `deviations` times standard normals. `level` is the x that raises all predictors alike."""
 
     assumed: Batch
     basis: Batch
     loss: Batch
     deviations: Batch
+    level: Batch
     unit: float
     is_known: bool  # whether the design fixes the whole population
     senders: Sequence[Sender]
@@ -51,14 +55,31 @@ class Blueprint:
         deviations = ((root @ basis).T @ root / unit**2 * site_sd)[:, site_sd > 0]
         is_known = not any(np.isnan(s.means).any() or np.ptp(s.z.follow_up) for s in found)
         found = [replace(s, span=s.span._replace(to_x=s.span.raw @ basis)) for s in found]
+        level = np.sqrt(masses) @ root @ basis / unit
         loss = losses.columns(problem.loss_weights, problem.dim)
-        return cls(assumed, basis, loss, deviations, unit, is_known, found)
+        return cls(assumed, basis, loss, deviations, level, unit, is_known, found)
 
     def on(self, tensor: Callable[[object], Batch]) -> "Blueprint":
         """With arrays of another kind."""
-        keys = "assumed", "basis", "loss", "deviations"
+        keys = "assumed", "basis", "loss", "deviations", "level"
         arrays = {key: tensor(getattr(self, key)) for key in keys}
         return replace(self, **arrays, senders=[sender.on(tensor) for sender in self.senders])
+
+    def weighted(self, weights: Sequence[Batch]) -> "Blueprint":
+        """With other populations on the same rows, one for each trial."""
+        pairs = zip(self.senders, weights, strict=True)
+        return replace(self, senders=[replace(sender, weights=own) for sender, own in pairs])
+
+    def information(self, theta: Batch) -> Batch:
+        """One record's, on x."""
+        masses = (s.records / self.records * s.weights * s.z.variances(theta) for s in self.senders)
+        total = sum(s.span.information(own) for s, own in zip(self.senders, masses, strict=True))
+        return total + RIDGE * like(theta, np.eye(len(self.level)))
+
+    def variance(self, theta: Batch) -> Batch:
+        """Of the targets, from one open record."""
+        inverse = array_namespace(theta).linalg.inv(self.information(theta))
+        return (self.targets * (inverse @ self.targets)).sum(axis=(1, 2))
 
     def theta(self, x: Batch) -> Batch:
         return self.assumed + x @ self.basis.T
@@ -74,12 +95,6 @@ class Blueprint:
     @cached_property
     def records(self) -> int:
         return sum(sender.records for sender in self.senders)
-
-    @cached_property
-    def level(self) -> Batch:
-        """The x that raises every predictor alike, as nearly as can be."""
-        means = sum(s.records * s.weights @ s.span.own @ s.span.to_x for s in self.senders)
-        return means / (self.records * self.unit)
 
 
 def _check_size(problem: Problem) -> None:

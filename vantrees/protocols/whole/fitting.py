@@ -32,7 +32,7 @@ class Heard(NamedTuple):
     square: Batch
     noise: float
     square_noise: float
-    mismatch: float
+    mismatch: Batch
 
 
 class Fit(NamedTuple):
@@ -50,7 +50,7 @@ class Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """What was `heard` from each sender, and the `weights` of its planned rows.
+    """What was `heard` from each sender.
 
     Each round has its own spread, which also takes up what the predictors were then wrong by. All
     `spreads` but the last are settled, and that one is the guess for the last round.
@@ -58,7 +58,6 @@ class Evidence:
 
     plan: Blueprint
     heard: Mapping[int, Sequence[Heard]]
-    weights: Sequence[Batch]
     spreads: Sequence[Batch]
 
     def fitted(
@@ -71,7 +70,7 @@ class Evidence:
         """
         plan, xp = self.plan, array_namespace(fit.x)
         blur = varying = plan.deviations @ plan.deviations.T
-        metric, pace, last = self._metric(fit), 1 + 0 * fit.spread, 0 * fit.x
+        metric, pace, last = plan.information(plan.theta(fit.x)), 1 + 0 * fit.spread, 0 * fit.x
         for turn in range(steps):
             products = self._products(fit, blur, metric)
             pull = products[:, :-1, -1] - fit.x @ prior
@@ -109,30 +108,25 @@ class Evidence:
         for at, own in self.heard.items():
             sender, seen, end = plan.senders[at], [one.seen for one in own], 0
             spreads = [[*self.spreads[:-1], fit.spread][one.turn] for one in own]
-            found = response(plan, sender, seen, self.weights[at], theta, spreads, blur)
+            found = response(plan, sender, seen, theta, spreads, blur)
             eye = like(theta, np.eye(found.mean.shape[-1]))
             covariance = found.covariance * (1 + APART * eye)
             for one in own:
                 block, far = slice(end, end := end + one.sums.shape[-1]), fit.x - one.x
                 slope, apart = found.slope[:, block], fit.covariance + far[..., None] * far[:, None]
                 apart = apart * (plan.records / sender.records)
-                doubt = one.mismatch**2 * (metric * apart).sum(axis=(1, 2))[:, None, None] * inverse
+                doubt = (one.mismatch**2 * (metric * apart).sum(axis=(1, 2)))[
+                    :, None, None
+                ] * inverse
                 if plan.model.has_slope:
                     doubt = doubt + fit.wobble * apart
                 noise = (one.noise + TINY) * eye[block, block]
                 covariance[:, block, block] += slope @ doubt @ slope.mT + noise
             residuals = xp.concat([one.sums for one in own], axis=-1) - found.mean
+            covariance = covariance * (1 + TINY**0.75 * eye)
             both = xp.concat([found.slope, residuals[..., None]], axis=-1)
             products = products + both.mT @ xp.linalg.solve(covariance, both)
         return products
-
-    def _metric(self, fit: Fit) -> Batch:
-        """One record's information."""
-        plan, theta = self.plan, self.plan.theta(fit.x)
-        each = (
-            s.span.information(s.records * s.weights * s.z.variances(theta)) for s in plan.senders
-        )
-        return sum(each) / plan.records + TINY * like(theta, np.eye(fit.x.shape[-1]))
 
     def _respread(self, fit: Fit) -> tuple[Batch, Batch]:
         """A Gauss-Newton step on the spread's logarithm, toward the last round's squares, and the
@@ -142,7 +136,7 @@ class Evidence:
         pull = information * xp.log(self.spreads[-1] / fit.spread)[:, 0]
         for at, (*_, one) in self.heard.items():
             if one.turn == len(self.spreads) - 1:
-                sender, weights = plan.senders[at], self.weights[at]
+                sender, weights = plan.senders[at], plan.senders[at].weights
                 predictors = sender.z.along(plan.theta(fit.x))
                 square = one.seen.square(weights, predictors, fit.spread)
                 slope = one.seen.square(weights, predictors, fit.spread * math.exp(NUDGE)) - square

@@ -51,7 +51,6 @@ def response(
     plan: Blueprint,
     sender: Sender,
     seen: Sequence[Seen],
-    weights: Batch,
     theta: Batch,
     spreads: Sequence[Batch],
     blur: Batch,
@@ -61,7 +60,7 @@ def response(
     All rounds meet the same records. Each residual is a multiple of the uncut one, plus a rest
     that is taken to be the same in all rounds.
     """
-    xp, span, masses = array_namespace(theta), sender.span, sender.records * weights
+    xp, span, masses = array_namespace(theta), sender.span, sender.records * sender.weights
     predictors, uncut = sender.z.along(theta), sender.z.variances(theta, spreads[-1]) ** 0.5 + TINY
     halves = span.forms(blur / 2)
     means, slopes, centres, parts = [], [], [], []

@@ -12,7 +12,7 @@ from vantrees.protocols.whole.aiming import Aim, Clip
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.estimates import Estimates
 from vantrees.protocols.whole.fitting import Evidence, Fit, Heard
-from vantrees.protocols.whole.requests import Request, Scores
+from vantrees.protocols.whole.requests import Request, Scores, Slopes
 from vantrees.protocols.whole.responses import Seen
 
 PILOT_STEPS, STEPS, SWEEPS = 10, 25, 2
@@ -31,13 +31,14 @@ Rounds = Generator[Sequence[Sequence[Ask]], Sent, Estimates]
 
 @dataclass(frozen=True, eq=False)
 class Server:
-    """All that is settled before the first round: the `shares`, and each sender's view and clip in
-    the `pilots`. The main round's `aim` is at the assumed coefficients, until the pilots move it.
-    """
+    """All that is settled before the first round: the `shares`, each sender's view and clip in the
+    `pilots`, and the `slopes` that go with the first. The main round's `aim` is at the assumed
+    coefficients, until the pilots move it."""
 
     plan: Blueprint
     shares: tuning.Shares
     pilots: Sequence[tuple[Batch, Clip]]
+    slopes: Sequence[Slopes]
     aim: Aim
     clips: Sequence[Clip]
 
@@ -48,24 +49,24 @@ class Server:
             view = aiming.pilot_view(plan, sender)
             clip = aiming.best_clip(plan, sender, view, noise, shares.pilots[0], PILOT_SLACK)
             pilots.append((view[None], clip))
-        return cls(plan, shares, pilots, *aiming.first_aim(plan, shares.noises, shares.main))
+        aim, clips = aiming.first_aim(plan, shares.noises, shares.main)
+        slopes = tilting.requests(plan, aim.y[0], shares.noises) if shares.slopes else []
+        return cls(plan, shares, pilots, slopes, aim, clips)
 
     def rounds(self, ones: Batch) -> Rounds:
         """`ones` is trials x 1, and of the kind of array to use."""
-        plan, shares = self.plan.on(lambda values: like(ones, values)), self.shares
+        shares = self.shares
+        plan = planned = self.plan.on(lambda values: like(ones, values))
         covariance, held, free = (like(ones, x) for x in tuning.priors(self.plan, shares.reach))
         fit = Fit(0 * ones * plan.level, ones, ones[..., None] * covariance)
         heard: dict[int, list[Heard]] = {}
         spreads: list[Batch] = []
-        weights = [sender.weights for sender in plan.senders]
 
-        def asked(aims: Sequence[tuple[Batch, Clip]], unsure: Batch) -> list[Scores]:
-            return [
-                aiming.scores(plan, s, fit._replace(covariance=unsure), view, clip, noise.order)[0]
-                for s, (view, clip), noise in zip(plan.senders, aims, shares.noises, strict=True)
-            ]
+        def asked(aims: Sequence[tuple[Batch, Clip]], fit: Fit) -> list[Scores]:
+            each = zip(plan.senders, aims, shares.noises, strict=True)
+            return [aiming.scores(plan, s, fit, *aim, noise.order)[0] for s, aim, noise in each]
 
-        def hear(requests: list[Scores], sent: Sent, share: float, mismatch: float) -> None:
+        def hear(requests: list[Scores], sent: Sent, share: float, mismatch: Batch) -> Evidence:
             for at, (sums, *_) in sent.items():
                 sender, request = plan.senders[at], requests[at]
                 added = request.offset @ like(ones, np.nan_to_num(sender.means)) + request.shift
@@ -75,29 +76,27 @@ class Server:
                 told = scores, 1 - sums[:, -1] / size, noise, noise / size**2
                 one = Heard(len(spreads), Seen.of(request, sender), fit.x, *told, mismatch)
                 heard.setdefault(at, []).append(one)
+            return Evidence(plan, heard, [*spreads, fit.spread])
 
-        for share in shares.pilots:
-            requests = asked(self.pilots, fit.covariance)
-            sent = yield [[Ask(request, share)] for request in requests]
-            hear(requests, sent, share, tuning.mismatch(plan))
-            evidence = Evidence(plan, heard, weights, [*spreads, fit.spread])
-            spreads.append((fit := evidence.fitted(held, fit, PILOT_STEPS, shares.reach)).spread)
+        slopes = [Slopes(*(like(ones, x) for x in one[:4]), *one[4:]) for one in self.slopes]
+        extra = [[Ask(one, shares.slopes)] for one in slopes] or [[]] * len(plan.senders)
+        for turn, share in enumerate(shares.pilots):
+            requests = asked(self.pilots, fit)
+            pairs = zip(requests, extra, strict=True)
+            sent = yield [[Ask(request, share), *more * (not turn)] for request, more in pairs]
+            if slopes and not turn:
+                sums = {at: own[1] for at, own in sent.items()}
+                plan = plan.weighted(tilting.tilted(plan, shares, slopes, sums))
+            weaker = plan.variance(plan.assumed[None]) / planned.variance(plan.assumed[None])
+            evidence = hear(requests, sent, share, tuning.mismatch(plan) * weaker)
+            fit = evidence.fitted(held, fit, PILOT_STEPS, shares.reach)
+            spreads.append(fit.spread)
         unsure = (fit.covariance @ plan.level @ plan.level)[:, None]
-        fit = fit._replace(spread=plan.model.blurred(fit.spread, unsure))
-        aim = self.aim
+        fit, aim = fit._replace(spread=plan.model.blurred(fit.spread, unsure)), self.aim
         for _ in range(SWEEPS):
-            aim = aiming.next_aim(
-                plan, fit._replace(covariance=None), aim, self.clips, shares.noises
-            )
-        requests = asked(list(zip(aim.views, self.clips, strict=True)), None)
-        asks = [[Ask(request, shares.main)] for request in requests]
-        if shares.slopes:
-            slopes = tilting.requests(plan, fit.x, aim.y, shares.noises)
-            asks = [[*own, Ask(one, shares.slopes)] for own, one in zip(asks, slopes, strict=True)]
-        sent = yield asks
-        hear(requests, sent, shares.main, shares.mismatch)
-        if shares.slopes:
-            told = {at: own[1] for at, own in sent.items()}
-            weights = tilting.tilted(plan, shares, slopes, told)
-        evidence = Evidence(plan, heard, weights, [*spreads, fit.spread])
-        return estimates.of(plan, evidence.fitted(free, fit, STEPS, 1, unbiased=True))
+            aim = aiming.next_aim(plan, fit, aim, self.clips, shares.noises)
+        requests = asked(list(zip(aim.views, self.clips, strict=True)), aiming.sure(fit))
+        sent = yield [[Ask(request, shares.main)] for request in requests]
+        evidence = hear(requests, sent, shares.main, shares.mismatch * weaker)
+        fit = evidence.fitted(free, fit, STEPS, 1, unbiased=True)
+        return estimates.of(plan, fit, shares.unsure, weaker)

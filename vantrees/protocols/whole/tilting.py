@@ -1,7 +1,8 @@
 """From the planned population toward the real one, by the slopes that the sites released.
 
-Each row's weight is multiplied by exp(lambda'phi), for its vector phi. Lambda minimises
-log E exp(lambda'phi) - lambda'(released mean) + ridge |lambda|^2 / 2, which is convex.
+The released mean of the vectors phi is first shrunk toward the planned one, as far as its noise
+warrants. Each row's weight is then multiplied by exp(lambda'phi), with the lambda that gives that
+mean. It minimises log E exp(lambda'phi) - lambda'mean, which is convex.
 """
 
 from collections.abc import Mapping, Sequence
@@ -9,40 +10,39 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from array_api_compat import array_namespace
 
-from vantrees.numerics.arrays import Batch, like, norms
+from vantrees.base.checks import Array
+from vantrees.numerics.arrays import Batch, like
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.requests import TINY, Slopes
 from vantrees.protocols.whole.residuals import Hazards
 from vantrees.protocols.whole.sums import Noise, clipped
 from vantrees.protocols.whole.tuning import Shares, worth
 
-SHIFT = 0.2  # how far a mean may lie from the planned one, in standard deviations
-CLIP, STEPS = 1.3, 5
+SHIFT = 0.2  # how far a mean is expected to lie from the planned one, in standard deviations
+CLIP = 1.3  # in typical lengths
+KEPT = 0.002  # of the planned population, so that no direction is left without information
+STEPS, RIDGE = 12, 1e-3
 
 
-def requests(plan: Blueprint, x: Batch, y: Batch, noises: Sequence[Noise]) -> list[Slopes]:
-    """For one target, the information's row along `y`. For several, its diagonal along theirs."""
-    y = plan.basis @ (y / norms(y.mT, 2)[:, None])
-    right = y if y.shape[-1] > 1 else plan.basis + 0 * y
-    shares = [sender.records / plan.records for sender in plan.senders]
-
-    def mean(values: Sequence[Batch]) -> Batch:
-        each = zip(shares, plan.senders, values, strict=True)
-        return sum(share * sender.weights @ own for share, sender, own in each)
-
-    time = float(mean([s.z.follow_up for s in plan.senders])) if plan.model is Hazards else None
-    raw = Slopes(plan.theta(x), y + 0 * right, right, 0 * right[:, 0], time, 2)
-    vectors = [raw.vectors(sender.z) for sender in plan.senders]
-    centre = mean(vectors)
-    squares = mean([(own - centre[:, None]) ** 2 for own in vectors]).sum(axis=-1, keepdims=True)
-    factor = 1 / (CLIP * squares**0.5 + TINY)
-    found = []
-    for noise in noises:
-        own = factor / noise.stretch(centre.shape[-1]) ** 0.5
-        found.append(
-            raw._replace(left=raw.left * own[:, None], centre=centre * own, order=noise.order)
-        )
-    return found
+def requests(plan: Blueprint, y: Array, noises: Sequence[Noise]) -> list[Slopes]:
+    """At the assumed coefficients. For one target, the information's row along `y`, with most
+    weight on the target itself and on the level. For several, its diagonal along theirs."""
+    right = y = y / np.linalg.norm(y, axis=0)
+    if y.shape[1] == 1:
+        right = (np.eye(len(y)) + np.outer(plan.level, plan.level)) / 2 + y @ y.T
+    masses = np.concatenate([s.records / plan.records * s.weights for s in plan.senders])
+    times = np.concatenate([sender.z.follow_up for sender in plan.senders])
+    time = float(masses @ times) if plan.model is Hazards else None
+    left, right = (plan.basis @ x[None] for x in (y + 0 * right, right))
+    raw = Slopes(plan.assumed[None], left, right, 0 * right[:, 0], time, 2)
+    vectors = np.vstack([raw.vectors(sender.z)[0] for sender in plan.senders])
+    centre = masses @ vectors
+    square = masses @ np.square(vectors - centre).sum(axis=1)
+    factors = (1 / (CLIP * (square * x.stretch(len(centre))) ** 0.5 + TINY) for x in noises)
+    return [
+        raw._replace(left=factor * left, centre=factor * centre[None], order=noise.order)
+        for factor, noise in zip(factors, noises, strict=True)
+    ]
 
 
 def tilted(
@@ -50,28 +50,42 @@ def tilted(
 ) -> list[Batch]:
     """Each sender's weights. Those that answered count by what they are worth to the target."""
     senders, first = plan.senders, next(iter(sums.values()))
-    xp, eye = array_namespace(first), like(first, np.eye(first.shape[-1]))
-    vectors = [clipped(r.vectors(s.z), r.order) for r, s in zip(asked, senders, strict=True)]
+    xp, eye = array_namespace(first), like(first, np.eye(size := first.shape[-1]))
+    vectors = [clipped(r.vectors(s.z), r.order)[0] for r, s in zip(asked, senders, strict=True)]
+    products = [(v[:, :, None] * v[:, None]).reshape(len(v), -1) for v in vectors]
     worths = {at: worth(senders[at], shares.noises[at], shares.main) for at in sums}
     parts = {at: own / sum(worths.values()) for at, own in worths.items()}
-    released, ridge, tilt = 0 * first, 0.0, 0 * first
-    for at, part in parts.items():
-        sender, noise = senders[at], shares.noises[at].variance(shares.slopes)
-        released = released + part * sums[at] / sender.records
-        variance = sender.copies * noise + sender.records / (CLIP**2 * len(eye))
-        ridge += variance * (part / sender.records / SHIFT) ** 2
 
-    def weights(at: int) -> Batch:
-        logs = (vectors[at] @ tilt[..., None])[..., 0]
+    def weights(tilt: Batch, at: int) -> Batch:
+        logs = tilt @ vectors[at].T
         raised = senders[at].weights * xp.exp(logs - xp.max(logs, axis=-1, keepdims=True))
         return raised / raised.sum(axis=-1, keepdims=True)
 
-    for _ in range(STEPS):
-        slope, curvature = ridge * tilt - released, ridge * eye
+    def moments(tilt: Batch) -> tuple[Batch, Batch]:
+        mean = covariance = 0
         for at, part in parts.items():
-            mean = (own := weights(at)[:, None]) @ vectors[at]
-            slope = slope + part * mean[:, 0]
-            curvature = curvature + part * ((vectors[at].mT * own) @ vectors[at] - mean.mT @ mean)
-        step = xp.linalg.solve(curvature, slope[..., None])[..., 0]
+            own = (masses := weights(tilt, at)) @ vectors[at]
+            square = (masses @ products[at]).reshape(-1, size, size) - own[..., None] * own[:, None]
+            mean, covariance = mean + part * own, covariance + part * square
+        return mean, covariance
+
+    planned, spread = moments(0 * first[:1])
+    change, noise = -planned, 0 * spread
+    for at, part in parts.items():
+        sender, weight = senders[at], part / senders[at].records
+        variance = sender.copies * shares.noises[at].variance(shares.slopes)
+        change = change + weight * sums[at]
+        noise = noise + weight**2 * (variance * eye + sender.records * spread)
+    # A change that is plainly larger than expected is shrunk less.
+    excess = (change * change).sum(axis=-1) - 2 * xp.linalg.trace(noise)
+    prior = (excess / (xp.linalg.trace(spread) + TINY)).clip(min=SHIFT**2)[:, None, None] * spread
+    aim = (
+        planned + (prior @ xp.linalg.solve(prior + noise + 1e-12 * eye, change[..., None]))[..., 0]
+    )
+    tilt, ridge = 0 * first, RIDGE / size
+    for _ in range(STEPS):
+        mean, covariance = moments(tilt)
+        slope = mean - aim + ridge * tilt
+        step = xp.linalg.solve(covariance + ridge * eye, slope[..., None])[..., 0]
         tilt = tilt - step / (1 + (step * slope).sum(axis=-1, keepdims=True).clip(min=0) ** 0.5)
-    return [weights(at) for at in range(len(senders))]
+    return [(1 - KEPT) * weights(tilt, at) + KEPT * s.weights for at, s in enumerate(senders)]

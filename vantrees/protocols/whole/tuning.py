@@ -25,7 +25,8 @@ MISMATCH, LEAST = 0.08, 0.03  # of each entry of the planned slopes, and at leas
 BEND, ASTRAY = 0.01, 3  # the prices of the pilots' error: by the model's curvature, and by poor aim
 PILOTS = (1, 2, 3)
 PILOT_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.35, 0.5)
-SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15)
+SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.25)
+SLOPE, HONESTY = 0.6, 4  # the relative error of the target's planned slope, and its price
 AFFORDABLE = 1.1  # the factor that a wider reach may cost
 WORTHWHILE = 1.04  # the factor that another round must gain
 
@@ -33,14 +34,15 @@ WORTHWHILE = 1.04  # the factor that another round must gain
 class Shares(NamedTuple):
     """Of each budget: for each of the `pilots`, for the `slopes`, and for the `main` scores.
 
-    `mismatch` is the error that is left in the slopes, once they are released. `reach` scales the
-    prior.
+    `mismatch` is the error that is left in the slopes once they are released, and `unsure` that in
+    the target's own. `reach` scales the prior.
     """
 
     pilots: Sequence[float]
     slopes: float
     main: float
     mismatch: float
+    unsure: float
     noises: Sequence[Noise]
     reach: float
 
@@ -84,7 +86,7 @@ def _candidates(plan: Blueprint, reach: float) -> Iterator[tuple[float, Shares]]
     width = float(np.mean([sender.span.width for sender in senders]))
     each = [s.records * s.z.variances(plan.assumed[None])[0] @ s.weights for s in senders]
     information = sum(each) * plan.unit**2 / plan.records
-    unsure = information * np.trace(priors(plan, reach)[0]) / rank
+    start = information * np.trace(priors(plan, reach)[0]) / rank
     options = list(map(noises, senders))
     for choice in dict.fromkeys(tuple(own[place] for own in options) for place in (0, -1)):
 
@@ -92,15 +94,19 @@ def _candidates(plan: Blueprint, reach: float) -> Iterator[tuple[float, Shares]]
             return sum(worth(*pair, share, entries) for pair in zip(senders, choice, strict=True))
 
         for count, pilot in product(PILOTS, PILOT_SHARES):
-            error = unsure
+            error = start
             for _ in range(count):
                 learnt = total(pilot / count / (1 + rank * error) ** (choice[0].order / 2), width)
                 error = 1 / (1 / error + 1 / (1 / learnt + first**2 * rank * error))
             for slopes in [0.0] if plan.is_known else SLOPE_SHARES:
-                told = slopes and total(slopes, width if terms == 1 else terms) / 2
-                left, main = max((first**-2 + told) ** -0.5, min(first, LEAST)), 1 - pilot - slopes
+                told = slopes and total(slopes, 1 + width / 8 if terms == 1 else terms) / 3
+                unsure = 0 if plan.is_known else (SLOPE**-2 + told) ** -0.5
+                left, main = (
+                    max((first**-2 + told / 4) ** -0.5, min(first, LEAST)),
+                    1 - pilot - slopes,
+                )
                 risk = 1 / total(main, terms) + rank * error * left**2
                 risk += BEND * (rank * error) ** 2 / information
-                risk *= 1 + 2 * left**2 + ASTRAY * error / min(information, 1)
-                found = Shares([pilot / count] * count, slopes, main, left, choice, reach)
+                risk *= 1 + HONESTY * unsure**2 + ASTRAY * error / min(information, 1)
+                found = Shares([pilot / count] * count, slopes, main, left, unsure, choice, reach)
                 yield risk * WORTHWHILE**count, found
