@@ -63,6 +63,7 @@ nav:
       - mathematics/bound.md
       - mathematics/sharp.md
       - mathematics/assumed.md
+      - mathematics/whole-records.md
       - mathematics/privacy.md
       - mathematics/symmetric.md
       - mathematics/models.md

@@ -38,6 +38,7 @@ PARTS = {
     "Bound.allocation": "solvers.Allocation",
     "verify()": "proofs.Verification",
     "Plan.last_ruled_out, Plan.first_not_ruled_out": "planning.Variant",
+    "Plan.sufficient": "planning.Sufficient",
     "SiteValues.sites[i]": "planning.SiteValue",
     "Rate.regimes[i], Balance.regimes[i]": "symbolic.Regime",
     "Rate.sample_size": "symbolic.SampleSize",

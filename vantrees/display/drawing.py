@@ -185,10 +185,12 @@ def _legend(canvas: matplotlib.figure.Figure, legend: Legend) -> None:
     handles: list[Any] = [Line2D([], [], label=_text(t), **_line(look)) for t, look in legend.keys]
     handles = handles or canvas.axes[0].get_legend_handles_labels()[0]
     is_below = legend.side == "below"
+    inches = sum(0.7 + 0.075 * len(handle.get_label()) for handle in handles)
+    fits_a_row = len(handles) < 4 or inches < canvas.get_figwidth()
     canvas.legend(
         handles=handles,
         title=_text(legend.title),
         loc="outside lower center" if is_below else "outside right center",
-        ncols=(len(handles) if len(handles) < 5 or canvas.get_figwidth() > 7 else 3) ** is_below,
+        ncols=(len(handles) if fits_a_row else 3 + (canvas.get_figwidth() > 9)) ** is_below,
         labelspacing=0.7,
     )

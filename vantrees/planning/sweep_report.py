@@ -32,9 +32,10 @@ def of_sweep(sweep: Sweep) -> Report:
         for place, row in enumerate(shown)
     ]
     if sweep.is_simulated:
-        header += ["achieved", "standard error", "by"]
+        is_named = not sweep._inferred  # at assumed coefficients there is one protocol
+        header += ["achieved", *(["standard error", "by"] if is_named else ["give or take"])]
         for cells, row, (root, error) in zip(rows, shown, sweep._achieved[::stride], strict=True):
-            cells += [f"{root:.4g}", f"{error:.2g}", row["protocol"]]
+            cells += [f"{root:.4g}", f"{error:.2g}", *[row["protocol"]] * is_named]
     for key in sweep._inferred:
         header.append(key.replace("_", " "))
         for cells, row in zip(rows, shown, strict=True):
