@@ -13,7 +13,7 @@ from vantrees.base.errors import VantreesError
 from vantrees.numerics.arrays import Seeded
 from vantrees.protocols.whole.requests import Covariates, Scores, Slopes
 from vantrees.protocols.whole.residuals import RESIDUALS, Logistic
-from vantrees.protocols.whole.server import Ask
+from vantrees.protocols.whole.server import Answered, Ask
 from vantrees.protocols.whole.sums import Noise, Outlet
 from vantrees.simulation import cohorts
 from vantrees.simulation.cohorts import Cohort
@@ -63,7 +63,7 @@ def overheard(server, cohort, trials=1):
         sent = [outlet.release([cohort.sum(ask)], ask.share) for ask in asks]
         yield from zip(asks, sent, strict=True)
         try:
-            (asks,) = rounds.send({0: sent})
+            (asks,) = rounds.send({0: list(map(Answered, asks, sent))})
         except StopIteration:
             return
 
@@ -141,5 +141,5 @@ def test_a_simulation_charges_every_release(monkeypatch):
     outlets = []
     monkeypatch.setattr(cohorts, "Outlet", lambda *x: outlets.append(Outlet(*x)) or outlets[-1])
     found = vt.simulate(vt.load(trial({"rho": 0.1})), trials=2, device="cpu")
-    assert [outlet.accountant.releases for outlet in outlets] == [found.best.rounds] * 4
+    assert [outlet.accountant.releases for outlet in outlets] == [found.best.rounds + 1] * 4
     assert [outlet.accountant.mu[0] for outlet in outlets] == pytest.approx([1] * 4)

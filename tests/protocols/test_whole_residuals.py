@@ -8,6 +8,7 @@ from benchmarks.whole_records import trial
 from vantrees.numerics.arrays import Seeded
 from vantrees.protocols.whole.residuals import RESIDUALS, Hazards
 from vantrees.protocols.whole.responses import Seen, response
+from vantrees.protocols.whole.server import Answered
 from vantrees.simulation.cohorts import Source
 from vantrees.simulation.inference import server_of
 
@@ -46,7 +47,9 @@ def test_the_server_knows_the_mean_and_covariance_of_all_rounds_together(model):
     server = server_of(vt.load(tables))
     truth = vt.load(tables | {"assume": {"baseline": 0.3, "ratios": {"arm": 0.8}}})
     (sender,), rounds = server.plan.senders, server.rounds(np.ones((1, 1)))
-    asks = [next(rounds)[0][0], rounds.send({0: [np.array([[3.0, -2, 200]])]})[0][0]]
+    (first,) = next(rounds)
+    sent = map(Answered, first, [np.array([[3.0, -2, 200]]), np.array([[300.0]])])
+    asks = [first[0], rounds.send({0: list(sent)})[0][0]]
     cohort = Source(sender.groups[0], truth, Seeded(0)).draw(4000, np.random.default_rng(0))
     sums = np.hstack([cohort.sum(ask)[:, :-1] for ask in asks])
     sums[:, -1] -= 300 * (asks[1].request.offset @ sender.means + asks[1].request.shift)

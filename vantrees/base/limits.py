@@ -90,6 +90,10 @@ PLANNED_STEPS = 20_000  # steps that are planned in one run
 PLAN_NUMBERS = 3 * 10**7  # those steps times the dimension squared
 SEED = 2**32 - 1  # a seed, since the CPU's generator ignores higher bits
 
+# Real runs
+RUN_MESSAGE = 2**22  # bytes in a request or an answer
+RUN_SUMS = 20  # sums in a request, and rounds
+
 # Training
 LEAST_EPSILON = 1e-6  # the least epsilon of real noise
 EPSILON = 1e6  # the epsilon of real noise

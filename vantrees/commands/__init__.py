@@ -13,8 +13,9 @@ from vantrees.commands import endings
 GROUPS = {
     "Bound a study": ("init", "bound", "verify"),
     "Plan a study": ("plan", "sites", "sweep"),
+    "Run a study between sites": ("run",),
     "Derive formulas": ("rate", "balance", "closed-form", "fisher"),
-    "Run real protocols (with the extra `train`)": ("simulate", "train", "compare"),
+    "Try real protocols": ("simulate", "train", "compare"),
     "Protect gradients from attack": ("protection", "mbp", "attack", "audit", "design"),
 }
 

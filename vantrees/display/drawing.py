@@ -185,7 +185,7 @@ def _legend(canvas: matplotlib.figure.Figure, legend: Legend) -> None:
     handles: list[Any] = [Line2D([], [], label=_text(t), **_line(look)) for t, look in legend.keys]
     handles = handles or canvas.axes[0].get_legend_handles_labels()[0]
     is_below = legend.side == "below"
-    inches = sum(0.7 + 0.075 * len(handle.get_label()) for handle in handles)
+    inches = sum(0.7 + 0.075 * len(str(handle.get_label())) for handle in handles)
     fits_a_row = len(handles) < 4 or inches < canvas.get_figwidth()
     canvas.legend(
         handles=handles,

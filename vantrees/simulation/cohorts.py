@@ -11,7 +11,7 @@ from vantrees.protocols.whole.estimates import Estimates
 from vantrees.protocols.whole.requests import Covariates
 from vantrees.protocols.whole.residuals import RESIDUALS, Logistic
 from vantrees.protocols.whole.senders import Group
-from vantrees.protocols.whole.server import Ask, Server
+from vantrees.protocols.whole.server import Answered, Ask, Server
 from vantrees.protocols.whole.sums import Outlet, clipped
 from vantrees.simulation.scenario import check_trial
 from vantrees.simulation.trials import CPU_CHUNK, GPU_CHUNK, Engine
@@ -114,8 +114,8 @@ def run(
     asks = next(rounds)
     while True:
         sent = {
-            at: [outlets[at].release([c.sum(ask) for c in cohorts[at]], ask.share) for ask in own]
-            for at, own in enumerate(asks)
+            at: [Answered(x, outlet.release([c.sum(x) for c in own], x.share)) for x in asks[at]]
+            for at, (outlet, own) in enumerate(zip(outlets, cohorts, strict=True))
         }
         try:
             asks = rounds.send(sent)

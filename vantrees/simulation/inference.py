@@ -83,11 +83,12 @@ def as_planned(truth: object, problem: Problem) -> Problem:
 def assumptions(server: Server, problem: Problem) -> Iterator[str]:
     shares = server.shares
     laws = " and ".join(dict.fromkeys(NOISES[noise.law] for noise in shares.noises))
-    slopes = f", {shares.slopes:.0%} on the real slopes," * bool(shares.slopes)
+    surveyed = "sizes and slopes" if shares.slopes else "sizes"
     pilots = f"{len(shares.pilots)} pilot round{'s' * (len(shares.pilots) > 1)}"
     yield (
         f"The protocol adds {laws} noise. It spends {sum(shares.pilots):.0%} of each budget on "
-        f"{pilots}{slopes} and {shares.main:.0%} on the main round."
+        f"{pilots}, {shares.slopes + shares.counting:.0%} on the real {surveyed}, and the rest on "
+        "the main round."
     )
     if is_trusting(problem) and server.plan.senders[1:]:
         yield "Only sites with the same guarantee share a noise."

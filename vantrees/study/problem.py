@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics.matrices import Diagonal, Factor, Matrix
 from vantrees.study.clients import Client, place_of
+from vantrees.study.forms import Form
 from vantrees.study.function_priors import Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Weights, terms
 from vantrees.study.populations import Population
@@ -45,6 +46,7 @@ class Problem:
     # A site table sets these: the parameters whose error would tell a row, and the share by which
     # another machine's information may differ.
     _exposed = frozenset[str]()
+    _form = cast(Form | None, None)  # for a real run, if the study was read with [assume]
     _rounding = 0.0
 
     def __post_init__(self) -> None:

@@ -9,6 +9,7 @@ from vantrees.base.checks import Array, some
 from vantrees.base.errors import InputError
 from vantrees.numerics.matrices import Diagonal, reciprocal
 from vantrees.study import losses
+from vantrees.study.forms import Form
 from vantrees.study.priors import Prior
 from vantrees.study.problem import Problem
 from vantrees.tables.source import Source
@@ -62,6 +63,8 @@ class TableProblem(Problem):
     blind: Array
     units: Array
     _exposed: frozenset[str] = frozenset()
+    _form: Form | None = None
+    _is_public: bool = False
     _rounding: float = 0.0
     _least: float = 1.0  # the design's least singular value, with columns of length 1
     _source: Source | None = field(default=None, compare=False)

@@ -16,6 +16,7 @@ from vantrees.tables.text import NOT_TEXT, Text
 
 SEPARATORS = ";\t,|"
 SAMPLED_ROWS = 200
+Settled = tuple[str | None] | None  # a decimal mark, or the lack of one, that is not to be guessed
 
 
 class Start(NamedTuple):
@@ -34,11 +35,11 @@ class Start(NamedTuple):
 
 
 def read(
-    path: Path, measured: Collection[str], labelled: Collection[str]
+    path: Path, measured: Collection[str], labelled: Collection[str], settled: Settled = None
 ) -> tuple[list[str], pd.DataFrame, str | None]:
     """The header, the cells by row number, and the decimal mark. `labelled` columns stay text."""
     try:
-        return _read(Text.of(path), measured, labelled)
+        return _read(Text.of(path), measured, labelled, settled)
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"cannot read the file ({reason}). Check it, and its path.") from None
@@ -50,7 +51,7 @@ def read(
 
 
 def _read(
-    text: Text, measured: Collection[str], labelled: Collection[str]
+    text: Text, measured: Collection[str], labelled: Collection[str], settled: Settled
 ) -> tuple[list[str], pd.DataFrame, str | None]:
     separator, rows, found, doubt = _best_start(text, [*terms.spellings(measured), *labelled])
     counts = scan(text, separator)
@@ -73,7 +74,7 @@ def _read(
     samples = {j: [row[j].strip() for row in rows[first:] if row[j:]] for j in used}
     numeric = {j for j in samples.keys() - words if any(map(cells.is_number, samples[j]))}
     sample = [cell for j in numeric for cell in samples[j]]
-    decimal = _decimal_mark(sample, rows[first:], separator)
+    decimal = settled[0] if settled else _decimal_mark(sample, rows[first:], separator)
     words |= samples.keys() - numeric
     body = Body(text, separator, counts, rows[:first], width, numeric, words, decimal)
     # The rows may all end in more empty cells than the header does, or in fewer.

@@ -13,6 +13,7 @@ from vantrees.base.errors import InputError
 from vantrees.tables import codes, data_sets, delimited, formats, header, summaries, weights
 from vantrees.tables.cells import tidy
 from vantrees.tables.column import Column
+from vantrees.tables.delimited import Settled
 from vantrees.tables.layout import Layout
 
 
@@ -64,9 +65,14 @@ class Sheet:
         self.cells = pd.DataFrame()
 
 
-def read_sheet(source: object, layout: Layout, measured: Sequence[str]) -> Sheet:
+def read_sheet(
+    source: object, layout: Layout, measured: Sequence[str], settled: Settled = None
+) -> Sheet:
     """The `measured` columns, or terms, may hold numbers; without any, every column may. With the
-    layout's identifiers and categories, they tell the header from a title."""
+    layout's identifiers and categories, they tell the header from a title.
+
+    A table that was checked before has its decimal mark `settled`, and its rows are not judged.
+    """
     measured = [*measured, layout.weight] if layout.weight and measured else measured
     if layout.sheet and not (
         isinstance(source, Path) and formats.is_table(source, formats.WORKBOOKS)
@@ -75,7 +81,7 @@ def read_sheet(source: object, layout: Layout, measured: Sequence[str]) -> Sheet
     if isinstance(source, pd.DataFrame):
         sheet = _from_frame(source, layout)
     elif isinstance(source, Path):
-        sheet = _from_file(source, layout, measured)
+        sheet = _from_file(source, layout, measured, settled)
     else:
         raise InputError(f"it must be a path or a pandas DataFrame; found {checks.shown(source)}.")
     sheet.cells = _without_empty_rows(sheet.cells)
@@ -85,7 +91,8 @@ def read_sheet(source: object, layout: Layout, measured: Sequence[str]) -> Sheet
         for name in listed if isinstance(listed, Mapping) else ():
             header.position(name, sheet.names)
     site = header.position(layout.site, sheet.names) if layout.site else None
-    summaries.refuse(sheet.cells, sheet.names, site)
+    if not settled:
+        summaries.refuse(sheet.cells, sheet.names, site)
     if layout.weight:
         given = weights.read(sheet.column(layout.weight))
         sheet.cells, sheet.weights = sheet.cells[given > 0], given[given > 0]
@@ -98,7 +105,7 @@ def _from_frame(frame: pd.DataFrame, layout: Layout) -> Sheet:
     return Sheet(layout, list(map(tidy, frame.columns)), frame, ".")
 
 
-def _from_file(path: Path, layout: Layout, measured: Sequence[str]) -> Sheet:
+def _from_file(path: Path, layout: Layout, measured: Sequence[str], settled: Settled) -> Sheet:
     if not formats.is_table(path):
         known = ", ".join([*formats.TEXT, ".csv.gz", *formats.WORKBOOKS, *formats.DATA_SETS])
         raise InputError(f"a table's name ends in one of {known}. Save it as one of those.")
@@ -124,7 +131,7 @@ def _from_file(path: Path, layout: Layout, measured: Sequence[str]) -> Sheet:
         sheet = _from_frame(frame, layout)
         sheet.cells.index, sheet.value_labels = pd.RangeIndex(1, len(frame) + 1), value_labels
         return sheet
-    return Sheet(layout, *delimited.read(path, measured, labelled))
+    return Sheet(layout, *delimited.read(path, measured, labelled, settled))
 
 
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:

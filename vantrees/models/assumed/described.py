@@ -114,6 +114,13 @@ class Description:
             values[name] = np.array([np.mean([law.typical for law in laws])])
         return self._rows(values, 1)[0, self.intercept != "none" :]
 
+    @property
+    def binary(self) -> list[str]:
+        def is_binary(law: Covariate) -> bool:
+            return isinstance(law, Discrete) and set(law.values) <= {0, 1}
+
+        return [x for x in self.variables if all(is_binary(site.laws[x]) for site in self.sites)]
+
     def randomised(self, site: Site) -> list[int]:
         """The columns that are a randomised covariate's own."""
         laws = {x: law for x, law in site.laws.items() if isinstance(law, Discrete)}

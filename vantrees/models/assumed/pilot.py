@@ -10,16 +10,18 @@ import numpy as np
 from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.models import common, site_clients, site_table
-from vantrees.models.assumed import doubts, from_rows, studies
+from vantrees.models.assumed import doubts, forms, from_rows, studies
 from vantrees.models.assumed.assumption import Assumption
 from vantrees.models.assumed.outcome_columns import OutcomeColumns
 from vantrees.models.coefficients import Coefficients
 from vantrees.models.overridden import Overridden
 from vantrees.study.clients import PopulationClient, place_of
+from vantrees.study.forms import Form
 from vantrees.study.populations import Population, Stratum
 from vantrees.study.schema import Document
 from vantrees.tables import factors, variables
 from vantrees.tables.audit import TableProblem
+from vantrees.tables.cells import Labels
 from vantrees.tables.design import DesignMatrix
 from vantrees.tables.sheet import read_sheet
 from vantrees.tables.source import Source, row_hashes
@@ -46,6 +48,8 @@ def read(document: Document, settings: Mapping[str, Any], assumption: Assumption
     model, own_keys = assumption.model, studies.client_keys(assumption.model)
     design, known = _design(settings, assumption)
     document.names = known.names
+    with inside("model"):
+        is_public = checks.flag("data_is_public", settings.get("data_is_public", False))
     taken = from_rows.taken(design, known, assumption, settings)
     maker = studies.Maker(document, model, {**settings, **taken.settings}, known, taken.values)
     maker.site_sd  # noqa: B018, so that its errors name no client
@@ -81,7 +85,15 @@ def read(document: Document, settings: Mapping[str, Any], assumption: Assumption
         _rounding=min(site_table.REFACTORING * REFITTING**assumption.is_fitted / least, 0.5),
         _least=least,
         _source=source,
+        _form=_form(model, settings, design),
+        _is_public=is_public,
     )
+
+
+def _form(model: str, settings: Mapping[str, Any], design: DesignMatrix) -> Form:
+    levels = {name: x.names for name, x in design.values.items() if isinstance(x, Labels)}
+    binary = design.values.keys() - levels.keys() - from_rows.spreads(design).keys()
+    return forms.of(model, settings, design.terms, levels, sorted(binary))
 
 
 def _design(

@@ -8,10 +8,11 @@ from vantrees.base import checks
 from vantrees.base.errors import InputError, inside
 from vantrees.base.spelling import spelt
 from vantrees.models import common
-from vantrees.models.assumed import doubts, studies
+from vantrees.models.assumed import doubts, forms, studies
 from vantrees.models.assumed.assumption import Assumption
 from vantrees.models.assumed.described import QUADRATURE, Description
 from vantrees.models.model import Reader
+from vantrees.study.forms import Form
 from vantrees.study.outcomes import OUTCOMES, CensoredExponential
 from vantrees.study.populations import Population
 from vantrees.study.problem import Problem
@@ -19,9 +20,10 @@ from vantrees.study.schema import Document
 
 SHARED_KEYS = ("covariates", "intercept", "reference", "site_sd")
 TABLE_KEYS = (
-    *("data", "site", "categorical", "weight", "event_values"),
+    *("data", "site", "categorical", "weight", "event_values", "data_is_public"),
     *("missing", "missing_codes", "real_values", "sheet"),
 )
+AT_SITES = "event_values", "missing_codes"  # a real run reads the sites' own tables by these
 ADVICE = dict.fromkeys(
     ("subject", "correlation", "covariance"),
     "does not go with [assume], where each record is one person, drawn from a table or from "
@@ -36,6 +38,7 @@ ADVICE = dict.fromkeys(
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class DescribedProblem(Problem):
     _doubts: Sequence[str] = ()
+    _form: Form | None = None
 
     def warnings(self) -> Sequence[str]:
         return self._doubts
@@ -95,14 +98,15 @@ def read(document: Document, name: str) -> Problem:
         *doubts.on_defaults(assumption, description.known, has_follow_up),
         *doubts.on_units(maker, description.terms, description.spreads),
     )
-    return DescribedProblem(**frame, _doubts=notes)
+    form = forms.of(name, settings, description.terms, description.levels, description.binary)
+    return DescribedProblem(**frame, _doubts=notes, _form=form)
 
 
 def described(
     document: Document, settings: Mapping[str, Any], own_keys: tuple[str, ...]
 ) -> Description:
     with inside("model"):
-        if stray := [spelt(key) for key in settings if key in TABLE_KEYS and key != "event_values"]:
+        if stray := [spelt(key) for key in settings if key in TABLE_KEYS and key not in AT_SITES]:
             raise InputError(
                 f"{stray[0]} describes a site table. Give the table as {spelt('data')}."
             )

@@ -29,6 +29,7 @@ class Blueprint:
 
     assumed: Batch
     basis: Batch
+    inverse: Batch
     loss: Batch
     deviations: Batch
     level: Batch
@@ -37,9 +38,9 @@ class Blueprint:
     senders: Sequence[Sender]
 
     @classmethod
-    def of(cls, problem: Problem) -> "Blueprint":
+    def of(cls, problem: Problem, is_apart: bool = False) -> "Blueprint":
         _check_size(problem)
-        if not (found := list(senders.of(problem))):
+        if not (found := list(senders.of(problem, is_apart))):
             raise InputError("no client has a budget to speak of, so no estimate is unbiased.")
         records = sum(sender.records for sender in found)
         masses = np.concatenate([s.records / records * s.weights for s in found])
@@ -52,16 +53,17 @@ class Blueprint:
         assumed, site_sd = np.zeros((2, problem.dim))
         for own in problem._populations:
             assumed[own.places], site_sd[own.places] = own.coefficients, own.site_sd
-        deviations = ((root @ basis).T @ root / unit**2 * site_sd)[:, site_sd > 0]
+        inverse = (root @ basis).T @ root / unit**2
+        deviations = (inverse * site_sd)[:, site_sd > 0]
         is_known = not any(np.isnan(s.means).any() or np.ptp(s.z.follow_up) for s in found)
         found = [replace(s, span=s.span._replace(to_x=s.span.raw @ basis)) for s in found]
         level = np.sqrt(masses) @ root @ basis / unit
         loss = losses.columns(problem.loss_weights, problem.dim)
-        return cls(assumed, basis, loss, deviations, level, unit, is_known, found)
+        return cls(assumed, basis, inverse, loss, deviations, level, unit, is_known, found)
 
     def on(self, tensor: Callable[[object], Batch]) -> "Blueprint":
         """With arrays of another kind."""
-        keys = "assumed", "basis", "loss", "deviations", "level"
+        keys = "assumed", "basis", "inverse", "loss", "deviations", "level"
         arrays = {key: tensor(getattr(self, key)) for key in keys}
         return replace(self, **arrays, senders=[sender.on(tensor) for sender in self.senders])
 

@@ -77,4 +77,13 @@ class Slopes(NamedTuple):
         return products * weights[..., None] - self.centre[:, None]
 
 
-Request = Scores | Slopes
+class Count(NamedTuple):
+    """1 for each record. A real site has -1 for each that it lacks."""
+
+    order: int
+
+    def vectors(self, z: Covariates, outcomes: Batch) -> Batch:
+        return array_namespace(outcomes).ones_like(outcomes[..., None])
+
+
+Request = Scores | Slopes | Count

@@ -76,8 +76,9 @@ class Sender:
         return replace(self, z=z, weights=weights, onto_fixed=onto_fixed, span=span)
 
 
-def of(problem: Problem) -> Iterator[Sender]:
-    """Alike sites are one sender. Under trust, so are all with one guarantee, and one noise."""
+def of(problem: Problem, is_apart: bool) -> Iterator[Sender]:
+    """Alike sites are one sender. Under trust, so are all with one guarantee, and one noise.
+    If each client `is_apart`, it may drop out by itself."""
     alike: dict[Hashable, list[Group]] = {}
     for group in groups(problem):
         guarantee = problem.clients[group.place].privacy
@@ -87,7 +88,7 @@ def of(problem: Problem) -> Iterator[Sender]:
             )
         if levels(guarantee).level >= LEAST_LEVEL:
             kind = () if is_trusting(problem) else group[1:4]
-            alike.setdefault((guarantee, *kind), []).append(group)
+            alike.setdefault((guarantee, *kind, is_apart * group.place), []).append(group)
     for members in alike.values():
         copies = 1 if is_trusting(problem) else sum(group.sites for group in members)
         yield _sender(members, problem.clients[members[0].place].privacy, copies)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from vantrees.numerics.arrays import Batch, like
-from vantrees.protocols.whole import aiming, estimates, tilting, tuning
+from vantrees.protocols.whole import aiming, counting, estimates, tilting, tuning
 from vantrees.protocols.whole.aiming import Aim, Clip
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.estimates import Estimates
 from vantrees.protocols.whole.fitting import Evidence, Fit, Heard
-from vantrees.protocols.whole.requests import Request, Scores, Slopes
+from vantrees.protocols.whole.requests import Count, Request, Scores, Slopes
 from vantrees.protocols.whole.responses import Seen
+from vantrees.protocols.whole.sums import Noise
 
 PILOT_STEPS, STEPS, SWEEPS = 10, 25, 2
 PILOT_SLACK = 0.1
@@ -24,8 +25,16 @@ class Ask(NamedTuple):
     share: float
 
 
-# A round yields what is asked of each sender. It is sent the noisy sums of those that answer.
-Sent = Mapping[int, Sequence[Batch]]
+class Answered(NamedTuple):
+    """The noisy `sums`. The sender has `declared` so many times its planned records."""
+
+    ask: Ask
+    sums: Batch
+    declared: float = 1.0
+
+
+# A round yields what to ask of each sender. It is sent what was asked, and answered, of some.
+Sent = Mapping[int, Sequence[Answered]]
 Rounds = Generator[Sequence[Sequence[Ask]], Sent, Estimates]
 
 
@@ -43,8 +52,8 @@ class Server:
     clips: Sequence[Clip]
 
     @classmethod
-    def tuned(cls, plan: Blueprint) -> "Server":
-        shares, pilots = tuning.shares(plan), []
+    def tuned(cls, plan: Blueprint, settled: tuning.Shares | None = None) -> "Server":
+        shares, pilots = settled or tuning.shares(plan), []
         for sender, noise in zip(plan.senders, shares.noises, strict=True):
             view = aiming.pilot_view(plan, sender)
             clip = aiming.best_clip(plan, sender, view, noise, shares.pilots[0], PILOT_SLACK)
@@ -66,29 +75,22 @@ class Server:
             each = zip(plan.senders, aims, shares.noises, strict=True)
             return [aiming.scores(plan, s, fit, *aim, noise.order)[0] for s, aim, noise in each]
 
-        def hear(requests: list[Scores], sent: Sent, share: float, mismatch: Batch) -> Evidence:
-            for at, (sums, *_) in sent.items():
-                sender, request = plan.senders[at], requests[at]
-                added = request.offset @ like(ones, np.nan_to_num(sender.means)) + request.shift
-                scores, size = 1 * sums[:, :-1], sender.records * request.order / 2
-                scores[:, 0] -= sender.records * added
-                noise = shares.noises[at].variance(share) * sender.copies
-                told = scores, 1 - sums[:, -1] / size, noise, noise / size**2
-                one = Heard(len(spreads), Seen.of(request, sender), fit.x, *told, mismatch)
+        def hear(sent: Sent, mismatch: Batch) -> Evidence:
+            for at, (scores, *_) in sent.items():
+                one = _heard(plan, at, shares.noises[at], scores, len(spreads), mismatch)
                 heard.setdefault(at, []).append(one)
-            return Evidence(plan, heard, [*spreads, fit.spread])
+            scaled = [s.weights * counts.get(at, 1) for at, s in enumerate(plan.senders)]
+            return Evidence(plan.weighted(scaled), heard, [*spreads, fit.spread])
 
-        slopes = [Slopes(*(like(ones, x) for x in one[:4]), *one[4:]) for one in self.slopes]
-        extra = [[Ask(one, shares.slopes)] for one in slopes] or [[]] * len(plan.senders)
         for turn, share in enumerate(shares.pilots):
-            requests = asked(self.pilots, fit)
-            pairs = zip(requests, extra, strict=True)
-            sent = yield [[Ask(request, share), *more * (not turn)] for request, more in pairs]
-            if slopes and not turn:
-                sums = {at: own[1] for at, own in sent.items()}
-                plan = plan.weighted(tilting.tilted(plan, shares, slopes, sums))
-            weaker = plan.variance(plan.assumed[None]) / planned.variance(plan.assumed[None])
-            evidence = hear(requests, sent, share, tuning.mismatch(plan) * weaker)
+            asks = [[Ask(request, share)] for request in asked(self.pilots, fit)]
+            if turn == 0:
+                sent = yield [own + self._survey(at, ones) for at, own in enumerate(asks)]
+                plan, counts = self._surveyed(plan, sent)
+                weaker = plan.variance(plan.assumed[None]) / planned.variance(plan.assumed[None])
+            else:
+                sent = yield asks
+            evidence = hear(sent, tuning.mismatch(plan) * weaker)
             fit = evidence.fitted(held, fit, PILOT_STEPS, shares.reach)
             spreads.append(fit.spread)
         unsure = (fit.covariance @ plan.level @ plan.level)[:, None]
@@ -97,6 +99,43 @@ class Server:
             aim = aiming.next_aim(plan, fit, aim, self.clips, shares.noises)
         requests = asked(list(zip(aim.views, self.clips, strict=True)), aiming.sure(fit))
         sent = yield [[Ask(request, shares.main)] for request in requests]
-        evidence = hear(requests, sent, shares.main, shares.mismatch * weaker)
-        fit = evidence.fitted(free, fit, STEPS, 1, unbiased=True)
+        fit = hear(sent, shares.mismatch * weaker).fitted(free, fit, STEPS, 1, unbiased=True)
         return estimates.of(plan, fit, shares.unsure, weaker)
+
+    def _survey(self, at: int, ones: Batch) -> list[Ask]:
+        """What the first round asks beside its scores."""
+        asks = [Ask(Count(self.shares.noises[at].order), self.shares.counting)]
+        for one in self.slopes[at : at + 1]:
+            moved = Slopes._make([*(like(ones, x) for x in one[:4]), *one[4:]])
+            asks.append(Ask(moved, self.shares.slopes))
+        return asks
+
+    def _surveyed(self, plan: Blueprint, sent: Sent) -> tuple[Blueprint, dict[int, Batch]]:
+        """The real populations, and each sender's records over the planned number."""
+        told = {}
+        for at, (_, count, *_) in sent.items():
+            sender, noise = plan.senders[at], self.shares.noises[at].variance(count.ask.share)
+            variance = sender.copies * noise / (2 * sender.records) ** 2 + 1e-12
+            told[at] = (count.sums / sender.records + 1) / 2, variance, count.declared
+        counts = counting.shares(told)
+        if self.slopes:
+            slopes = [self._survey(at, count.sums)[-1].request for at in range(len(plan.senders))]
+            for at, own in sent.items():
+                slopes[at] = own[-1].ask.request
+            sums = {at: own[-1].sums / counts[at] for at, own in sent.items()}
+            plan = plan.weighted(tilting.tilted(plan, self.shares, slopes, sums))
+        return plan, counts
+
+
+def _heard(
+    plan: Blueprint, at: int, law: Noise, answered: Answered, turn: int, mismatch: Batch
+) -> Heard:
+    (request, share), sums, sender = answered.ask, answered.sums, plan.senders[at]
+    assert isinstance(request, Scores)
+    added = request.offset @ like(sums, np.nan_to_num(sender.means)) + request.shift
+    scores, size = 1 * sums[:, :-1], sender.records * request.order / 2
+    scores[:, 0] -= sender.records * added
+    noise = law.variance(share) * sender.copies
+    x = (request.theta - plan.assumed) @ plan.inverse.T
+    told = scores, 1 - sums[:, -1] / size, noise, noise / size**2
+    return Heard(turn, Seen.of(request, sender), x, *told, mismatch)

@@ -13,7 +13,7 @@ from array_api_compat import array_namespace
 from vantrees.base.checks import Array
 from vantrees.numerics.arrays import Batch, like
 from vantrees.protocols.whole.blueprint import Blueprint
-from vantrees.protocols.whole.requests import TINY, Slopes
+from vantrees.protocols.whole.requests import TINY, Request, Slopes
 from vantrees.protocols.whole.residuals import Hazards
 from vantrees.protocols.whole.sums import Noise, clipped
 from vantrees.protocols.whole.tuning import Shares, worth
@@ -46,12 +46,14 @@ def requests(plan: Blueprint, y: Array, noises: Sequence[Noise]) -> list[Slopes]
 
 
 def tilted(
-    plan: Blueprint, shares: Shares, asked: Sequence[Slopes], sums: Mapping[int, Batch]
+    plan: Blueprint, shares: Shares, asked: Sequence[Request], sums: Mapping[int, Batch]
 ) -> list[Batch]:
     """Each sender's weights. Those that answered count by what they are worth to the target."""
     senders, first = plan.senders, next(iter(sums.values()))
     xp, eye = array_namespace(first), like(first, np.eye(size := first.shape[-1]))
-    vectors = [clipped(r.vectors(s.z), r.order)[0] for r, s in zip(asked, senders, strict=True)]
+    vectors = [
+        clipped(r.vectors(s.z, None), r.order)[0] for r, s in zip(asked, senders, strict=True)
+    ]
     products = [(v[:, :, None] * v[:, None]).reshape(len(v), -1) for v in vectors]
     worths = {at: worth(senders[at], shares.noises[at], shares.main) for at in sums}
     parts = {at: own / sum(worths.values()) for at, own in worths.items()}

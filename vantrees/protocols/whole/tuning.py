@@ -27,12 +27,13 @@ PILOTS = (1, 2, 3)
 PILOT_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.35, 0.5)
 SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.25)
 SLOPE, HONESTY = 0.6, 4  # the relative error of the target's planned slope, and its price
+COUNT_SHARES, COUNTED = (0.005, 0.01, 0.02, 0.03, 0.04), 0.03  # and the count's relative error
 AFFORDABLE = 1.1  # the factor that a wider reach may cost
 WORTHWHILE = 1.04  # the factor that another round must gain
 
 
 class Shares(NamedTuple):
-    """Of each budget: for each of the `pilots`, for the `slopes`, and for the `main` scores.
+    """Of each budget: for each of the `pilots`, the `slopes`, `counting` and the `main` scores.
 
     `mismatch` is the error that is left in the slopes once they are released, and `unsure` that in
     the target's own. `reach` scales the prior.
@@ -45,11 +46,20 @@ class Shares(NamedTuple):
     unsure: float
     noises: Sequence[Noise]
     reach: float
+    counting: float = 0.0
 
 
 def shares(plan: Blueprint) -> Shares:
     found = [min(_candidates(plan, reach), key=itemgetter(0)) for reach in plan.model.reaches]
-    return next(shares for risk, shares in found if risk <= AFFORDABLE * found[-1][0])
+    best = next(shares for risk, shares in found if risk <= AFFORDABLE * found[-1][0])
+    pairs = list(zip(plan.senders, best.noises, strict=True))
+    needed = (
+        share
+        for share in COUNT_SHARES
+        if sum(s.copies * x.variance(share) for s, x in pairs) <= (2 * COUNTED * plan.records) ** 2
+    )
+    counting = next(needed, COUNT_SHARES[-1])
+    return best._replace(main=best.main - counting, counting=counting)
 
 
 def mismatch(plan: Blueprint) -> float:

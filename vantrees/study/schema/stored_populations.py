@@ -22,6 +22,7 @@ def table(population: Population) -> dict[str, Any]:
         "parameters": population.dim,
         "sigma": population.sigma,
         **{key: getattr(population, key).tolist() for key in ("places", "coefficients", "site_sd")},
+        **({"randomised": list(population.randomised)} if population.randomised else {}),
         "strata": [
             {key: np.asarray(value).tolist() for key, value in stratum._asdict().items()}
             for stratum in population.strata
@@ -31,7 +32,10 @@ def table(population: Population) -> dict[str, Any]:
 
 def read(given: object) -> Sequence[Population]:
     with inside("drawn_from"):
-        return [_population(checks.table(x, KEYS, KEYS)) for x in checks.listed("it", given)]
+        return [
+            _population(checks.table(x, (*KEYS, "randomised"), KEYS))
+            for x in checks.listed("it", given)
+        ]
 
 
 def _population(entries: Mapping[str, Any]) -> Population:
@@ -49,6 +53,10 @@ def _population(entries: Mapping[str, Any]) -> Population:
         _numbers("coefficients", entries, (width,), -limits.NUMBER),
         _numbers("site_sd", entries, (width,), 0),
         checks.scale("sigma", entries["sigma"]),
+        [
+            checks.whole("each of randomised", column, 0, width - 1)
+            for column in checks.listed("randomised", entries.get("randomised", []))
+        ],
     )
 
 
