@@ -51,6 +51,7 @@ nav:
       - Starting from assumptions: guides/assumptions.md
       - Stating a privacy budget: guides/budget.md
       - Planning a study: guides/planning.md
+      - A study on one page: guides/page.md
       - Checking and sharing a result: guides/sharing.md
       - Simulating protocols: guides/simulation.md
       - Using your own likelihood: guides/likelihoods.md

@@ -8,6 +8,8 @@ from .certificates.certificate import Certificate as Certificate
 from .certificates.certificate import verify as verify
 from .datasets import Dataset as Dataset
 from .datasets import load_dataset as load_dataset
+from .dossier.dossiers import Dossier as Dossier
+from .dossier.writing import report as report
 from .leakage.attacks.results import Attack as Attack
 from .leakage.attacks.results import AttackConstants as AttackConstants
 from .leakage.attacks.results import attack as attack

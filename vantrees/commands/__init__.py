@@ -12,7 +12,7 @@ from vantrees.commands import endings
 # A command is the function named after its file.
 GROUPS = {
     "Bound a study": ("init", "bound", "verify"),
-    "Plan a study": ("plan", "sites", "sweep"),
+    "Plan a study": ("plan", "sites", "sweep", "report"),
     "Derive formulas": ("rate", "balance", "closed-form", "fisher"),
     "Run real protocols (with the extra `train`)": ("simulate", "train", "compare"),
     "Protect gradients from attack": ("protection", "mbp", "attack", "audit", "design"),

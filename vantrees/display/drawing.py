@@ -1,6 +1,7 @@
 """A figure in Matplotlib: one style, no global state, and an atomic save."""
 
 import io
+import re
 from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
@@ -59,6 +60,17 @@ def png(canvas: matplotlib.figure.Figure) -> bytes:
     with _style():
         canvas.savefig(image := io.BytesIO(), format="png")
     return image.getvalue()
+
+
+def svg(canvas: matplotlib.figure.Figure, name: str) -> str:
+    """An element for an HTML page, with its text as text. Its `name` keeps its ids its own."""
+    with _style(), matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
+        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        canvas.savefig(image := io.StringIO(), format="svg", metadata=unsigned)
+    content = image.getvalue().partition("<svg ")[2].partition("viewBox")[2]
+    return "<svg viewBox" + re.sub(
+        r'<g id="\w[\w.]*"', "<g", re.sub(r' xmlns="[^"]*"', "", content, count=1)
+    )
 
 
 def _style() -> AbstractContextManager[None]:
