@@ -67,10 +67,10 @@ def svg(canvas: matplotlib.figure.Figure, name: str) -> str:
     with _style(), matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": name}):
         unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
         canvas.savefig(image := io.StringIO(), format="svg", metadata=unsigned)
-    content = image.getvalue().partition("<svg ")[2].partition("viewBox")[2]
-    return "<svg viewBox" + re.sub(
-        r'<g id="\w[\w.]*"', "<g", re.sub(r' xmlns="[^"]*"', "", content, count=1)
-    )
+    # The page gives the size. Only the ids that are referred to stay, and those are salted.
+    content = image.getvalue().partition("viewBox")[2]
+    content = re.sub(r' xmlns="[^"]*"', "", content, count=1)
+    return "<svg viewBox" + re.sub(r'<g id="[^"]*"', "<g", content)
 
 
 def _style() -> AbstractContextManager[None]:

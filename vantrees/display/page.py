@@ -61,7 +61,7 @@ table { border-collapse: collapse; width: 100%; font-size: .82rem; line-height: 
 th { vertical-align: bottom; border-bottom: 2px solid #6a737d }
 td { vertical-align: top; border-bottom: 1px solid #d5dade }
 th, td { padding: .35rem .5rem; text-align: left }
-td:first-child { overflow-wrap: anywhere; min-width: 4.5rem }
+td:first-child { overflow-wrap: anywhere; min-width: 3.5rem }
 .r { text-align: right; font-variant-numeric: tabular-nums }
 figure { margin: 1rem 0 }
 figure > div { display: flex; flex-wrap: wrap; gap: .5rem; justify-content: center }
@@ -70,16 +70,17 @@ svg { display: block; width: 100%; height: auto }
 pre, blockquote { margin: .6rem 0; padding: .7rem 1rem; border: 1px solid #d5dade }
 pre { font-size: .78rem; white-space: pre-wrap; overflow-wrap: anywhere }
 figure, tr, dl, pre, blockquote, li { break-inside: avoid }
+p:has(+ figure, + .table, + pre) { break-after: avoid }
 @media screen and (max-width: 32rem) {
   html { font-size: 16px }
   body { margin: 1.2rem auto }
   dl { display: block }
   dd + dt { margin-top: .6rem }
-  th, td { padding: .3rem .25rem; font-size: .75rem }
+  th, td { padding: .3rem .2rem; font-size: .72rem }
 }
 @page { margin: 18mm }
 @media print {
-  html { font-size: 10.5pt; line-height: 1.4 }
+  html { font-size: 10pt; line-height: 1.4 }
   body { max-width: none; margin: 0; padding: 0 }
   h2 { margin-top: 1.3rem }
   .table { overflow: visible; break-inside: avoid }

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from vantrees.base.errors import InputError
+from vantrees.bounds.readings import Reading
 from vantrees.bounds.results import Bound
 from vantrees.planning import dials
 from vantrees.planning.dials import Dial
@@ -44,6 +45,12 @@ class Dossier:
     def notes(self) -> tuple[str, ...]:
         planned = (*self.plan.notes, *self.plan._search.notes) if self.plan else ()
         return tuple(dict.fromkeys([*self.bound.notes, *planned]))
+
+    @property
+    def _target(self) -> Reading | None:
+        """The only one, at assumed coefficients, unless it would tell a row."""
+        is_one = self.bound.problem._terms == 1
+        return next(iter(self.bound.targets.values()), None) if is_one else None
 
     @property
     def _members(self) -> list[tuple[str, Client]]:

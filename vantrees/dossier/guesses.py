@@ -52,7 +52,7 @@ def odds_factor(guarantee: Guarantee) -> float:
     b = 1 / RARELY. It is infinite if there is none. By Markov's inequality on the privacy loss,
 
         epsilon            z = epsilon, with no exception
-        (epsilon, delta)   z = epsilon - log(1 - delta / b), as P(Z > z) (1 - e^(epsilon - z)) <= delta
+        (epsilon, delta)   z = epsilon - log(1 - delta / b)
         Renyi              z = epsilon + log(1 / b) / (alpha - 1)
         rho                z = rho + 2 sqrt(rho log(1 / b)), at the best alpha
         mu                 the same, with rho = mu^2 / 2

@@ -34,12 +34,9 @@ CHANGES = {"replace": "replacing", "add-remove": "adding or removing"}
 
 def assumptions(dossier: Dossier) -> list[Block]:
     bound, plan = dossier.bound, dossier.plan
-    lines = [*(plan.assumptions if plan else ()), *bound.assumptions]
-    for result in dossier.sites, dossier.sweep:
-        lines += [line for line in result.assumptions if line not in lines] if result else []
+    lines = [*(plan or bound).assumptions, *(dossier.sites or bound).assumptions]
+    lines += plan._search.assumptions if plan else ()
     blocks: list[Block] = [list(dict.fromkeys(lines))]
-    if plan and plan._search.assumptions and bound.scope == "assumed":
-        blocks[0] = list(dict.fromkeys([*lines, *plan._search.assumptions]))
     if bound.scope == "assumed":
         blocks += assumed_report.sections(bound)[-1:]
     return [*blocks, *[Section("Notes", dossier.notes)] * bool(dossier.notes)]
@@ -53,7 +50,7 @@ def paragraph(dossier: Dossier) -> Quote:
         return f"[{references.index(work) + 1}]"
 
     text = f"We plan to estimate {question.subject(dossier)} from {question.size(dossier)}"
-    text += f", assuming {question.effect(dossier)}." if len(bound.targets) == 1 else "."
+    text += f", assuming {question.effect(dossier._target)}." if dossier._target else "."
     if private := protection.promised(dossier):
         sites = protection.stated(dossier)
         promises = [

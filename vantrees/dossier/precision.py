@@ -80,11 +80,13 @@ def reached(dossier: Dossier, plan: Plan, last: Sufficient) -> str:
         f"(measured in {last.trials:,} simulated studies)."
     )
     if not plan.sufficient:
-        return f"No size was shown to be enough. {text}"
-    more = plan._tried._total - dossier._total
-    if more > 0:
-        return f"{text} That is {more:,} more than planned."
-    return f"{text} The planned {dossier._total:,} are enough."
+        text = f"No size was shown to be enough. {text}"
+    elif (more := plan._tried._total - dossier._total) > 0:
+        text += f" That is {more:,} more than planned."
+    else:
+        text += f" The planned {dossier._total:,} are enough."
+    # Under a prior it may protect less than the page promises, so that is said with the number.
+    return " ".join([text, *plan._search.assumptions * (dossier.bound.scope != "assumed")])
 
 
 def impossible(dossier: Dossier) -> list[Block]:
@@ -95,9 +97,7 @@ def impossible(dossier: Dossier) -> list[Block]:
             " This limit is called the floor. It holds for every protocol that keeps the budgets, "
             "however it is designed and however many rounds it takes."
         )
-    lines = []
-    if len(bound.targets) == 1:
-        lines += map(assumed_report._interval, bound.targets.values())
+    lines = [assumed_report._interval(dossier._target)] if dossier._target else []
     if bound.scope == "assumed" and bound.value < math.inf:
         lines += assumed_report._cost(bound)
     lines += [verdict(dossier, plan)] if plan else []
@@ -120,9 +120,8 @@ def enough(dossier: Dossier) -> list[Block]:
     else:
         text = f"{reached(dossier, plan, last)} The protocol is called {last.protocol}."
         if last.coverage is not None:
-            text += f" Its 95% interval held the true value in {last.coverage:.1%} of them."
+            text += f" Its 95% interval held the true value in {last.coverage:.1%} of the studies."
         blocks += [text, " ".join(enough_report.reading(plan))]
-        blocks += plan._search.assumptions * (dossier.bound.scope != "assumed")
     return [*blocks[:1], _as_planned(dossier), *blocks[1:]]
 
 
@@ -153,7 +152,7 @@ def trusted(dossier: Dossier) -> list[Block]:
     }
     header = ["Setting", f"Floor on the {phrases.error(bound.problem)}"]
     rows = [[name, floor(value)] for name, value in floors.items()]
-    if bound.problem._terms == 1 and bound.targets:
+    if dossier._target:
         found = [readings.reading(bound.problem, value) for value in floors.values()]
         header.append("95% interval, at best" + f" ({found[0].scale})" * bool(found[0].scale))
         for row, reading in zip(rows, found, strict=True):

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from vantrees.base.rounding import rounded_up
-from vantrees.bounds import guarantee_line
+from vantrees.bounds import guarantee_line, phrases
 from vantrees.certificates.references import holds_rows
 from vantrees.display.page import Block
 from vantrees.display.report import Table
@@ -30,17 +30,17 @@ FROM_WHOM = {
     "nothing from the curator.",
 }
 SECRETS = {
-    ("record", "replace"): "which of two possible records is one person's",
-    ("record", "add-remove"): "whether one person's record is in the study",
-    ("client", "replace"): "which of two possible data sets is one site's",
-    ("client", "add-remove"): "whether one site's data are in the study",
+    ("record", "replace"): "which of two possible records belongs to a given person",
+    ("record", "add-remove"): "whether a given person is in the study",
+    ("client", "replace"): "which of two possible data sets belongs to a given site",
+    ("client", "add-remove"): "whether a given site's data are in the study",
 }
 UNITS = {"record": "one person's record", "client": "all of one site's records at once"}
 LIMITS = [
     "It does not hide what the study finds about people in general, nor the number of records at "
     "each site, and it does not guard a site's own computers.",
-    "It counts each person once. Someone with several records, at several sites or in other "
-    "studies has a weaker promise, since the budgets add up.",
+    "It counts each person once. Someone who is counted twice, at one site or at two, or who is "
+    "also in other studies, has a weaker promise.",
     "It holds only if the software that is run keeps to the budget.",
 ]
 FROM_A_TABLE = (
@@ -90,13 +90,13 @@ def summary(dossier: Dossier) -> str:
         return "The study states no guarantee of privacy for any person."
     weakest, others = private[0], bare(dossier)
     where = "At the site with the weakest guarantee, someone" if private[1:] else "Someone"
-    return (
+    text = (
         f"{where} who sees all that is released, and guesses from even odds {_secret(weakest)}, is "
-        f"right at most {guesses.best_guess(weakest):.1%} of the time. A coin is right 50% of the time."
-        + f" Nothing is promised at {others}." * bool(others)
-        + " This relies on a trusted server." * (dossier._study.trust == "curator")
-        + " This relies on secure aggregation." * (dossier._study.trust == "secure-aggregation")
+        f"right at most {guesses.best_guess(weakest):.1%} of the time. A coin gets 50%."
     )
+    if way := phrases.TRUSTED.get(dossier._study.trust):
+        text += f" This relies on {way}."
+    return text + f" Nothing is promised at {others}." * bool(others)
 
 
 def scope(dossier: Dossier) -> list[Block]:
@@ -140,18 +140,17 @@ def meaning(dossier: Dossier) -> list[Block]:
         "and are rounded up.",
         Table(header, rows, "llrr"),
         f"These are the {len(shown)} weakest of {len(private):,}." * (len(shown) < len(private)),
-        " ".join([*_example(private[0]), *guarantee_line.lines(dossier._study)]),
+        _example(private[0]),
+        *(f"In technical terms: {line}" for line in guarantee_line.lines(dossier._study)),
     ]
 
 
-def _example(guarantee: Guarantee) -> list[str]:
+def _example(guarantee: Guarantee) -> str:
     """Odds of 1 to 9, times the factor."""
     if (factor := guesses.odds_factor(guarantee)) == math.inf:
-        return []
+        return ""
     after = min(math.floor(100 * factor / (9 + factor)) + 1, 100)
-    return [
-        f"So a true suspicion that was held at 10% rises to {after}% at most{_when(guarantee)}."
-    ]
+    return f"So a true suspicion that was held at 10% rises to {after}% at most{_when(guarantee)}."
 
 
 def _odds(guarantee: Guarantee) -> str:

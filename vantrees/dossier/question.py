@@ -1,9 +1,12 @@
 """The page on what is asked, and on who takes part."""
 
+import math
+from fractions import Fraction
 from itertools import compress
 
 from vantrees.base.rounding import root_down, rounded_down
 from vantrees.bounds import phrases
+from vantrees.bounds.readings import Reading
 from vantrees.display.page import Block
 from vantrees.display.report import Table
 from vantrees.dossier.dossiers import Dossier
@@ -19,8 +22,8 @@ from vantrees.tables.report import SMALL
 def asked(dossier: Dossier) -> list[Block]:
     bound, plan = dossier.bound, dossier.plan
     text = f"The study plans to use {size(dossier)} to estimate {subject(dossier)}."
-    if len(bound.targets) == 1:
-        text += f" It assumes {effect(dossier)}."
+    if dossier._target:
+        text += f" It assumes {effect(dossier._target)}."
     if plan:
         text += f" Can it reach {goal(plan)} while it keeps its promise of privacy?"
     else:
@@ -50,9 +53,9 @@ def parts(dossier: Dossier) -> list[Block]:
         f"Planned {noun}": [f"{s.n:,}" for s in shown],
     }
     text = f"The floor on the {error} is {floor(dossier.bound.value)} with every site."
-    if plan and plan.sufficient and plan._tried:
-        enough = {setting.name: setting.value for setting in plan._tried._settings}
-        columns["Enough"] = [f"{enough[s.name]:,}" for s in shown]
+    if plan and plan.sufficient:
+        factor = Fraction(repr(plan.sufficient.factor))
+        columns["Enough"] = [f"{math.ceil(factor * s.n):,}" for s in shown]
     if is_pooled:
         text += " The sites share one noise, so none has a worth or a share of its own."
     else:
@@ -76,24 +79,24 @@ def size(dossier: Dossier) -> str:
 
 def subject(dossier: Dossier) -> str:
     """It names no coefficient that would tell a row."""
-    problem, targets = dossier.bound.problem, list(dossier.bound.targets.values())
+    problem = dossier.bound.problem
     weights, model = problem.loss_weights, ""
     if problem._is_assumed:
-        model = f" in a {problem._populations[0].model.replace('-', ' ')} model"
+        name = problem._populations[0].model.replace("-", " ").replace("poisson", "Poisson")
+        model = f" in a {name} model"
     if isinstance(problem.prior, FunctionPrior):
         return "a curve"
-    if len(targets) == 1:
-        return targets[0]._subject + model.replace("poisson", "Poisson")
+    if dossier._target:
+        return dossier._target._subject + model
     if not isinstance(weights, Diagonal):
         return f"{'a combination' if problem._terms == 1 else 'combinations'} of the parameters"
     names = list(compress(problem.parameters, weights.diagonal(problem.dim)))
     counted = f"{len(names):,} parameter{'s' * (len(names) > 1)}"
     is_named = problem._exposed.isdisjoint(names) and not names[0].startswith("theta[")
-    return counted + f" ({listing(names, 8)})" * is_named + model.replace("poisson", "Poisson")
+    return counted + f" ({listing(names, 8)})" * is_named + model
 
 
-def effect(dossier: Dossier) -> str:
-    (target,) = dossier.bound.targets.values()
+def effect(target: Reading) -> str:
     if target.ratio is None:
         return f"a value of {target.assumed:.4g}"
     return f"{'an' if target.scale == 'odds ratio' else 'a'} {target.scale} of {target.ratio:.4g}"

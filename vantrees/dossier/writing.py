@@ -52,7 +52,7 @@ def report(
     check_study(problem)
     _check_path(path)
     title = TITLE if title is None else checks.label("title", title, 200)
-    words = [checks.label("each of source", x, 4096) for x in checks.listed("source", source)]
+    words = list(map(str, checks.listed("source", source)))
     simulate, say = checks.flag("simulate", simulate), progress or (lambda line: None)
     bound = lower_bound(problem, constants=constants, progress=progress)
     power = _power(problem, bound, rmse, power, alpha)
@@ -69,7 +69,7 @@ def report(
         )
     text = as_page(_page(dossier, title))
     with storage.replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        draft.write_text(text, encoding="utf-8", errors="replace")  # a file's name may be bytes
     return dossier
 
 
