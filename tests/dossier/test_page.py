@@ -98,7 +98,7 @@ def test_a_trial_has_every_part_and_the_numbers_of_its_plan(page, write):
     "study",
     [
         "FILE --override south:rho=0.25 --epsilon 1 --constants published",
-        "--model gaussian-mean --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.05",
+        "--model gaussian-mean --dim 1 --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.05",
     ],
 )
 def test_the_commands_on_the_page_prove_its_floor(study, page, write, run):
@@ -157,7 +157,7 @@ def test_the_words_follow_the_study(flags, said, unsaid, page, write):
 
 
 def test_a_prior_says_what_its_protocol_protects(page):
-    flags = "--model gaussian-mean --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.3"
+    flags = "--model gaussian-mean --dim 1 --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.3"
     assert "and not its worst case" in page(*flags.split()).within("dd")[2]
 
 
@@ -176,23 +176,19 @@ def test_an_infinite_floor(page, write):
 
 
 def test_nothing_of_a_small_site_or_a_lone_row_is_shown(tmp_path):
-    random = np.random.default_rng(0)
-    table = pd.DataFrame({"site": ["large"] * 60 + ["tiny"] * 3, "x": random.normal(size=63)})
-    table["rare"] = [1] + [0] * 62
-    table["y"] = table.x + random.normal(size=63) + 77 * table.rare
-    model = {"name": "linear-regression", "data": table, "site": "site", "response": "y"}
-    tables = {"model": model | {"covariates": ["x", "rare"]}, "assume": {"fit": True}}
-    study = vt.load(tables | {"privacy": {"rho": 1}, "loss": {"target": ["rare"]}})
-    dossier = vt.report(study, path := tmp_path / "study.html")
+    table = pd.DataFrame({"site": ["large"] * 60 + ["tiny"] * 3})
+    table["x"] = np.random.default_rng(0).normal(size=63)
+    table["grade"] = ["solitary"] + ["a", "b"] * 31
+    model = {"name": "linear-regression", "data": table, "site": "site", "sigma": 1}
+    tables = {"assume": {"coefficients": {"x": 1}}, "privacy": {"rho": 1}}
+    study = vt.load({"model": model | {"covariates": ["x", "grade"]}} | tables)
+    vt.report(study, path := tmp_path / "study.html", simulate=False)
     read = Read(path.read_text("utf-8"))
-    assert dossier.plan is None
-    assert not dossier.sweep.is_simulated
-    assert "rare" not in read.within("td")
-    assert not re.search(r"\b7[5-9]\.\d", read.text)
+    assert "grade[b]" in read.text
+    assert "solitary" not in read.text
     assert "tiny 3 withheld What a trusted server" in read.text
+    assert "60 records outside the small sites" in read.text
     assert "computed from a table with no noise" in read.text
-    with pytest.raises(vt.InputError, match="would tell a row"):
-        vt.report(study, path, power=0.8)
 
 
 def test_json_and_refusals(run_json, refusal, write, tmp_path, heart):

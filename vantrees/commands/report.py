@@ -25,7 +25,7 @@ class _Quoting(Command):
         for key in FLAGS:
             given = typed.get(key)
             for value in given if isinstance(given, list) else [given] * (key in typed):
-                text = Path(value).name if key == "data" else value
+                text = Path(str(value)).name if key == "data" else value
                 words += [flag(key), text] if isinstance(text, str) else [flag(key)]
         ctx.meta["source"] = words
         return super().parse_args(ctx, args)

@@ -105,15 +105,13 @@ def recheck(dossier: Dossier) -> list[Block]:
         ]
     needs = "the study's description" + " and its table" * holds_rows(dossier._study)
     value = "is infinite" if bound.value == math.inf else f"is {rounded_down(bound.value)}"
+    again: list[Block] = ["This does the same for the largest size that is ruled out.", Code(size)]
     return [
         f"Anyone with vantrees {__version__} and {needs} can make the proof again, and have it "
         "checked by a small part of the program that does not trust the search. It states the "
         f"floor on the squared error, which {value}.",
         Code(floor),
-        *(
-            ["This does the same for the largest size that is ruled out.", Code(size)]
-            * bool(has_size)
-        ),
+        *(again if has_size else []),
         "The check covers the arithmetic. It does not cover the theorem, the assumptions, or what "
         "was measured in simulation.",
     ]

@@ -5,10 +5,10 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from vantrees.base import checks, storage
 from vantrees.base.errors import InputError
-from vantrees.base.spelling import spelt
 from vantrees.bounds import phrases
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.display.json import json_keys
@@ -59,7 +59,12 @@ def report(
     dossier = Dossier(Path(path), bound, _study=problem, _source=words)
     if bound.value < math.inf:
         if rmse or power:
-            goal = {"rmse": rmse, "power": power, "alpha": alpha, "simulate": simulate}
+            goal: dict[str, Any] = {
+                "rmse": rmse,
+                "power": power,
+                "alpha": alpha,
+                "simulate": simulate,
+            }
             found = plan(problem, vary="n", constants=constants, progress=progress, **goal)
             dossier = replace(dossier, plan=found)
         dossier = replace(
@@ -93,11 +98,6 @@ def _power(
     if (rmse, power, alpha) == (None, None, None):
         return None
     Goal.of(study, rmse, POWER if rmse is None and power is None else power, alpha)
-    if rmse is None and bound.value < math.inf and not bound.targets:
-        raise InputError(
-            "the target's assumed effect would tell a row of the table, and so would a power. "
-            f"Ask for {spelt('rmse')}."
-        )
     return power
 
 
