@@ -98,7 +98,7 @@ def test_a_trial_has_every_part_and_the_numbers_of_its_plan(page, write):
     "study",
     [
         "FILE --override south:rho=0.25 --epsilon 1 --constants published",
-        "--model gaussian-mean --dim 1 --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.05",
+        "--model gaussian-mean --dim 1 --sigma 1 --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.05",
     ],
 )
 def test_the_commands_on_the_page_prove_its_floor(study, page, write, run):
@@ -157,7 +157,7 @@ def test_the_words_follow_the_study(flags, said, unsaid, page, write):
 
 
 def test_a_prior_says_what_its_protocol_protects(page):
-    flags = "--model gaussian-mean --dim 1 --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.3"
+    flags = "--model gaussian-mean --dim 1 --sigma 1 --n 40 --count 3 --rho 0.1 --box 5 --rmse 0.3"
     assert "and not its worst case" in page(*flags.split()).within("dd")[2]
 
 
