@@ -182,10 +182,11 @@ def test_nothing_of_a_small_site_or_a_lone_row_is_shown(tmp_path):
     model = {"name": "linear-regression", "data": table, "site": "site", "sigma": 1}
     tables = {"assume": {"coefficients": {"x": 1}}, "privacy": {"rho": 1}}
     study = vt.load({"model": model | {"covariates": ["x", "grade"]}} | tables)
-    vt.report(study, path := tmp_path / "study.html", simulate=False)
+    dossier = vt.report(study, path := tmp_path / "study.html", simulate=False)
     read = Read(path.read_text("utf-8"))
     assert "grade[b]" in read.text
-    assert "solitary" not in read.text
+    assert "solitary" in dossier.notes[0]
+    assert "solitary" not in read.source
     assert "tiny 3 withheld What a trusted server" in read.text
     assert "60 records outside the small sites" in read.text
     assert "computed from a table with no noise" in read.text

@@ -61,7 +61,7 @@ table { border-collapse: collapse; width: 100%; font-size: .82rem; line-height: 
 th { vertical-align: bottom; border-bottom: 2px solid #6a737d }
 td { vertical-align: top; border-bottom: 1px solid #d5dade }
 th, td { padding: .35rem .5rem; text-align: left }
-td:first-child { overflow-wrap: anywhere; min-width: 3.5rem }
+td:first-child { max-width: 12rem }
 .r { text-align: right; font-variant-numeric: tabular-nums }
 figure { margin: 1rem 0 }
 figure > div { display: flex; flex-wrap: wrap; gap: .5rem; justify-content: center }

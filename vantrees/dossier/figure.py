@@ -59,5 +59,5 @@ def _alone(panel: Panel, names: dict[str, str]) -> Figure:
         elif isinstance(mark, Guide):
             keys["planned" if mark.axis == "x" else "goal"] = mark.look
     across = panel.x._replace(label=textwrap.fill(panel.x.label, 40))
-    up = panel.y._replace(label=textwrap.fill(panel.y.label, 32))
+    up = panel.y._replace(label=textwrap.fill(panel.y.label, 26))
     return Figure([[panel._replace(x=across, y=up)]], SIZE, [Legend("below", [*keys.items()])])

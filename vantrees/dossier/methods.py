@@ -27,6 +27,10 @@ DEFINITIONS: dict[type, str] = {
     GaussianDP: "Gaussian Differential Privacy.",
     Renyi: "Rényi Differential Privacy.",
 }
+LEFT_OFF = (
+    "vantrees gave the planner notes on this study. They are left off this page, since a note can "
+    "quote a cell of the table."
+)
 TRUST = {"none": "no trusted server", **phrases.TRUSTED}
 UNITS = {"record": "a record", "client": "a site's data"}
 CHANGES = {"replace": "replacing", "add-remove": "adding or removing"}
@@ -39,6 +43,8 @@ def assumptions(dossier: Dossier) -> list[Block]:
     blocks: list[Block] = [list(dict.fromkeys(lines))]
     if bound.scope == "assumed":
         blocks += assumed_report.sections(bound)[-1:]
+    if dossier.notes and holds_rows(dossier._study):
+        return [*blocks, LEFT_OFF]
     return [*blocks, *[Section("Notes", dossier.notes)] * bool(dossier.notes)]
 
 

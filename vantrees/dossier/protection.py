@@ -140,17 +140,17 @@ def meaning(dossier: Dossier) -> list[Block]:
         "and are rounded up.",
         Table(header, rows, "llrr"),
         f"These are the {len(shown)} weakest of {len(private):,}." * (len(shown) < len(private)),
-        _example(private[0]),
+        _example(private[0], "By the first row," if private[1:] else "So"),
         *(f"In technical terms: {line}" for line in guarantee_line.lines(dossier._study)),
     ]
 
 
-def _example(guarantee: Guarantee) -> str:
+def _example(guarantee: Guarantee, lead: str) -> str:
     """Odds of 1 to 9, times the factor."""
     if (factor := guesses.odds_factor(guarantee)) == math.inf:
         return ""
     after = min(math.floor(100 * factor / (9 + factor)) + 1, 100)
-    return f"So a true suspicion that was held at 10% rises to {after}% at most{_when(guarantee)}."
+    return f"{lead} a true suspicion of 10% rises to {after}% at most{_when(guarantee)}."
 
 
 def _odds(guarantee: Guarantee) -> str:
