@@ -57,8 +57,8 @@ def report(study: "Study", out: Path, as_json: bool, **question: Any) -> None:
 
     \b
     Examples:
-      vantrees init logistic-regression > trial.toml
-      vantrees report trial.toml --out study.html --no-simulate
+      vantrees init logistic-regression > demo.toml
+      vantrees report demo.toml --out demo.html --no-simulate
     """
     source = click.get_current_context().meta["source"]
     with output.progress() as progress:

@@ -83,6 +83,7 @@ p:has(+ figure, + .table, + pre) { break-after: avoid }
   html { font-size: 10pt; line-height: 1.4 }
   body { max-width: none; margin: 0; padding: 0 }
   h2 { margin-top: 1.3rem }
+  figure > div > div { max-width: 19rem }
   .table { overflow: visible; break-inside: avoid }
 }"""
 TEMPLATE = """\
