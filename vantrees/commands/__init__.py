@@ -12,7 +12,7 @@ from vantrees.commands import endings
 # A command is the function named after its file.
 GROUPS = {
     "Bound a study": ("init", "bound", "verify"),
-    "Plan a study": ("plan", "sites", "sweep"),
+    "Plan a study": ("plan", "sites", "sweep", "report"),
     "Run a study between sites": ("run",),
     "Derive formulas": ("rate", "balance", "closed-form", "fisher"),
     "Try real protocols": ("simulate", "train", "compare"),
