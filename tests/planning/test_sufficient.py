@@ -8,6 +8,7 @@ from statsmodels.stats.power import NormalIndPower
 
 import vantrees as vt
 from benchmarks.whole_records import trial
+from vantrees.simulation import running
 
 TRIAL = trial({"rho": 0.1}) | {"clients": [{"n": 200, "count": 4}]}
 MEAN = {"model": {"name": "gaussian-mean", "dim": 2, "sigma": 1}, "prior": {"box": 1}}
@@ -58,6 +59,39 @@ def test_a_budget_that_only_the_floor_can_reach_is_not_enough():
     assert plan.sufficient is None
 
 
+def test_an_error_that_only_stays_near_the_assumed_effect_is_not_enough():
+    few = vt.plan(vt.load(TRIAL | {"clients": [{"n": 5, "count": 2}]}), 10)
+    assert (few.ruled_out, few.sufficient) == (False, None)
+    assert "In 100.0% the data were too few" in " ".join(str(few).split())
+    enough = vt.plan(vt.load(TRIAL), 1.5, vary="n").sufficient
+    assert vt.simulate(enough.study, trials=2000, device="cpu").withheld < 0.05
+
+
+def test_a_target_that_is_met_within_chance_says_so():
+    risk = vt.plan(problem := vt.load(TRIAL), 1).sufficient.rmse
+    assert "too near the target" in " ".join(str(vt.plan(problem, 1.001 * risk)).split())
+
+
+def test_the_trials_that_confirm_do_not_choose_the_protocol(monkeypatch):
+    runs, measured = [], running.measured
+
+    def spy(scenario, wanted, count, seed, *rest):
+        runs.append((len(wanted), seed))
+        return measured(scenario, wanted, count, seed, *rest)
+
+    monkeypatch.setattr(running, "measured", spy)
+    plan = vt.plan(vt.load(MEAN), 1)
+    assert "on average over the floor's prior" in " ".join(str(plan).split())
+    (several, chooses), (one, confirms) = runs
+    assert several > one == 1
+    assert chooses != confirms
+
+
+def test_a_plan_says_why_no_protocol_ran():
+    plan = vt.plan(vt.load(TRIAL | {"privacy": {"rho": 1, "unit": "client"}}), 1)
+    assert "Protect records." in " ".join(str(plan).split())
+
+
 def test_information_alone_has_no_protocol():
     problem = vt.Problem([vt.Client(n=50, fisher=1, privacy=vt.ZCDP(0.1))], vt.Box(1))
     assert vt.plan(problem, 0.1, vary="n").sufficient is None
@@ -93,4 +127,11 @@ def test_a_plotted_sweep_has_the_protocol_and_its_power(run_json, write, tmp_pat
     small, large = run_json(*words, "--plot", tmp_path / "band.png")["rows"]
     assert small["power"] < 0.6 < 0.9 < large["power"]
     assert large["power"] == pytest.approx(large["power_limit"], abs=0.03)
+    assert large["withheld"] == 0
     assert "power" not in run_json(*words)["rows"][0]
+
+
+def test_a_plot_does_not_simulate_unasked_for_minutes(run_json, write, tmp_path):
+    huge = TRIAL | {"model": {"name": "poisson-regression"}, "clients": [{"n": 10**6}]}
+    words = "sweep", write(json.dumps(huge), "huge.json"), "--vary", "n=1x,2x"
+    assert "risk" not in run_json(*words, "--plot", tmp_path / "floor.png")["rows"][0]

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -86,6 +87,54 @@ def test_too_few_data_give_no_interval():
     found = simulate(vt.load(trial({"rho": 1e-4})), trials=300)
     assert (found.withheld, found.coverage, found.power) == (1, 1, 0)
     assert "too few for an honest interval" in " ".join(str(found).split())
+    assert "covers" not in str(found).split("\n\n")[0]
+
+
+def test_a_report_gives_the_coverage_of_the_intervals_that_were_given():
+    found = replace(simulate(study("logistic-regression"), trials=20), coverage=0.9, withheld=0.5)
+    assert "covers the truth in 80.0%" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("n", [20_000, 10**6])
+def test_a_large_study_covers_where_population_and_coefficients_are_both_off(n):
+    """One row of slopes cannot tell this population, so only the rounds' disagreement shows it."""
+
+    def observed(exposed, old, baseline, **ratios):
+        shares = {"arm": {"share": exposed}, "old": {"share": old}}
+        assume, clients = {"baseline": baseline, "ratios": ratios}, [{"n": n, "count": 3}]
+        return study("logistic-regression", population=shares, assume=assume, clients=clients)
+
+    for truth in observed(0.2, 0.6, 0.1, arm=2, old=3), observed(0.2, 0.6, 0.2, arm=1):
+        found = simulate(observed(0.4, 0.3, 0.2, arm=0.5), truth=truth, trials=500)
+        assert found.coverage >= 0.92
+        assert found.withheld < 0.02
+
+
+@pytest.mark.parametrize(("share", "count"), [(0.5, 1), (0.9, 3), (0.1, 3)])
+def test_an_arm_without_a_site_is_refused(share, count):
+    population = {"arm": {"share": share, "per": "site"}, "stage": STAGE}
+    clients = [{"n": 300, "count": count}]
+    with pytest.raises(vt.InputError, match="each arm needs at least one"):
+        simulate(study("logistic-regression", population=population, clients=clients))
+
+
+def test_a_truth_that_breaks_the_randomisation_gets_a_note():
+    for share, is_noted in (0.5, False), (0.3, True):
+        others = {"arm": ARM | {"share": share}, "stage": {"levels": {"I": 0.3, "II": 0.7}}}
+        planned, truth = (
+            study("logistic-regression"),
+            study("logistic-regression", population=others),
+        )
+        notes = simulate(planned, truth=truth, trials=20).notes
+        assert (inference.NOT_RANDOMISED in notes) == is_noted
+
+
+def test_a_table_that_tunes_the_protocol_is_said_to_be_public(write):
+    table = write("arm\n" + "0\n1\n" * 100, "pilot.csv")
+    model = {"name": "logistic-regression", "data": str(table), "covariates": ["arm"]}
+    tables = {"model": model, "assume": {"baseline": 0.3}, "privacy": {"epsilon": 1}}
+    stated = simulate(vt.load(tables), trials=20).assumptions
+    assert {inference.PUBLIC_TABLE, inference.TAILS} <= set(stated)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +142,8 @@ def test_too_few_data_give_no_interval():
     [
         {"privacy": {"public": True}},
         {"privacy": {"epsilon": 1, "delta": 1e-6}},
+        {"privacy": {"epsilon": 0, "delta": 0.3}},
+        {"loss": {"factor": [[0, 1, 0], [0, 0, 0]]}},
         {"privacy": {"rho": 0.02, "trust": "secure-aggregation"}},
         {"loss": {"target": ["arm", "stage"]}},
         {"loss": {"contrast": {"arm": 1, "stage[II]": -1}}},

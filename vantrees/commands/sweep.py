@@ -15,6 +15,8 @@ from vantrees.commands.study import takes_study
 if TYPE_CHECKING:
     from vantrees.study.rules import Study
 
+QUICK = 2e6  # numbers handled in one trial, of which 1,000 take some 20 seconds
+
 
 @command("Tabulate or plot the floor over budgets or sizes.")
 @takes_study
@@ -31,7 +33,7 @@ if TYPE_CHECKING:
 @option(
     "--simulate/--no-simulate",
     None,
-    "Also run real protocols at each point.  [default: on for a --plot of a study with [assume]]",
+    "Also run real protocols at each point.  [default: on for a --plot with [assume], if quick]",
     default=None,
 )
 @options.alpha
@@ -92,10 +94,10 @@ def sweep(
 
 
 def _has_protocol(study: "Study") -> bool:
-    """At assumed coefficients."""
+    """At assumed coefficients, and one that is quick enough to run unasked."""
     from vantrees.simulation.candidates import candidate
     from vantrees.study.rules import is_assumed
 
     with suppress(InputError):
-        return is_assumed(study) and bool(candidate(study))
+        return is_assumed(study) and candidate(study).work < QUICK
     return False

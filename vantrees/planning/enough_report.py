@@ -6,6 +6,7 @@ from vantrees.bounds import phrases
 from vantrees.display.json import json_of
 from vantrees.planning.dials import Dial
 from vantrees.planning.plans import Plan, Variant
+from vantrees.simulation.outcomes import NOTABLE, among_given
 
 MEASURED = (
     "What is enough was measured, on trials that did not choose it and with their error on the "
@@ -20,12 +21,11 @@ APPROXIMATE = (
 def lines(plan: Plan) -> list[str]:
     if (last := plan._search.last) is None:
         return []
-    did = f"a {phrases.error(plan._study)} of {last.rmse:.4g}"
+    did = f"a root mean squared error of {last.rmse:.4g}"
     if plan.target_power:
         did = f"a power of {last.power:.1%}"
     did = f"the protocol {last.protocol} had {did} in {last.trials:,} simulated trials"
-    if last.coverage is not None:
-        did += f", and its 95% interval covered in {last.coverage:.1%}"
+    did += _intervals(last.coverage, last.withheld or 0)
     where = "the study as it stands"
     if (tried := plan._tried) and (dial := plan._dial):
         where = (
@@ -33,7 +33,21 @@ def lines(plan: Plan) -> list[str]:
         )
     if plan.sufficient:
         return [f"It is reached with {where}: {did}."]
-    return [f"No protocol here was shown to reach it. With {where}, {did}."]
+    close = " That is too near the target to rule out chance." * plan._search.is_close
+    return [f"No protocol here was shown to reach it. With {where}, {did}.{close}"]
+
+
+def _intervals(coverage: float | None, withheld: float) -> str:
+    if coverage is None:
+        return ", on average over the floor's prior. Its worst case can be higher"
+    if withheld < NOTABLE:
+        return f", and its 95% interval covered in {coverage:.1%}"
+    line = f". In {withheld:.1%} the data were too few for an interval"
+    if withheld == 1:
+        return line
+    return (
+        f"{line}, and in the rest its 95% interval covered in {among_given(coverage, withheld):.1%}"
+    )
 
 
 def reading(plan: Plan) -> list[str]:

@@ -17,6 +17,7 @@ NORMAL = (
     "Not proved: that a standard error limits the power as it does for a normal estimate in a "
     "two-sided Wald test."
 )
+WITHHELD, STEEP = 0.05, 4  # the most trials without an interval, and its power of the variance
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,17 @@ class Goal:
 
     def excess(self, found: Inference, trials: int, errors: float) -> float:
         """The logarithm of the variance over the one that is needed, after so many standard
-        `errors` of the simulation are counted against it."""
+        `errors` of the simulation are counted against it.
+
+        With too few data for an interval, an estimate stays near the assumed effect. Its small error
+        then shows nothing, so few trials may be like that.
+        """
         if self.power is None:
-            return math.log((found.risk + errors * found.standard_error) / self.rmse**2)
+            excess = math.log((found.risk + errors * found.standard_error) / self.rmse**2)
+            if not found.withheld:
+                return excess
+            most = found.withheld + errors * math.sqrt(WITHHELD * (1 - WITHHELD) / trials)
+            return max(excess, math.log(most / WITHHELD) / STEEP)
         assert found.power is not None
         needed = self.power + errors * math.sqrt(self.power * (1 - self.power) / trials)
         ratios = (

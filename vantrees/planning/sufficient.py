@@ -18,20 +18,20 @@ from vantrees.planning.dials import Dial
 from vantrees.planning.goals import Goal
 from vantrees.simulation.candidates import Candidate, candidate
 from vantrees.simulation.outcomes import Inference
-from vantrees.study.rules import Study
+from vantrees.study.rules import Study, is_assumed
 
-SAFE = 2.33  # standard errors: a confirmation is wrong once in 100
+SAFE = 2.33  # standard errors: each confirmation is wrong about once in 100
 AIM = 1.6  # times that margin, so that most proposals are confirmed
 SEARCHES, CONFIRMATIONS = 4, 4
 WORK, TRIALS, MOST_WORK = 1e8, (1000, 8000), 5e9  # for a confirmation, in numbers handled
-LEAP, FLATTEST, NEAR = 30, 0.02, 0.03
+LEAP, FLATTEST, NEAR = 30, 0.02, 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Sufficient:
     """At `factor` times today's values, which is the `study`, the `protocol` had this `rmse` in so
-    many fresh `trials`. At assumed coefficients it has the `coverage` of its 95% interval, and for
-    one target its `power`. Otherwise those are None."""
+    many fresh `trials`. At assumed coefficients it has the `coverage` of its 95% interval, the share
+    that were `withheld` and count as covered, and for one target its `power`. Else they are None."""
 
     factor: float
     rmse: float
@@ -39,16 +39,21 @@ class Sufficient:
     trials: int
     power: float | None
     coverage: float | None
+    withheld: float | None
     study: Study = field(repr=False)
 
 
 class Search(NamedTuple):
-    """What was `found` to be enough, or else the `last` try and the `notes` on why."""
+    """What was `found` to be enough, or else the `last` try and the `notes` on why.
+
+    That try `is_close` if it met the target, but not by the margin.
+    """
 
     found: Sufficient | None = None
     last: Sufficient | None = None
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    is_close: bool = False
 
 
 def search(
@@ -56,13 +61,12 @@ def search(
 ) -> Search:
     """Among the multiples from `least` on. Without a `dial`, only the study as it stands."""
     searcher = _Searcher(study, dial, least, goal, say)
+    first = None
     try:
-        first = candidate(searcher.at(least or 1))
-    except InputError:
-        return Search()  # no protocol applies
-    try:
-        return searcher.run(first)
+        return searcher.run(first := candidate(searcher.at(least or 1)))
     except InputError as error:
+        if not (first or is_assumed(study)):
+            return Search()  # most such studies have nothing to draw records from
         return Search(notes=(f"No protocol was simulated: {error}",))
 
 
@@ -88,16 +92,20 @@ class _Searcher:
             if abs(excess) < NEAR:
                 break
         for seed in range(1, 1 + (CONFIRMATIONS if self.dial else 1)):
+            if tried.has_choice:  # which the trials that confirm must not make
+                self._measured(tried, factor, 0, 4)
             found, trials = self._measured(tried, factor, seed, 1)
+            shares = found.power, found.coverage, found.withheld
             root, study = math.sqrt(found.risk), self.at(factor)
-            last = Sufficient(factor, root, tried.name, trials, found.power, found.coverage, study)
+            last = Sufficient(factor, root, tried.name, trials, *shares, study)
             if self.goal.excess(found, trials, SAFE) <= 0:
                 return Search(last, last, tried.assumptions)
             excess = self.goal.excess(found, trials, AIM * SAFE)
             if not self.dial or (moved := self._moved(factor, excess)) == factor:
                 break
             factor, tried = moved, tried.at(self.at(moved))
-        return Search(None, last, tried.assumptions)
+        is_close = self.goal.excess(found, trials, 0) <= 0
+        return Search(None, last, tried.assumptions, (), is_close)
 
     def _measured(
         self, tried: Candidate, factor: float, seed: int, part: int

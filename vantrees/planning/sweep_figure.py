@@ -108,7 +108,7 @@ def _power(along: Reading, roots: dict[str, Any], is_across: bool) -> Panel:
         marks += [Curve(x, 100 * limit, Look(colour, width=2)), Curve(x, 100 * power, look)]
     if (today := along.today) and x[0] <= today <= x[-1]:
         marks.append(Guide("x", today))
-    up = Axis("Power (%); the line is a Wald test at the floor", range=(0, 102))
+    up = Axis("Power (%)\nThe line is a Wald test at the floor", range=(0, 102))
     return Panel(marks, _axis(along, 40), up)
 
 

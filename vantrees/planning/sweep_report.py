@@ -15,6 +15,7 @@ ACHIEVED = "Beside it is the root mean squared error of the best protocol that w
 LIMIT = (
     "The power limit is the normal approximation for a Wald test at the floor, and is not proved."
 )
+WITHHELD = "Where the data are too few, the interval is withheld, and counts as covering."
 OURS = f"The federated and the curator's floors are {phrases.OURS}."
 SHOWN_ROWS = 100
 
@@ -48,6 +49,7 @@ def of_sweep(sweep: Sweep) -> Report:
         f"{phrases.error(sweep._study)} below the {own} ({sweep.strength}).",
         ACHIEVED if sweep.is_simulated else phrases.NO_PROMISE,
         *[LIMIT] * ("power" in sweep._inferred),
+        *[WITHHELD] * any(row.get("withheld") for row in shown),
         *[OURS] * (sweep.constants == "sharp"),
     ]
     table = Section(title, Table(header, rows, "r" * len(header)))

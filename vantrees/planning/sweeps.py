@@ -31,7 +31,7 @@ FLOORS = {"lower_bound": "federated", "curator": "trusted curator", "no_privacy"
 TRUSTING = {"lower_bound": "with trust", "no_trust": "no trust", "no_privacy": "no privacy"}
 PUBLISHED = {"published": "paper's bound"}  # beside a sharp floor
 SIMULATED = ("protocol", "risk", "standard_error", "ratio")
-INFERRED = ("coverage", "power", "power_limit")
+INFERRED = ("coverage", "withheld", "power", "power_limit")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +43,7 @@ class Sweep(Shown):
     federated floor as "no_trust". The bounds are on the mean squared error.
 
     A simulated sweep adds the best "protocol", with its "risk", "standard_error" and "ratio". At
-    assumed coefficients it adds the "coverage", and for one target the "power" and the
+    assumed coefficients it adds "coverage" and "withheld", and for one target the "power" and the
     "power_limit" of a Wald test at the floor. `resumed` counts the rows that came from the journal.
     """
 
@@ -258,7 +258,7 @@ def _solved(
 def _simulated(simulation: Any, bound: Bound) -> executors.Row:
     best, inferred = simulation.best, {}
     if bound.scope == "assumed":
-        inferred["coverage"] = simulation.coverage
+        inferred = {"coverage": simulation.coverage, "withheld": simulation.withheld}
     if (size := effect(bound.problem)) is not None:
         limit = power_at(size / bound.rmse, simulation.alpha)
         inferred |= {"power": simulation.power, "power_limit": limit}

@@ -64,7 +64,11 @@ def simulated(
             *[inference.OTHER_TRUTH] * (truth is not None),
             *inference.assumptions(server, problem),
         ),
-        (*bound.notes, *[BIASED] * (risk + SUSPICIOUS * error < bound.value)),
+        (
+            *bound.notes,
+            *[BIASED] * (risk + SUSPICIOUS * error < bound.value),
+            *[inference.NOT_RANDOMISED] * inference.breaks_design(problem, drawn),
+        ),
         found.bias,
         found.coverage,
         found.power,

@@ -22,11 +22,13 @@ AVERAGED = (
 
 
 class Candidate(ABC):
-    """`work` is that of one trial, in numbers handled."""
+    """`work` is that of one trial, in numbers handled. One that `has_choice` is several protocols,
+    until it is first measured."""
 
     name: str
     work: float
     assumptions: tuple[str, ...]
+    has_choice = False
 
     @abstractmethod
     def at(self, study: Study) -> "Candidate":
@@ -58,7 +60,7 @@ class _WorstCase(Candidate):
         self.wanted = catalogue.wanted(self.scenario, names, None, None)
         self.name, self.work = self.wanted[0].name, running.work(self.scenario, self.wanted)[1]
         protects = "whole records" if self.scenario.protects == "records" else "responses only"
-        self.assumptions = (AVERAGED.format(protects),)
+        self.assumptions, self.has_choice = (AVERAGED.format(protects),), len(self.wanted) > 1
 
     def at(self, study: Study) -> Candidate:
         return _WorstCase(study, [self.name] if self.wanted[0].kind else None)
@@ -67,7 +69,7 @@ class _WorstCase(Candidate):
         seed += FIRST_SEED
         rows = running.measured(self.scenario, self.wanted, trials, seed, ENGINE, progress)
         best, one = min(zip(rows, self.wanted, strict=True), key=lambda pair: pair[0].risk)
-        self.name, self.wanted = one.name, [one]
+        self.name, self.wanted, self.has_choice = one.name, [one], False
         return Inference(best.risk, best.standard_error)
 
 

@@ -16,10 +16,20 @@ from vantrees.simulation.outcomes import Inference, critical
 from vantrees.simulation.trials import Engine
 from vantrees.study.problem import Problem
 from vantrees.study.rules import is_assumed, is_trusting
+from vantrees.tables.audit import TableProblem
 
 TUNED = (
     "The protocol is tuned on the planned population and the assumed coefficients, never on a "
     "trial's records. Its seeded noise is for simulation, not for deployment."
+)
+PUBLIC_TABLE = (
+    "The table is that population, so its rows and any coefficients fitted to them count as public. "
+    "The guarantee covers new records, not those."
+)
+TAILS = "Laplace noise has heavy tails, so a test at a level below 0.05 can reject too often."
+NOT_RANDOMISED = (
+    "In truth a share that the plan marks as randomised is another. The protocol relies on it, and "
+    "is biased. Mark only what the design fixes."
 )
 NOISES = {"gaussian": "Gaussian", "laplace": "Laplace"}
 OTHER_TRUTH = "Records are drawn from another study than the planned one. The floor is that one's."
@@ -80,6 +90,19 @@ def as_planned(truth: object, problem: Problem) -> Problem:
     return replace(truth, clients=clients, loss=problem.loss, trust=problem.trust)
 
 
+def breaks_design(problem: Problem, truth: Problem) -> bool:
+    """Whether a column that the plan marks as randomised has another mean in truth."""
+    pairs = {
+        (a.population, b.population) for a, b in zip(problem.clients, truth.clients, strict=True)
+    }
+    return any(
+        not np.allclose(*(np.average(s.rows, 0, s.weights)[list(ours.randomised)] for s in strata))
+        for ours, theirs in pairs
+        if ours and theirs and ours.randomised
+        for strata in zip(ours.strata, theirs.strata, strict=True)
+    )
+
+
 def assumptions(server: Server, problem: Problem) -> Iterator[str]:
     shares = server.shares
     laws = " and ".join(dict.fromkeys(NOISES[noise.law] for noise in shares.noises))
@@ -89,8 +112,12 @@ def assumptions(server: Server, problem: Problem) -> Iterator[str]:
         f"The protocol adds {laws} noise. It spends {sum(shares.pilots):.0%} of each budget on "
         f"{pilots}{slopes} and {shares.main:.0%} on the main round."
     )
+    if any(noise.law == "laplace" and noise.level < math.inf for noise in shares.noises):
+        yield TAILS
     if is_trusting(problem) and server.plan.senders[1:]:
         yield "Only sites with the same guarantee share a noise."
     if any(population.strata[1:] for population in problem._populations):
         yield ALLOCATED
     yield TUNED
+    if isinstance(problem, TableProblem):
+        yield PUBLIC_TABLE

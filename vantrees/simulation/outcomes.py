@@ -7,6 +7,7 @@ from typing import NamedTuple
 from vantrees.display.shown import Shown
 
 SUSPICIOUS = 4  # standard errors below the bound
+NOTABLE = 0.001  # the share of withheld intervals that a report mentions
 
 
 class ProtocolRisk(NamedTuple):
@@ -82,6 +83,11 @@ class Inference(NamedTuple):
     coverage: float | None = None
     power: float | None = None
     withheld: float | None = None
+
+
+def among_given(coverage: float, withheld: float) -> float:
+    """The coverage of the intervals that were given. For several targets it is at least this."""
+    return max(coverage - withheld, 0) / (1 - withheld)
 
 
 def critical(alpha: float) -> float:

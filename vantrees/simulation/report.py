@@ -7,7 +7,7 @@ from vantrees.base.rounding import root_down, rounded_down
 from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
-from vantrees.simulation.outcomes import Simulation
+from vantrees.simulation.outcomes import NOTABLE, Simulation, among_given
 
 PROTECTS = {"records": "whole records", "responses": "responses only"}
 
@@ -55,23 +55,28 @@ def of_simulation(simulation: Simulation) -> Report:
 
 
 def _inference(found: Simulation) -> Iterator[str]:
-    def share(value: float) -> str:
-        return f"{value:.1%} (standard error {math.sqrt(value * (1 - value) / found.trials):.1%})"
+    def share(value: float, trials: float = found.trials) -> str:
+        return f"{value:.1%} (standard error {math.sqrt(value * (1 - value) / trials):.1%})"
 
-    if found.coverage is None:
+    if found.coverage is None or (withheld := found.withheld) is None:
         return
-    if found.bias is None or found.power is None:
-        yield f"The least coverage of any target's 95% interval is {share(found.coverage)}."
-    else:
-        yield f"Its 95% interval covers the truth in {share(found.coverage)} of the trials."
-        yield f"It rejects no effect, at the level {found.alpha:g}, in {share(found.power)}."
+    if is_notable := withheld >= NOTABLE:
+        yield (
+            f"In {withheld:.1%} of the trials the data were too few for an honest interval, and "
+            "none was given."
+        )
+    if withheld < 1:
+        covered = share(among_given(found.coverage, withheld), found.trials * (1 - withheld))
+        which = "other trials" if is_notable else "trials"
+        whose = "Each target's" if found.bias is None else "Its"
+        least = "at least " * (found.bias is None)
+        yield f"{whose} 95% interval covers the truth in {least}{covered} of the {which}."
+    if found.bias is not None and found.power is not None:
+        yield (
+            f"At the level {found.alpha:g}, it finds an effect in {share(found.power)} of all trials."
+        )
         error = math.sqrt(max(found.risk - found.bias**2, 0) / found.trials)
         yield f"Its bias is {found.bias:.2g} (standard error {error:.2g})."
-    if found.withheld and found.withheld >= 0.001:
-        yield (
-            f"In {found.withheld:.1%} of the trials the data were too few for an honest interval, "
-            "and none was given. Those count as covered, and as not rejecting."
-        )
 
 
 def _ratio(value: float) -> str:

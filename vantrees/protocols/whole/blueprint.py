@@ -57,6 +57,8 @@ class Blueprint:
         found = [replace(s, span=s.span._replace(to_x=s.span.raw @ basis)) for s in found]
         level = np.sqrt(masses) @ root @ basis / unit
         loss = losses.columns(problem.loss_weights, problem.dim)
+        loss = loss[:, loss.any(axis=0)]
+        _check_seen(np.where(scales > 0, scales, 1)[:, None] * loss, turns[kept])
         return cls(assumed, basis, loss, deviations, level, unit, is_known, found)
 
     def on(self, tensor: Callable[[object], Batch]) -> "Blueprint":
@@ -95,6 +97,16 @@ class Blueprint:
     @cached_property
     def records(self) -> int:
         return sum(sender.records for sender in self.senders)
+
+
+def _check_seen(targets: Batch, span: Batch) -> None:
+    """A target outside the rows' span would keep its assumed value, as if it had been measured."""
+    unseen = np.linalg.norm(targets - span.T @ (span @ targets), axis=0)
+    if (unseen > DEPENDENT**0.5 * np.linalg.norm(targets, axis=0)).any():
+        raise InputError(
+            "the sites that have a budget cannot tell the target from the other coefficients. "
+            "If whole sites are allocated, each arm needs at least one."
+        )
 
 
 def _check_size(problem: Problem) -> None:

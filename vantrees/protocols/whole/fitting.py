@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from vantrees.protocols.whole.responses import Seen, response
 SETTLED, STRAGGLERS = 0.05, 0.002  # a step in standard errors, and the share of trials beyond it
 NEAR, NUDGE = 1.0, 0.05
 APART = 0.004  # of a release's sampling variance, which no other release is trusted to explain
+CHANCE = 4  # standard deviations of a chi-square, beyond which the releases disagree
+WIDEST = 0.3  # of a mismatch that they show; more would only widen the interval
 TINY = 1e-12
 
 
@@ -38,7 +40,7 @@ class Heard(NamedTuple):
 class Fit(NamedTuple):
     """`moved` is the last step, in standard errors. `away` is the distance from where the last
     release was asked for, in a residual's standard deviations. `wobble` is the variance of the
-    spread's logarithm."""
+    spread's logarithm. `misfit` is the chi-square of what the fit leaves unexplained."""
 
     x: Batch
     spread: Batch
@@ -46,6 +48,7 @@ class Fit(NamedTuple):
     moved: Batch = math.inf
     away: Batch = math.inf
     wobble: Batch = 0.0
+    misfit: Batch = 0.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,22 @@ class Evidence:
     plan: Blueprint
     heard: Mapping[int, Sequence[Heard]]
     spreads: Sequence[Batch]
+
+    def final(self, prior: Batch, fit: Fit, steps: int) -> Fit:
+        """The unbiased fit. Rounds that disagree beyond chance show that the slopes are more wrong
+        than was allowed for: by the root of the misfit over its degrees of freedom. All releases
+        are then fitted again with that error."""
+        fit, xp = self.fitted(prior, fit, steps, 1, unbiased=True), array_namespace(fit.x)
+        releases = [one for own in self.heard.values() for one in own]
+        freedom = max(sum(one.sums.shape[-1] for one in releases) - fit.x.shape[-1], 1)
+        if not (is_off := fit.misfit > freedom + CHANCE * math.sqrt(2 * freedom)).any():
+            return fit
+        wider = is_off * (releases[0].mismatch * abs(fit.misfit / freedom) ** 0.5).clip(max=WIDEST)
+        heard = {
+            at: [one._replace(mismatch=xp.maximum(wider, one.mismatch)) for one in own]
+            for at, own in self.heard.items()
+        }
+        return replace(self, heard=heard).fitted(prior, fit, steps, 1, unbiased=True)
 
     def fitted(
         self, prior: Batch, fit: Fit, steps: int, reach: float, unbiased: bool = False
@@ -95,7 +114,7 @@ class Evidence:
                 break
         far = fit.x - max((own[-1] for own in self.heard.values()), key=lambda one: one.turn).x
         distance = (far[:, None] @ metric @ far[..., None])[:, 0, 0] ** 0.5
-        return fit._replace(away=distance)
+        return fit._replace(away=distance, misfit=products[:, -1, -1] - gain)
 
     def _products(self, fit: Fit, blur: Batch, metric: Batch) -> Batch:
         """[J r]' V^-1 [J r], for the slopes J, residuals r and covariance V.

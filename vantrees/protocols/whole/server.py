@@ -98,5 +98,5 @@ class Server:
         requests = asked(list(zip(aim.views, self.clips, strict=True)), aiming.sure(fit))
         sent = yield [[Ask(request, shares.main)] for request in requests]
         evidence = hear(requests, sent, shares.main, shares.mismatch * weaker)
-        fit = evidence.fitted(free, fit, STEPS, 1, unbiased=True)
+        fit = evidence.final(free, fit, STEPS)
         return estimates.of(plan, fit, shares.unsure, weaker)

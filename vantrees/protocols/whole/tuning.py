@@ -14,6 +14,7 @@ import numpy as np
 from vantrees.base.checks import Array
 from vantrees.privacy import ApproxDP, Kappa
 from vantrees.protocols.levels import levels
+from vantrees.protocols.outline import LEAST_LEVEL
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.senders import Sender
 from vantrees.protocols.whole.sums import Noise
@@ -61,7 +62,8 @@ def noises(sender: Sender) -> list[Noise]:
     """Those that meet its guarantee."""
     guarantee, (level, is_pure, epsilon) = sender.guarantee, levels(sender.guarantee)
     steps = 2 if guarantee.adjacency == "replace" or isinstance(guarantee, Kappa) else 1
-    laplace = [Noise("laplace", epsilon, steps)] * (is_pure or isinstance(guarantee, ApproxDP))
+    has_pure = is_pure or (isinstance(guarantee, ApproxDP) and epsilon >= LEAST_LEVEL)
+    laplace = [Noise("laplace", epsilon, steps)] * has_pure
     return laplace + [Noise("gaussian", level, steps)] * (not is_pure)
 
 
