@@ -47,6 +47,8 @@ nav:
   - Guides:
       - Reading a floor: guides/floor.md
       - Planning a trial: guides/trial.md
+      - Running it between sites: guides/run.md
+      - The worst case over a range: guides/worst-case.md
       - Starting from a table: guides/table.md
       - Starting from assumptions: guides/assumptions.md
       - Stating a privacy budget: guides/budget.md

@@ -29,8 +29,9 @@ if TYPE_CHECKING:
 @option(
     "--simulate/--no-simulate",
     None,
-    "Also find where a real protocol reaches the target.  [default: on]",
-    default=True,
+    "Also find where a real protocol reaches the target.  "
+    "[default: on with [assume], and for a small gaussian-mean]",
+    default=None,
 )
 @saving.certificate("the last ruled-out value")
 @output.forms
@@ -48,9 +49,9 @@ def plan(
     Examples:
       vantrees init linear-regression > demo.toml
       vantrees plan demo.toml --rmse 0.6 --vary rho
-      vantrees plan demo.toml --rmse 0.6 --vary n --at north --no-simulate
-      vantrees init logistic-regression > trial.toml
-      vantrees plan trial.toml --power 0.8 --vary n
+      vantrees plan demo.toml --rmse 0.6 --vary n --at north
+      vantrees init logistic-regression > demo.toml
+      vantrees plan demo.toml --power 0.8 --vary n
     """
     saving.check_embedding(certificate, "--certificate")
     with output.progress() as progress:

@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -227,7 +228,8 @@ class _Run:
 def _moved(request: Request, move: Callable[[Array], Array]) -> Request:
     """Between the study's coefficients and a site's own columns."""
     fields = request._asdict().items()
-    return request._make(move(x) if AXES.get(key, "")[:1] == "p" else x for key, x in fields)
+    moved: list[Any] = [move(x) if AXES.get(key, "")[:1] == "p" else x for key, x in fields]
+    return type(request)(*moved)
 
 
 def _null(request: Request, rows: Array, weights: Array) -> Array:

@@ -70,8 +70,8 @@ def of_progress(run: Progress) -> Report:
     if not run.done:
         lead = [
             f"Round {run.round} of {run.rounds} is waiting for {some(run.waiting, 12)}.",
-            f"Their requests are in {run.folder}. Each answers with `vantrees run answer`, and then "
-            "you run `vantrees run collect`.",
+            f"Their requests are in {run.folder}. Each answers with `vantrees run answer`, and "
+            "then you run `vantrees run collect`.",
         ]
         return Report(lead, notes=run.notes)
     has_ratios = any(run.scale.values())

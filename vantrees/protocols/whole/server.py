@@ -99,7 +99,7 @@ class Server:
             aim = aiming.next_aim(plan, fit, aim, self.clips, shares.noises)
         requests = asked(list(zip(aim.views, self.clips, strict=True)), aiming.sure(fit))
         sent = yield [[Ask(request, shares.main)] for request in requests]
-        fit = hear(sent, shares.mismatch * weaker).fitted(free, fit, STEPS, 1, unbiased=True)
+        fit = hear(sent, shares.mismatch * weaker).final(free, fit, STEPS)
         return estimates.of(plan, fit, shares.unsure, weaker)
 
     def _survey(self, at: int, ones: Batch) -> list[Ask]:
