@@ -149,3 +149,14 @@ def arguments(function):
     """Without annotations, which name internal aliases and print differently in each Python."""
     given = inspect.signature(function).parameters.values()
     return [each.replace(annotation=each.empty) for each in given if each.name != "self"]
+
+
+def commands():
+    """By the words that call them. A group stands for the commands in it."""
+    from vantrees.commands import main
+
+    found = {}
+    for name, command in main.commands.items():
+        own = getattr(command, "commands", {"": command})
+        found |= {f"{name} {word}".strip(): each for word, each in own.items()}
+    return found

@@ -132,10 +132,11 @@ def flags(*commands):
 @each(PAGES)
 def test_flags_exist(page):
     text = OTHER_PROGRAM.sub("", text_of(page).replace("\\\n", ""))
-    assert not set(FLAG.findall(text)) - flags(main, *main.commands.values())
+    assert not set(FLAG.findall(text)) - flags(main, *public.commands().values())
     for name, words in re.findall(r"(?:vantrees |`)([a-z-]+) ([^`&\n]*)", text):
         if name in main.commands:
-            assert not set(FLAG.findall(words)) - flags(main.commands[name]), name
+            own = (each for key, each in public.commands().items() if key.split()[0] == name)
+            assert not set(FLAG.findall(words)) - flags(*own), name
 
 
 def test_a_table_given_to_init_is_pointed_to_its_flag(refusal):

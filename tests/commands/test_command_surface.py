@@ -13,6 +13,7 @@ import click
 import pandas as pd
 from click.testing import CliRunner
 
+from tests import public
 from vantrees.commands import main
 from vantrees.leakage.mechanisms import MECHANISMS
 from vantrees.models import MODELS
@@ -25,7 +26,10 @@ from vantrees.training.settings import DIALS
 FROZEN = Path(__file__).parents[1] / "frozen" / "commands.txt"
 FILES = FROZEN.parent / "format-1" / "problems"
 TABLE, REGRESSION = "site-table.toml", "linear-regression.toml"
-LARGE = shlex.quote(str(Path(__file__).parents[2] / "examples" / "sites.toml"))
+EXAMPLES = Path(__file__).parents[2] / "examples"
+LARGE = shlex.quote(str(EXAMPLES / "sites.toml"))
+TRIAL, NORTH = (shlex.quote(str(EXAMPLES / name)) for name in ("trial.toml", "trial/north.csv"))
+DROPPING = "run collect run --without east --without south"
 COUNTS = "--model frequencies --categories 3 --n 30 --count 3 --rho 0.1"
 PAPER = "--constants published"
 ATTACK = "--tau 1 --c-a 1 --c-b 2 --c-0 30 --c-2 40 --exponent 0.5"
@@ -55,6 +59,13 @@ RUNS = [
     f"sweep {LARGE} --vary n=1x",
     f"sweep {TABLE} --vary rho=0.001,0.01 --vary n=1x,2x --csv out.csv {PAPER}",
     f"sweep {COUNTS} --vary rho=1x,2x --simulate --trials 20 --csv out.csv",
+    f"bound {TRIAL}",
+    f"plan {TRIAL} --power 0.8 --vary n",
+    f"simulate {TRIAL} --trials 10",
+    f"sweep {TRIAL} --vary n=1x --simulate --trials 10 --csv out.csv",
+    "report gaussian-mean.toml --out page.html",
+    f"run start {TRIAL} --dir run --rho 9",
+    *[f"run answer run --site north --data {NORTH} --ledger ledger.json --rho 9", DROPPING] * 2,
     "rate nonparametric-regression --steps",
     "rate gaussian-mean --mse t",
     "rate --table",
@@ -81,7 +92,8 @@ RUNS = [
     f"design --cost 2 {INVERSION}",
 ]
 # Tables whose keys are the user's names, and values that are one of a few words.
-BY_NAME = {"at", "each", "entries", "missing", "reference_levels", "constant"}
+BY_NAME = {"at", "each", "entries", "missing", "reference_levels", "constant", "targets"}
+BY_NAME |= {"estimate", "standard_error", "interval", "scale", "floor", "ratio", "ratio_interval"}
 WORDS = {"checked", "constants", "limit", "method", "protects", "scope", "solver", "strength"}
 TYPES = {bool: "true or false", int: "a number", float: "a number", str: "text"}
 TYPES |= {list: "a list", dict: "a table"}
@@ -138,7 +150,7 @@ def printed(line):
 
 
 def facts():
-    commands = {"vantrees": main, **main.commands}
+    commands = {"vantrees": main, **public.commands()}
     found = {fact for pair in commands.items() for fact in flags(*pair)}
     found |= {f"{where}: takes {name}" for where, names in NAMES.items() for name in names}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -6,8 +6,9 @@ from typing import get_args
 import click
 import pytest
 
+from tests import public
 from vantrees import solvers
-from vantrees.commands import main, options, study_flags
+from vantrees.commands import options, study_flags
 from vantrees.commands.kinds import WHOLE, Choice, Kind
 from vantrees.models import MODELS, functional_mean
 from vantrees.planning.dials import QUANTITIES
@@ -15,7 +16,7 @@ from vantrees.privacy.guarantees import Adjacency, Unit
 from vantrees.protocols.server_rules import RULES
 
 USES = defaultdict(dict)
-for name, command in main.commands.items():
+for name, command in public.commands().items():
     for option in command.params:
         if isinstance(option, click.Option):
             USES[option.opts[0]][name] = option
@@ -52,7 +53,7 @@ def test_every_option_has_one_name_a_known_form_and_a_sentence():
             assert option.help.split("  [default")[0].endswith("."), flag
             assert not option.help.startswith(("Or ", "It ", "Its ", "That ")), flag
             assert option.show_default, flag
-    assert all("--json" in [p.opts[0] for p in c.params] for c in main.commands.values())
+    assert all("--json" in [p.opts[0] for p in c.params] for c in public.commands().values())
 
 
 def test_the_choices_are_the_librarys():
