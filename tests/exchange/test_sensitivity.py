@@ -1,4 +1,4 @@
-"""Two files that differ in one person, however extreme, and any request: the sums before the noise."""
+"""The sums before the noise, for any request, when one person differs by however much."""
 
 import numpy as np
 import pytest

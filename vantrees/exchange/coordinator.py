@@ -142,7 +142,7 @@ class _Run:
             asks = next(rounds)
             for turn in self.state["rounds"]:
                 sent = {
-                    self.names.index(name): list(self._heard(turn["requests"][name], answer))
+                    self.names.index(name): list(self._heard(turn["requests"][name], answer, asks))
                     for name, answer in turn["answers"].items()
                 }
                 try:
@@ -176,7 +176,9 @@ class _Run:
             [MARGIN * noise.scale(share) for share in later],
         )
 
-    def _heard(self, request: files.Content, answer: files.Content) -> Iterator[Answered]:
+    def _heard(
+        self, request: files.Content, answer: files.Content, asks: Sequence[Sequence[Ask]]
+    ) -> Iterator[Answered]:
         """As if the site had its planned size, with null vectors for the records that it lacks."""
         at = self.names.index(request["site"])
         client, noise = self.problem.clients[at], self.shares.noises[at]
@@ -184,6 +186,9 @@ class _Run:
         spread = np.eye(self.problem.dim)[client.population.places]
         for one, sums in zip(Asked.read(request).sums, answer["sums"], strict=True):
             whole = _moved(one.request, lambda x: np.einsum("tp...,pq->tq...", x, spread))
+            if isinstance(whole, Scores) and isinstance(full := asks[at][0].request, Scores):
+                # The site was not told the other sites' intercepts, and they are not zero.
+                whole = whole._replace(theta=np.where(spread.any(axis=0), whole.theta, full.theta))
             ask = Ask(whole, (noise.scale(1) / one.scale) ** noise.order)
             yield Answered(ask, (sums + client.n * one.null)[None], answer["n"] / client.n)
 

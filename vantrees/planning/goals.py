@@ -54,8 +54,8 @@ class Goal:
         """The logarithm of the variance over the one that is needed, after so many standard
         `errors` of the simulation are counted against it.
 
-        With too few data for an interval, an estimate stays near the assumed effect. Its small error
-        then shows nothing, so few trials may be like that.
+        With too few data for an interval, an estimate stays near the assumed effect. Its small
+        error then shows nothing, so few trials may be like that.
         """
         if self.power is None:
             excess = math.log((found.risk + errors * found.standard_error) / self.rmse**2)
