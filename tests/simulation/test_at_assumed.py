@@ -99,8 +99,8 @@ def test_a_report_gives_the_coverage_of_the_intervals_that_were_given():
 def test_a_large_study_covers_where_population_and_coefficients_are_both_off(n):
     """One row of slopes cannot tell this population, so only the rounds' disagreement shows it."""
 
-    def observed(exposed, old, baseline, **ratios):
-        shares = {"arm": {"share": exposed}, "old": {"share": old}}
+    def observed(exposed, share, baseline, **ratios):
+        shares = {"arm": {"share": exposed}, "old": {"share": share}}
         assume, clients = {"baseline": baseline, "ratios": ratios}, [{"n": n, "count": 3}]
         return study("logistic-regression", population=shares, assume=assume, clients=clients)
 
@@ -143,7 +143,6 @@ def test_a_table_that_tunes_the_protocol_is_said_to_be_public(write):
         {"privacy": {"public": True}},
         {"privacy": {"epsilon": 1, "delta": 1e-6}},
         {"privacy": {"epsilon": 0, "delta": 0.3}},
-        {"loss": {"factor": [[0, 1, 0], [0, 0, 0]]}},
         {"privacy": {"rho": 0.02, "trust": "secure-aggregation"}},
         {"loss": {"target": ["arm", "stage"]}},
         {"loss": {"contrast": {"arm": 1, "stage[II]": -1}}},
@@ -159,6 +158,14 @@ def test_a_table_that_tunes_the_protocol_is_said_to_be_public(write):
 )
 def test_other_designs(tables):
     assert_honest(simulate(study("logistic-regression", **tables)), 1.8)
+
+
+def test_a_row_of_zeros_in_the_loss_changes_nothing():
+    plain, padded = (
+        simulate(study("logistic-regression", loss={"factor": rows}), trials=50)
+        for rows in ([[0, 1, 0]], [[0, 1, 0], [0, 0, 0]])
+    )
+    assert padded.risk == pytest.approx(plain.risk)
 
 
 def test_trust_lowers_the_error_with_the_floor():

@@ -17,7 +17,7 @@ NORMAL = (
     "Not proved: that a standard error limits the power as it does for a normal estimate in a "
     "two-sided Wald test."
 )
-WITHHELD, STEEP = 0.05, 4  # the most trials without an interval, and its power of the variance
+WITHHELD, STEEP = 0.05, 2  # the most trials without an interval, and its power of the variance
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,8 @@ class Goal:
         """The logarithm of the variance over the one that is needed, after so many standard
         `errors` of the simulation are counted against it.
 
-        With too few data for an interval, an estimate stays near the assumed effect. Its small error
-        then shows nothing, so few trials may be like that.
+        With too few data for an interval, an estimate stays near the assumed effect. Its small
+        error then shows nothing, so few trials may be like that.
         """
         if self.power is None:
             excess = math.log((found.risk + errors * found.standard_error) / self.rmse**2)

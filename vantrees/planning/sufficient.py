@@ -30,8 +30,9 @@ LEAP, FLATTEST, NEAR = 30, 0.02, 0.1
 @dataclass(frozen=True, eq=False)
 class Sufficient:
     """At `factor` times today's values, which is the `study`, the `protocol` had this `rmse` in so
-    many fresh `trials`. At assumed coefficients it has the `coverage` of its 95% interval, the share
-    that were `withheld` and count as covered, and for one target its `power`. Else they are None."""
+    many fresh `trials`. At assumed coefficients it has the `coverage` of its 95% interval, the
+    share that were `withheld` and count as covered, and for one target its `power`. Otherwise those
+    are None."""
 
     factor: float
     rmse: float

@@ -23,7 +23,7 @@ TUNED = (
     "trial's records. Its seeded noise is for simulation, not for deployment."
 )
 PUBLIC_TABLE = (
-    "The table is that population, so its rows and any coefficients fitted to them count as public. "
+    "The table is that population, so its rows and coefficients fitted to them count as public. "
     "The guarantee covers new records, not those."
 )
 TAILS = "Laplace noise has heavy tails, so a test at a level below 0.05 can reject too often."

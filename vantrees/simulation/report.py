@@ -72,9 +72,8 @@ def _inference(found: Simulation) -> Iterator[str]:
         least = "at least " * (found.bias is None)
         yield f"{whose} 95% interval covers the truth in {least}{covered} of the {which}."
     if found.bias is not None and found.power is not None:
-        yield (
-            f"At the level {found.alpha:g}, it finds an effect in {share(found.power)} of all trials."
-        )
+        power = share(found.power)
+        yield f"At the level {found.alpha:g}, it finds an effect in {power} of all trials."
         error = math.sqrt(max(found.risk - found.bias**2, 0) / found.trials)
         yield f"Its bias is {found.bias:.2g} (standard error {error:.2g})."
 
