@@ -72,7 +72,7 @@ def sweep(
         raise InputError("--vary names one quantity twice; keep one.")
     settings = {key: question.pop(key) for key in ("alpha", "trials", "seed", "device")}
     if simulate or (simulate is None and plot and _has_protocol(study)):
-        question["simulate"] = partial(vt.simulate, **settings)
+        question["simulate"] = partial(vt.simulate if simulate else _unasked, **settings)
     elif flags := given(*settings):
         raise InputError(f"{flags[0]} is for a simulation. Add --simulate.")
     with long_runs.resumable(journal, beside=csv or plot) as kept:
@@ -91,6 +91,14 @@ def sweep(
         done = f"{result.resumed:,} of {len(result.rows):,} rows"
         output.print_notes([f"{done} were resumed from {kept}."])
     output.show(result, as_json, latex)
+
+
+def _unasked(study: "Study", **settings: Any) -> object:
+    """`simulate`, for someone who only asked for a plot."""
+    try:
+        return vt.simulate(study, **settings)
+    except InputError as error:
+        raise InputError(f"{error} Add --no-simulate to plot the floors alone.") from None
 
 
 def _has_protocol(study: "Study") -> bool:

@@ -95,12 +95,13 @@ def breaks_design(problem: Problem, truth: Problem) -> bool:
     pairs = {
         (a.population, b.population) for a, b in zip(problem.clients, truth.clients, strict=True)
     }
-    return any(
-        not np.allclose(*(np.average(s.rows, 0, s.weights)[list(ours.randomised)] for s in strata))
+    gaps = (
+        np.average(a.rows, 0, a.weights)[at] - np.average(b.rows, 0, b.weights)[at]
         for ours, theirs in pairs
-        if ours and theirs and ours.randomised
-        for strata in zip(ours.strata, theirs.strata, strict=True)
+        if ours and theirs and (at := list(ours.randomised))
+        for a, b in zip(ours.strata, theirs.strata, strict=True)
     )
+    return any(not np.allclose(gap, 0) for gap in gaps)
 
 
 def assumptions(server: Server, problem: Problem) -> Iterator[str]:
