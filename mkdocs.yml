@@ -47,10 +47,13 @@ nav:
   - Guides:
       - Reading a floor: guides/floor.md
       - Planning a trial: guides/trial.md
+      - Running it between sites: guides/run.md
+      - The worst case over a range: guides/worst-case.md
       - Starting from a table: guides/table.md
       - Starting from assumptions: guides/assumptions.md
       - Stating a privacy budget: guides/budget.md
       - Planning a study: guides/planning.md
+      - A study on one page: guides/page.md
       - Checking and sharing a result: guides/sharing.md
       - Simulating protocols: guides/simulation.md
       - Using your own likelihood: guides/likelihoods.md

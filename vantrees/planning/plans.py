@@ -108,7 +108,7 @@ class Plan(Shown):
     # Where the floor levels off above the target as every n grows, if it does.
     _plateau: Variant | None = field(kw_only=True, default=None)
     _goal: Goal | None = field(kw_only=True, default=None)
-    _simulates: bool = field(kw_only=True, default=False)
+    _simulates: bool | None = field(kw_only=True, default=False)
     _progress: Callable[[str], None] | None = field(kw_only=True, default=None)
 
     @property
@@ -141,10 +141,12 @@ class Plan(Shown):
 
         first = self.first_not_ruled_out
         is_open = first is not None or self.factor == 0 if self._dial else not self.ruled_out
-        if not (self._simulates and self._goal and is_open):
+        if self._simulates is False or not (self._goal and is_open):
             return sufficient.Search()
-        least = first.factor if first else 0.0
-        return sufficient.search(self._study, self._dial, least, self._goal, self._progress)
+        least, is_asked = first.factor if first else 0.0, bool(self._simulates)
+        return sufficient.search(
+            self._study, self._dial, least, self._goal, is_asked, self._progress
+        )
 
     @property
     def certificate(self) -> Certificate | None:
@@ -217,7 +219,7 @@ def plan(
     vary: Quantity | None = None,
     at: Names = None,
     constants: Constants = "sharp",
-    simulate: bool = True,
+    simulate: bool | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Plan:
     """Whether a root mean squared error of `rmse` is ruled out: the bound is above its square.
@@ -228,9 +230,11 @@ def plan(
 
     At assumed coefficients, the target may instead be the `power` of a two-sided test at the level
     `alpha`, 0.05 by default. With `simulate`, the plan's `sufficient` says what is enough.
+    That is the default at assumed coefficients, and for a small Gaussian mean.
     """
     check_study(problem)
-    goal, simulate = Goal.of(problem, rmse, power, alpha), checks.flag("simulate", simulate)
+    goal = Goal.of(problem, rmse, power, alpha)
+    simulate = None if simulate is None else checks.flag("simulate", simulate)
     question = _Question(problem, Target(goal.rmse, constants, progress))
     if vary is None and at is not None:
         at_, vary_ = ("--at", "--vary") if is_flag("at") else ("at", "vary")

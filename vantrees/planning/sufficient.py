@@ -14,16 +14,20 @@ from typing import NamedTuple
 from vantrees.base.errors import InputError
 from vantrees.base.rounding import rounded_up
 from vantrees.bounds.results import lower_bound
+from vantrees.models.model import Member
 from vantrees.planning.dials import Dial
 from vantrees.planning.goals import Goal
 from vantrees.simulation.candidates import Candidate, candidate
 from vantrees.simulation.outcomes import Inference
+from vantrees.study.problem import Problem
 from vantrees.study.rules import Study, is_assumed
 
 SAFE = 2.33  # standard errors: each confirmation is wrong about once in 100
 AIM = 1.6  # times that margin, so that most proposals are confirmed
 SEARCHES, CONFIRMATIONS = 4, 4
 WORK, TRIALS, MOST_WORK = 1e8, (1000, 8000), 5e9  # for a confirmation, in numbers handled
+QUICK = 20_000  # numbers in a trial
+ASK = "To find where a real protocol reaches the target, add --simulate. That can take a minute."
 LEAP, FLATTEST, NEAR = 30, 0.02, 0.1
 
 
@@ -58,9 +62,20 @@ class Search(NamedTuple):
 
 
 def search(
-    study: Study, dial: Dial | None, least: float, goal: Goal, say: Callable[[str], None] | None
+    study: Study,
+    dial: Dial | None,
+    least: float,
+    goal: Goal,
+    is_asked: bool,
+    say: Callable[[str], None] | None,
 ) -> Search:
-    """Among the multiples from `least` on. Without a `dial`, only the study as it stands."""
+    """Among the multiples from `least` on. Without a `dial`, only the study as it stands.
+
+    Unless it `is_asked` for, a search over a prior runs only if it is quick.
+    """
+    is_patient = is_asked or is_assumed(study)
+    if not is_patient and not _is_quick(study, least or 1):
+        return Search(notes=(ASK,) * isinstance(study.clients[0], Member))
     searcher = _Searcher(study, dial, least, goal, say)
     first = None
     try:
@@ -69,6 +84,14 @@ def search(
         if not (first or is_assumed(study)):
             return Search()  # most such studies have nothing to draw records from
         return Search(notes=(f"No protocol was simulated: {error}",))
+
+
+def _is_quick(study: Study, factor: float) -> bool:
+    """A regression's protocols take seconds to tune, at every try."""
+    models = {client.model.name if isinstance(client, Member) else "" for client in study.clients}
+    if not (isinstance(study, Problem) and models == {"gaussian-mean"}):
+        return False
+    return factor * study.dim * sum(client.n * client.count for client in study.clients) <= QUICK
 
 
 @dataclass(frozen=True)
