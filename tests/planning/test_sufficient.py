@@ -135,3 +135,8 @@ def test_a_plot_does_not_simulate_unasked_for_minutes(run_json, write, tmp_path)
     huge = TRIAL | {"model": {"name": "poisson-regression"}, "clients": [{"n": 10**6}]}
     words = "sweep", write(json.dumps(huge), "huge.json"), "--vary", "n=1x,2x"
     assert "risk" not in run_json(*words, "--plot", tmp_path / "floor.png")["rows"][0]
+
+
+def test_a_point_without_a_protocol_says_how_to_plot_the_floors(refusal, write, tmp_path):
+    words = "sweep", write(json.dumps(TRIAL), "trial.json"), "--vary", "rho=0,1"
+    assert "Add --no-simulate" in refusal(*words, "--plot", tmp_path / "floor.png")
