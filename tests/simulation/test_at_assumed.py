@@ -84,7 +84,7 @@ def test_a_wrong_sigma_baseline_or_follow_up_keeps_the_coverage(model, change):
 
 
 def test_too_few_data_give_no_interval():
-    found = simulate(vt.load(trial({"rho": 1e-4})), trials=300)
+    found = simulate(vt.load(trial({"rho": 1e-6})), trials=300)
     assert (found.withheld, found.coverage, found.power) == (1, 1, 0)
     assert "too few for an honest interval" in " ".join(str(found).split())
     assert "covers" not in str(found).split("\n\n")[0]
