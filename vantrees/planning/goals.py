@@ -17,7 +17,7 @@ NORMAL = (
     "Not proved: that a standard error limits the power as it does for a normal estimate in a "
     "two-sided Wald test."
 )
-WITHHELD, STEEP = 0.05, 4  # the most trials without an interval, and its power of the variance
+WITHHELD, STEEP = 0.05, 2  # the most trials without an interval, and its power of the variance
 
 
 @dataclass(frozen=True)
