@@ -5,6 +5,7 @@ The server is replayed on that, so any call can be repeated.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -83,11 +84,13 @@ def _answer(path: Path, request: files.Content) -> files.Content:
     with inside(path):
         if content.get("request") != request["checksum"]:
             raise InputError(f"it answers another request than this round's. {RESEND}")
-        sums = [checks.array("sums", x).shape for x in checks.listed("sums", content.get("sums"))]
-        if sums != [(len(one["null"]),) for one in request["sums"]]:
+        sums = [checks.array("sums", x) for x in checks.listed("sums", content.get("sums"))]
+        if [x.shape for x in sums] != [(len(one["null"]),) for one in request["sums"]]:
             raise InputError(f"its sums have the wrong sizes. {RESEND}")
-        checks.whole("n", content.get("n"))
-    return content
+        for x, one in zip(sums, request["sums"], strict=True):
+            if np.abs(x).max() > 2 * limits.FILE + 100 * one["scale"]:
+                raise InputError(f"no table gives sums of this size. {RESEND}")
+        return {"n": checks.whole("n", content.get("n")), "sums": [x.tolist() for x in sums]}
 
 
 class _Run:
@@ -126,6 +129,11 @@ class _Run:
         for name in self.waiting:
             path = files.path_of(self.folder, "request", self.round, name)
             files.write(path, self.state["rounds"][-1]["requests"][name])
+        for name in self.state["dropped"]:  # a late answer would spend the budget for nothing
+            for turn in files.turns(self.folder, "request", name):
+                if turn > sum(name in one["answers"] for one in self.state["rounds"]):
+                    with suppress(OSError):
+                        files.path_of(self.folder, "request", turn, name).unlink()
         sites = tuple(self._spending())
         progress = Progress(
             self.is_done, self.round, self.rounds, self.waiting, str(self.folder), sites

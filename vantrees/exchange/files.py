@@ -1,9 +1,11 @@
 """The files of a run: JSON with a kind, a format and a checksum, which is on disk once written."""
 
+import errno
 import hashlib
 import json
 import os
 import re
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -31,21 +33,29 @@ def write(path: Path, content: Content) -> None:
         stream.flush()
         os.fsync(stream.fileno())
     if os.name == "posix":  # the new name has to last too
-        os.fsync(folder := os.open(path.resolve().parent, os.O_RDONLY))
-        os.close(folder)
+        try:
+            with ExitStack() as stack:
+                stack.callback(os.close, folder := os.open(path.resolve().parent, os.O_RDONLY))
+                os.fsync(folder)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # many network shares cannot
+                raise InputError(f"cannot write {path}: {error.strerror}. Try again.") from None
 
 
 def read(path: Path, kind: str, remedy: str, most: int) -> Content:
     """Of at most so many bytes. The checksum shows damage, and is no signature."""
+    if not os.path.isfile(path):  # a pipe would be waited for  # noqa: PTH113
+        raise InputError(f"{path} is missing or is no file. {remedy}")
     try:
         content = json.loads(storage.read_text(path, most))
+        checksum = digest(content) if isinstance(content, dict) else None
     except (ValueError, RecursionError):
         raise InputError(f"{path} cannot be read as a run's {kind}. {remedy}") from None
     if not isinstance(content, dict) or content.get("kind") != kind:
         raise InputError(f"{path} is not a run's {kind}. {remedy}")
     if isinstance(version := content.get("format"), int) and version > FORMAT:
         raise InputError(f"{path} has format {version}, from a newer vantrees. Upgrade this one.")
-    if content.get("checksum") != digest(content):
+    if content.get("checksum") != checksum:
         raise InputError(f"{path} is damaged or was edited. {remedy}")
     return content
 

@@ -86,8 +86,10 @@ def read_form(given: object) -> Form:
     entries = checks.table(given, Form.__match_args__, Form.__match_args__)
     levels, codes = (_by_name(key, entries[key]) for key in ("levels", "missing_codes"))
     terms = [_names("a term", term) for term in checks.listed("terms", entries["terms"])]
-    if not all(0 < len(term) <= limits.INTERACTION for term in terms) or not all(levels.values()):
-        raise InputError("a term or a category is empty or too long.")
+    if not all(0 < len(term) <= limits.INTERACTION for term in terms):
+        raise InputError("a term is empty or too long.")
+    if any(len(each) < 2 for each in levels.values()):
+        raise InputError("a category needs at least two levels.")
     time, values = entries["time"], entries["event_values"]
     return Form(
         checks.choice("model", entries["model"], RESIDUALS),

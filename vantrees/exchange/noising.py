@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import needs_extra
@@ -50,7 +51,8 @@ def sums(asked: Asked, records: Records) -> list[Array]:
     order, people, model = 2 if asked.law == "gaussian" else 1, records.people, asked.form.model
     heads = 1 if people is None else people.max() + 2
     totals = [np.zeros((heads, len(one.null)), np.int64) for one in asked.sums]
-    with np.errstate(all="ignore"):  # a warning would tell of a record
+    # A warning would tell of a record. With threads, a row's rounding would depend on its place.
+    with np.errstate(all="ignore"), threadpool_limits(1, "blas"):
         for part, rows, outcomes, times in records.blocks(asked.follow_up):
             z = Covariates(RESIDUALS[model], rows, times, np.array(asked.sigma))
             usable = np.flatnonzero(records.is_usable[part])

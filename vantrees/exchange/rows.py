@@ -21,24 +21,42 @@ from vantrees.tables.levels import FAMILIES
 from vantrees.tables.sheet import Sheet, read_sheet
 
 BLOCK = 4096  # rows; with one shape for all blocks, a row's arithmetic does not depend on its place
-YES, NO = FAMILIES[0]
 EVENTS = "logistic-regression", "proportional-hazards"
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How the site's table is read, whatever is asked. The column `subject` names people."""
+    """How the site's table is read, whatever is asked. The column `subject` names people. The
+    `names` of the columns at first use tell the header from a row that is added later."""
 
     sheet: str | None = None
     subject: str | None = None
     missing_codes: codes.Listed | None = None
     decimal: str | None = None
+    names: Sequence[str] | None = None
 
     def opened(self, path: Path, is_first: bool) -> Sheet:
         """The first use checks the whole table, and finds its decimal mark."""
         with inside(path):
             layout = Layout([], subject=self.subject, sheet=self.sheet)
-            return read_sheet(path, layout, (), None if is_first else (self.decimal,))
+            plain = [name for name in self.names or () if name.isidentifier()]
+            return read_sheet(path, layout, (), None if is_first else (self.decimal, plain))
+
+    def number(self, cell: object, label: object = None) -> float:
+        """Where 1,500 fits both marks, the ledger's decides, and else the cell is not used."""
+        found = readings_of(cell)
+        if len(set(found.values())) == 1:
+            return next(iter(found.values()))
+        return found.get(self.decimal or "", math.nan)
+
+    def key(self, cell: object) -> float | str | None:
+        """A cell is the same whether its column was stored as numbers or as text."""
+        if not math.isnan(number := self.number(cell)):
+            return number if math.isfinite(number) else None
+        text = tidy(cell).casefold()
+        return (
+            None if text in MISSING or text.lstrip("+-") in ("", "inf", "infinity", "nan") else text
+        )
 
 
 class Records:
@@ -48,7 +66,7 @@ class Records:
         self.sheet, self.reading, self.form = sheet, reading, form
         self.values = {name: self._variable(name) for name in form.variables}
         self.outcomes = self._outcomes(str(form.outcome))
-        self.times = self._column(form.time, self._number) if form.time else None
+        self.times = self._column(form.time, self.reading.number) if form.time else None
         if self.times is not None:
             is_time = self.times >= 0 if form.model in EVENTS else self.times > 0
             self.times = np.where(is_time, self.times, math.nan)
@@ -84,33 +102,41 @@ class Records:
         return (
             self._among(name, "01")
             if name in self.form.binary
-            else self._column(name, self._number)
+            else self._column(name, self.reading.number)
         )
 
     def _outcomes(self, name: str) -> Array:
         if self.form.model not in EVENTS:
-            values = self._column(name, self._number)
+            values = self._column(name, self.reading.number)
             is_count = (values >= 0) & (np.floor(values) == values)
             return np.where(is_count | (self.form.model == "linear-regression"), values, math.nan)
         if self.form.event_values is None:
             return self._among(name, "01")
         is_event = np.isfinite(self._among(name, self.form.event_values))
         return is_event + self._column(
-            name, lambda cell, _: math.nan if self._key(cell) is None else 0
+            name, lambda cell, _: math.nan if self.reading.key(cell) is None else 0
         )
 
     def _among(self, name: str, levels: Sequence[str]) -> Array:
-        """The place of each cell's level, by itself, its label or its kin: TRUE is yes."""
-        places = {self._key(level): place for place, level in enumerate(levels)}
-        for side in (side for family in FAMILIES for side in family):
-            if found := [places[key] for key in map(self._key, side) if key in places]:
-                places = dict.fromkeys(map(self._key, side), found[0]) | places
-        places.pop(None, None)
+        """The place of each cell's level, by itself or its kin: TRUE is yes. A label comes before
+        its code, which has no kin: a 1 that is labelled no is not yes."""
+        key = self.reading.key
+        own = {key(x): place for place, x in enumerate(levels) if key(x) is not None}
+        kin: dict[object, int] = {}
+        for family in FAMILIES:
+            found = [[own[x] for x in map(key, side) if x in own] for side in family]
+            # Among M and F, or as the one value of an event, F does not stand for false.
+            if all(found) or (len(levels) == 1 and not (levels[0].isalpha() and not levels[0][1:])):
+                pairs = zip(family, found, strict=True)
+                kin |= {key(x): places[0] for side, places in pairs if places for x in side}
         # Letter case may tell levels apart. A number's spelling may be lost, so it never does.
-        exact = {x: place for place, x in enumerate(levels) if isinstance(self._key(x), str)}
+        exact = {x: place for place, x in enumerate(levels) if isinstance(key(x), str)}
+
+        def spelt(cell: object) -> tuple[int | None, ...]:
+            return exact.get(tidy(cell)), own.get(key(cell)), kin.get(key(cell))
 
         def place(cell: object, label: object) -> float:
-            tried = exact.get(tidy(cell)), places.get(self._key(cell)), places.get(self._key(label))
+            tried = spelt(cell) if label is None else (*spelt(label), *spelt(cell)[:2])
             return next((found for found in tried if found is not None), math.nan)
 
         return self._column(name, place)
@@ -119,37 +145,32 @@ class Records:
         place = header.position(name, self.sheet.names)
         cells = self.sheet.cells.iloc[:, place]
         listed = [*codes.for_column(self.reading.missing_codes, name, False)]
-        missing = {self._key(code) for code in (*listed, *self.form.missing_codes.get(name, ()))}
-        if cells.dtype.kind in "fiu" and read == self._number:
+        missing = {
+            self.reading.key(code) for code in (*listed, *self.form.missing_codes.get(name, ()))
+        }
+        if cells.dtype.kind in "fiu" and read == self.reading.number:
             values = cells.to_numpy(float, na_value=math.nan)
             coded = [code for code in missing if isinstance(code, float)]
             return np.where(np.isin(values, coded), math.nan, values) if coded else values
         labels: Mapping[Any, object] = self.sheet.value_labels.get(self.sheet.names[place], {})
         places, distinct = _distinct(cells)
-        found = [math.nan if self._key(x) in missing else read(x, labels.get(x)) for x in distinct]
+        found = [
+            math.nan if self.reading.key(x) in missing else read(x, labels.get(x)) for x in distinct
+        ]
         return np.append(found, math.nan)[places]
-
-    def _number(self, cell: object, label: object = None) -> float:
-        """Where 1,500 fits both marks, the ledger's decides, and else the cell is not used."""
-        found = readings_of(cell)
-        if len(set(found.values())) == 1:
-            return next(iter(found.values()))
-        return found.get(self.reading.decimal or "", math.nan)
-
-    def _key(self, cell: object) -> float | str | None:
-        """A cell is the same whether its column was stored as numbers or as text."""
-        if not math.isnan(number := self._number(cell)):
-            return number if math.isfinite(number) else None
-        text = tidy(cell).casefold()
-        return (
-            None if text in MISSING or text.lstrip("+-") in ("", "inf", "infinity", "nan") else text
-        )
 
     def _people(self, name: str) -> Indices:
         cells = self.sheet.cells.iloc[:, header.position(name, self.sheet.names)]
         places, distinct = _distinct(cells)
-        keys = pd.Series(list(map(self._key, distinct)), dtype=object)
+        # A float would merge long numbers. Text is safe, as no other row can have rounded it.
+        own = [tidy(x).lstrip("0") if _is_long(x) else self.reading.key(x) for x in distinct]
+        keys = pd.Series(own, dtype=object)
         return np.append(pd.factorize(keys)[0], -1)[places]
+
+
+def _is_long(cell: object) -> bool:
+    digits = tidy(cell).lstrip("0") if isinstance(cell, str) and len(cell) > 15 else ""
+    return len(digits) > 15 and digits.isdecimal()
 
 
 def _distinct(cells: "pd.Series[Any]") -> tuple[Indices, list[Any]]:

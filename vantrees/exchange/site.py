@@ -36,6 +36,8 @@ def answer(
     path = ledger or table.with_name(f"ledger-{files.slug(site)}.json")
     target = files.path_of(folder, "answer", asked.round, site)
     storage.protect(table)
+    if target.is_symlink():  # whoever shares the folder could aim it at any file of the site's
+        raise InputError(f"{target} is a link. Delete it.")
     if path.resolve() == target.resolve():
         raise InputError(f"{path} is where the answer goes. Choose another path for the ledger.")
     with locked(path):
@@ -51,13 +53,14 @@ def answer(
             raise InputError(f"{path} is new, so give the site's budget: --rho, --epsilon or --mu.")
         reading = known.reading if known else stated.reading
         sheet = reading.opened(table, is_first=known is None)
-        reading = reading if known else replace(reading, decimal=sheet.decimal)
+        reading = reading if known else replace(reading, decimal=sheet.decimal, names=sheet.names)
         book = known or Ledger(stated.budget or {}, stated.n or asked.n, reading, table.name)
         costs = noising.costs(asked.law, [one.scale for one in asked.sums])
         _check_budget(book, asked, costs)
         with inside(table):
             records = Records(sheet, reading, asked.form)
-        sent = {key: content[key] for key in ("run", "site", "round", "law")}
+        # As they were understood: the ledger must not charge by the request's spelling of a law.
+        sent = {key: getattr(asked, key) for key in ("run", "site", "round", "law")}
         sent |= {"request": content["checksum"], "n": book.n, "costs": costs}
         if not dry_run:
             storage.check_writable(target)

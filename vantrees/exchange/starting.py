@@ -12,6 +12,7 @@ from vantrees.base.errors import InputError
 from vantrees.bounds import readings
 from vantrees.bounds.results import lower_bound
 from vantrees.exchange import files
+from vantrees.exchange.rows import Reading
 from vantrees.numerics.matrices import Diagonal
 from vantrees.privacy import Public
 from vantrees.protocols.levels import levels
@@ -80,6 +81,14 @@ def _check(study: Problem, form: Form) -> None:
             "assume: a real run needs the baseline, the outcome's mean, to within a few sigma. "
             "Give it. If it is 0, write 1e-9."
         )
+    for name, each in [*form.levels.items(), (form.outcome, form.event_values or ())]:
+        keys = list(map(Reading(decimal=".").key, each))
+        for level, key in zip(each, keys, strict=True):
+            if key is None or (isinstance(key, float) and keys.count(key) > 1):
+                raise InputError(
+                    f"{name}: a site cannot tell {checks.shown(level)} from a missing cell or from "
+                    "another level. Rename it, in the study and in the tables."
+                )
     if sum(client.count for client in study.clients) > limits.SIMULATED_CLIENTS:
         raise InputError(f"a real run takes at most {limits.SIMULATED_CLIENTS} sites.")
     for place, client in enumerate(study.clients):

@@ -16,7 +16,8 @@ from vantrees.tables.text import NOT_TEXT, Text
 
 SEPARATORS = ";\t,|"
 SAMPLED_ROWS = 200
-Settled = tuple[str | None] | None  # a decimal mark, or the lack of one, that is not to be guessed
+# A decimal mark, or the lack of one, that is not to be guessed; and names that show the header.
+Settled = tuple[str | None, Sequence[str]] | None
 
 
 class Start(NamedTuple):
@@ -53,7 +54,8 @@ def read(
 def _read(
     text: Text, measured: Collection[str], labelled: Collection[str], settled: Settled
 ) -> tuple[list[str], pd.DataFrame, str | None]:
-    separator, rows, found, doubt = _best_start(text, [*terms.spellings(measured), *labelled])
+    wanted = [*terms.spellings(measured), *labelled, *(settled[1] if settled else ())]
+    separator, rows, found, doubt = _best_start(text, wanted)
     counts = scan(text, separator)
     if doubt:
         raise doubt
@@ -87,7 +89,8 @@ def _read(
 
 def _best_start(text: Text, wanted: Collection[str]) -> Start:
     """Spaces separate the cells only where no other mark makes a table."""
-    best = max((_start(text, mark, wanted) for mark in SEPARATORS), key=lambda s: s.header.fit)
+    starts = (_start(text, mark, wanted) for mark in SEPARATORS)
+    best = max(starts, key=lambda s: (s.header.fit[0], s.is_regular, s.header.fit[1]))
     if best.is_regular:
         return best
     spaced = _start(text, " ", wanted)

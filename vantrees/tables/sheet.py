@@ -121,9 +121,8 @@ def _from_file(path: Path, layout: Layout, measured: Sequence[str], settled: Set
     if formats.is_table(path, formats.WORKBOOKS):
         from vantrees.tables import workbooks
 
-        names, cells = workbooks.read(
-            storage.read_bytes(path), [*measured, *labelled], layout.sheet
-        )
+        wanted = [*measured, *labelled, *(settled[1] if settled else ())]
+        names, cells = workbooks.read(storage.read_bytes(path), wanted, layout.sheet)
         # Text in a cell was typed in a locale that the file does not name.
         return Sheet(layout, names, cells, decimal=None)
     if formats.is_table(path, formats.DATA_SETS):
