@@ -121,6 +121,15 @@ def test_a_dropped_site_finds_no_request_to_spend_on(run_json, refusal):
     assert "has no request" in refusal(*answering())
 
 
+def test_a_run_without_usable_rows_warns_of_its_estimate(run_json):
+    Path("east.csv").write_text("arm,relapse\ndrug,1\n")
+    for _ in range(2):
+        run_json(*answering("east"), "--n", 1)
+        result = run_json("run", "collect", "x", "--without", "north", "--without", "south")
+    assert result["interval"] == {"arm": None}
+    assert "do not report it" in result["notes"][0]
+
+
 @pytest.mark.parametrize("cell", ["E11;I10;J45;K21;B20", "a|b|c|d|e|f"])
 def test_one_cell_does_not_choose_the_separator(run_json, cell):
     Path("north.csv").write_text("arm,relapse,codes\n" + "1,0,x\n0,1,y\n" * 9 + f"1,1,{cell}\n")

@@ -38,7 +38,10 @@ ASSUMED = (
     "The interval is a normal approximation. It counts on the sites to answer honestly.",
 )
 CONSTANT = ("Hazards are constant in time, and censoring tells nothing of them.",)
-TOO_FEW = "For {}, the data are too few, or too far from the plan, for an honest interval."
+TOO_FEW = (
+    "For {}, the data are too few, or too far from the plan, for an honest interval. The estimate "
+    "may only repeat what was assumed, so do not report it."
+)
 
 
 def start(study: Study, folder: Path) -> Progress:

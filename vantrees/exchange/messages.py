@@ -88,8 +88,9 @@ def read_form(given: object) -> Form:
     terms = [_names("a term", term) for term in checks.listed("terms", entries["terms"])]
     if not all(0 < len(term) <= limits.INTERACTION for term in terms):
         raise InputError("a term is empty or too long.")
-    if any(len(each) < 2 for each in levels.values()):
-        raise InputError("a category needs at least two levels.")
+    for name, each in levels.items():
+        if len(each) < 2:  # terms without columns would be under no limit
+            raise InputError(f"{name} needs at least two levels. Remove it from the study.")
     time, values = entries["time"], entries["event_values"]
     return Form(
         checks.choice("model", entries["model"], RESIDUALS),
