@@ -82,9 +82,9 @@ def _check(study: Problem, form: Form) -> None:
             "Give it. If it is 0, write 1e-9."
         )
     for name, each in [*form.levels.items(), (form.outcome, form.event_values or ())]:
-        keys = list(map(Reading(decimal=".").key, each))
-        for level, key in zip(each, keys, strict=True):
-            if key is None or (isinstance(key, float) and keys.count(key) > 1):
+        meant = list(map(Reading(decimal=".").key, each))
+        for level, key in zip(each, meant, strict=True):
+            if key is None or (isinstance(key, float) and meant.count(key) > 1):
                 raise InputError(
                     f"{name}: a site cannot tell {checks.shown(level)} from a missing cell or from "
                     "another level. Rename it, in the study and in the tables."
