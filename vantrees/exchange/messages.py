@@ -86,8 +86,11 @@ def read_form(given: object) -> Form:
     entries = checks.table(given, Form.__match_args__, Form.__match_args__)
     levels, codes = (_by_name(key, entries[key]) for key in ("levels", "missing_codes"))
     terms = [_names("a term", term) for term in checks.listed("terms", entries["terms"])]
-    if not all(0 < len(term) <= limits.INTERACTION for term in terms) or not all(levels.values()):
-        raise InputError("a term or a category is empty or too long.")
+    if not all(0 < len(term) <= limits.INTERACTION for term in terms):
+        raise InputError("a term is empty or too long.")
+    for name, each in levels.items():
+        if len(each) < 2:  # terms without columns would be under no limit
+            raise InputError(f"{name} needs at least two levels. Remove it from the study.")
     time, values = entries["time"], entries["event_values"]
     return Form(
         checks.choice("model", entries["model"], RESIDUALS),
