@@ -49,11 +49,11 @@ def test_a_number_that_is_let_through_is_noticed(monkeypatch):
 
 
 def test_a_checker_that_proves_too_much_is_noticed(monkeypatch):
-    outcomes("certificate", 20)  # their certificates are kept, so make them honestly
+    outcomes("certificate", 50)  # their certificates are kept, so make them honestly
     weights = Seen._weights
     monkeypatch.setattr(Seen, "_weights", lambda *given: weights(*given) * 0.99)
     with pytest.raises(AssertionError, match="a false claim"):
-        outcomes("certificate", 20)
+        outcomes("certificate", 50)
 
 
 def test_a_checker_that_proves_too_much_of_a_study_is_noticed(monkeypatch):

@@ -80,7 +80,7 @@ def test_a_certificate_verifies_and_is_about_its_study(run, write, tmp_path, pai
 @pytest.mark.parametrize("vary", ["n", "count", "rho"])
 def test_a_plan_brackets_the_standard_error(vary):
     problem = loaded("rho = 0.1", "rho = 0.01")
-    plan = vt.plan(problem, 0.45, vary=vary)
+    plan = vt.plan(problem, 0.45, vary=vary, simulate=False)
     assert vt.lower_bound(plan.last_ruled_out.study).rmse > 0.45
     assert vt.lower_bound(plan.first_not_ruled_out.study).rmse <= 0.45
     assert str(plan).startswith("A standard error of 0.45 is ruled out")

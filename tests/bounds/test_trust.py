@@ -178,7 +178,9 @@ def test_the_study_may_list_its_sites_in_another_order():
 
 @pytest.mark.parametrize(("vary", "at"), [("n", None), ("rho", None), ("n", "site 50")])
 def test_a_plan_brackets_the_curators_threshold(vary, at):
-    found = vt.plan(vt.load(means(50, 150, trust="curator")), 0.15, vary=vary, at=at)
+    found = vt.plan(
+        vt.load(means(50, 150, trust="curator")), 0.15, vary=vary, at=at, simulate=False
+    )
     for variant, is_ruled_out in (found.last_ruled_out, True), (found.first_not_ruled_out, False):
         clients = variant.study.clients
         alone = floor(sum(c.n for c in clients), rho=clients[0].privacy.rho)

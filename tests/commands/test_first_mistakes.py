@@ -45,7 +45,7 @@ def test_a_range_is_refused_by_its_flag(refusal, heart):
 
 def test_a_target_that_no_size_rules_out(run, heart):
     report = run("plan", heart, "--rmse", 1e4, "--vary", "n").stdout
-    assert "not ruled out at any multiple of today's n" in report
+    assert "not ruled out even with the least sample size" in report
 
 
 def test_small_sites_are_not_said_to_supply_most(run, table):

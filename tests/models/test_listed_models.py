@@ -91,7 +91,11 @@ def test_drawn_scores_have_mean_zero_and_at_most_the_stated_information(name, st
         check_scores(study)
         return
     assert not isinstance(named(name), Model), "make its clients with self.client"
-    with pytest.raises(vt.InputError, match=r"does not say how records are drawn|at assumed coeff"):
+    if any(client.population for client in study.clients):
+        found = vt.simulate(study, trials=400)
+        assert found.best.risk > found.lower_bound - 3 * found.best.standard_error
+        return
+    with pytest.raises(vt.InputError, match="does not say how records are drawn"):
         vt.simulate(study)
 
 

@@ -170,7 +170,8 @@ def test_put_back_into_bound_the_values_bracket_the_target(run_json, tmp_path, v
         return [*MEAN.split(), *(word for key in values for word in (f"--{key}", values[key]))]
 
     proof = tmp_path / "proof.json"
-    found = run_json("plan", *flags(others), "--rmse", 0.13, "--vary", vary, "--certificate", proof)
+    asked = "--rmse", 0.13, "--vary", vary, "--no-simulate"
+    found = run_json("plan", *flags(others), *asked, "--certificate", proof)
     last, first = (
         found[key]["clients"][0][vary] for key in ("last_ruled_out", "first_not_ruled_out")
     )
