@@ -20,7 +20,7 @@ from vantrees.protocols.whole.residuals import RESIDUALS
 from vantrees.protocols.whole.sums import Law, clipped
 
 with needs_extra("site"):
-    import opendp.prelude as dp
+    from opendp import domains, measurements, metrics, mod  # its prelude takes seconds to load
 
 GRID = 2**22  # steps in a unit. A sum of 2^30 rows is still exact as a float
 SENSITIVITY = 2.0
@@ -28,11 +28,11 @@ SENSITIVITY = 2.0
 
 def mechanism(law: Law, scale: float) -> Any:
     """OpenDP draws from the exact discrete law, on the grid of all floats, with system entropy."""
-    dp.enable_features("contrib")
-    space = dp.vector_domain(dp.atom_domain(T=float, nan=False))
+    mod.enable_features("contrib")
+    space = domains.vector_domain(domains.atom_domain(T=float, nan=False))
     if law == "gaussian":
-        return dp.m.make_gaussian(space, dp.l2_distance(T=float), scale)
-    return dp.m.make_laplace(space, dp.l1_distance(T=float), scale)
+        return measurements.make_gaussian(space, metrics.l2_distance(T=float), scale)
+    return measurements.make_laplace(space, metrics.l1_distance(T=float), scale)
 
 
 def costs(law: Law, scales: Sequence[float]) -> list[float]:
