@@ -174,6 +174,13 @@ def test_a_table_must_be_public_and_a_folder_holds_one_run(sites):
     assert "already holds a run" in sites.start().stderr
 
 
+def test_a_file_where_the_result_goes_is_kept(tmp_path):
+    (path := tmp_path / "result.json").write_text(text := json.dumps(STUDY))
+    with pytest.raises(vt.InputError, match="would replace"):
+        coordinator.start(vt.load(path), tmp_path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], text)
+
+
 def test_a_wrong_answer_is_named_and_can_be_sent_again(sites):
     sites.start()
     for name in "north", "south":

@@ -50,6 +50,10 @@ def start(study: Study, folder: Path) -> Progress:
         raise InputError(
             f"{folder} already holds a run. Choose another folder, or go on with `collect`."
         )
+    if (folder / RESULT).exists():
+        raise InputError(
+            f"the run would replace {folder / RESULT}. Move it, or choose another folder."
+        )
     state = starting.record(study)
     try:
         folder.mkdir(parents=True, exist_ok=True)
