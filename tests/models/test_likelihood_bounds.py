@@ -174,6 +174,7 @@ def test_an_envelope_covers_the_whole_range(prior, rows, monkeypatch):
 def test_floats_and_balls_agree_with_sympy(name):
     function = getattr(sympy, name)
     arguments = {"polygamma": (2, a), "Rational": (1, 3)}.get(name, (a,))
+    arguments = (2, a) if name.startswith("bessel") else arguments
     value = function(*((a, b) if name in ("Add", "Mul", "Pow", "Min", "Max") else arguments))
     expected = pytest.approx(float(value.subs({a: 0.7, b: -1.3})))
     assert evaluate([value], {a: 0.7, b: -1.3}, FLOATS)[0] == expected

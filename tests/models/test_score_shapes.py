@@ -7,7 +7,7 @@ import pytest
 from scipy import integrate, optimize, stats
 
 import vantrees as vt
-from vantrees.symbolic.likelihoods import density
+from vantrees.symbolic.likelihoods import reading
 from vantrees.symbolic.likelihoods.shapes import shape_of
 
 pytestmark = pytest.mark.usefixtures("unforked")
@@ -103,7 +103,7 @@ def test_a_client_that_sees_one_coordinate_has_a_scalar_score():
     ],
 )
 def test_the_shape_of_a_log_density(text, parameters, support, shape):
-    assert shape_of(density.read(text, parameters, "x", support)) == shape
+    assert shape_of(reading.read(text, parameters, "x", support)) == shape
 
 
 def test_a_coin_does_not_get_the_gaussian_cap():

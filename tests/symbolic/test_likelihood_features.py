@@ -9,10 +9,10 @@ import sympy
 from scipy import integrate, special, stats
 
 import vantrees as vt
-from vantrees.symbolic.likelihoods import density, varying
+from vantrees.symbolic.likelihoods import reading, varying
 from vantrees.symbolic.likelihoods.evaluation import FLOATS, evaluate
 from vantrees.symbolic.likelihoods.intervals import INTERVALS
-from vantrees.symbolic.likelihoods.laws import Law
+from vantrees.symbolic.likelihoods.laws import ScalarLaw
 from vantrees.symbolic.likelihoods.stable import LogSum
 
 pytestmark = pytest.mark.usefixtures("unforked")
@@ -29,7 +29,7 @@ def integrals(monkeypatch):
     """No closed form is found. This lists the laws that quadrature integrates instead."""
     laws = []
     monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
-    monkeypatch.setattr(varying, "Law", lambda *given: laws.append(Law(*given)) or laws[-1])
+    monkeypatch.setattr(varying, "law_of", lambda *given: laws.append(ScalarLaw(*given)) or laws[-1])
     return laws
 
 
@@ -268,7 +268,7 @@ def test_a_density_with_a_pole_and_no_closed_form(integrals):
 def test_the_parameter_is_searched_on_both_flanks_of_a_slight_far_component():
     """At a mode itself, an argument such as 1e6 (theta - 0.37) (x - 50) would vanish."""
     text = "log(0.999 exp(-(x - theta)^2/2) + 0.001 exp(-(x - 50)^2/2)) - log(2 pi)/2"
-    law = Law(found := density.read(text, None, "x", "real"), found.point([0]))
+    law = ScalarLaw(found := reading.read(text, None, "x", "real"), found.point([0]))
     quantiles = np.add.outer([0, 50], stats.norm.ppf([0.2, 0.8])).ravel()
     assert law.typical() == pytest.approx(quantiles, abs=0.7)
 

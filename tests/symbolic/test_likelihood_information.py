@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 from vantrees import InputError
-from vantrees.symbolic.likelihoods import derivation
+from vantrees.symbolic.likelihoods import families
 from vantrees.symbolic.likelihoods.information import fisher
 
 pytestmark = pytest.mark.usefixtures("unforked")
@@ -83,8 +83,8 @@ def test_numerical_integration_finds_the_mass_at_any_scale(text, support, at, ex
 
 
 def test_a_wrong_closed_form_is_not_believed(monkeypatch):
-    monkeypatch.setattr(derivation, "_by_identities", lambda density: sympy.Matrix([0.4999]))
-    monkeypatch.setattr(derivation, "_by_integration", lambda density: 1 / 0)
+    monkeypatch.setattr(families, "by_identities", lambda density: sympy.Matrix([0.4999]))
+    monkeypatch.setattr(families, "by_integration", lambda density: 1 / 0)
     result = fisher(CAUCHY)
     assert (result.method, float(result.information)) == ("numerical", pytest.approx(0.5))
 
@@ -118,7 +118,7 @@ def test_a_wrong_closed_form_is_not_believed(monkeypatch):
         (LAPLACE, {"support": "0..1.5"}, "run of integers"),
         (LAPLACE, {"support": "{0, 1, ...}"}, "in full"),
         ("-x", {"support": "positive"}, "no parameter"),
-        ("-(x - Phi(θ))²/2 - log(2π)/2", {}, r"write Phi\*"),
+        ("-(x - Psi(θ))²/2 - log(2π)/2", {}, r"write Psi\*"),
         (LAPLACE, {"support": "[0, f(b)]"}, r"write f\*"),
         (LAPLACE, {"values": "b = f(2)"}, r"write f\*"),
         ("xtheta - 1", {"parameters": "theta"}, "write x theta"),

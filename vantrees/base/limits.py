@@ -74,6 +74,7 @@ CLOSED_FORM_GROUPS = 100  # groups of clients in a closed form
 CLOSED_FORM_LEAST_RHO = 1e-30  # the least rho in a closed form
 CLOSED_FORM_RHO = 100  # rho in a closed form
 VARYING_PARAMETERS = 20  # parameters that the information may depend on
+VARIABLES = 8  # variables of an observation, and covariates of a log-density
 SUPPORT_VALUES = 100  # values listed as a support
 QUADRATURE_ENTRIES = 100_000  # nodes of a quadrature times clients
 

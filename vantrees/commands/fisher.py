@@ -24,6 +24,8 @@ class _FormulaFirst(Command):
 @study_flags.option("parameters", "The parameters' names.  [default: theta, or else every symbol]")
 @study_flags.option("variable")
 @study_flags.option("support")
+@study_flags.option("censored")
+@study_flags.option("population")
 @options.values
 @option(
     "--time-limit",
@@ -42,6 +44,9 @@ def fisher(
       vantrees fisher "-|x - theta|/b - log(2 b)"
       vantrees fisher "x log(lambda) - lambda - log(x!)" --support counts \\
           --set "lambda = 4"
+      vantrees fisher "log(r) - r x" --support positive --censored "x > T"
+      vantrees fisher "x log Phi(b z) + (1 - x) log Phi(-b z)" --support binary \\
+          --population "z = {mean = 0, sd = 1}"
     """
     stated = {key: value for key, value in settings.items() if value is not None}
     result = vt.fisher(log_density.lstrip(), values=", ".join(values) or None, **stated)

@@ -122,6 +122,20 @@ def _overrides(texts: Sequence[str]) -> list[dict[str, Any]]:
     return clients
 
 
+def _tables(texts: Sequence[str]) -> dict[str, Any]:
+    """Each is a line of a problem file."""
+    import tomllib
+
+    from vantrees.base import storage
+
+    try:
+        return tomllib.loads("\n".join(texts), parse_float=storage.decimal)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        raise InputError(
+            "give each name once, as in 'z = {mean = 0, sd = 1}' or 'arm = {share = 0.5}'."
+        ) from None
+
+
 def _pairs(entries: Sequence[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for entry in entries:
@@ -146,4 +160,5 @@ FIGURE = Kind("PATH", _figure)
 NAMES = Kind("NAMES", _names, is_list=True)
 NUMBERS = Kind("NUMBERS", _numbers, is_list=True)
 CELLS = Kind("VALUES", _cells, is_list=True)
+TABLES = Kind("NAME={...}", _tables, is_list=True)
 OVERRIDES = Kind("SITE:KEY=VALUE", _overrides, is_list=True)

@@ -92,7 +92,7 @@ def _from_flags(flags: dict[str, Any]) -> "Study":
 
     tables: dict[str, Any] = {}
     for key, value in flags.items():
-        if key == "parameters":
+        if key in ("parameters", "population"):
             tables[key] = value
         elif key != "override":
             tables.setdefault(FLAGS[key].table, {})["name" if key == "model" else key] = value

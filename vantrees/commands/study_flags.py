@@ -12,6 +12,7 @@ from vantrees.commands.kinds import (
     NUMBERS,
     OVERRIDES,
     PATH,
+    TABLES,
     WHOLE,
     Choice,
     Kind,
@@ -40,12 +41,14 @@ _MODEL: Rows = {
     "curves": (Choice("smooth", "rough"), "Curves stray in the Sobolev norm, or only in L2."),
     "curve_radius": (NUMBER, "How far a curve strays from the mean."),
     "log_density": (FORMULA, "The log-density of one observation."),
-    "variable": (NAME, "The observation's name in the log-density.  [default: x]"),
+    "variable": (NAME, "The observation's name in the log-density, or x,y.  [default: x]"),
     "support": (
         Kind("SET"),
-        "Where the observation lies: real, positive, counts, [0, 1], 0..n or {-1, 1}.  "
-        "[default: real]",
+        "Where the observation lies: real, positive, counts, [0, 1], 0..n or {-1, 1}. For a "
+        "vector, one for all, or as 'x in real, d in binary'.  [default: real]",
     ),
+    "censored": (Kind("LIMITS"), "Where a value is recorded as its limit: 'x > 5' or 'x < 0'."),
+    "population": (TABLES, "A covariate of the log-density: 'z = {mean = 0, sd = 1}'. Repeatable."),
     "quadrature": (None, "Average a likelihood's information over the prior. Not certified."),
 }
 _TABLE: Rows = {

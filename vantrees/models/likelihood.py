@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import sympy
@@ -15,16 +16,17 @@ from vantrees.study.priors import Ball, Box, Prior, PriorInformation
 from vantrees.study.problem import Problem
 from vantrees.study.schema import Document
 from vantrees.symbolic import formula
-from vantrees.symbolic.likelihoods import density as densities
-from vantrees.symbolic.likelihoods import shapes, space, varying
+from vantrees.symbolic.formula.special import Indicator, Phi, phi, standard
+from vantrees.symbolic.likelihoods import reading, shapes, space, varying
 from vantrees.symbolic.likelihoods.density import Density
-from vantrees.symbolic.likelihoods.derivation import closed_form
+from vantrees.symbolic.likelihoods.derivation import averaged, closed_form
 from vantrees.symbolic.likelihoods.envelope import envelope
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
 from vantrees.symbolic.likelihoods.information import SECONDS
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Region, centre_of, is_local, region_of
+from vantrees.symbolic.likelihoods.variables import Variable
 
-KEYS = ("log_density", "variable", "support", "quadrature")
+KEYS = ("log_density", "variable", "support", "censored", "quadrature")
 _ENVELOPE = "It is replaced by a proved upper envelope over the prior's range."
 _HIGHER = "With quadrature = true the bound is higher, but numerical."
 
@@ -32,21 +34,29 @@ _HIGHER = "With quadrature = true the bound is higher, but numerical."
 class Likelihood(Reader):
     """A log-density does not say how to draw from it, so this has a bound and no simulation."""
 
+    takes_populations: ClassVar[bool] = True
+
     def study(self, document: Document) -> Problem:
         return _read(document)
 
 
 def _read(document: Document) -> Problem:
     model = common.settings(document, KEYS, required=["log_density"])
+    common.refuse(document, ["assume"], "a likelihood takes a [prior]")
     given = document.tables.get("parameters")
     with inside("model"):
         by_quadrature = checks.flag("quadrature", model.get("quadrature", False))
-        density = densities.read(
-            model["log_density"], given, model.get("variable", "x"), model.get("support", "real")
+        density = reading.read(
+            model["log_density"],
+            given,
+            model.get("variable", "x"),
+            model.get("support", "real"),
+            censored=model.get("censored"),
+            population=document.tables.get("population"),
         )
         if constants := density.constants:
             raise InputError(
-                f"{constants[0]} has no value. Write a number for it, or list it in parameters."
+                f"{constants[0]} has no value. Write a number for it, list it in parameters, or give it a law in population."
             )
     names = [symbol.name for symbol in density.parameters]
     clients, shape = [], formula.limited(shapes.shape_of, density)
@@ -75,37 +85,50 @@ def _informed(
     reach = np.inf if region.gaussian else np.abs(region.axes).sum(axis=1) * INTERIOR
     signs = (np.sign(region.centre) * (np.abs(region.centre) > reach)).astype(int).tolist()
     matrix = closed_form(density, density.point(signs), laws, SECONDS)
+    observed, over = "; ".join(map(str, density.outcomes)), list(density.covariates)
     assumptions = [
-        f"One observation, {density.variable} in {density.support}, has the log-density "
-        f"{density.written}."
+        f"One observation, {observed}, has the log-density {density.written}"
+        f"{' before censoring' * density.is_censored}."
     ]
+    if over:
+        assumptions.append(
+            f"Each record has covariates of its own, drawn independently: {'; '.join(density.described)}."
+        )
     if matrix is None:
         caveats.append("the Fisher information was integrated numerically.")
     else:
+        # Other means lose less in balls, cell by cell, than their closed forms do.
+        easy = [
+            z for z in over if z.support.is_line or all(e.is_polynomial(z.symbol) for e in matrix)
+        ]
+        matrix, left = averaged(matrix, easy, density.point(signs), laws, SECONDS)
+        over = [z for z in over if z in left or z not in easy]
+        shown = standard(matrix, kept=(Phi, phi, Indicator))
+        mean = f", to be averaged over {', '.join(z.name for z in over)}" * bool(over)
         assumptions.append(
-            f"SymPy derived the information {matrix[0] if len(matrix) == 1 else matrix.tolist()}. "
+            f"SymPy derived the information {shown[0] if len(shown) == 1 else shown.tolist()}{mean}. "
             f"Numerical integration confirmed it, and a mass of 1, at {len(laws)} of the points in "
             "the prior's range."
         )
-        varies = bool(matrix.free_symbols)
+        varies = matrix.has(*density.parameters)
         enclose = is_bounded and not by_quadrature if varies else not is_local(frame.prior)
-        if enclose and (clients := _enveloped(frame, density, matrix, region)):
+        if enclose and (clients := _enveloped(frame, density, matrix, over, region)):
             return clients, assumptions + [f"{_ENVELOPE} {_HIGHER}"] * varies, caveats
     try:
-        clients, caveat = varying.spread(frame, laws[0], matrix)
+        clients, caveat = varying.spread(frame, laws[0], matrix, over)
     except UnresolvedError:
         can_enclose = matrix is not None and is_bounded and by_quadrature
-        if not (can_enclose and (clients := _enveloped(frame, density, matrix, region))):
+        if not (can_enclose and (clients := _enveloped(frame, density, matrix, over, region))):
             raise
         return clients, [*assumptions, f"{_ENVELOPE} Quadrature could not resolve it."], caveats
     return clients, assumptions, [*caveats, caveat]
 
 
 def _enveloped(
-    frame: Problem, density: Density, matrix: sympy.Matrix, region: Region
+    frame: Problem, density: Density, matrix: sympy.Matrix, over: Sequence[Variable], region: Region
 ) -> list[Client]:
     """No clients, if there is no envelope."""
-    cover = envelope(matrix, density.parameters, region)
+    cover = envelope(matrix, density.parameters, region, over)
     return [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
 
 

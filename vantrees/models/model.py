@@ -159,4 +159,5 @@ def study_of(document: Document) -> Study:
 
 def _refuse_populations(document: Document) -> None:
     if keys := document.tables.keys() & {"assume", "population"}:
-        raise InputError(f"[{min(keys)}] needs a [model] named one of {', '.join(OUTCOMES)}.")
+        named = [*OUTCOMES, *["likelihood"] * ("assume" not in keys)]
+        raise InputError(f"[{min(keys)}] needs a [model] named one of {', '.join(named)}.")

@@ -6,13 +6,14 @@ formula   = product {(+ | -) product}  or  product {(∧ | ∨) product}
 product   = signed {(* | /) signed | power}
 signed    = {+ | -} power              power   = atom [!] [^ signed | superscript]
 atom      = number | name | function arguments | ( formula ) | "|" formula "|"
+
+In a log-density an atom may also be an indicator, ( relations ).
 """
 
 import operator
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 import sympy
@@ -21,13 +22,12 @@ from vantrees.base import limits
 from vantrees.base.checks import shown
 from vantrees.base.errors import InputError
 from vantrees.symbolic.formula import operations
-from vantrees.symbolic.formula.names import no_function, slip
-from vantrees.symbolic.formula.operations import FUNCTIONS
+from vantrees.symbolic.formula.names import arguments, no_function, only_called, slip
+from vantrees.symbolic.formula.operations import DENSITY_FUNCTIONS, FUNCTIONS, TooLargeError
 from vantrees.symbolic.formula.timing import TimeLimitError, limited
 from vantrees.symbolic.formula.tokens import Token, as_text, mistake, tokens
 
 _CLOSING = {"(": ")", "[": "]", "{": "}", "|": "|"}
-_OPENING, _BRACKETS = frozenset("([{"), frozenset("([{}])")
 _CONSTANTS = {"pi": sympy.pi, "e": sympy.E}
 _COMPARISONS = {"<": sympy.Lt, "<=": sympy.Le, ">": sympy.Gt, ">=": sympy.Ge, "=": sympy.Eq}
 
@@ -47,6 +47,11 @@ def parse(text: str, symbol: MakeSymbol = _positive, known: Collection[str] = ()
     return _Parser(text, symbol, known).whole(_Parser.formula)
 
 
+def parse_density(text: str, known: Collection[str]) -> sympy.Expr:
+    """Like `parse`, with indicators, more functions, and numbers of any size inside them."""
+    return _Parser(text, sympy.Symbol, known, is_density=True).whole(_Parser.formula)
+
+
 def parse_relation(
     text: str, symbol: MakeSymbol = _positive, known: Collection[str] = ()
 ) -> list[sympy.Rel]:
@@ -63,19 +68,25 @@ def canonical(name: str) -> str:
 
 
 class _Parser:
-    def __init__(self, text: str, symbol: MakeSymbol, known: Collection[str]) -> None:
+    def __init__(
+        self, text: str, symbol: MakeSymbol, known: Collection[str], is_density: bool = False
+    ) -> None:
         self.text, self.tokens, self.known = text, tokens(as_text(text)), set(known)
-        self.at, self.depth, self.closing = 0, 0, ""
+        self.at, self.depth, self.closing, self.is_density = 0, 0, "", is_density
         self.calls: dict[Token, str] = {}  # each name before a bracket, and what that holds
         # gamma(x) is the function, but the Greek letter is always a symbol.
         for at, (token, after) in enumerate(pairwise(self.tokens)):
             if text[token.start : after.end] in ("gamma(", "beta("):
                 self.tokens[at] = token._replace(text=token.text.capitalize())
         names = dict.fromkeys(token.text for token in self.tokens if token.kind == "name")
+        called = (
+            only_called(text, self.tokens, DENSITY_FUNCTIONS) - self.known if is_density else ()
+        )
+        self.functions = FUNCTIONS | {name: DENSITY_FUNCTIONS[name] for name in called}
         self.values = {
             name: _CONSTANTS[name] if name in _CONSTANTS and name not in known else symbol(name)
             for name in names
-            if name not in FUNCTIONS and name != "frac"
+            if name not in self.functions and name != "frac"
         }
 
     def whole(self, rule: Callable[["_Parser"], Any]) -> Any:
@@ -119,6 +130,22 @@ class _Parser:
         except (ValueError, TypeError, ArithmeticError):
             raise self.error("this has no real value.", token) from None
 
+    def grow(
+        self, token: Token, operation: Callable[..., sympy.Expr], *parts: sympy.Expr
+    ) -> sympy.Expr:
+        """A power or a function. A density's are only needed in floats, so they can be held."""
+
+        def holding() -> sympy.Expr:
+            try:
+                return operations.checked(operation(*parts))
+            except TooLargeError:
+                base = parts[: operation is operations.power]
+                return operation(*base, *map(operations.held, parts[len(base) :]))
+
+        return (
+            self.build(token, holding) if self.is_density else self.build(token, operation, *parts)
+        )
+
     @contextmanager
     def nested(self, closing: str) -> Iterator[None]:
         if self.depth == limits.NESTING:
@@ -127,8 +154,8 @@ class _Parser:
         yield
         self.closing, self.depth = outer, self.depth - 1
 
-    def relations(self) -> list[sympy.Rel]:
-        found, left = [], self.formula()
+    def relations(self, left: sympy.Expr | None = None) -> list[sympy.Rel]:
+        found, left = [], self.formula() if left is None else left
         while sign := self.take(*_COMPARISONS):
             right = self.formula()
             found.append(_COMPARISONS[sign.text](left, right, evaluate=False))
@@ -185,7 +212,7 @@ class _Parser:
             raise self.error("p^2a can be read in two ways; write p^(2a) or p^2 a.")
         if is_name:
             self.note_call(first)  # as in f^2(x)
-        return self.build(sign, operations.power, base, exponent)
+        return self.grow(sign, operations.power, base, exponent)
 
     def atom(self) -> sympy.Expr:
         token = self.next
@@ -202,13 +229,15 @@ class _Parser:
         if self.text.startswith(r"\sqrt", token.start) and self.next.text == "[":
             root = self.build(token, operator.pow, *self.bracketed(1), -1)
             return self.build(token, operations.power, *self.bracketed(1), root)
-        return self.call(token) if token.text in FUNCTIONS else self.name(token)
+        return self.call(token) if token.text in self.functions else self.name(token)
 
     def bracketed(self, count: int | None) -> list[sympy.Expr]:
         if not (opening := self.take(*_CLOSING)):
             raise self.unexpected("a bracket")
         with self.nested(_CLOSING[opening.text]):
             parts = [self.formula()]
+            if self.is_density and count == 1 and self.next.text in _COMPARISONS:
+                parts = [self.build(opening, operations.indicator, *self.relations(parts[0]))]
             while len(parts) != count and self.take(","):
                 parts.append(self.formula())
             if count and len(parts) < count:
@@ -220,7 +249,7 @@ class _Parser:
         return parts
 
     def call(self, token: Token) -> sympy.Expr:
-        count, function = FUNCTIONS[token.text]
+        count, function = self.functions[token.text]
         word = self.text[token.start : token.end]
         if word in ("gamma", "beta") and (word in self.known or word in self.values):
             what = f"{word} is a symbol here; write {word}*(...), or {token.text}(...)"
@@ -235,9 +264,9 @@ class _Parser:
                 raise self.error(f"{word}x can be read in two ways; write brackets.", token)
             else:
                 parts = [self.power()]
-                if self.starts_atom() and self.next.text not in FUNCTIONS:
+                if self.starts_atom() and self.next.text not in self.functions:
                     raise self.error(f"write {word}(a b) or {word}(a) b, with the brackets.")
-        value = self.build(token, function, *parts)
+        value = self.grow(token, function, *parts)
         return value if exponent == 1 else self.build(token, operations.power, value, exponent)
 
     def name(self, token: Token) -> sympy.Expr:
@@ -248,21 +277,9 @@ class _Parser:
         return self.values[token.text]
 
     def note_call(self, name: Token) -> None:
-        """f(x + 1) and f (x) look like calls, and f (x + 1) like a product."""
-        if self.next.text not in _OPENING:
-            return
-        rest = self.tokens[self.at :]
-        depths = accumulate((t.text in _OPENING) - (t.text in (")", "]", "}")) for t in rest)
-        end = next((at for at, depth in enumerate(depths) if not depth), len(rest) - 1)
-        inner = [token for token in rest[1:end] if token.text not in _BRACKETS]
-        is_lone = [token.kind for token in inner] == ["name"]
-        gap = self.text[self.tokens[self.at - 1].end : self.next.start]
-        if is_lone or re.fullmatch(r"(\\!|\\left|\\[bB]igg?l?)*", gap):
-            written = self.text[self.next.end : rest[end].start].removesuffix(r"\right")
-            self.calls[name] = inner[0].text if is_lone else " ".join(written.split())
-            if any(token.text == "," for token in inner) and FUNCTIONS.keys().isdisjoint(
-                token.text for token in inner
-            ):
+        if (inner := arguments(self.text, self.tokens, self.at)) is not None:
+            self.calls[name], words = inner
+            if "," in words and words.isdisjoint([*self.functions, *_COMPARISONS]):
                 self.check_factor(name)  # before the comma is met as the fault
 
     def check_factor(self, name: Token) -> None:

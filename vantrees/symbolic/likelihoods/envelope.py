@@ -1,7 +1,8 @@
 """A matrix that is at least J(theta) throughout a region, proved in ball arithmetic."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,13 @@ from vantrees.numerics import balls, matrices
 from vantrees.numerics.arb_balls import ArbBalls
 from vantrees.numerics.matrices import Dense, Diagonal, Factor
 from vantrees.proofs.spectra import Spectra
+from vantrees.symbolic.likelihoods.enclosed_means import EnclosedMean
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
+from vantrees.symbolic.likelihoods.variables import Variable
 
 _SLACK = 1e-4
+_MEAN_SLACK, _MEAN_CELLS, _FEWEST_SPLITS = 1e-2, 3000, 8  # the cells are a budget for all splits
 # A singular shape magnifies the width of the balls. These make it ever rounder.
 _RIDGES = (1e-12, 1e-3, 0.3)
 
@@ -31,12 +35,20 @@ class Envelope(NamedTuple):
 
 
 def envelope(
-    information: sympy.Matrix, parameters: Sequence[sympy.Symbol], region: Region
+    information: sympy.Matrix,
+    parameters: Sequence[sympy.Symbol],
+    region: Region,
+    covariates: Sequence[Variable] = (),
 ) -> Envelope | None:
-    """None if the information is unbounded on the region, or if balls cannot show otherwise."""
+    """That of the information's mean over the covariates.
+
+    None if it is unbounded on the region, or if balls cannot show otherwise.
+    """
     # A pole just beyond the edge, as for 0.7 + 0.3 in floats, leaves a finite but useless value.
     region = region.scaled(1 / INTERIOR)
     try:
+        if covariates:
+            return _of_mean(information, parameters, region, EnclosedMean(information, covariates))
         if not information.is_diagonal():
             exact = _proportional(information, parameters, region)
             return exact or _dense(information, parameters, region)
@@ -67,11 +79,43 @@ def _proportional(
 def _dense(
     information: sympy.Matrix, parameters: Sequence[sympy.Symbol], region: Region
 ) -> Envelope | None:
-    """Floats propose a shape F'F that covers J at some points; balls prove the scale."""
     points = np.vstack([region.outline(), region.scattered(200)])
     entries = evaluate(information, dict(zip(parameters, points.T, strict=True)))
     samples = np.array([np.broadcast_to(entry, len(points)) for entry in entries])
     samples = samples.T.reshape(-1, *information.shape)
+    return _scaled(samples, lambda factor: _top(information, parameters, region, factor), 1.25)
+
+
+def _of_mean(
+    information: sympy.Matrix,
+    parameters: Sequence[sympy.Symbol],
+    region: Region,
+    mean: EnclosedMean,
+) -> Envelope | None:
+    def top(factor: Array) -> float:
+        # The constant shapes are whitened first, so that no ball is magnified.
+        with balls.precision():
+            inverse, dim = balls.enclose(factor).inv(), len(factor)
+            exact = (arb_mat(dim, dim, evaluate(shape, {}, BALLS)) for shape in mean.shapes)
+            shapes = [inverse.transpose() * shape * inverse for shape in exact]
+
+        def ceiling(box: Sequence[arb]) -> float:
+            values = mean.values(dict(zip(parameters, box, strict=True)))
+            return _largest(sum(map(operator.mul, shapes, values), arb_mat(dim, dim)))
+
+        return region.maximum(
+            ceiling,
+            [information.has(p) for p in parameters],
+            lambda found: found.upper <= found.attained * (1 + _MEAN_SLACK),
+            max(_MEAN_CELLS // (mean.count + 4), _FEWEST_SPLITS),
+        ).upper
+
+    points = np.vstack([region.outline(), region.scattered(200)])
+    return _scaled(mean.samples(dict(zip(parameters, points.T, strict=True))), top, 10)
+
+
+def _scaled(samples: Array, top: Callable[[Array], float], good: float) -> Envelope | None:
+    """Floats propose a shape F'F that covers J at some points; balls prove the scale."""
     samples = samples[(np.abs(samples) <= limits.NUMBER).all(axis=(1, 2))]
     if not len(samples):
         return None
@@ -80,8 +124,8 @@ def _dense(
         factor = _covering(
             samples, mean + np.diag(ridge * mean.diagonal() + 1 / limits.NUMBER), ridge
         )
-        found.append(Envelope(Factor(factor), _top(information, parameters, region, factor)))
-        if not 1.25 < found[-1].scale < math.inf:
+        found.append(Envelope(Factor(factor), top(factor)))
+        if not good < found[-1].scale < math.inf:
             break
     best = min(found, key=lambda candidate: candidate.scale)
     return best if best.scale <= limits.NUMBER else None
@@ -112,12 +156,16 @@ def _top(
 
     def ceiling(box: Sequence[arb]) -> float:
         values = evaluate(entries, dict(zip(parameters, box, strict=True)), BALLS)
-        whitened = inverse.transpose() * arb_mat(len(factor), len(factor), values) * inverse
-        if not entries[1:]:
-            return balls.up(whitened[0, 0])
-        return float(Spectra.of_grams(ArbBalls.of_matrix(whitened)[None]).values[0, 0].up())
+        return _largest(inverse.transpose() * arb_mat(len(factor), len(factor), values) * inverse)
 
     def enough(found: Maximum) -> bool:
         return found.upper <= found.attained * (1 + _SLACK)
 
     return region.maximum(ceiling, [information.has(p) for p in parameters], enough).upper
+
+
+def _largest(matrix: arb_mat) -> float:
+    """A float at or above the eigenvalues of every symmetric matrix in the balls."""
+    if matrix.nrows() == 1:
+        return balls.up(matrix[0, 0])
+    return float(Spectra.of_grams(ArbBalls.of_matrix(matrix)[None]).values[0, 0].up())

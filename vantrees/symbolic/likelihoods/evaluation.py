@@ -34,7 +34,9 @@ def _real(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _ball_power(base: arb, exponent: arb) -> arb:
-    """Arb's own power is undefined on a ball around zero, even for a whole exponent."""
+    """Arb's own power is undefined on a ball around zero, and a wide ball's may reach zero."""
+    if base > 0 and exponent < 0:
+        return (base.lower() ** exponent).union(base.upper() ** exponent)
     if not (exponent.is_integer() and 0 < exponent <= 1000):
         return base**exponent
     return math.prod([base] * (int(float(exponent)) - 1), start=base)
@@ -44,6 +46,45 @@ def _ball_polygamma(order: arb, value: arb) -> arb:
     if order.is_zero():
         return value.digamma()
     return -(order.cos_pi()) * (order + 1).gamma() * (order + 1).zeta(value)
+
+
+def _monotone(function: Callable[..., arb]) -> Callable[..., arb]:
+    """In its last argument. Arb's own enclosure of a wide ball is far wider than the ends' hull."""
+    return lambda *parts: function(*parts[:-1], parts[-1].lower()).union(
+        function(*parts[:-1], parts[-1].upper())
+    )
+
+
+def _ball_cdf(u: arb) -> arb:
+    return (-u / arb(2).sqrt()).erfc() / 2
+
+
+def _ball_pdf(u: arb) -> arb:
+    return (-u * u / 2).exp() / (2 * arb.pi()).sqrt()
+
+
+def _ball_bessel(function: Callable[[arb, arb], arb]) -> Callable[[arb, arb], arb]:
+    """I, K and the ratio are monotone for z > 0, at an order that is not negative."""
+
+    def at(order: arb, z: arb) -> arb:
+        return function(z, order)
+
+    return lambda order, z: (_monotone(at) if z > 0 and order >= 0 else at)(order, z)
+
+
+def _ball_indicator(u: arb, at_zero: arb) -> arb:
+    return at_zero if u.is_zero() else arb(1) if u > 0 else arb(0) if u < 0 else arb(0.5, 0.5)
+
+
+def _log_bessel_i(order: Any, z: Any) -> Any:
+    """SciPy gives up above 1e9 or so, where the first asymptotic terms are exact in floats."""
+    far = -np.log(2 * np.pi * np.abs(z)) / 2 - (4 * order**2 - 1) / (8 * np.abs(z))
+    return np.abs(z) + np.where(z > 1e9, far, _real(np.log)(special.ive(order, z)))
+
+
+def _log_bessel_k(order: Any, z: Any) -> Any:
+    far = np.log(np.pi / (2 * _real(np.power)(z, 0.5) ** 2)) / 2 + (4 * order**2 - 1) / (8 * z)
+    return np.where(z > 1e9, far, np.log(special.kve(order, z))) - z
 
 
 def _log_sum(*parts: Any) -> Any:
@@ -57,7 +98,12 @@ def _folded(join: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 
 
 _PLAIN = ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-_SHARED = {"Add": _folded(operator.add), "Mul": _folded(operator.mul), "Abs": abs}
+_SHARED = {
+    "Add": _folded(operator.add),
+    "Mul": _folded(operator.mul),
+    "Abs": abs,
+    "Held": operator.pos,
+}
 # By the names of SymPy's classes.
 FLOATS: Table = {
     **_SHARED,
@@ -79,6 +125,19 @@ FLOATS: Table = {
     "Min": _folded(np.minimum),
     "Max": _folded(np.maximum),
     "Heaviside": np.heaviside,
+    "Indicator": np.heaviside,
+    "Phi": special.ndtr,
+    "phi": lambda u: np.exp(-u * u / 2) / math.sqrt(2 * math.pi),
+    "LogPhi": special.log_ndtr,
+    "Mills": lambda u: math.sqrt(2 / math.pi) / special.erfcx(-u / math.sqrt(2)),
+    "besseli": special.iv,
+    "besselj": special.jv,
+    "besselk": special.kv,
+    "LogBesselI": _log_bessel_i,
+    "LogBesselK": _log_bessel_k,
+    "BesselRatio": lambda order, z: np.where(
+        z > 1e9, 1 - (order + 0.5) / z, special.ive(order + 1, z) / special.ive(order, z)
+    ),
 }
 BALLS: Table = {
     **_SHARED,
@@ -94,6 +153,17 @@ BALLS: Table = {
     "sign": arb.sgn,
     "Min": _folded(arb.min),
     "Max": _folded(arb.max),
+    "Indicator": _ball_indicator,
+    "Phi": _monotone(_ball_cdf),
+    "phi": lambda u: _ball_pdf(u.abs_lower()).union(_ball_pdf(u.abs_upper())),
+    "LogPhi": _monotone(lambda u: _ball_cdf(u).log()),
+    "Mills": _monotone(lambda u: _ball_pdf(u) / _ball_cdf(u)),
+    "besseli": _ball_bessel(arb.bessel_i),
+    "BesselRatio": _ball_bessel(lambda z, order: z.bessel_i(order + 1) / z.bessel_i(order)),
+    "besselj": lambda order, z: z.bessel_j(order),
+    "besselk": _ball_bessel(arb.bessel_k),
+    "LogBesselI": lambda order, z: _ball_bessel(arb.bessel_i)(order, z).log(),
+    "LogBesselK": lambda order, z: _ball_bessel(arb.bessel_k)(order, z).log(),
 }
 
 

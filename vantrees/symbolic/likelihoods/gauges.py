@@ -15,6 +15,7 @@ import sympy
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.symbolic.formula import special
 from vantrees.symbolic.likelihoods import intervals
 from vantrees.symbolic.likelihoods.evaluation import value_of
 from vantrees.symbolic.likelihoods.intervals import INTERVALS, Interval
@@ -29,7 +30,15 @@ _ROUNDS = 40
 _UNDERFLOW = 750.0
 _HIGH_POWER = 8
 _HYPERBOLIC = (sympy.sinh, sympy.cosh, sympy.sech, sympy.tanh)
-ON_UNIT_SCALE = (sympy.exp, sympy.atan, sympy.erf, sympy.erfc, *_HYPERBOLIC)
+_NORMAL = (sympy.erf, sympy.erfc, special.Phi, special.phi, special.LogPhi, special.Mills)
+_BESSEL = (
+    sympy.besseli,
+    sympy.besselk,
+    special.LogBesselI,
+    special.LogBesselK,
+    special.BesselRatio,
+)
+ON_UNIT_SCALE = (sympy.exp, sympy.atan, *_NORMAL, *_HYPERBOLIC)
 _WITH_POLE = (sympy.log, sympy.gamma, sympy.loggamma, sympy.polygamma)
 
 
@@ -52,18 +61,20 @@ def _sources(node: sympy.Expr) -> Iterator[Source]:
         yield "unit", node.args[0]
     elif isinstance(node, _WITH_POLE):
         yield pole(node.args[-1])
+    elif isinstance(node, _BESSEL):
+        yield from (("unit", node.args[1]), pole(node.args[1]))
     elif isinstance(node, LogSum):
         exponents = node.args[1::2]
         yield from (("unit", exponent) for exponent in exponents)
         for gap in (a - b for a, b in combinations(exponents, 2)):
             yield "unit", sympy.expand(gap) if gap.is_polynomial() else gap  # far out, x^2 cancels
         yield "unit", node  # it dips where the weights are small, or cancel
-    elif isinstance(node, sympy.Abs | sympy.sign | sympy.Heaviside):
+    elif isinstance(node, sympy.Abs | sympy.sign | sympy.Heaviside | special.Indicator):
         yield "kink", node.args[0]
     elif isinstance(node, sympy.Min | sympy.Max):
         yield from (("kink", a - b) for a, b in combinations(node.args, 2))
-    elif isinstance(node, sympy.sin | sympy.cos):
-        yield "wave", node.args[0]
+    elif isinstance(node, sympy.sin | sympy.cos | sympy.besselj):
+        yield "wave", node.args[-1]
     elif isinstance(node, sympy.tan):
         yield pole(sympy.cos(node.args[0]))
     elif node.is_Pow:
@@ -110,7 +121,8 @@ class Gauges:
             with suppress(InputError):  # a derivative that has no interval
                 value, slopes = (value_of(each, known, INTERVALS) for each in (part, slope))
                 known[part] = _tightened(value, slopes, right - left)
-        return np.stack([value_of(u, known, INTERVALS) for _, u in self.measured], axis=1)
+        found = (value_of(u, known, INTERVALS) for _, u in self.measured)
+        return np.stack([np.broadcast_arrays(*ends, known[self.along][0])[:2] for ends in found], 1)
 
     @np.errstate(all="ignore")
     def resolve(
@@ -144,6 +156,17 @@ class Gauges:
         regular = ~at_pole.any(axis=1) & (self.kinds != "kink")
         sharp = leaves.where(np.hstack(stuck)[regular].any(axis=0))
         return Resolution(leaves, np.hstack(passes), leaves.where(at_pole.any(axis=0)), sharp)
+
+
+def of_density(log: sympy.Expr, x: sympy.Symbol, measured: Iterable[Source]) -> Gauges:
+    """Those along a variable of the observation. The last is that of the density itself, e^log."""
+    # Refinement sees a wave, and needs few cells to be drawn to a pole.
+    found: list[Source] = [
+        ("far pole" if kind == "pole" else kind, argument)
+        for kind, argument in measured
+        if kind != "wave" and argument.has(x) and (argument not in (x, log) or kind == "kink")
+    ]
+    return Gauges([*found, ("unit", log)], x)
 
 
 def reading(kind: Kind, ends: Any) -> Any:

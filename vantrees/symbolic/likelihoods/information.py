@@ -1,10 +1,10 @@
 """`fisher`: the score and the information of one observation."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sympy
 
@@ -13,16 +13,29 @@ from vantrees.base.errors import InputError, inside
 from vantrees.display.shown import report_of
 from vantrees.display.text import as_text
 from vantrees.symbolic import formula
-from vantrees.symbolic.likelihoods import density as densities
+from vantrees.symbolic.formula.special import Indicator, Phi, phi, standard
+from vantrees.symbolic.likelihoods import averages, ranges, reading
 from vantrees.symbolic.likelihoods.density import Density, Point
-from vantrees.symbolic.likelihoods.derivation import closed_form
+from vantrees.symbolic.likelihoods.derivation import averaged, closed_form
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError
-from vantrees.symbolic.likelihoods.laws import Law
+from vantrees.symbolic.likelihoods.joint import law_of
+from vantrees.symbolic.likelihoods.laws import ACCURACY, Law
+from vantrees.symbolic.likelihoods.variables import Variable
 from vantrees.symbolic.printing import latex
 
 SECONDS = 10.0
 _DIGITS = 7
 _RANGES = ((0.1, 0.3), (0.5, 0.9), (1.2, 3.0), (4.0, 9.0))
+
+
+class Printed(NamedTuple):
+    """A result's formulas with Phi and indicators kept. The information is a mean `over` these."""
+
+    log_density: sympy.Expr
+    score: sympy.Matrix
+    information: sympy.Matrix
+    over: tuple[str, ...]
+    observation: tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +44,9 @@ class Fisher:
 
     If the `method` is "symbolic", the information holds where the formula is a density and the
     `conditions` are met. A "numerical" one is an estimate. Both have the `values` put in.
-    `log_density`, `variable`, `support` and `parameters` are the question as it was read.
+    A mean over covariates that has no closed form is an `Integral`, unless `values` settle it. The
+    `score` is that of a value that is not censored. `log_density`, `variable`, `support`,
+    `population` and `parameters` are the question as it was read.
     """
 
     log_density: sympy.Expr
@@ -43,6 +58,8 @@ class Fisher:
     method: Literal["symbolic", "numerical"]
     conditions: tuple[str, ...]
     values: dict[str, sympy.Expr]
+    population: tuple[str, ...]
+    _printed: Printed
 
     def latex(self) -> str:
         """The information as an equation for math mode. It needs no package."""
@@ -52,10 +69,12 @@ class Fisher:
 
         names = ", ".join(latex(self.values.get(p, sympy.Symbol(p))) for p in self.parameters)
         sign = "=" if self.method == "symbolic" else r"\approx"
-        rows = sympy.Matrix([self.information]).tolist()
+        rows = self._printed.information.tolist()
         body = r" \\ ".join(" & ".join(map(entry, row)) for row in rows)
         if rows[1:]:
             body = rf"\left(\begin{{array}}{{{'c' * len(rows)}}}{body}\end{{array}}\right)"
+        if over := ", ".join(latex(sympy.Symbol(z)) for z in self._printed.over):
+            body = rf"\mathrm{{E}}_{{{over}}}\left[{body}\right]"
         return f"I({names}) {sign} {body}"
 
     def __repr__(self) -> str:
@@ -72,15 +91,22 @@ def fisher(
     log_density: str,
     parameters: Any = None,
     *,
-    variable: str = "x",
+    variable: Any = "x",
     support: Any = "real",
+    censored: str | None = None,
+    population: Mapping[str, Any] | None = None,
     values: str | Mapping[str, Any] | None = None,
     time_limit: float = SECONDS,
 ) -> Fisher:
     """The score s = d log p / d theta and the information E[s s'] of one observation.
 
-    `log_density` is a formula in the scalar `variable`, whose `support` is text such as "real",
-    "positive", "[0, 1]", "counts" or "binary". `parameters` are the unknowns: by default theta if
+    `log_density` is a formula in the `variable`, whose `support` is text such as "real",
+    "positive", "[0, 1]", "counts" or "binary". A vector has a list of variables, or supports by
+    name: {"t": "positive", "d": "binary"}. `censored` says where a value is recorded as its limit,
+    as in "x > T". `population` gives each covariate a law, as in {"z": {"mean": 0, "sd": 1}}. The
+    log-density is then that before censoring, and given the covariates.
+
+    `parameters` are the unknowns: by default theta if
     the formula has it, and otherwise every other symbol. `values` sets symbols, as {"b": 2} or
     "b = 2". If SymPy finds no closed form in `time_limit` seconds, the information is integrated
     numerically, at `values`.
@@ -88,33 +114,51 @@ def fisher(
     seconds = checks.number("time_limit", time_limit, most=3600)
     with inside("values"):
         stated = _values(values)
-    density = densities.read(log_density, parameters, variable, support, stated)
+    density = reading.read(log_density, parameters, variable, support, stated, censored, population)
     given = {s: stated[s.name] for s in density.parameters if s.name in stated}
     laws, signs = formula.limited(_probe, density, {s: float(v) for s, v in given.items()})
     matrix = closed_form(density, signs, laws, seconds)
     conditions = [f"{s} {'<>'[sign > 0]} 0" for s, sign in signs.items() if sign and s not in given]
-    method: Literal["symbolic", "numerical"] = "numerical" if matrix is None else "symbolic"
-    if matrix is None:
+    over = list(density.covariates)
+    if matrix is not None:
+        matrix, over = averaged(matrix, over, signs, laws, seconds)
+    method: Literal["symbolic", "numerical"] = "symbolic"
+    if matrix is None or over:
         free = [symbol for symbol in signs if symbol not in given]
         shifts = formula.limited(lambda: density.shifts) if free else []
-        if needed := [symbol.name for symbol in free if symbol not in shifts]:
+        if not (needed := [symbol.name for symbol in free if symbol not in shifts]):
+            point = {symbol: laws[0].point[symbol] for symbol in signs}
+            found = formula.limited(_numerical, laws[0], point, matrix, over)
+            matrix, over, method, conditions = _rounded(found), [], "numerical", []
+        elif matrix is None:
             raise InputError(
                 f"no closed form was found within {seconds:g} s. For a numerical answer, set "
                 f'values of {", ".join(needed)}, as in "{needed[0]} = 1".'
             )
-        matrix, conditions = _rounded(laws[0].information), []
-    written, score, information = formula.limited(_plain, density, matrix, given)
+    printed, (written, score, information) = formula.limited(_plain, density, matrix, over, given)
     return Fisher(
         written,
-        density.variable.name,
-        str(density.support),
+        ", ".join(each.name for each in density.outcomes),
+        "; ".join(printed.observation).removeprefix(
+            f"{density.outcomes[0].name} in " * (not density.outcomes[1:])
+        ),
         tuple(symbol.name for symbol in density.parameters),
         score,
         information,
         method,
         tuple(conditions),
         stated,
+        density.described,
+        printed,
     )
+
+
+def _numerical(
+    law: Law, point: Point, matrix: sympy.Matrix | None, over: Sequence[Variable]
+) -> checks.Array:
+    if matrix is not None:
+        return averages.mean(matrix, over, point, ACCURACY)
+    return (law_of(law.density, point) if over else law).information
 
 
 def _values(at: str | Mapping[str, Any] | None) -> dict[str, sympy.Expr]:
@@ -135,10 +179,11 @@ def _values(at: str | Mapping[str, Any] | None) -> dict[str, sympy.Expr]:
 def _probe(density: Density, given: Point) -> tuple[list[Law], dict[sympy.Symbol, int]]:
     """A few points where the formula is a regular density, and the signs that symbols need."""
     free = [s for s in (*density.parameters, *density.constants) if s not in given]
-    whole = density.support.free_symbols if density.support.discrete else set()
+    supports = (each.support for each in (*density.outcomes, *density.covariates))
+    whole = {symbol for support in supports if support.discrete for symbol in support.free_symbols}
     draws = random.Random(0)
     laws: list[Law] = []
-    errors = []
+    points, errors = [], []
     for attempt in range(60 if free else 1):
         point = dict(given)
         for symbol in free:  # one range for all at first, then mixed, then with either sign
@@ -146,21 +191,30 @@ def _probe(density: Density, given: Point) -> tuple[list[Law], dict[sympy.Symbol
             value = round(draws.uniform(*ends), 2) * (1 if attempt < 30 else draws.choice((1, -1)))
             point[symbol] = draws.randint(2, 12) if symbol in whole else value
         try:
-            (law := Law(density, point)).check_regular()
-            laws.append(law)
+            laws += _checked(density, point, every=not laws)
+            points.append(point)
         except InputError as error:
             errors.append(error)
-        if len(laws) == 3:
+        if len(points) == 3:
             break
     if not laws:
         raise min(errors, key=lambda error: isinstance(error, UndefinedError))
-    signs = {symbol: int(sympy.sign(value)) for symbol, value in laws[0].point.items()}
+    signs = {symbol: int(sympy.sign(value)) for symbol, value in points[0].items()}
     for symbol in free:
         with suppress(InputError):
-            (law := Law(density, {**laws[0].point, symbol: -laws[0].point[symbol]})).check_regular()
-            laws.append(law)
+            laws += _checked(density, {**points[0], symbol: -points[0][symbol]}, every=False)
             signs[symbol] = 0
     return laws, signs
+
+
+def _checked(density: Density, point: Point, every: bool) -> list[Law]:
+    """The laws at typical covariates, or at just two of those."""
+    averages.check(density.covariates, point)
+    typical = ranges.typical(density.covariates, point)[: None if every else 2]
+    laws = [law_of(density, {**point, **values}) for values in typical]
+    for law in laws:
+        law.check_regular()
+    return laws
 
 
 def _rounded(matrix: checks.Array) -> sympy.Matrix:
@@ -170,9 +224,28 @@ def _rounded(matrix: checks.Array) -> sympy.Matrix:
     return sympy.Matrix(cleaned).applyfunc(lambda entry: sympy.Float(entry, _DIGITS) or 0)
 
 
-def _plain(density: Density, matrix: sympy.Matrix, given: Mapping[sympy.Symbol, Any]) -> list[Any]:
+def _plain(
+    density: Density,
+    matrix: sympy.Matrix,
+    over: Sequence[Variable],
+    given: Mapping[sympy.Symbol, Any],
+) -> tuple[Printed, list[Any]]:
     """The results with the values put in, and in symbols that carry no assumptions."""
-    score = sympy.Matrix([sympy.factor_terms(entry) for entry in density.score])
-    results = [score.xreplace(given), matrix.xreplace(given)]
-    results = [density.written, *(r[0] if len(r) == 1 else r for r in results)]
-    return [r.xreplace({s: sympy.Symbol(s.name) for s in r.free_symbols}) for r in results]
+
+    def plain(result: Any, kept: tuple[type, ...] = ()) -> Any:
+        result = standard(result, kept)
+        return result.xreplace({s: sympy.Symbol(s.name) for s in result.atoms(sympy.Symbol)})
+
+    score = sympy.Matrix([sympy.factor_terms(entry) for entry in density.score]).xreplace(given)
+    mean = matrix = matrix.xreplace(given)
+    for z in over:
+        whole = sympy.Sum if z.support.discrete else sympy.Integral
+        mean = mean.applyfunc(
+            lambda f, z=z, whole=whole: whole(f * sympy.exp(z.log), (z.symbol, *z.support.ends))
+        )
+    kept = (plain(each, (Phi, phi, Indicator)) for each in (density.written, score, matrix))
+    printed = Printed(*kept, tuple(z.name for z in over), tuple(map(str, density.outcomes)))
+    return printed, [
+        plain(density.written),
+        *(plain(r[0] if len(r) == 1 else r) for r in (score, mean)),
+    ]

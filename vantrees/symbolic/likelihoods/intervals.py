@@ -88,6 +88,18 @@ def _gamma(x: Interval) -> Interval:
     return _known(np.exp(low), np.exp(high), x[0] > 0)
 
 
+def _bessel(name: str) -> Function:
+    """I and K are monotone in the size of each argument, but for I of a negative fraction."""
+    return lambda order, z: _hull(*(FLOATS[name](v, end) for v in size(order) for end in size(z)))
+
+
+def _bessel_j(order: Interval, z: Interval) -> Interval:
+    """At a fixed order, it and its slope are at most 1 in size."""
+    middle, half = special.jv(order[0], (z[0] + z[1]) / 2), (z[1] - z[0]) / 2
+    half = np.where(order[0] == order[1], half, np.inf)
+    return np.fmax(middle - half, -1), np.fmin(middle + half, 1)
+
+
 def _endwise(f: Function) -> Function:
     return lambda *parts: _known(f(*(x[0] for x in parts)), f(*(x[1] for x in parts)))
 
@@ -100,12 +112,17 @@ def _even(f: Function) -> Function:
     return lambda x: _hull(*map(f, size(x)))
 
 
-_RISING = ("exp", "sinh", "tanh", "atan", "erf", "sign", "Heaviside")
+_RISING: tuple[str, ...] = ("exp", "sinh", "tanh", "atan", "erf", "sign", "Heaviside", "Indicator")
+_RISING += ("Phi", "LogPhi", "Held")
 # By the names of SymPy's classes.
 INTERVALS: dict[str, Function] = {
     **{name: _constant(FLOATS[name]) for name in ("Rational", "Pi", "Exp1", "EulerGamma")},
     **{name: _endwise(FLOATS[name]) for name in ("Add", "Min", "Max", *_RISING)},
-    **{name: _even(FLOATS[name]) for name in ("cosh", "sech")},
+    **{name: _even(FLOATS[name]) for name in ("cosh", "sech", "phi")},
+    **{name: _bessel(name) for name in ("besseli", "besselk", "LogBesselI", "LogBesselK")},
+    "BesselRatio": lambda order, z: _hull(*(FLOATS["BesselRatio"](v, e) for v in order for e in z)),
+    "besselj": _bessel_j,
+    "Mills": lambda x: _known(FLOATS["Mills"](x[1]), FLOATS["Mills"](x[0])),
     "Mul": lambda *factors: reduce(_times, factors),
     "Pow": _power,
     "Abs": size,

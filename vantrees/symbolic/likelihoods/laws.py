@@ -1,6 +1,7 @@
 """The information at one point by numerical integration, and the checks that go with it."""
 
 import math
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -11,8 +12,9 @@ import sympy
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic.likelihoods import integration
-from vantrees.symbolic.likelihoods.density import MOVING_SUPPORT, Density, Point, shown
+from vantrees.symbolic.likelihoods.density import Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError, evaluate
+from vantrees.symbolic.likelihoods.jumps import MOVING_SUPPORT
 
 ACCURACY = 1e-6
 _NOISE = 1e-10  # of the root of a density
@@ -21,12 +23,54 @@ _DISTANCE_TOLERANCES = np.array([[1e-6], [integration.TOLERANCE], [integration.T
 _TYPICAL = np.array([0.2, 0.8])
 
 
-class Law:
+class Law(ABC):
     """The distribution of one observation, with a value for every symbol."""
 
     def __init__(self, density: Density, point: Point) -> None:
         self.density = density
         self.point = {symbol: np.float64(value) for symbol, value in point.items()}
+
+    @property
+    @abstractmethod
+    def moments(self) -> tuple[float, Array, float]:
+        """The mass, E[s s'] for the score s, and the relative error. None of them is checked."""
+
+    @abstractmethod
+    def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None: ...
+
+    @abstractmethod
+    def check_regular(self) -> None:
+        """The mass is 1, the information is finite, and no jump moves with a parameter."""
+
+    @abstractmethod
+    def records(self) -> list[dict[sympy.Symbol, float]]:
+        """Typical values of the variables, the most telling first."""
+
+    @property
+    def information(self) -> Array:
+        mass, matrix, error = self.moments
+        if abs(mass - 1) <= ACCURACY and error <= ACCURACY and np.isfinite(matrix).all():
+            return matrix
+        self.check_mass()
+        raise self._irregular("the information does not converge")
+
+    @property
+    def units(self) -> Array:
+        """An entry of the information is accurate in the units of its row and its column."""
+        return np.sqrt(self.information.diagonal())
+
+    def _irregular(self, finding: str) -> InputError:
+        return InputError(
+            f"at {shown(self.point)}, {finding}: the information may be infinite, or the support "
+            f"may move. {MOVING_SUPPORT}."
+        )
+
+
+class ScalarLaw(Law):
+    """That of one number."""
+
+    def __init__(self, density: Density, point: Point) -> None:
+        super().__init__(density, point)
         self.low, self.high = map(float, evaluate(density.support.ends, self.point))
         self.values = np.array(evaluate(density.support.values, self.point), dtype=float)
         if not self.low < self.high:
@@ -62,6 +106,9 @@ class Law:
         edges = np.union1d(integration.grid(self.low, self.high), self.marks)
         whole = np.unique(np.round(edges[np.abs(edges) < 2.0**53]))
         return whole if self.density.support.discrete else edges
+
+    def records(self) -> list[dict[sympy.Symbol, float]]:
+        return [{self.density.variable: x} for x in self.typical()]
 
     def typical(self) -> list[float]:
         """Values of the observation: two quantiles of each hump of the density, heaviest first."""
@@ -124,7 +171,6 @@ class Law:
 
     @cached_property
     def moments(self) -> tuple[float, Array, float]:
-        """The mass, E[s s'] for the score s, and the relative error. None of them is checked."""
         dim = len(self.density.parameters)
         rows, columns = np.triu_indices(dim)
 
@@ -140,22 +186,15 @@ class Law:
         matrix[rows, columns] = matrix[columns, rows] = entries
         return mass, matrix, error
 
-    @property
-    def information(self) -> Array:
-        mass, matrix, error = self.moments
-        if abs(mass - 1) <= ACCURACY and error <= ACCURACY and np.isfinite(matrix).all():
-            return matrix
-        self.check_mass()
-        raise self._irregular("the information does not converge")
-
     def check_regular(self) -> None:
+        self.check_smooth(self.information)
+
+    def check_smooth(self, information: Array) -> None:
         """Compare the information with 4 |sqrt(p_{theta + h}) - sqrt(p_theta)|^2 / h^2.
 
         A derivative misses a jump or an edge that moves with theta. This distance does not.
         """
-        for symbol, claimed in zip(
-            self.density.parameters, self.information.diagonal(), strict=True
-        ):
+        for symbol, claimed in zip(self.density.parameters, information.diagonal(), strict=True):
             unit = 1 / math.sqrt(claimed or 1)
             steps = [1e-4 * unit, 1e-7 * unit, -1e-4 * abs(self.point[symbol]) or -1e-7 * unit]
             allowed = 0.05 * claimed or 1e-6
@@ -167,7 +206,7 @@ class Law:
                 raise self._irregular(f"the density is not smooth in {symbol}")
 
     def _distance(self, symbol: object, step: float) -> float:
-        moved = Law(self.density, {**self.point, symbol: self.point[symbol] + step})
+        moved = ScalarLaw(self.density, {**self.point, symbol: self.point[symbol] + step})
 
         def rows(x: Array) -> Array:
             here, there = (np.exp(law.log_density(x) / 2) for law in (self, moved))
@@ -177,9 +216,3 @@ class Law:
         with suppress(UndefinedError):
             return float(self.total(rows, _DISTANCE_TOLERANCES)[0][0])
         return math.nan
-
-    def _irregular(self, finding: str) -> InputError:
-        return InputError(
-            f"at {shown(self.point)}, {finding}: the information may be infinite, or the support "
-            f"may move. {MOVING_SUPPORT}."
-        )

@@ -113,7 +113,11 @@ class Region:
         return marginal
 
     def maximum(
-        self, ceiling: Ceiling, used: Sequence[bool], enough: Callable[[Maximum], bool]
+        self,
+        ceiling: Ceiling,
+        used: Sequence[bool],
+        enough: Callable[[Maximum], bool],
+        splits: int | None = None,
     ) -> Maximum:
         """Branch and bound: halve the box with the highest ceiling, along the `used` axes.
 
@@ -130,7 +134,7 @@ class Region:
             middle, half = np.zeros(self.dim), np.ones(self.dim)
             boxes = [(-over(middle, half), next(order), middle, half)]
             best = Maximum(math.inf, -math.inf, self.centre)
-            for _ in range(_MOST_SPLITS):
+            for _ in range(min(splits or _MOST_SPLITS, _MOST_SPLITS)):
                 least, _, middle, half = heapq.heappop(boxes)
                 axis = np.argmax(half * splittable)
                 point = self.within(middle)

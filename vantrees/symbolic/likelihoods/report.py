@@ -25,21 +25,23 @@ def of_fisher(result: Fisher) -> Report:
     where = [f"at {values}"] * bool(values) + [f"for {c}" for c in result.conditions[:1]]
     about = ", ".join([f"about {', '.join(names)}", *where, *result.conditions[1:]])
     lead = f"Fisher information of one observation {about} ({result.method})"
-    scores = [result.score] if single else result.score
+    log_density, scores, information, over, observation = result._printed
+    lead += f", as the mean over {', '.join(over)} of this" * bool(over)
     sections = [
         Section("Score", [f"{n}: {_text(s)}" for n, s in zip(names, scores, strict=True)]),
         Section(
             "Read as",
             [
-                f"log-density: {_text(result.log_density)}",
-                f"observation: {result.variable} in {result.support}",
+                f"log-density: {_text(log_density)}",
+                *(f"observation: {each}" for each in observation),
+                *(f"covariate: {each}" for each in result.population),
             ],
         ),
         Section("Checks", [_checks(result)]),
     ]
     if single:
-        return Report([f"{lead}:", f"  {_text(result.information)}"], sections)
-    rows = [(n, *map(_text, r)) for n, r in zip(names, result.information.tolist(), strict=True)]
+        return Report([f"{lead}:", f"  {_text(information[0])}"], sections)
+    rows = [(n, *map(_text, r)) for n, r in zip(names, information.tolist(), strict=True)]
     table = Table(("", *names), rows, "l" + "r" * len(names))
     return Report([f"{lead}."], [Section("Information", table), *sections])
 

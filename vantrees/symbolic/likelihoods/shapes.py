@@ -4,26 +4,30 @@ import sympy
 
 from vantrees.study.score_rows import ScoreShape
 from vantrees.symbolic.likelihoods.density import Density
+from vantrees.symbolic.likelihoods.nesting import is_polynomial
 
 
 def shape_of(density: Density) -> ScoreShape:
-    """Only identities that hold term by term count, so a shape may be missed but is never wrong."""
+    """Only identities that hold term by term count, so a shape may be missed but is never wrong.
+
+    Censoring replaces the score by its mean beyond the limit, which keeps it on a fixed vector.
+    """
     if _is_gaussian(density):
-        return "gaussian-scalar"
+        if density.covariates:  # a Gaussian times a covariate is no Gaussian
+            return "gaussian-noise"
+        return "gaussian" if density.outcomes[1:] and density.parameters[1:] else "gaussian-scalar"
     products = (sympy.signsimp(sympy.together(score)) for score in density.score)
-    random_factors = {each.as_independent(density.variable, as_Add=False)[1] for each in products}
+    random_factors = {each.as_independent(*density.observed, as_Add=False)[1] for each in products}
     return "scalar-noise" if len(random_factors) == 1 else "any"
 
 
 def _is_gaussian(density: Density) -> bool:
-    """Whether x, or log x, is normal, and every score is linear in it."""
-    support, normal = density.support, sympy.Dummy(real=True)
-    observed = {(-sympy.oo, sympy.oo): normal, (0, sympy.oo): sympy.exp(normal)}.get(support.ends)
-    if support.discrete or observed is None:
-        return False
-
-    def has_degree(formula: sympy.Expr, most: int) -> bool:
-        formula = formula.xreplace({density.variable: observed})
-        return bool(formula.is_polynomial(normal)) and formula.diff(normal, most + 1) == 0
-
-    return has_degree(density.log, 2) and all(has_degree(score, 1) for score in density.score)
+    """Whether the outcomes, or their logarithms, are normal, and every score is linear in those."""
+    normals, observed = [sympy.Dummy(real=True) for _ in density.outcomes], {}
+    for each, normal in zip(density.outcomes, normals, strict=True):
+        forms = {(-sympy.oo, sympy.oo): normal, (0, sympy.oo): sympy.exp(normal)}
+        if each.support.discrete or each.limits or each.support.ends not in forms:
+            return False
+        observed[each.symbol] = forms[each.support.ends]
+    degrees = [(density.log, 2), *((score, 1) for score in density.score)]
+    return all(is_polynomial(f.xreplace(observed), normals, most) for f, most in degrees)

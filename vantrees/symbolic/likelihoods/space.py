@@ -1,8 +1,9 @@
 """Whether a prior's range stays where the formula is a density."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import cycle
 
 import numpy as np
 import sympy
@@ -11,10 +12,12 @@ from flint import arb
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics import balls
+from vantrees.symbolic.likelihoods import averages, ranges
 from vantrees.symbolic.likelihoods.density import Density, shown
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
 from vantrees.symbolic.likelihoods.features import FormulaFeatures
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
+from vantrees.symbolic.likelihoods.joint import law_of
 from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
 
@@ -22,9 +25,12 @@ _SCATTERED = 8
 _MOST_IN_FEATURES = 40
 _FARTHEST_SHIFT = 100.0
 
+Fixed = Mapping[sympy.Symbol, arb]  # the covariates
+
 
 def survey(density: Density, region: Region) -> tuple[list[Law], list[str]]:
     """Laws across the range that are regular densities, and the caveats on the rest of it."""
+    averages.check(density.covariates, {})
     caveats = _check_range(density, region)
     laws, doubts = _sample_laws(density, region)
     return laws, caveats + doubts
@@ -37,20 +43,24 @@ def _check_range(density: Density, region: Region) -> list[str]:
     """
     caveats = []
     for part, positive in _open_conditions(density):
-        signed = (
-            part if positive or evaluate([part], density.point(region.centre))[0] > 0 else -part
-        )
-        search = _far_search if region.gaussian else _search
-        found = search(signed, density, region)
+        used = [z for z in density.covariates if part.has(z.symbol)]
         need = f"{part} must {'be positive' if positive else 'not be zero'}"
-        if found.attained >= 0:
-            where = shown(density.point(found.point))
-            cure = "Use a box or a ball, with a centre" if region.gaussian else "Move or shrink it"
-            raise InputError(
-                f"prior: its range leaves the model's parameter space. There {need}, but the range "
-                f"reaches {where}. {cure}; the centre is 0 unless given."
-            )
-        if found.upper >= 0:
+        search, is_proved = _far_search if region.gaussian else _search, True
+        for values, is_point in ranges.covering(used):
+            centre = density.point(region.centre) | {z: float(v) for z, v in values.items()}
+            signed = part if positive or evaluate([part], centre)[0] > 0 else -part
+            found = search(signed, density, region, values)
+            if found.attained >= 0 and is_point:
+                where = shown(centre | density.point(found.point))
+                cure = (
+                    "Use a box or a ball, with a centre" if region.gaussian else "Move or shrink it"
+                )
+                raise InputError(
+                    f"prior: its range leaves the model's parameter space. There {need}, but the "
+                    f"range reaches {where}. {cure}; the centre is 0 unless given."
+                )
+            is_proved &= found.upper < 0
+        if not is_proved:
             caveats.append(f"{need} throughout the prior's range, which was only sampled.")
     return caveats
 
@@ -60,13 +70,19 @@ def _sample_laws(density: Density, region: Region) -> tuple[list[Law], list[str]
     # A shift changes nothing, and a large one costs digits.
     reach = np.where([p in density.shifts for p in density.parameters], _FARTHEST_SHIFT, np.inf)
 
-    def laws_at(points: Array) -> list[Law]:
+    typical = ranges.typical(density.covariates, {})
+    turns = cycle(typical)
+
+    def laws_at(points: Array, covariates: Sequence[ranges.Values] = ({},)) -> list[Law]:
+        """The typical covariates take turns, unless others are given."""
         distinct = dict.fromkeys(map(tuple, points.clip(-reach, reach).tolist()))
-        return [Law(density, density.point(p)) for p in distinct]
+        pairs = ((density.point(p), own or next(turns)) for p in distinct for own in covariates)
+        return [law_of(density, point | values) for point, values in pairs]
 
     inner, outer = region.scaled(0.618), region.scaled(6 if region.gaussian else 0.999)
     with inside("in the prior's range"):
         laws = laws_at(np.vstack([inner.faces(), inner.scattered(2)]))
+        laws += laws_at(inner.scattered(3)[2:], typical) if density.covariates else []
         for law in laws:
             law.check_regular()
         # At the space's edge floats may lose some mass. Far out, the formula need only be real.
@@ -76,6 +92,9 @@ def _sample_laws(density: Density, region: Region) -> tuple[list[Law], list[str]
             for law in laws_at(points):
                 with suppress(UnresolvedError):  # there a law may shrink to a point
                     law.check_mass(0, most)
+        for law in laws_at(inner.scattered(1), ranges.extreme(density.covariates, typical[0])):
+            with suppress(UnresolvedError):
+                law.check_mass(0, np.inf)
     doubts = []
     others = [outer.outline(_SCATTERED), outer.scattered(_SCATTERED)]
     for law in laws_at(np.vstack([*others, _in_features(density, region)])):
@@ -103,24 +122,24 @@ def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:
     return [(part, positive) for part, positive in conditions if not part.is_positive]
 
 
-def _ceiling(part: sympy.Expr, density: Density, box: Sequence[arb]) -> float:
-    return balls.up(-evaluate([part], density.point(box), BALLS)[0])
+def _ceiling(part: sympy.Expr, density: Density, box: Sequence[arb], fixed: Fixed) -> float:
+    return balls.up(-evaluate([part], {**density.point(box), **fixed}, BALLS)[0])
 
 
-def _search(part: sympy.Expr, density: Density, region: Region) -> Maximum:
+def _search(part: sympy.Expr, density: Density, region: Region, fixed: Fixed) -> Maximum:
     """The maximum of -part, as far as its sign."""
     return region.scaled(INTERIOR).maximum(
-        lambda box: _ceiling(part, density, box),
+        lambda box: _ceiling(part, density, box, fixed),
         [part.has(parameter) for parameter in density.parameters],
         lambda found: found.upper < 0 or found.attained >= 0,
     )
 
 
-def _far_search(part: sympy.Expr, density: Density, region: Region) -> Maximum:
+def _far_search(part: sympy.Expr, density: Density, region: Region, fixed: Fixed) -> Maximum:
     """A point where the part is surely not positive, if ever wider outlines meet one."""
     points: Array = np.vstack([region.scaled(4.0**k).outline() for k in range(30)])
     with balls.precision():
         for point in points:
-            if _ceiling(-part, density, list(map(arb, point.tolist()))) <= 0:
+            if _ceiling(-part, density, list(map(arb, point.tolist())), fixed) <= 0:
                 return Maximum(math.inf, 0.0, point)
     return Maximum(math.inf, -math.inf, region.centre)

@@ -2,6 +2,17 @@
 
 import sympy
 
+from vantrees.symbolic.formula.special import LogBesselI, LogBesselK, LogPhi, Phi
+
+# Functions that overflow or underflow, and their logarithms.
+LOGARITHMS = {
+    sympy.gamma: sympy.loggamma,
+    Phi: LogPhi,
+    sympy.besseli: LogBesselI,
+    sympy.besselk: LogBesselK,
+}
+_MOST_BITS, _HIGH_POWER = 300, 16
+
 
 class LogSum(sympy.Function):  # type: ignore[misc]
     """log(c_1 e^(L_1) + c_2 e^(L_2) + ...), of the arguments c_1, L_1, c_2, L_2, ..."""
@@ -29,6 +40,8 @@ def log_density(log: sympy.Expr) -> sympy.Expr:
         terms = _terms(inner)
         if all(exponent == 0 for _, exponent in terms):
             return sympy.log(inner)
+        if len(terms) == 1 and terms[0][0].is_number:
+            return sympy.log(terms[0][0]) + terms[0][1]
         return LogSum(*(part for term in terms for part in term))
 
     return log.replace(sympy.log, rewritten)
@@ -46,8 +59,18 @@ def _terms(expression: sympy.Expr) -> list[tuple[sympy.Expr, sympy.Expr]]:
         for factor in map(_terms, expression.args):
             terms = [(c * d, a + b) for c, a in terms for d, b in factor]
         return terms
-    elif isinstance(base, sympy.gamma):
-        return [(sympy.S.One, exponent * sympy.loggamma(base.args[0]))]
+    elif base.func in LOGARITHMS:
+        return [(sympy.S.One, exponent * LOGARITHMS[base.func](*base.args))]
+    elif expression.is_Rational:
+        if (
+            abs(bits := int(expression.p).bit_length() - int(expression.q).bit_length())
+            > _MOST_BITS
+        ):
+            return [(expression / sympy.S(2) ** bits, bits * sympy.log(2))]
+    elif exponent.is_number and abs(exponent) > _HIGH_POWER and not base.is_number:
+        odd = exponent % 2 if exponent.is_Integer else 0
+        size = sympy.Max(base, -base) if exponent.is_Integer else base
+        return [(base**odd, (exponent - odd) * sympy.log(size))]
     elif base is sympy.E or not (exponent.is_number or base.is_nonpositive):
         return [(sympy.S.One, exponent * sympy.log(base))]
     return [(expression, sympy.S.Zero)]

@@ -46,6 +46,10 @@ class Support:
         few = self.high - self.low < limits.SUPPORT_VALUES
         return tuple(map(sympy.Integer, range(self.low, self.high + 1))) if few else ()
 
+    @property
+    def is_line(self) -> bool:
+        return not self.discrete and self.ends == (-sympy.oo, sympy.oo)
+
     def __str__(self) -> str:
         if self.values:
             return "{" + ", ".join(map(str, self.values)) + "}"
@@ -64,19 +68,19 @@ def read(given: object, variable: str) -> Support:
     text = checks.label("it", given, 2000)
     text = _WORDS.get(checks.folded(text), text)
     if text[0] + text[-1] == "{}":
-        return _set(_items(text[1:-1]))
+        return _set(items(text[1:-1]))
     if re.search("[<>≤≥]", text):
         return _checked(_inequalities(text, sympy.Symbol(variable)))
     if len(ends := re.split(r"\.\.+", text)) == 2:
         return _checked(Support(_end(ends[0]), _end(ends[1]), discrete=True))
-    if text[0] in "([" and text[-1] in ")]" and len(ends := _items(text[1:-1])) == 2:
+    if text[0] in "([" and text[-1] in ")]" and len(ends := items(text[1:-1])) == 2:
         return _checked(Support(_end(ends[0]), _end(ends[1])))
     raise InputError(
         f"cannot read {checks.shown(text)}. Give {_FORMS}; or one of {', '.join(_WORDS)}."
     )
 
 
-def _items(text: str) -> list[str]:
+def items(text: str) -> list[str]:
     """The parts between the commas that are outside brackets."""
     depths = accumulate((c in "([{") - (c in ")]}") for c in text)
     commas = [at for at, depth in enumerate(depths) if text[at] == "," and not depth]
@@ -89,12 +93,12 @@ def _end(text: str) -> sympy.Expr:
     return formula.parse(text, sympy.Symbol)
 
 
-def _set(items: list[str]) -> Support:
-    if {"...", "…"}.intersection(items) or len(items) > limits.SUPPORT_VALUES:
+def _set(listed: list[str]) -> Support:
+    if {"...", "…"}.intersection(listed) or len(listed) > limits.SUPPORT_VALUES:
         raise InputError(
             f"list at most {limits.SUPPORT_VALUES} values in full, or write 0..9 or 0..inf."
         )
-    values = tuple(formula.parse(item, sympy.Symbol) for item in items)
+    values = tuple(formula.parse(item, sympy.Symbol) for item in listed)
     if len(set(values)) < len(values):
         raise InputError("it lists a value twice; keep one.")
     return Support(-sympy.oo, sympy.oo, True, values)
