@@ -10,12 +10,13 @@ import sympy
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import inside
-from vantrees.symbolic.likelihoods import nesting
+from vantrees.symbolic.likelihoods import levels, nesting
 from vantrees.symbolic.likelihoods.density import Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import evaluate
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
 from vantrees.symbolic.likelihoods.laws import ScalarLaw
-from vantrees.symbolic.likelihoods.nesting import Level, Nodes
+from vantrees.symbolic.likelihoods.levels import Level
+from vantrees.symbolic.likelihoods.nesting import Nodes
 from vantrees.symbolic.likelihoods.variables import Variable
 
 _SHARES = np.array([0.3, 0.9, 0.05, 0.7, 0.999, 0.001])
@@ -33,7 +34,7 @@ def quantiles(z: Variable, point: Point) -> Any:
     if listed := z.support.listed():
         return evaluate(listed, point)
     with np.errstate(all="ignore"):
-        nodes = nesting.rule(_plan((z,), ()), point, 6)
+        nodes = nesting.rule(_plan((z,), ()), point, 6, {})
         totals = _masses((z,), point, nodes).cumsum()
     return nodes.values[z.symbol][np.searchsorted(totals, _SHARES * totals[-1])]
 
@@ -76,4 +77,4 @@ def _own(z: Variable) -> Density:
 
 @lru_cache(32)
 def _plan(covariates: tuple[Variable, ...], entries: tuple[sympy.Expr, ...]) -> list[Level]:
-    return nesting.levels(covariates, (), sympy.S.Zero, entries)
+    return levels.plan(covariates, (), sympy.S.Zero, entries)

@@ -16,7 +16,7 @@ from vantrees.symbolic.likelihoods.density import Density, Point
 from vantrees.symbolic.likelihoods.evaluation import evaluate
 from vantrees.symbolic.likelihoods.gauges import ON_UNIT_SCALE
 from vantrees.symbolic.likelihoods.laws import ACCURACY, Law
-from vantrees.symbolic.likelihoods.nesting import is_polynomial
+from vantrees.symbolic.likelihoods.levels import is_polynomial
 from vantrees.symbolic.likelihoods.tidying import collected, simplified
 from vantrees.symbolic.likelihoods.variables import Variable
 

@@ -19,15 +19,16 @@ from scipy import special
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.numerics import balls
-from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
+from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate, value_of
 from vantrees.symbolic.likelihoods.growth import growth
-from vantrees.symbolic.likelihoods.nesting import is_polynomial
+from vantrees.symbolic.likelihoods.indices import INDEX, Table, indexed
+from vantrees.symbolic.likelihoods.levels import is_polynomial
 from vantrees.symbolic.likelihoods.variables import Variable
 
 _CELLS = {1: 40, 2: 12}  # for each of so many continuous covariates, and else 6
 _MOST_CELLS = 4000
 _PIECES = 32  # of a cell, for its weight
-_TAILS = (6.0, 12.0, 30.0)  # standard deviations
+_TAILS = (3.4, 4.0, 6.0, 12.0, 30.0)  # standard deviations
 
 
 class _Axis(NamedTuple):
@@ -53,9 +54,13 @@ class EnclosedMean:
             if self.count > _MOST_CELLS:
                 raise InputError("there are too many covariates to enclose")
             values = {z.symbol: axis.value for z, axis in zip(covariates, axes, strict=True)}
+            matrix, index = indexed(matrix, list(values))
+            self.index = index.xreplace(values)
             terms = _terms(matrix.xreplace(values), [axis.u for axis in axes])
             self.terms, self.shapes = list(terms), list(terms.values())
             self.functions = list(dict.fromkeys(g for _, g, _ in terms))
+            self.tables = {g: Table(g) for g in self.functions if g.free_symbols == {INDEX}}
+            self.whole_functions = {g: g.xreplace({INDEX: self.index}) for g in self.functions}
             self.powers = list(dict.fromkeys(k for _, _, k in terms))
             hulls = [[reduce(arb.union, (u for u, _ in cell)) for cell in a.cells] for a in axes]
             self.cells = [dict(zip((a.u for a in axes), c, strict=True)) for c in product(*hulls)]
@@ -65,7 +70,7 @@ class EnclosedMean:
 
     def values(self, box: Mapping[sympy.Symbol, arb]) -> list[arb]:
         """For all parameters in the box."""
-        rows = [evaluate(self.functions, {**box, **cell}, BALLS) for cell in self.cells]
+        rows = [self._row({**box, **cell}) for cell in self.cells]
         means = arb_mat(rows).transpose() * self.weights
         tails = self._tails(box)
         coefficients, found = evaluate((c for c, _, _ in self.terms), box, BALLS), []
@@ -74,11 +79,18 @@ class EnclosedMean:
             found.append(coefficient * (mean + tails.get((g, k), 0) * arb(0, 1)))
         return found
 
+    def _row(self, known: dict[Any, arb]) -> list[arb]:
+        known[INDEX] = index = value_of(self.index, known, BALLS)
+        return [
+            self.tables[g](index) if g in self.tables else value_of(g, known, BALLS)
+            for g in self.functions
+        ]
+
     def _tails(self, box: Mapping[sympy.Symbol, arb]) -> dict[Any, arb]:
         normals, known = [a.u for a in self.axes if a.is_normal], {**box, **self.whole}
         found = {}
         for g in self.functions if normals else ():
-            own = growth(g, normals, known)
+            own = growth(self.whole_functions[g], normals, known)
             for k in self.powers:  # the other variables are at most 1 in size
                 bound = own._replace(power=own.power + sum(k))
                 found[g, k] = bound.beyond(_TAILS[-1], len(normals))
@@ -88,6 +100,7 @@ class EnclosedMean:
         """The mean at some points, roughly. These only propose an envelope's shape."""
         middles = {a.u: np.array([float(cell[a.u]) for cell in self.cells]) for a in self.axes}
         known = {symbol: values[:, None] for symbol, values in points.items()} | middles
+        (known[INDEX],) = evaluate([self.index], known)
         weights = balls.midpoints(self.weights)
         total = np.zeros((max(map(len, points.values())), 1, 1))
         for (c, g, k), shape in zip(self.terms, self.shapes, strict=True):
@@ -99,16 +112,25 @@ class EnclosedMean:
 
 def _terms(matrix: sympy.Matrix, units: Sequence[sympy.Symbol]) -> dict[Any, sympy.Matrix]:
     """C for each (c, g, k)."""
-    whole = [p for p in matrix.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0)]
-    names = {part: sympy.Dummy() for part in sympy.ordered({*whole, *matrix.atoms(sympy.Function)})}
+    raised = (p for p in matrix.atoms(sympy.Pow) if p.base.is_Add or p.has(*units))
+    parts = matrix.atoms(sympy.Function).union(
+        p for p in raised if not (p.exp.is_Integer and p.exp > 0)
+    )
+    names = {part: sympy.Dummy() for part in sympy.ordered(parts)}
     back = {name: part for part, name in names.items()}
     found: dict[Any, sympy.Matrix] = {}
     for place, entry in enumerate(matrix.xreplace(names)):
         for powers, rest in sympy.Poly(entry, *units).as_dict().items():
+            sums: dict[sympy.Expr, sympy.Expr] = {}
             for term in sympy.Add.make_args(sympy.expand(rest)):
                 number, factors = term.as_coeff_Mul()
-                c, g = factors.xreplace(back).as_independent(*units, as_Add=False)
-                found.setdefault((c, g, powers), sympy.zeros(matrix.rows))[place] += number
+                c, g = factors.xreplace(back).as_independent(INDEX, *units, as_Add=False)
+                sums[c] = sums.get(c, 0) + number * g
+            for c, total in sums.items():
+                number, g = total.as_content_primitive()
+                sign = -1 if g.could_extract_minus_sign() else 1
+                shape = found.setdefault((c, sign * g, powers), sympy.zeros(matrix.rows))
+                shape[place] += sign * number
     return found
 
 

@@ -16,13 +16,15 @@ from vantrees.numerics import balls, matrices
 from vantrees.numerics.arb_balls import ArbBalls
 from vantrees.numerics.matrices import Dense, Diagonal, Factor
 from vantrees.proofs.spectra import Spectra
+from vantrees.symbolic.formula.special import BesselRatio, Mills, Phi
 from vantrees.symbolic.likelihoods.enclosed_means import EnclosedMean
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
+from vantrees.symbolic.likelihoods.mean_values import Enclosure
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
 from vantrees.symbolic.likelihoods.variables import Variable
 
-_SLACK = 1e-4
-_MEAN_SLACK, _MEAN_CELLS, _FEWEST_SPLITS = 1e-2, 3000, 8  # the cells are a budget for all splits
+_SLACK, _SPECIAL_SPLITS = 1e-4, 200
+_MEAN_SLACK, _MEAN_CELLS, _FEWEST_SPLITS = 1e-2, 8000, 8  # the cells are a budget for all splits
 # A singular shape magnifies the width of the balls. These make it ever rounder.
 _RIDGES = (1e-12, 1e-3, 0.3)
 
@@ -107,7 +109,7 @@ def _of_mean(
             ceiling,
             [information.has(p) for p in parameters],
             lambda found: found.upper <= found.attained * (1 + _MEAN_SLACK),
-            max(_MEAN_CELLS // (mean.count + 4), _FEWEST_SPLITS),
+            max(_MEAN_CELLS // (mean.count * len(mean.functions) + 10), _FEWEST_SPLITS),
         ).upper
 
     points = np.vstack([region.outline(), region.scattered(200)])
@@ -152,16 +154,18 @@ def _top(
     """A proved c with J(theta) <= c F'F throughout the region."""
     with balls.precision():
         inverse = balls.enclose(factor).inv()
-    entries = list(information)
+    entries = Enclosure(list(information), parameters)
+    # The closed forms of censored and circular laws are long, and slow in balls.
+    splits = _SPECIAL_SPLITS if information.has(Phi, Mills, BesselRatio) else None
 
     def ceiling(box: Sequence[arb]) -> float:
-        values = evaluate(entries, dict(zip(parameters, box, strict=True)), BALLS)
+        values = entries(dict(zip(parameters, box, strict=True)))
         return _largest(inverse.transpose() * arb_mat(len(factor), len(factor), values) * inverse)
 
     def enough(found: Maximum) -> bool:
         return found.upper <= found.attained * (1 + _SLACK)
 
-    return region.maximum(ceiling, [information.has(p) for p in parameters], enough).upper
+    return region.maximum(ceiling, [information.has(p) for p in parameters], enough, splits).upper
 
 
 def _largest(matrix: arb_mat) -> float:

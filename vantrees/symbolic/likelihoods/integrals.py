@@ -6,7 +6,7 @@ from itertools import pairwise
 import sympy
 
 from vantrees.symbolic.formula.special import Indicator, LogPhi, Mills, Phi, phi
-from vantrees.symbolic.likelihoods.nesting import is_polynomial
+from vantrees.symbolic.likelihoods.levels import is_polynomial
 from vantrees.symbolic.likelihoods.supports import Support
 
 # An expression as {function of the variable: its coefficient}.

@@ -7,7 +7,7 @@ from functools import cache
 import sympy
 
 from vantrees.symbolic.formula.special import LogBesselI, LogPhi, Phi
-from vantrees.symbolic.likelihoods import integrals, nesting
+from vantrees.symbolic.likelihoods import integrals, levels
 from vantrees.symbolic.likelihoods.density import Density, combinations
 from vantrees.symbolic.likelihoods.supports import Support
 from vantrees.symbolic.likelihoods.tidying import by_mills, collected
@@ -37,7 +37,7 @@ def by_predictors(density: Density) -> tuple[Density, Callable[[sympy.Matrix], s
 
 def information(density: Density) -> sympy.Matrix:
     """Given the covariates. It is divided by the mass, in case a constant was typed to only 7 digits."""
-    plan = nesting.levels((), density.outcomes, density.log)
+    plan = levels.plan((), density.outcomes, density.log)
     found = (_case(density, plan, values) for values in combinations(density.outcomes))
     cases = [(parts, log) for parts, log in found if not log.has(sympy.zoo)]
     weights = [sympy.exp(log) if cases[1:] else 1 for _, log in cases]
@@ -50,7 +50,7 @@ def information(density: Density) -> sympy.Matrix:
 
 
 def _case(
-    density: Density, plan: Sequence[nesting.Level], values: Mapping[sympy.Symbol, sympy.Expr]
+    density: Density, plan: Sequence[levels.Level], values: Mapping[sympy.Symbol, sympy.Expr]
 ) -> tuple[list[sympy.Expr], sympy.Expr]:
     """At these values of the listed variables, the integrals of 1 and of s s' over e^log, and log."""
     log = density.log.xreplace(values).replace(LogPhi, lambda u: sympy.log(Phi(u)))

@@ -7,11 +7,12 @@ import sympy
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.symbolic.likelihoods import gauges, nesting, stable
+from vantrees.symbolic.likelihoods import gauges, levels, nesting, stable
 from vantrees.symbolic.likelihoods.density import Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError, evaluate
 from vantrees.symbolic.likelihoods.laws import ACCURACY, Law, ScalarLaw
-from vantrees.symbolic.likelihoods.nesting import Level, Nodes
+from vantrees.symbolic.likelihoods.levels import Level
+from vantrees.symbolic.likelihoods.nesting import Nodes
 from vantrees.symbolic.likelihoods.variables import Variable
 
 _SLICES = np.array([0.31, 0.73, 0.03, 0.97])
@@ -83,7 +84,7 @@ class JointLaw(Law):
     @np.errstate(all="ignore")
     def records(self) -> list[dict[sympy.Symbol, float]]:
         """The nodes at some quantiles, in the rule's own order."""
-        nodes = nesting.rule(_plan(self.density), self.point, 6)
+        nodes = nesting.rule(_plan(self.density), self.point, 6, {})
         totals = self._at(nodes)[0].cumsum()
         places = np.searchsorted(totals, _SLICES * totals[-1])
         return [{symbol: values[at] for symbol, values in nodes.values.items()} for at in places]
@@ -109,7 +110,7 @@ class JointLaw(Law):
 
 @lru_cache(8)
 def _plan(density: Density) -> list[Level]:
-    return nesting.levels(density.covariates, density.outcomes, density.stable[0])
+    return levels.plan(density.covariates, density.outcomes, density.stable[0])
 
 
 @lru_cache(32)

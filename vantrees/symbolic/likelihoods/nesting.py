@@ -4,7 +4,7 @@ A line is cut into panels where its gauges move, and each panel gets a Gauss rul
 is normal needs three nodes, since the products of its scores are polynomials of degree four.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,35 +14,21 @@ from scipy import special
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
-from vantrees.symbolic.likelihoods import gauges, integration, stable
+from vantrees.symbolic.likelihoods import integration
 from vantrees.symbolic.likelihoods.density import Point
 from vantrees.symbolic.likelihoods.evaluation import evaluate
-from vantrees.symbolic.likelihoods.gauges import Gauges, UnresolvedError
+from vantrees.symbolic.likelihoods.gauges import UnresolvedError
+from vantrees.symbolic.likelihoods.levels import Level
 from vantrees.symbolic.likelihoods.lines import Cells
-from vantrees.symbolic.likelihoods.variables import Variable
 
 _ORDERS = (6, 10, 16, 26, 42)
 _DISTANCES = 16.0 ** np.arange(0, 13)
 _MOST_LINES, _MOST_NODES = 6000, 3_000_000
 _NO_MASS, _RIM = -60.0, -50.0  # logarithms of a cell's mass, and of a node's
-_UNDEFINED = (sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I)
 _TOO_MANY = (
     "there are too many variables, or narrow features, to integrate over. Beside normal outcomes "
     "and those with few values, keep to two variables and covariates, or to three smooth ones."
 )
-
-
-class Level(NamedTuple):
-    """`log` is the log-density of this variable and the outer ones, if it `is_marginal`.
-
-    Otherwise it only shows where their mass may be.
-    """
-
-    variable: Variable
-    log: sympy.Expr
-    gauges: Gauges
-    is_marginal: bool
-    is_normal: bool
 
 
 class Nodes(NamedTuple):
@@ -63,56 +49,6 @@ class Nodes(NamedTuple):
         return (self.rim | (masses < np.exp(_RIM))) & (not self.is_exact)
 
 
-def levels(
-    covariates: Sequence[Variable],
-    outcomes: Sequence[Variable],
-    log: sympy.Expr,
-    integrands: Iterable[sympy.Expr] = (),
-) -> list[Level]:
-    """From the outermost in. `log` is the outcomes' log-density, in its stable form."""
-    normal: list[sympy.Symbol] = []
-    for each in outcomes if not any(each.limits for each in outcomes) else ():
-        if each.support.is_line and is_polynomial(log, [*normal, each.symbol], 2):
-            normal.append(each.symbol)
-
-    def depth(x: Variable) -> tuple[bool, ...]:
-        own, many = x in outcomes, not x.support.listed()
-        return many, own, x.symbol in normal, bool(x.limits), own and x.support.discrete
-
-    laws = {each.symbol: stable.log_density(each.log) for each in covariates}
-    found, sources = [], gauges.sources([log, *laws.values(), *integrands])
-    ordered, is_marginal = sorted([*covariates, *outcomes], key=depth), True
-    for each in reversed(ordered):
-        x = each.symbol
-        total = sympy.Add(*laws.values(), log if each in outcomes else 0)
-        own = gauges.of_density(total, x, sources)
-        found.append(Level(each, total, own, is_marginal or x in laws, x in normal))
-        # A ridge is smooth once it is integrated across. What is left lies at its top or a limit.
-        sources += [("unit", log)] * (each in outcomes)
-        ends = [end for end in (*each.limits, *each.support.ends) if not end.is_infinite]
-        at_ends = [(kind, u.xreplace({x: end})) for kind, u in sources for end in ends if u.has(x)]
-        sources = [(kind, _profile(u, x)) for kind, u in sources] + at_ends
-        sources = [s for s in dict.fromkeys(sources) if not s[1].has(*_UNDEFINED)]
-        is_marginal &= x in normal
-        log = _profile(log, x)
-        laws.pop(x, None)
-    return found[::-1]
-
-
-def is_polynomial(expression: sympy.Expr, symbols: Sequence[sympy.Symbol], degree: int) -> bool:
-    """Of at most this degree in all the symbols together, term by term."""
-    t = sympy.Dummy()
-    scaled = expression.xreplace({symbol: t * symbol for symbol in symbols})
-    return bool(scaled.is_polynomial(t)) and not scaled.diff(t, degree).has(t)
-
-
-def _profile(u: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:
-    """A quadratic at its vertex, and otherwise the terms that are free of x."""
-    if is_polynomial(u, [x], 2) and (curvature := u.diff(x, 2)) != 0:
-        return u.xreplace({x: -u.diff(x).xreplace({x: sympy.S.Zero}) / curvature})
-    return u.as_independent(x, as_Add=True)[0]
-
-
 @np.errstate(all="ignore")
 def settled(
     plan: Sequence[Level],
@@ -120,10 +56,11 @@ def settled(
     sums: Callable[[Nodes], tuple[Array, Array]],
     tolerance: float,
 ) -> tuple[Array, Array, float]:
-    """`sums` gives some totals and their sizes. These come back, with their last relative change."""
+    """The totals and their sizes, as `sums` gives them, and their last relative change."""
     last, change = None, np.inf
+    panels: dict[Any, Cells] = {}
     for order in _ORDERS:
-        totals, sizes = sums(nodes := rule(plan, point, order))
+        totals, sizes = sums(nodes := rule(plan, point, order, panels))
         if nodes.is_exact:
             return totals, sizes, 0.0
         if last is not None and totals[0]:
@@ -134,13 +71,13 @@ def settled(
     return totals, sizes, change
 
 
-def rule(plan: Sequence[Level], point: Point, order: int) -> Nodes:
-    """A variable that has a value at the `point` stays there."""
+def rule(plan: Sequence[Level], point: Point, order: int, panels: dict[Any, Cells]) -> Nodes:
+    """A variable that has a value at the `point` stays there. `panels` keeps those found."""
     nodes = Nodes({}, np.zeros(1), np.zeros(1, int), np.zeros(1, int), np.zeros(1, bool))
     for level in plan:
         if level.variable.symbol not in point:
             known = {**point, **nodes.values}
-            line, places, weights, side, rim = _on_lines(level, known, nodes.weights, order)
+            line, places, weights, side, rim = _on_lines(level, known, nodes.weights, order, panels)
             values = {symbol: each[line] for symbol, each in nodes.values.items()}
             values[level.variable.symbol] = places
             exact = nodes.is_exact and (level.is_normal or bool(level.variable.support.listed()))
@@ -149,7 +86,9 @@ def rule(plan: Sequence[Level], point: Point, order: int) -> Nodes:
     return nodes
 
 
-def _on_lines(level: Level, known: Any, weights: Array, order: int) -> tuple[Any, ...]:
+def _on_lines(
+    level: Level, known: Any, weights: Array, order: int, panels: dict[Any, Cells]
+) -> tuple[Any, ...]:
     """The line, place, log-weight, side and rim of each node."""
     variable, lines = level.variable, len(weights)
 
@@ -172,7 +111,12 @@ def _on_lines(level: Level, known: Any, weights: Array, order: int) -> tuple[Any
     below, above = each(variable.below, variable.above)
     if not ((below <= high) & (below < above) & (low <= above)).all():
         raise InputError(f"the limits of {variable} must lie in that support, and in order.")
-    line, left, right = _panels(level, known, weights, low, high, order)
+    if variable.support.discrete and not level.is_marginal:  # only a wider run shows its mass
+        middle = np.clip(0, low, high)
+        low, high = max(low, middle - 2 * order**2), min(high, middle + 2 * order**2)
+    if (key := (variable.symbol, high, weights.tobytes(), low)) not in panels:
+        panels[key] = _panels(level, known, weights, low, high)
+    line, left, right = panels[key]
     if variable.support.discrete:
         left, right = np.ceil(left), np.where(right == high, high + 1, np.ceil(right))
         panel = _repeated(right - left)
@@ -195,13 +139,10 @@ def _repeated(counts: Array) -> Any:
     return np.arange(len(counts)).repeat(counts.astype(int))
 
 
-def _panels(level: Level, known: Any, weights: Array, low: float, high: float, order: int) -> Cells:
+def _panels(level: Level, known: Any, weights: Array, low: float, high: float) -> Cells:
     discrete, lines = level.variable.support.discrete, len(weights)
     if lines > _MOST_LINES:
         raise UnresolvedError(_TOO_MANY)
-    if discrete and not level.is_marginal:  # nothing shows where the mass ends, but a wider run
-        middle = np.clip(0, low, high)
-        low, high = max(low, middle - 2 * order**2), min(high, middle + 2 * order**2)
     edges = integration.grid(low, high, _DISTANCES)
     others = {symbol: (value, value) for symbol, value in known.items()}
 

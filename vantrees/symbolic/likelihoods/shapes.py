@@ -4,7 +4,7 @@ import sympy
 
 from vantrees.study.score_rows import ScoreShape
 from vantrees.symbolic.likelihoods.density import Density
-from vantrees.symbolic.likelihoods.nesting import is_polynomial
+from vantrees.symbolic.likelihoods.levels import is_polynomial
 
 
 def shape_of(density: Density) -> ScoreShape:

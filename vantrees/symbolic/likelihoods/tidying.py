@@ -24,7 +24,7 @@ def _factored(entry: sympy.Expr) -> sympy.Expr:
 @lru_cache(64)
 def collected(entry: sympy.Expr) -> sympy.Expr:
     """As a rational function of its functions' values. `simplify` would take many seconds."""
-    entry = entry.replace(sympy.besseli, _by_ratios)
+    entry = sympy.powsimp(entry.replace(sympy.besseli, _by_ratios), deep=True, combine="exp")
     entry = entry.replace(
         lambda f: f.func in (Phi, phi, Mills), lambda f: f.func(_factored(*f.args))
     )
