@@ -19,6 +19,7 @@ from vantrees.symbolic.likelihoods.levels import Level
 from vantrees.symbolic.likelihoods.nesting import Nodes
 from vantrees.symbolic.likelihoods.variables import Variable
 
+_FAR_TAIL = 1e-13
 _SHARES = np.array([0.3, 0.9, 0.05, 0.7, 0.999, 0.001])
 
 
@@ -50,7 +51,7 @@ def mean(
         entries = evaluate(matrix, {**point, **nodes.values})
         terms = np.array([entry * masses for entry in entries])
         rim = nodes.on_rim(masses)
-        terms[:, rim] = np.nan_to_num(terms[:, rim], nan=0)  # 0/0 in a far tail
+        terms[~np.isfinite(terms) & (masses < _FAR_TAIL)] = 0  # as where 1 - Phi rounds to 0
         sizes = np.abs(terms[:: dim + 1].sum(axis=1)) + 1e-300
         share = (terms[:: dim + 1, rim].sum(axis=1) / sizes).max()
         totals = np.r_[masses.sum(), terms.sum(axis=1), share]

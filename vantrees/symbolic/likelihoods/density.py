@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import sympy
@@ -100,9 +100,12 @@ class Density:
         ]
 
     def conditions(self) -> Iterator[tuple[sympy.Expr, bool]]:
-        """What the parameters and covariates must keep from zero, and whether it must be positive."""
+        """What parameters and covariates must keep from zero, and whether it must be positive."""
         at_values = (self.log.xreplace(values) for values in combinations(self.outcomes))
         parts = sympy.Tuple(self.log, *at_values).atoms(sympy.Function, sympy.Pow)
+        for each in self.outcomes:
+            ends = [end for end in (each.support.low, *each.limits, each.support.high) if not end.is_infinite]
+            yield from ((b - a, True) for a, b in pairwise(ends) if not (b - a).is_number)
         for part in sympy.ordered(parts):
             inner = part.args[isinstance(part, LogBesselK)]
             if inner.has(*(each.symbol for each in self.outcomes)) or inner.is_number:

@@ -10,7 +10,15 @@ import sympy
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.symbolic.formula import limited
-from vantrees.symbolic.formula.special import BesselRatio, Indicator, Mills, Phi
+from vantrees.symbolic.formula.special import (
+    BesselRatio,
+    Indicator,
+    LogBesselI,
+    LogBesselK,
+    LogPhi,
+    Mills,
+    Phi,
+)
 from vantrees.symbolic.likelihoods import averages, families, iterated, stable
 from vantrees.symbolic.likelihoods.density import Density, Point
 from vantrees.symbolic.likelihoods.evaluation import evaluate
@@ -22,8 +30,9 @@ from vantrees.symbolic.likelihoods.variables import Variable
 
 _LARGE = 100
 _OPAQUE = (*ON_UNIT_SCALE, sympy.sin, sympy.cos)
+_SPECIAL = (LogBesselI, LogBesselK, LogPhi, Phi, sympy.besseli, sympy.besselj, sympy.besselk)
 _UNFINISHED = (sympy.Integral, sympy.Sum, sympy.Piecewise)
-_BRIEF = 0.1  # of the time. Where the rules of `integrals` do not apply, SymPy seldom succeeds.
+_BRIEF = 0.15  # of the time. Where the rules of `integrals` do not apply, SymPy seldom succeeds.
 _MEAN_CHECKS = 8
 
 Signs = Mapping[sympy.Symbol, int]
@@ -64,7 +73,7 @@ def averaged(
     left = []
     for z in sorted(covariates, key=lambda z: bool(z.support.listed())):
         try:
-            found = limited(_mean, matrix, z, signs, seconds=2 * _BRIEF * seconds)
+            found = limited(_mean, matrix, z, signs, seconds=_BRIEF * seconds)
             for law in laws[:_MEAN_CHECKS] if found else ():
                 point = {symbol: value for symbol, value in law.point.items() if symbol != z.symbol}
                 mean = averages.mean(matrix, [z], point, ACCURACY)
@@ -89,7 +98,7 @@ def _methods(density: Density) -> list[tuple[Method, float]]:
     if xs and density.is_scalar and not steps:
         if any(wave.has(*xs) for wave in log.atoms(sympy.cos)):
             methods.append((iterated.information, _BRIEF))
-        methods.append((families.by_integration, _BRIEF if _is_mixture(log, xs) else 0.7))
+        methods.append((families.by_integration, _BRIEF if _is_hard(log, xs) else 0.7))
     else:
         methods.append((iterated.information, 0.7 if is_quadratic else _BRIEF))
     # Second derivatives of steep parts do not cancel, and those of several normals are slow to.
@@ -97,8 +106,10 @@ def _methods(density: Density) -> list[tuple[Method, float]]:
     return methods[::-1] if is_quick or _steep(log, density.observed) else methods
 
 
-def _is_mixture(log: sympy.Expr, xs: Sequence[sympy.Symbol]) -> bool:
-    """Whether a logarithm holds a sum of several terms that are no polynomials."""
+def _is_hard(log: sympy.Expr, xs: Sequence[sympy.Symbol]) -> bool:
+    """Whether it has a special function of the observation, or is a mixture."""
+    if any(part.has(*xs) for part in log.atoms(*_SPECIAL)):
+        return True
     sums = (sympy.Add.make_args(part.args[0]) for part in log.atoms(sympy.log))
     return any(sum(not term.is_polynomial(*xs) for term in terms) > 1 for terms in sums)
 

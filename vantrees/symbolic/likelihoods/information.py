@@ -1,8 +1,6 @@
 """`fisher`: the score and the information of one observation."""
 
-import random
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -14,18 +12,17 @@ from vantrees.display.shown import report_of
 from vantrees.display.text import as_text
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula.special import Indicator, Phi, phi, standard
-from vantrees.symbolic.likelihoods import averages, ranges, reading
+from vantrees.symbolic.likelihoods import averages, reading
 from vantrees.symbolic.likelihoods.density import Density, Point
 from vantrees.symbolic.likelihoods.derivation import averaged, closed_form
-from vantrees.symbolic.likelihoods.evaluation import UndefinedError
 from vantrees.symbolic.likelihoods.joint import law_of
 from vantrees.symbolic.likelihoods.laws import ACCURACY, Law
+from vantrees.symbolic.likelihoods.probing import probe
 from vantrees.symbolic.likelihoods.variables import Variable
 from vantrees.symbolic.printing import latex
 
 SECONDS = 10.0
 _DIGITS = 7
-_RANGES = ((0.1, 0.3), (0.5, 0.9), (1.2, 3.0), (4.0, 9.0))
 
 
 class Printed(NamedTuple):
@@ -116,7 +113,7 @@ def fisher(
         stated = _values(values)
     density = reading.read(log_density, parameters, variable, support, stated, censored, population)
     given = {s: stated[s.name] for s in density.parameters if s.name in stated}
-    laws, signs = formula.limited(_probe, density, {s: float(v) for s, v in given.items()})
+    laws, signs = formula.limited(probe, density, {s: float(v) for s, v in given.items()})
     matrix = closed_form(density, signs, laws, seconds)
     conditions = [f"{s} {'<>'[sign > 0]} 0" for s, sign in signs.items() if sign and s not in given]
     over = list(density.covariates)
@@ -125,6 +122,8 @@ def fisher(
     method: Literal["symbolic", "numerical"] = "symbolic"
     if matrix is None or over:
         free = [symbol for symbol in signs if symbol not in given]
+        if matrix is not None:
+            free = [s for s in free if matrix.has(s) or any(s in z.free_symbols for z in over)]
         shifts = formula.limited(lambda: density.shifts) if free else []
         if not (needed := [symbol.name for symbol in free if symbol not in shifts]):
             point = {symbol: laws[0].point[symbol] for symbol in signs}
@@ -132,7 +131,7 @@ def fisher(
             matrix, over, method, conditions = _rounded(found), [], "numerical", []
         elif matrix is None:
             raise InputError(
-                f"no closed form was found within {seconds:g} s. For a numerical answer, set "
+                "no closed form was found in the time allowed. For a numerical answer, set "
                 f'values of {", ".join(needed)}, as in "{needed[0]} = 1".'
             )
     printed, (written, score, information) = formula.limited(_plain, density, matrix, over, given)
@@ -174,47 +173,6 @@ def _values(at: str | Mapping[str, Any] | None) -> dict[str, sympy.Expr]:
     if len(dict(pairs)) < len(pairs):
         raise InputError("it gives a symbol two values; keep one.")
     return dict(pairs)
-
-
-def _probe(density: Density, given: Point) -> tuple[list[Law], dict[sympy.Symbol, int]]:
-    """A few points where the formula is a regular density, and the signs that symbols need."""
-    free = [s for s in (*density.parameters, *density.constants) if s not in given]
-    supports = (each.support for each in (*density.outcomes, *density.covariates))
-    whole = {symbol for support in supports if support.discrete for symbol in support.free_symbols}
-    draws = random.Random(0)
-    laws: list[Law] = []
-    points, errors = [], []
-    for attempt in range(60 if free else 1):
-        point = dict(given)
-        for symbol in free:  # one range for all at first, then mixed, then with either sign
-            ends = _RANGES[attempt % 4] if attempt < 8 else draws.choice(_RANGES)
-            value = round(draws.uniform(*ends), 2) * (1 if attempt < 30 else draws.choice((1, -1)))
-            point[symbol] = draws.randint(2, 12) if symbol in whole else value
-        try:
-            laws += _checked(density, point, every=not laws)
-            points.append(point)
-        except InputError as error:
-            errors.append(error)
-        if len(points) == 3:
-            break
-    if not laws:
-        raise min(errors, key=lambda error: isinstance(error, UndefinedError))
-    signs = {symbol: int(sympy.sign(value)) for symbol, value in points[0].items()}
-    for symbol in free:
-        with suppress(InputError):
-            laws += _checked(density, {**points[0], symbol: -points[0][symbol]}, every=False)
-            signs[symbol] = 0
-    return laws, signs
-
-
-def _checked(density: Density, point: Point, every: bool) -> list[Law]:
-    """The laws at typical covariates, or at just two of those."""
-    averages.check(density.covariates, point)
-    typical = ranges.typical(density.covariates, point)[: None if every else 2]
-    laws = [law_of(density, {**point, **values}) for values in typical]
-    for law in laws:
-        law.check_regular()
-    return laws
 
 
 def _rounded(matrix: checks.Array) -> sympy.Matrix:

@@ -74,6 +74,11 @@ def integral(f: sympy.Expr, log: sympy.Expr, x: sympy.Symbol, support: Support) 
         raise NoRuleError
     if support.discrete:
         return _term_by_term(f, log, x, support)
+    if log.has(sympy.log(x)) and support.low.is_nonnegative:  # as for a lognormal
+        u = sympy.Dummy(real=True)
+        if is_polynomial(own := log.xreplace({x: sympy.exp(u)}) + u, [u], 2) and own.diff(u, 2):
+            low, high = (sympy.log(end) if end != 0 else -sympy.oo for end in support.ends)
+            return integral(f.xreplace({x: sympy.exp(u)}), own, u, Support(low, high))
     total = sympy.S.Zero
     for piece, values in _pieces(sympy.Tuple(f, log), x, support):
         own, part = log.xreplace(values), f.xreplace(values)
@@ -144,6 +149,7 @@ def _is_at_most(a: sympy.Expr, b: sympy.Expr) -> bool:
 def _term_by_term(f: sympy.Expr, log: sympy.Expr, x: sympy.Symbol, support: Support) -> sympy.Expr:
     if not support.discrete and support.high - support.low == 2 * sympy.pi:
         return _on_circle(f, log, x)
+    log = log.replace(sympy.loggamma, lambda u: sympy.log(sympy.gamma(u)))
     weight, constant = exponential(log, x), sympy.exp(terms(log, x).get(sympy.S.One, 0))
     parts = terms(f, x).items()
     return constant * sympy.Add(*(c * by_sympy(t * weight, x, support) for t, c in parts))

@@ -10,7 +10,7 @@ from vantrees.base.errors import InputError, inside
 from vantrees.symbolic.likelihoods import gauges, levels, nesting, stable
 from vantrees.symbolic.likelihoods.density import Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError, evaluate
-from vantrees.symbolic.likelihoods.laws import ACCURACY, Law, ScalarLaw
+from vantrees.symbolic.likelihoods.laws import ACCURACY, Law, MassError, ScalarLaw
 from vantrees.symbolic.likelihoods.levels import Level
 from vantrees.symbolic.likelihoods.nesting import Nodes
 from vantrees.symbolic.likelihoods.variables import Variable
@@ -29,9 +29,10 @@ class JointLaw(Law):
     def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None:
         mass, _, error = self.moments
         if not least <= mass <= most:
-            found = f"{mass:.7g}" if error <= ACCURACY and mass < 1e30 else "no clear value"
+            is_clear = error <= ACCURACY and mass < 1e30
+            found = f"{mass:.7g}" if is_clear else "no clear value"
             where = "; ".join(map(str, self.density.outcomes))
-            raise InputError(
+            raise (MassError if is_clear else InputError)(
                 f"at {shown(self.point)}, the density's mass over {where} comes to {found}, and "
                 "not to 1. Give its logarithm, with every constant and before any censoring, and "
                 "check each support."

@@ -32,6 +32,26 @@ def check(log: sympy.Expr, parameters: Collection[sympy.Symbol]) -> None:
                 )
 
 
+def check_quotients(log: sympy.Expr, parameters: Collection[sympy.Symbol]) -> None:
+    """|u|/u is an indicator too. Among several variables, test points may all miss its jump."""
+    divisors = [power.base for power in log.atoms(sympy.Pow) if power.exp.is_negative]
+    for size in sympy.ordered(log.atoms(sympy.Abs)):
+        u = size.args[0]
+        if u.has(*parameters) and any(sympy.cancel(u / each).is_number for each in divisors):
+            raise InputError(f"the density may jump where {u} is 0. {MOVING_SUPPORT}.")
+
+
+def check_atoms(log: sympy.Expr, continuous: Collection[sympy.Symbol]) -> None:
+    """[x = 2] gives a continuous x no mass."""
+    for product in sympy.ordered(log.atoms(sympy.Mul)):
+        sides = {f.args[0] for f in product.args if isinstance(f, Indicator)}
+        for x in (x for u in sides if -u in sides for x in continuous if u.has(x)):
+            raise InputError(
+                f"{x} is continuous, so no value of it has a chance of its own. For an atom at a "
+                f'limit, give the density before censoring, and censored = "{x} > 5", say.'
+            )
+
+
 def _vanishes(gap: sympy.Expr, boundary: sympy.Expr) -> bool:
     """Whether the gap is 0 wherever the boundary is, as far as solving for one symbol shows."""
     for symbol in sympy.ordered(boundary.free_symbols):

@@ -23,6 +23,10 @@ _DISTANCE_TOLERANCES = np.array([[1e-6], [integration.TOLERANCE], [integration.T
 _TYPICAL = np.array([0.2, 0.8])
 
 
+class MassError(InputError):
+    """The mass is a clear number, and not 1."""
+
+
 class Law(ABC):
     """The distribution of one observation, with a value for every symbol."""
 
@@ -145,8 +149,9 @@ class ScalarLaw(Law):
             if mass < 1e30:
                 self._check_resolution()
             verb = "sums" if self.density.support.discrete else "integrates"
-            found = f"to {mass:.7g}" if error <= ACCURACY and mass < 1e30 else "to no clear limit"
-            raise InputError(
+            is_clear = error <= ACCURACY and mass < 1e30
+            found = f"to {mass:.7g}" if is_clear else "to no clear limit"
+            raise (MassError if is_clear else InputError)(
                 f"at {shown(self.point)}, the density {verb} {found} over {self.density.support}, "
                 "and not to 1. Give its logarithm, with every constant, and check the support: "
                 "real, positive, counts, binary or an interval."

@@ -22,7 +22,8 @@ from vantrees.symbolic.likelihoods.levels import Level
 from vantrees.symbolic.likelihoods.lines import Cells
 
 _ORDERS = (6, 10, 16, 26, 42)
-_DISTANCES = 16.0 ** np.arange(0, 13)
+_DISTANCES = 16.0 ** np.arange(-24, 13)
+_FEW_LINES = 8  # for which the search starts close to 0, and so takes fewer rounds
 _MOST_LINES, _MOST_NODES = 6000, 3_000_000
 _NO_MASS, _RIM = -60.0, -50.0  # logarithms of a cell's mass, and of a node's
 _TOO_MANY = (
@@ -109,7 +110,8 @@ def _on_lines(
         return line, places, np.log(own * scale) + units**2 / 2, 0 * line, False
     low, high = (float(end) for end in evaluate(variable.support.ends, known))
     below, above = each(variable.below, variable.above)
-    if not ((below <= high) & (below < above) & (low <= above)).all():
+    limited = np.array(each(*variable.limits))
+    if not ((below < above).all() and ((low <= limited) & (limited <= high)).all()):
         raise InputError(f"the limits of {variable} must lie in that support, and in order.")
     if variable.support.discrete and not level.is_marginal:  # only a wider run shows its mass
         middle = np.clip(0, low, high)
@@ -143,7 +145,8 @@ def _panels(level: Level, known: Any, weights: Array, low: float, high: float) -
     discrete, lines = level.variable.support.discrete, len(weights)
     if lines > _MOST_LINES:
         raise UnresolvedError(_TOO_MANY)
-    edges = integration.grid(low, high, _DISTANCES)
+    has_pole = lines <= _FEW_LINES and level.is_marginal and low == 0 and not discrete
+    edges = integration.grid(low, high, _DISTANCES[(_DISTANCES >= 1) | has_pole])
     others = {symbol: (value, value) for symbol, value in known.items()}
 
     def finest(cells: Cells) -> Any:

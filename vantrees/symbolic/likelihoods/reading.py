@@ -93,8 +93,12 @@ def _check_places(
                 "of the observation, and add its law to the log-density."
             )
         if (levels and each.name in used) or used.isdisjoint(levels or [each.name]):
-            wanted = f"{levels[-1]}, which is 1 at that level" if levels else each.name
-            raise InputError(f"population: write {each.name} in the log-density, as {wanted}.")
+            raise InputError(
+                f"population: write the levels of {each.name} as symbols such as {levels[-1]}, "
+                "which is 1 at that level."
+                if levels
+                else f"population: {each.name} is not in the log-density. Add it, or remove it here."
+            )
     for bessel in sympy.ordered(written.atoms(*_BESSEL)):
         if _names(bessel.args[0]).intersection(unknowns):
             raise InputError(f"the order of {bessel} cannot hold a parameter.")
@@ -130,7 +134,11 @@ def _differentiated(
         raise InputError("the log-density has no real value on this support, at these constants.")
     log = _prepared(written.xreplace(levels))
     parameters = tuple(sympy.Symbol(name, real=True) for name in unknowns)
+    everything = [*outcomes, *drawn.covariates]
+    jumps.check_atoms(log, [meanings[x.name] for x in everything if not x.support.discrete])
     jumps.check(log, parameters)
+    if everything[1:] or outcomes[0].limits:
+        jumps.check_quotients(log, parameters)
     return Density(
         written,
         log,

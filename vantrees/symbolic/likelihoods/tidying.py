@@ -29,6 +29,10 @@ def collected(entry: sympy.Expr) -> sympy.Expr:
         lambda f: f.func in (Phi, phi, Mills), lambda f: f.func(_factored(*f.args))
     )
     forms = [_as_rational(entry, by_term=True), _as_rational(entry)]
+    if all(
+        isinstance(f, sympy.exp) and len(f.free_symbols) == 1 for f in entry.atoms(sympy.Function)
+    ):
+        forms.append(_factored(entry))  # which knows e^(2u) for a square
     if entry.has(Phi):
         forms += [form for form in [_with_complements(entry)] if not _divides_by_tail(form)]
     return min(forms, key=sympy.count_ops)
