@@ -58,6 +58,7 @@ from .symbolic.likelihoods.information import fisher as fisher
 from .symbolic.likelihoods.quadrature import over_prior as over_prior
 from .symbolic.rates import Balance as Balance
 from .symbolic.rates import Rate as Rate
+from .symbolic.rates import SummedRate as SummedRate
 from .symbolic.rates import balance as balance
 from .symbolic.rates import rate as rate
 from .symbolic.rates import rate_table as rate_table

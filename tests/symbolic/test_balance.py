@@ -2,85 +2,15 @@
 
 import math
 import random
-from functools import cache, reduce
 
 import numpy as np
 import pytest
 import sympy
 
 import vantrees as vt
-from vantrees.symbolic.formula import parse
+from tests.symbolic.in_logs import TEN, check_regimes, logged, read, same
 
 pytestmark = pytest.mark.usefixtures("unforked")
-
-TEN = math.log(10)
-
-
-@cache
-def read(text):
-    return parse(text, sympy.Symbol)
-
-
-@cache
-def log_of(number):
-    return float(sympy.log(number)) if number else -math.inf
-
-
-def plain(expr, logs):
-    if expr.is_Symbol or expr.is_number:
-        return math.exp(logs[expr.name]) if expr.is_Symbol else float(expr)
-    join = {sympy.Add: sum, sympy.Mul: math.prod, sympy.Min: min, sympy.Pow: lambda x: pow(*x)}
-    return join[expr.func]([plain(part, logs) for part in expr.args])
-
-
-def logged(expr, logs):
-    """The logarithm of an expression, or the truth of a condition, from those of its symbols."""
-    if expr.is_Symbol:
-        return logs[expr.name]
-    if expr is sympy.true or expr is sympy.false:
-        return bool(expr)
-    if expr.is_number:
-        return log_of(expr)
-    if expr.is_Pow:
-        return logged(expr.base, logs) * plain(expr.exp, logs)
-    if expr.is_Piecewise:
-        return next(logged(value, logs) for value, test in expr.args if logged(test, logs))
-    if expr.is_Relational:
-        return logged(expr.lts, logs) <= logged(expr.gts, logs)
-    if expr.func is sympy.log:
-        return np.log(logged(expr.args[0], logs))
-    join = {
-        sympy.Add: np.logaddexp,
-        sympy.Mul: np.add,
-        sympy.Min: np.minimum,
-        sympy.Max: np.maximum,
-        sympy.And: np.logical_and,
-        sympy.Or: np.logical_or,
-    }[expr.func]
-    return reduce(join, (logged(part, logs) for part in expr.args))
-
-
-def same(found, text, points=40):
-    """Equal as functions, with exponents from 0.6 to 3 and sizes from 1 to 1e6."""
-    expected, draw = read(text), random.Random(0)
-    assert found.free_symbols == expected.free_symbols
-    for _ in range(points):
-        logs = {s.name: draw.uniform(0, 6 * TEN) for s in sympy.ordered(found.free_symbols)}
-        logs |= {name: math.log(draw.uniform(0.6, 3)) for name in ("alpha", "a", "b")}
-        logs |= {"d": math.log(draw.uniform(1, 9))}
-        logs |= {name: draw.uniform(-14, 1) * TEN for name in ("rho", "epsilon")}
-        logs |= {"delta": draw.uniform(-9, -1) * TEN}
-        assert logged(found, logs) == pytest.approx(logged(expected, logs), abs=1e-9)
-    return True
-
-
-def check_regimes(result, logs):
-    """Some regime holds, and each one that does has the value."""
-    holding = [regime for regime in result.regimes if logged(regime.when, logs)]
-    assert holding
-    for regime in holding:
-        assert logged(regime.value, logs) == pytest.approx(logged(result.value, logs), abs=1e-6)
-    return holding
 
 
 def random_formula(draw, over, depth):
@@ -244,9 +174,7 @@ def test_the_report_echoes_the_formula_and_shows_its_steps(run):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["exp(p) + n/p"], "'exp(p)' is not a power of p"),
-        (["p log(p) + n/p"], "'log(p)' is not a power of p"),
-        (["2^p + n/p"], "is not a power of p"),
+        (["erf(p) + n/p"], "'erf(p)' is not a power of p"),
         (["p - n/p"], "is not a power of p"),
         (["--", "-n + p"], "is not a power of p"),
         (["p + n/p", "--assume", "exp(p) <= n"], "is not a power of p"),

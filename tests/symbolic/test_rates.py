@@ -10,8 +10,8 @@ import pytest
 import sympy
 
 import vantrees as vt
-from tests.symbolic.test_balance import TEN, check_regimes, logged, read, same
-from vantrees.symbolic.rates.catalogue import CATALOGUE
+from tests.symbolic.in_logs import TEN, check_regimes, logged, read, same
+from vantrees.symbolic.rates.catalogue import CATALOGUE, TABLE
 
 pytestmark = pytest.mark.usefixtures("unforked")
 
@@ -46,6 +46,7 @@ DISPLAYS = {
     ),
     (29, "functional-mean-common"): ("p^(2 alpha)", "min(n_l, rho_l n_l^2/p)", "k^(-2 alpha)"),
 }
+OF_THE_PAPER = sorted({name for _, name, _ in TABLE} | {"missing-features"})
 
 
 @cache
@@ -158,13 +159,14 @@ def test_variants(options, terms):
 
 def test_theorem_b5():
     passed = "max(epsilon^2 n^2, delta d n^(3/2) log(1/delta))"
-    result = vt.rate(**MEAN_OF, privacy="approximate")
+    result = vt.rate(**MEAN_OF, privacy="approximate", any_delta=True)
     assert same(result.value, f"d^2/max(d, m min({passed}, n d))", points=300)
     assert "sub-Gaussian" in str(result)
 
 
 def test_missing_features_pay_for_delta_by_their_rank():
-    result = vt.rate("missing-features", values={"sigma": 1, "d": "s t"}, privacy="approximate")
+    values = {"sigma": 1, "d": "s t"}
+    result = vt.rate("missing-features", values=values, privacy="approximate", any_delta=True)
     passed = "max(epsilon^2 n^2, delta s n^(3/2) log(1/delta))"
     assert "By Corollary B.4" in result.latex("steps")
     assert same(result.value, f"s t/max(1, q min({passed}/s, n))", points=300)
@@ -277,11 +279,11 @@ def test_a_symbol_in_an_exponent_may_be_zero(value):
     "options",
     [
         {"name": "functional-mean-independent", "groups": 2, "privacy": "none"},
-        {"name": "functional-mean-independent", "privacy": "approximate"},
+        {"name": "functional-mean-independent", "privacy": "approximate", "any_delta": True},
         {"name": "nonparametric-regression", "assume": "p <= k"},
         {"op": 1, "trace": "p + p^3/k", "prior": "p^(2 alpha + 2)"},
         {"op": 1, "trace": "p", "prior": "min(p^4/R, p^3/sigma)"},
-        *({"name": name} for name in CATALOGUE),
+        *({"name": name} for name in OF_THE_PAPER),
     ],
     ids=lambda options: " ".join(map(str, options.values())),
 )
@@ -300,7 +302,7 @@ def test_the_usual_sum_holds_in_every_regime_but_the_priors(options):
 
 
 @pytest.mark.parametrize(
-    ("name", "vary"), [*((name, "n") for name in CATALOGUE), ("functional-mean-common", "rho")]
+    ("name", "vary"), [*((name, "n") for name in OF_THE_PAPER), ("functional-mean-common", "rho")]
 )
 def test_the_sample_size_is_where_the_rate_meets_the_target(name, vary):
     result = rate_of(name, 1) if vary == "n" else vt.rate(name, mse="eta", vary=vary)
@@ -349,7 +351,7 @@ def test_a_rate_is_no_bound(run_json):
         ("gausian-mean", "Did you mean 'gaussian-mean'?"),
         ("--op 1 --trace p", "prior is missing"),
         ("--op 1 --trace p+ --prior p^4", "trace: at character 3"),
-        ("--op exp(p) --trace p --prior p^4", "not a power of p"),
+        ("--op erf(p) --trace p --prior p^4", "not a power of p"),
         ("--op 1 --trace p --prior p", "the rate is infinite"),
         ("--op 1 --trace s --prior s", "the dimension is missing"),
         ("--op 1 --trace p --prior p^a", '"a > 2" and "a < 2"'),

@@ -8,7 +8,7 @@ from vantrees.commands.declaring import command, option
 from vantrees.commands.kinds import NAME
 
 
-@command("Minimise a sum of powers, up to constants.")
+@command("Minimise a formula, up to constants.")
 @click.argument("formula")
 @option(
     "--over",
@@ -27,11 +27,14 @@ def balance(
     as_json: bool,
     latex: bool,
 ) -> None:
-    """Find the order of the minimum of FORMULA: any min, max and sum of powers.
+    """Find the order of the minimum of FORMULA.
+
+    It is any min, max, sum and product of powers, logarithms and exponentials.
 
     \b
     Examples:
       vantrees balance "p^(2 alpha) + rho m n^2/p" --over p
+      vantrees balance "p^(-2 alpha) + p log(p)/n"
       vantrees balance "h^(2 s) + 1/(n h)" --over h --assume "0 < h <= 1" --steps
     """
     symbolic.show(vt.balance(formula, over, assume=assume + values), steps, as_json, latex)

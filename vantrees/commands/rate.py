@@ -19,17 +19,24 @@ from vantrees.commands.kinds import FORMULA, NAME, WHOLE, Choice, Kind
 @option("--op", FORMULA, "The operator norm of one observation's information.")
 @option("--trace", FORMULA, "The trace of one observation's information, in dimension p.")
 @option("--prior", FORMULA, "The trace of the prior's information.")
+@option("--l1", FORMULA, "(E|score|)^2, added up over the parameters.")
+@option("--scale", FORMULA, "The loss over the parameters' squared error, at least.")
 @option("--floor", FORMULA, "A lower bound from another argument, to add.")
+@option("--over", NAME, "Another resolution, such as a bandwidth.", multiple=True)
 @option(
     "--privacy",
     Choice("zcdp", "pure", "approximate", "none"),
-    "The kind of guarantee: in rho, in epsilon, in epsilon and delta, or none.",
-    default="zcdp",
+    "The guarantee: in rho, in epsilon, in epsilon and delta, or none.  "
+    "[default: zcdp, or none with --bits]",
 )
+@option("--any-delta", None, "Keep the terms in delta, in place of a condition on it.")
+@option("--bits", FORMULA, "All that a client may send, such as b.")
+@option("--score-shape", Choice("any", "gaussian"), "With --bits: a client's summed score.")
 @option("--central-dp", None, "Central DP: one client.")
 @option("--local-dp", None, "Local DP: one observation per client.")
 @option("--groups", WHOLE, "Groups of clients, with their own m, n and rho.", default="1")
-@option("--per-group", NAME, "A symbol that also differs by group.", multiple=True)
+@option("--unlike", None, "Each client has its own n and rho: give a sum over them.")
+@option("--per-group", NAME, "A symbol that also differs by group or client.", multiple=True)
 @option("--mse", FORMULA, "Find the sample size for this mean squared error.")
 @option("--vary", NAME, "The symbol that --mse solves for.  [default: n]")
 @options.plot("a phase diagram")
@@ -54,15 +61,17 @@ def rate(
     Give your own --op, --trace and --prior, or the NAME of a model:
 
     \b
-      gaussian-mean              nonparametric-regression
-      missing-features           functional-mean-independent
-      linear-regression          functional-mean-common
-      target-prediction
+      gaussian-mean        nonparametric-regression      pointwise-regression
+      missing-features     analytic-regression           density
+      linear-regression    functional-mean-independent   deconvolution
+      target-prediction    functional-mean-common        supersmooth-deconvolution
+      heavy-tailed-mean
 
     \b
     Examples:
       vantrees rate nonparametric-regression --set "alpha=2, d=1" --steps
       vantrees rate --op 1 --trace p --prior "p^(2 alpha + 2)"
+      vantrees rate gaussian-mean --bits b --privacy zcdp --unlike
     """
     if table:
         _table(as_json, latex)

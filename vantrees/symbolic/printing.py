@@ -52,10 +52,24 @@ class _Source(StrPrinter):  # type: ignore[misc]
         taken = name in sympy.__all__ or name in vars(builtins) or keyword.iskeyword(name)
         return f"Symbol({name!r})" if taken else name
 
+    def _print_AppliedUndef(self, own: sympy.Expr) -> str:
+        """A client's own value, such as n(l)."""
+        name = self._print(sympy.Symbol(own.name)).replace("Symbol(", "Function(")
+        return f"{name}({self._print(own.args[0])})"
+
 
 class _Readable(StrPrinter):  # type: ignore[misc]
     def _print_Float(self, number: sympy.Float) -> str:
         return _short(number)
+
+    def _print_AppliedUndef(self, own: sympy.Expr) -> str:
+        return f"{own.name}_{own.args[0]}"
+
+    def _print_Sum(self, total: sympy.Sum) -> str:
+        return "sum({}, {} = {}..{})".format(*map(self._print, (total.function, *total.limits[0])))
+
+    def _print_Exp1(self, _: sympy.Expr) -> str:
+        return "e"
 
     def _print_Infinity(self, _: sympy.Expr) -> str:
         return "infinity"
@@ -82,6 +96,10 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         elif len(stem) > 1:
             stem = rf"\mathit{{{stem}}}"
         return f"{stem}_{{{','.join(indices)}}}" if indices else str(stem)
+
+    def _print_AppliedUndef(self, own: sympy.Expr, exp: str | None = None) -> str:
+        name = self._print_Symbol(sympy.Symbol(f"{own.name}_{own.args[0]}"))
+        return f"{name}^{{{exp}}}" if exp else name
 
     def _print_Float(self, number: sympy.Float) -> str:
         digits, _, power = _short(number).partition("e")

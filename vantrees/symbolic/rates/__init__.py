@@ -2,8 +2,8 @@
 
 from vantrees.symbolic.rates import figure as figure
 from vantrees.symbolic.rates import report as report
+from vantrees.symbolic.rates.asking import rate, rate_table
 from vantrees.symbolic.rates.balancing import balance
-from vantrees.symbolic.rates.derivation import rate, rate_table
-from vantrees.symbolic.rates.results import Balance, Rate
+from vantrees.symbolic.rates.results import Balance, Rate, SummedRate
 
-__all__ = ["Balance", "Rate", "balance", "rate", "rate_table"]
+__all__ = ["Balance", "Rate", "SummedRate", "balance", "rate", "rate_table"]

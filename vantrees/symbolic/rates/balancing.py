@@ -31,11 +31,11 @@ def balance(
 ) -> Balance:
     """The order of the minimum of `formula` over the resolutions that `over` names.
 
-    The formula is text or SymPy: sums, products, min and max of powers. `assume` holds comparisons,
-    such as "alpha > 1/2" or the range "1 <= p <= k". A resolution with no lower end is at least 1.
-    `values` maps symbols' names to numbers or formulas.
+    The formula is text or SymPy: sums, products, min and max of powers, logarithms and
+    exponentials. `assume` holds comparisons, such as "alpha > 1/2" or the range "1 <= p <= k". A
+    resolution with no lower end is at least 1. `values` maps symbols' names to numbers or formulas.
     """
-    resolutions = _resolutions(over)
+    resolutions = resolutions_of(over)
     known = known_names(resolutions)
     expr, stated = expression("the formula", formula, known), relations(assume, values, known)
     check_relevant(stated, [expr])
@@ -51,9 +51,10 @@ def known_names(resolutions: Iterable[sympy.Symbol]) -> list[str]:
     return [*_LETTERS, *map(str, resolutions)]
 
 
-def _resolutions(over: Any) -> list[sympy.Symbol]:
+def resolutions_of(over: Any, once: bool = True) -> list[sympy.Symbol]:
     names = checks.listed("over", [over] if isinstance(over, sympy.Symbol) else over)
     found = [sympy.Symbol(canonical(str(name))) for name in names]
+    found = found if once else list(dict.fromkeys(found))
     if not 1 <= len(set(found)) == len(found) <= limits.RESOLUTIONS:
         raise InputError(f"minimise over 1 to {limits.RESOLUTIONS} symbols, and name each once.")
     return found
@@ -89,6 +90,7 @@ def minima_of(expr: sympy.Expr, givens: Givens) -> list[Minimum]:
     order = givens.reader.order(givens.early(expr))
     if not order:
         raise InputError("the formula divides by zero at the values given.")
+    givens.check_functions(order)
     minima = [elimination.minimise(branch, givens) for branch in order]
     for need in minima[0].needs:
         if not givens.facts.imply(AtMostOne(need)):
@@ -194,11 +196,14 @@ def _meetings(stage: elimination.Stage) -> Iterator[Sentence]:
             yield Sentence(
                 "The falling {} is least at the upper end {}: {}.", (falling, place, value)
             )
+    levels = dict(stage.levels())
+    for row, level in levels.items():
+        yield Sentence("{} is never below {}.", (row.monomial.expr(), level.monomial.expr()))
     for rows, others, limit in (
         (stage.rising, stage.falling, 0),
         (stage.falling, stage.rising, sympy.oo),
     ):
         for row in rows if not others else ():
-            if row.terms:
+            if row.terms and row not in levels:
                 words = "Nothing opposes {}, which vanishes as {} tends to {}."
                 yield Sentence(words, (row.monomial.expr(), stage.p, sympy.S(limit)))

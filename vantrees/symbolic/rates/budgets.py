@@ -34,18 +34,21 @@ def _bounded(budget: sympy.Symbol, model: RateModel, givens: Givens) -> bool:
     """A budget that nothing ties to a size stays as it is, in a rate "for bounded rho"."""
     if (number := givens.exact(budget)).is_number:
         return bool(number <= 1)
-    ties = [model.op, model.trace, model.prior, model.floor, *givens.settings.values()]
+    ties = [*model.orders, *givens.settings.values()]
     ties += [r for r in givens.conditions if r.has(budget) and not _is_loose(r, budget, givens)]
     free = budget not in givens.settings and not any(each.has(budget) for each in ties)
     return free or _at_most_one(budget, givens)
 
 
 def _is_loose(relation: sympy.Rel, budget: sympy.Symbol, givens: Givens) -> bool:
-    """Whether it leaves the budget room to be small."""
+    """Whether it leaves the budget room to be small, as it does if a small delta meets it."""
     factor, power = (relation.lts / relation.gts).as_coeff_exponent(budget)
     if factor.has(budget) or not power.is_number:
         return False
-    if power >= 0:
+    deltas = [
+        x for x in factor.free_symbols if x.name.startswith("delta") and x not in givens.settings
+    ]
+    if power >= 0 or any(factor.as_coeff_exponent(x)[1].is_positive for x in deltas):
         return True
     return bool(factor < 1) if factor.is_number else _at_most_one(factor, givens)
 

@@ -12,15 +12,20 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula.tokens import as_text, mistake
-from vantrees.symbolic.formula.values import is_positive, substituted
-from vantrees.symbolic.rates import reading
-from vantrees.symbolic.rates.inequalities import AtMostOne, Facts, Signs
+from vantrees.symbolic.formula.values import Values, is_positive, substituted
+from vantrees.symbolic.printing import readable
+from vantrees.symbolic.rates import orders, reading
+from vantrees.symbolic.rates.facts import Facts
+from vantrees.symbolic.rates.inequalities import AtMostOne, Signs
 from vantrees.symbolic.rates.monomials import Monomial
-from vantrees.symbolic.rates.orders import Form
+from vantrees.symbolic.rates.orders import Form, Order
 from vantrees.symbolic.rates.reading import OrderReader
 from vantrees.symbolic.rates.results import Sentence
 
 _OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
+_SAMPLE_SIZES = set(sympy.symbols("m n N"))
+_LOGS = "A logarithm in the formula counts as at least 1."
+_ENDS = "Inside an exponential, no constant factor is dropped."
 # Reading costs a fork, and the named models' texts come up again and again.
 _parse, _parse_relation = map(lru_cache(256), (formula.parse, formula.parse_relation))
 
@@ -148,7 +153,9 @@ class Givens:
         for relation in stated:
             if not relation.is_Equality:
                 self.require(relation)
-        self.reader = OrderReader(self._signs(formulas), self.over, self.numbers)
+        reads_logs = any(reading.has_functions(self.early(each), self.over) for each in formulas)
+        signs = self._signs(formulas, reads_logs)
+        self.reader = OrderReader(signs, self.over, self.numbers, reads_logs)
         self.facts = Facts(self.reader.signs)
         self.ranges: list[Monomial] = []
         for relation in self.conditions:
@@ -163,13 +170,15 @@ class Givens:
         """With the values that are formulas, 1, or not positive."""
         return substituted(expr, self._formulas)
 
-    def late(self, expr: sympy.Basic) -> sympy.Basic:
-        """With the other numbers."""
-        floats = {symbol: sympy.Float(n.evalf()) for symbol, n in self.numbers.items()}
+    def late(self, expr: sympy.Basic, more: Values | None = None) -> sympy.Basic:
+        """With the other numbers, and any `more` values."""
+        more = dict(more or {})
+        numbers = self.numbers | {symbol: x for symbol, x in more.items() if x.is_number}
+        floats = {symbol: sympy.Float(x.evalf()) for symbol, x in self.numbers.items()} | more
         # An exponential would magnify the rounding of a large number, so it takes the exact one.
-        for each in expr.atoms(sympy.exp, sympy.sinh):
-            if each.free_symbols <= self.numbers.keys():
-                floats[each] = substituted(each, self.numbers).evalf(2 * limits.DIGITS).evalf()
+        for each in expr.atoms(sympy.exp, sympy.sinh, sympy.log):
+            if each.free_symbols and each.free_symbols <= numbers.keys():
+                floats[each] = substituted(each, numbers).evalf(2 * limits.DIGITS).evalf()
         return substituted(expr, floats)
 
     def exact(self, expr: sympy.Basic) -> sympy.Basic:
@@ -186,13 +195,11 @@ class Givens:
             found = relation.func(*sides, evaluate=False)
             self.conditions += [found] * (found not in self.conditions)
 
-    def _signs(self, formulas: Sequence[sympy.Expr]) -> Signs:
+    def _signs(self, formulas: Sequence[sympy.Expr], in_logs: bool) -> Signs:
         exprs = [*map(self.early, formulas), *self.conditions]
-        found = [substituted(e, self.numbers) for expr in exprs for e in reading.exponents(expr)]
+        found = [e for expr in exprs for e in reading.exponents(expr, self.over, in_logs)]
+        found = [substituted(exponent, self.numbers) for exponent in found]
         self.in_exponents = set().union(*(each.free_symbols for each in found))
-        for p in self.in_exponents.intersection(self.over):
-            powers = (e for expr in exprs for e in sympy.postorder_traversal(expr) if e.is_Pow)
-            raise reading.not_a_power(next(e for e in powers if e.exp.has(p)), p)
         gaps = {r: substituted(r.gts - r.lts, self.numbers) for r in self.conditions}
         gaps = {r: g for r, g in gaps.items() if not r.has(*self.over) and g.is_rational_function()}
         linked = _linked(self.in_exponents, list(gaps.values()))
@@ -235,8 +242,44 @@ class Givens:
         self.ranges.append(Monomial({p: -self.reader.signs.field.one}))
         self.conditions.append(sympy.Ge(p, 1, evaluate=False))
 
+    def facts_within_ranges(self) -> Facts:
+        facts = Facts(self.reader.signs)
+        facts.known = [*self.facts.known, *map(AtMostOne, self.ranges)]
+        return facts
+
+    def check_functions(self, order: Order) -> None:
+        """Refuses the logarithms and exponentials that the order would misstate."""
+        facts = self.facts_within_ranges()
+        for log, inner in self.reader.logs.items():
+            if not log.has(*self.over):
+                self.reader.taken_as_positive[log] = None
+            elif not all(any(facts.imply(AtMostOne(t**-1)) for t in b) for b in inner):
+                x = readable(log.args[0])
+                raise InputError(
+                    f'log({x}) may be negative. Assume "{x} >= 1", or write log(e + {x}).'
+                )
+        leaves = (leaf for term in orders.terms_of(order) for leaf in term.leaves)
+        sizes = set().union(*(leaf.free_symbols for leaf in leaves)) - self.numbers.keys()
+        for rate, exponential in self.reader.rates.items():
+            if clash := sorted(rate.free_symbols & (sizes | _SAMPLE_SIZES), key=str):
+                raise InputError(
+                    f"{checks.shown(readable(exponential))} is out of reach: {clash[0]} is a size, "
+                    "and the factor in an exponential must be a constant. Rename the whole "
+                    f"argument as the resolution, or rename {clash[0]} there if it is a constant."
+                )
+        if self.reader.rates:
+            for relation in (r for r in self.conditions if r.has(*self.over)):
+                if any(side.is_Add and not reading.is_whole(side) for side in relation.args):
+                    raise InputError(
+                        f"{_written(relation)} has a sum, but with an exponential the ends of a "
+                        "range must be exact. Give the end a name."
+                    )
+
     def value(self, form: Form, as_sum: bool = False) -> sympy.Expr:
-        return self.late(form.expr(as_sum))
+        """The familiar sum has bare logarithms, unless one is a number, which may be below 1."""
+        logs = (each for term in orders.terms_of(form.order) for each in term.logs)
+        bare = as_sum and not any(self.late(each.inner.expr()).is_number for each in logs)
+        return self.late(form.expr(as_sum, bare))
 
     def notes(self) -> list[Sentence]:
         words = "Constant factors are dropped, such as {}. To keep one, name it and give its value."
@@ -257,6 +300,8 @@ class Givens:
                 "constant factors."
             ),
             *Sentence.listing("Those factors may depend on", constants),
+            *[Sentence(_LOGS)] * bool(self.reader.logs),
+            *[Sentence(_ENDS)] * bool(self.reader.rates),
         ]
 
 

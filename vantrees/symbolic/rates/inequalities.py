@@ -1,4 +1,4 @@
-"""What follows from the assumptions, by Fourier-Motzkin elimination.
+"""Linear inequalities and the signs of exponents, by Fourier-Motzkin elimination.
 
 Where an answer cannot be proved, it is the one that leaves a formula as it stands.
 """
@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence, Sized
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise, product
+from itertools import product
 from typing import Any, NamedTuple
 
 import sympy
@@ -37,7 +37,7 @@ class UnknownSignError(InputError):
     """The answer depends on the sign of an exponent, which the assumptions leave open."""
 
 
-class _System:
+class System:
     """A test of whether inequalities can hold together."""
 
     def __init__(self, sign: Callable[[Exponent], int | None]) -> None:
@@ -86,7 +86,7 @@ class Signs:
         self.facts = [
             (fact.numer * (_plain_sign(fact.denom) or fact.denom), strict) for fact, strict in facts
         ]
-        self._system = _System(lambda number: 1 if number > 0 else -1)
+        self._system = System(lambda number: 1 if number > 0 else -1)
         self.of, self._implied = cache(self._of), cache(self._by_facts)
         if not self._possible(self.facts):
             raise InputError(
@@ -148,25 +148,3 @@ class Signs:
 def _plain_sign(polynomial: Any) -> int | None:
     signs = {1 if coefficient > 0 else -1 for coefficient in polynomial.values()}
     return signs.pop() if len(signs) == 1 else None
-
-
-class Facts:
-    """What is known of the sizes, such as n >= 1."""
-
-    def __init__(self, signs: Signs) -> None:
-        self.signs, self._system = signs, _System(signs.of)
-        self.known: list[AtMostOne] = []
-
-    @property
-    def exhausted(self) -> bool:
-        return self._system.effort < 0
-
-    def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
-        rows = [*self.known, *inequalities]
-        numbers = sorted({atom for row in rows for atom in row.monomial.numbers})
-        one = self.signs.field.one
-        ladder = [ONE, *(Monomial({number: one}) for number in numbers)]
-        return self._system.possible(rows + [AtMostOne(a / b, True) for a, b in pairwise(ladder)])
-
-    def imply(self, claim: AtMostOne, given: Iterable[AtMostOne] = ()) -> bool:
-        return not self.possible([*given, claim.negated()])

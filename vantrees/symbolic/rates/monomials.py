@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
-from typing import Any
+from typing import Any, Self
 from weakref import WeakValueDictionary
 
 import sympy
@@ -12,7 +13,7 @@ from vantrees.base import limits
 from vantrees.base.errors import InputError
 
 Exponent = Any  # an element of a SymPy FracField, in which equal values look the same
-Atom = Any  # a symbol, a number above 1, or a formula such as log(n) that is left whole
+Atom = Any  # a symbol, a number above 1, a `Function`, or a formula that is left whole
 
 _LARGEST_INNER_POWER = 4
 
@@ -45,6 +46,20 @@ class Monomial:
     def numbers(self) -> list[Atom]:
         return [atom for atom in self.powers if atom.is_number]
 
+    @cached_property
+    def functions(self) -> list["Function"]:
+        return [atom for atom in self.powers if isinstance(atom, Function)]
+
+    @cached_property
+    def logs(self) -> list["Log"]:
+        return [atom for atom in self.powers if isinstance(atom, Log)]
+
+    @cached_property
+    def leaves(self) -> frozenset[Atom]:
+        """Its other atoms, also those inside its functions."""
+        own = frozenset(self.powers).difference(self.functions)
+        return own.union(*(each.inner.leaves for each in self.functions))
+
     @remembered
     def __mul__(self, other: "Monomial") -> "Monomial":
         powers = dict(self.powers)
@@ -74,18 +89,59 @@ class Monomial:
         return self.without(atom) * value ** self.powers[atom] if atom in self.powers else self
 
     @remembered
-    def expr(self) -> sympy.Expr:
-        """As it is written by hand: (m n^2)^a, where the exponents are a and 2a."""
+    def expr(self, bare: bool = False) -> sympy.Expr:
+        """As it is written by hand: (m n^2)^a, where the exponents are a and 2a.
+
+        A `bare` logarithm is log(x) and not log(e + x), which is right only for large x.
+        """
         groups: dict[sympy.Expr, dict[Atom, sympy.Rational]] = {}
+        factors = []
         for atom, exponent in self.powers.items():
             multiple, unit = _split(exponent)
-            # SymPy would look for exact roots of a rational.
-            base = sympy.Float(atom) if atom.is_number else atom
-            groups.setdefault(unit, {})[base] = multiple
-        return sympy.Mul(*(_grouped(multiples, unit) for unit, multiples in groups.items()))
+            if isinstance(atom, Exp):
+                factors.append(sympy.exp(_times(multiple, unit) * atom.inner.expr(bare)))
+            else:
+                own, base = groups.setdefault(unit, {}), _base(atom, bare)
+                own[base] = own.get(base, 0) + multiple
+        groups = {unit: {b: e for b, e in own.items() if e} for unit, own in groups.items()}
+        return sympy.Mul(*factors, *(_grouped(own, unit) for unit, own in groups.items() if own))
 
 
 ONE = Monomial({})
+
+
+@dataclass(frozen=True)
+class Function:
+    """An atom that is a function of a monomial."""
+
+    inner: Monomial
+    is_number = False
+
+    def of(self, inner: Monomial) -> Self:
+        return replace(self, inner=inner)
+
+
+class Exp(Function):
+    """exp(inner). A constant factor in the argument is in the atom's exponent."""
+
+
+class Log(Function):
+    """log(e + inner), up to constants. `logarithms.log` makes them."""
+
+
+@dataclass(frozen=True)
+class ExactLog(Function):
+    """log(e + inner) / divisor, with its constants."""
+
+    divisor: Exponent
+
+
+def _base(atom: Atom, bare: bool) -> sympy.Expr:
+    if not isinstance(atom, Function):
+        # SymPy would look for exact roots of a rational.
+        return sympy.Float(atom) if atom.is_number else atom
+    logarithm = sympy.log(atom.inner.expr(bare) + (0 if bare else sympy.E))
+    return logarithm / atom.divisor.as_expr() if isinstance(atom, ExactLog) else logarithm
 
 
 @remembered

@@ -1,6 +1,6 @@
 """Orders of magnitude: minima of maxima of monomials, since up to constants a sum is a maximum."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, product
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ import sympy
 from vantrees.base import limits
 from vantrees.base.errors import InputError
 from vantrees.symbolic.formula.values import maximum, minimum
-from vantrees.symbolic.rates.inequalities import AtMostOne, Facts
+from vantrees.symbolic.rates.facts import Facts
+from vantrees.symbolic.rates.inequalities import AtMostOne
 from vantrees.symbolic.rates.monomials import ONE, Monomial
 
 Branch = tuple[Monomial, ...]  # their maximum; 0 if empty
@@ -52,15 +53,19 @@ def size(order: Order) -> int:
     return sum(map(len, order))
 
 
+def terms_of(order: Order) -> Iterator[Monomial]:
+    return chain(*order)
+
+
 def _absorbed(branches: Iterable[Sequence[Monomial]]) -> Order:
     """Without repeats, or a maximum that has all the terms of another."""
     kept: dict[frozenset[Monomial], Branch] = {}
     for branch in branches:
-        terms = frozenset(branch)
-        if not any(other <= terms for other in kept):
-            kept = {other: own for other, own in kept.items() if not terms < other}
-            kept[terms] = tuple(dict.fromkeys(branch))
-        if len(kept) > limits.CASES or len(terms) > limits.TERMS:
+        new = frozenset(branch)
+        if not any(other <= new for other in kept):
+            kept = {other: own for other, own in kept.items() if not new < other}
+            kept[new] = tuple(dict.fromkeys(branch))
+        if len(kept) > limits.CASES or len(new) > limits.TERMS:
             raise TooManyCasesError(TOO_MANY)
     return tuple(kept.values())
 
@@ -132,7 +137,7 @@ class Form(NamedTuple):
     def value_of(self, term: Monomial) -> Monomial:
         return term**-1 if self.inverted else term
 
-    def expr(self, as_sum: bool = False) -> sympy.Expr:
+    def expr(self, as_sum: bool = False, bare: bool = False) -> sympy.Expr:
         greatest = sympy.Add if as_sum else maximum
         outer, inner = (greatest, minimum) if self.inverted else (minimum, greatest)
-        return outer(*(inner(*(self.value_of(t).expr() for t in each)) for each in self.order))
+        return outer(*(inner(*(self.value_of(t).expr(bare) for t in b)) for b in self.order))

@@ -11,7 +11,7 @@ from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
-from vantrees.symbolic.rates.results import Rate
+from vantrees.symbolic.rates.results import Rate, SummedRate
 
 POINTS = 600
 _BUDGETS, _DELTAS, _SIZES = (1e-12, 1e2), (1e-12, 1.0), (1.0, 1e8)
@@ -35,13 +35,19 @@ class Phases(NamedTuple):
 
 
 def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
+    if isinstance(rate, SummedRate):
+        raise InputError("a sum over unlike clients has no phase diagram. Use groups.")
     if not rate.regimes:
         raise InputError("this rate has too many regimes to draw. Use fewer groups.")
     free = sorted(
         rate.value.free_symbols, key=lambda s: (s.name[0] not in "n", s.name[0] != "m", s.name)
     )
-    across = _axis("x", x, rate, [s for s in free if s not in rate._budgets] + free)
-    others = [s for s in (*rate._budgets, *free) if s in free and s != across.symbol]
+    small = () if rate.delta_condition is None else sympy.And.make_args(rate.delta_condition)
+    conditions = [*rate._conditions, *small]
+    deltas = sorted(_deltas(conditions).difference(free), key=str)
+    across = _axis("x", x, rate, [s for s in free if s not in rate._budgets] + free + deltas)
+    others = [s for s in (*rate._budgets, *free) if s in free] + deltas
+    others = [s for s in others if s != across.symbol]
     up = _axis("y", y, rate, others)
     ones = [s for s in free if s not in (across.symbol, up.symbol)]
     grid = {across.symbol: across.points[None, :], up.symbol: up.points[:, None]}
@@ -52,7 +58,7 @@ def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
         # The first of the terms that tie, as they do in whole regions when symbols are 1.
         misses = np.array([abs(np.log(_on(value, grid)) - whole) > 1e-9 for value in values])
         allowed = np.isfinite(whole)
-        for relation in rate._conditions:
+        for relation in conditions:
             if isinstance(relation, sympy.Rel) and relation.free_symbols <= grid.keys():
                 small, large = _on(relation.lts, grid), _on(relation.gts, grid)
                 allowed = allowed & (
@@ -64,6 +70,10 @@ def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
             "the other symbols, which are 1 by default."
         )
     return Phases(across, up, values, np.where(allowed, misses.argmin(axis=0), -1), ones)
+
+
+def _deltas(conditions: Sequence[sympy.Basic]) -> set[sympy.Symbol]:
+    return {s for each in conditions for s in each.free_symbols if s.name.startswith("delta")}
 
 
 def _axis(key: str, text: str | None, rate: Rate, choices: Sequence[sympy.Symbol]) -> Ticks:

@@ -1,16 +1,28 @@
 """Where each term of an order leads, and the boundaries between those regions."""
 
-import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import sympy
 
-from vantrees.symbolic.rates.inequalities import AtMostOne, Facts, Signs
-from vantrees.symbolic.rates.monomials import Exponent, Monomial, remembered
+from vantrees.symbolic.rates.crossings import OutOfReachError, crossing, scale
+from vantrees.symbolic.rates.facts import Facts
+from vantrees.symbolic.rates.inequalities import AtMostOne, Signs
+from vantrees.symbolic.rates.logarithms import plainer, shortest_power
+from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Order
 
 Clause = tuple[Monomial, ...]  # one of them is at most 1
 Region = list[Clause]  # all of them hold
+
+
+class Boundary(NamedTuple):
+    """`subject` <= `threshold` if `is_upper`, and otherwise >=."""
+
+    subject: sympy.Symbol
+    threshold: Monomial
+    is_upper: bool
 
 
 def regions(order: Order, facts: Facts) -> list[tuple[Monomial, Region]]:
@@ -20,6 +32,7 @@ def regions(order: Order, facts: Facts) -> list[tuple[Monomial, Region]]:
         for term in branch:
             region: Region = [(other / term,) for other in branch if other != term]
             region += [tuple(term / other for other in each) for each in order if term not in each]
+            region = [tuple(plainer(ratio, facts.signs) for ratio in clause) for clause in region]
             found.append((term, _simplified(region, facts)))
     for entry in reversed(found.copy()):
         term, region = entry
@@ -62,14 +75,10 @@ def comparison(
 ) -> sympy.Basic:
     """monomial <= 1, solved for the first of the `subjects` that it can be, or else kept short."""
     at_most, at_least = (sympy.Lt, sympy.Gt) if strict else (sympy.Le, sympy.Ge)
-    if (subject := _subject(monomial, signs, subjects)) is not None:
-        kind = at_most if signs.of(monomial.powers[subject]) == 1 else at_least
-        return kind(subject, monomial.solved(subject).expr(), evaluate=False)
-    roots = [monomial.root(e) ** sign for e in monomial.powers.values() if (sign := signs.of(e))]
-    cleared = [
-        root ** math.lcm(*(e.denom.content() for e in root.powers.values())) for root in roots
-    ]
-    monomial = min(roots + cleared, key=_length, default=monomial)
+    if boundary := _boundary(monomial, signs, subjects):
+        kind = at_most if boundary.is_upper else at_least
+        return kind(boundary.subject, boundary.threshold.expr(), evaluate=False)
+    monomial = shortest_power(monomial, signs)
     left = Monomial({atom: e for atom, e in monomial.powers.items() if signs.of(e) != -1})
     small, large = left.expr(), (left / monomial).expr()
     if small.is_number:
@@ -88,32 +97,24 @@ def tidied(when: sympy.Basic) -> sympy.Basic:
     return when.func(rest, when.rhs / factor, evaluate=False) if factor > 0 else when
 
 
-def _length(monomial: Monomial) -> tuple[int, str]:
-    written = sorted(map(_unsigned, monomial.powers.values()))
-    return sum(map(len, written)), "".join(written)
-
-
-@remembered
-def _unsigned(exponent: Exponent) -> str:
-    return str(exponent).lstrip("-")
-
-
-def _subject(
+def _boundary(
     monomial: Monomial, signs: Signs, subjects: Sequence[sympy.Symbol]
-) -> sympy.Symbol | None:
-    return next(
-        (s for s in subjects if s in monomial.powers and signs.of(monomial.powers[s])), None
-    )
+) -> Boundary | None:
+    for subject in subjects:
+        with suppress(OutOfReachError):
+            if scale(monomial, subject) == subject and (sign := signs.of(monomial.powers[subject])):
+                return Boundary(subject, crossing(monomial, subject, signs), sign == 1)
+    return None
 
 
 def beyond_one(region: Region, facts: Facts, budgets: Sequence[sympy.Symbol]) -> sympy.Basic:
     """When the region has a boundary rho >= threshold with a threshold above 1."""
 
     def passes_one(monomial: Monomial) -> sympy.Basic:
-        budget = _subject(monomial, facts.signs, budgets)
-        if budget is None or facts.signs.of(monomial.powers[budget]) == 1:
+        boundary = _boundary(monomial, facts.signs, budgets)
+        if boundary is None or boundary.is_upper:
             return sympy.false
-        inverse = monomial.solved(budget) ** -1
+        inverse = plainer(boundary.threshold**-1, facts.signs)
         if not facts.possible([*_sure(region), AtMostOne(inverse, True)]):
             return sympy.false
         return comparison(inverse, facts.signs, strict=True)

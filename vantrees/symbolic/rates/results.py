@@ -39,7 +39,8 @@ class Regime(NamedTuple):
     """The result is of order `value` where `when` holds, and `at` has the best resolutions there.
 
     Of a rate, `limit` says what holds the error up, and `beyond` is the condition under which the
-    regime starts only above rho = 1, where the rate is no longer proved.
+    regime starts only above rho = 1, where the rate is no longer proved. `method` is "fisher" if it
+    comes from the information, "l1" if from the mean absolute score, and otherwise empty.
     """
 
     value: sympy.Expr
@@ -47,6 +48,7 @@ class Regime(NamedTuple):
     at: Mapping[str, sympy.Expr]
     limit: str = ""
     beyond: sympy.Basic = sympy.false
+    method: str = ""
 
 
 class Need(NamedTuple):
@@ -126,10 +128,13 @@ class Rate(Derived):
 
     `value` holds in all `regimes`. `terms` is the familiar sum, for all but the prior's. `formula`
     is the order of the lower bound in dimension p, before the supremum over p. All are SymPy
-    expressions. `sample_size` is None unless a target error was given.
+    expressions. `sample_size` is None unless a target error was given. Under approximate DP, all
+    this holds if `delta_condition` does, up to constants. It is None if there is no such condition.
     """
 
     sample_size: SampleSize | None
+    delta_condition: sympy.Basic | None
+    _has_l1: bool
     _conditions: tuple[sympy.Rel, ...]
     _settings: tuple[sympy.Eq, ...]
 
@@ -141,3 +146,17 @@ class Rate(Derived):
         By default n goes across and rho up. Any other symbol without a value is taken as 1.
         """
         return shown.plot(self, path, x=x, y=y)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SummedRate(Rate):
+    """A `Rate` for unlike clients, with a SymPy `Sum` over them. Client l has n(l) observations.
+
+    `value` holds at any value of the resolutions `over` within their ranges. If the equation `best`
+    is given, its root is the best one, and there the rate is `terms`. There are no `regimes` of the
+    whole: `each_client` has those of a client's term in the sum.
+    """
+
+    over: tuple[sympy.Symbol, ...]
+    best: sympy.Eq | None
+    each_client: tuple[Regime, ...]

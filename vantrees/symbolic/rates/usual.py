@@ -4,14 +4,15 @@ from collections.abc import Collection, Sequence
 
 from vantrees.symbolic.rates import orders
 from vantrees.symbolic.rates.elimination import Minimum, Row
-from vantrees.symbolic.rates.inequalities import AtMostOne, Facts
+from vantrees.symbolic.rates.facts import Facts
+from vantrees.symbolic.rates.inequalities import AtMostOne
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Branch, Order
 
 
 def inside_ranges(minima: Sequence[Minimum], facts: Facts) -> Order:
     """Equal to the minimum wherever the best resolutions lie inside their ranges."""
-    branches = [_leading(each, facts) for each in minima]
+    branches = _leading(minima, facts)
     usual = [
         [row for row in rows if not (row.ends and any(row.terms < other.terms for other in rows))]
         for rows in branches
@@ -21,14 +22,20 @@ def inside_ranges(minima: Sequence[Minimum], facts: Facts) -> Order:
 
 def beyond_prior(minima: Sequence[Minimum], prior: Collection[Monomial], facts: Facts) -> Order:
     """Equal to the minimum wherever the data outweigh the prior."""
-    branches = [_leading(each, facts) for each in minima]
+    branches = _leading(minima, facts)
     usual = [[row for row in rows if not row.terms.issubset(prior)] or rows for rows in branches]
     return _thinned(branches, usual, facts)
 
 
-def _leading(minimum: Minimum, facts: Facts) -> list[Row]:
-    (leading,) = orders.pruned((minimum.value,), facts)
-    return [row for row in minimum.rows if row.monomial in leading]
+def _leading(minima: Sequence[Minimum], facts: Facts) -> list[list[Row]]:
+    """The rows that lead in their case, for the cases that lead."""
+    cases = orders.leading_branches(tuple(dict.fromkeys(each.value for each in minima)), facts)
+    terms = {value: orders.pruned((value,), facts)[0] for value in cases}
+    return [
+        [row for row in each.rows if row.monomial in terms[each.value]]
+        for each in minima
+        if each.value in terms
+    ]
 
 
 def _thinned(whole: Sequence[list[Row]], usual: Sequence[list[Row]], facts: Facts) -> Order:
