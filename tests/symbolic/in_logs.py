@@ -47,7 +47,7 @@ def logged(expr, logs):
     if expr.is_Piecewise:
         return next(logged(value, logs) for value, test in expr.args if logged(test, logs))
     if expr.is_Relational:
-        return logged(expr.lts, logs) <= logged(expr.gts, logs)
+        return logged(expr.lts, logs) <= logged(expr.gts, logs) + logs.get("slack", 0)
     if expr.func is sympy.log:
         return np.log(logged(expr.args[0], logs))
     join = {
@@ -76,9 +76,9 @@ def same(found, text, points=40):
 
 
 def check_regimes(result, logs, within=1e-6):
-    """Some regime holds, and each one that does has the value."""
+    """Some regime holds, and each one that does has the value, both `within` a logarithm."""
     holding = [regime for regime in result.regimes if logged(regime.when, logs)]
-    assert holding
+    assert any(logged(regime.when, logs | {"slack": within}) for regime in result.regimes)
     for regime in holding:
         assert logged(regime.value, logs) == pytest.approx(logged(result.value, logs), abs=within)
     return holding

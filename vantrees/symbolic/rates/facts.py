@@ -1,7 +1,7 @@
 """What is known of the sizes, such as n >= 1, and what follows from it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise, permutations
+from itertools import pairwise, product
 
 from vantrees.symbolic.rates import logarithms
 from vantrees.symbolic.rates.inequalities import AtMostOne, Signs, System
@@ -19,26 +19,34 @@ class Facts:
 
     def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
         """With logarithms, false only shows that the strict ones cannot hold by wide margins."""
-        rows = [*self.known, *inequalities]
+        rows = list(inequalities)
+        if self._by_powers_alone(rows):
+            return True
+        rows += [self._plainer(row) for row in rows if row.monomial.logs]
         functions = list(dict.fromkeys(f for row in rows for f in row.monomial.functions))
-        rows += [
-            AtMostOne(self._alone(each) ** -1) for each in functions if isinstance(each, Log | Exp)
-        ]
-        rows += [self._plainer(row) for row in rows[len(self.known) :] if row.monomial.logs]
-        logs = [each for each in functions if isinstance(each, Log)]
+        rows += [AtMostOne(self._alone(f) ** -1) for f in functions if isinstance(f, Log | Exp)]
         if not self._linear(rows):
             return False
-        return not (more := list(self._in_order(logs, rows))) or self._linear(rows + more)
+        return not (more := list(self._in_order(rows))) or self._linear(rows + more)
 
     def imply(self, claim: AtMostOne, given: Iterable[AtMostOne] = ()) -> bool:
         return not self.possible([*given, claim.negated()])
 
     def _linear(self, rows: Sequence[AtMostOne]) -> bool:
+        rows = [*self.known, *rows]
         numbers = sorted({atom for row in rows for atom in row.monomial.numbers})
         ladder = [ONE, *map(self._alone, numbers)]
         return self._system.possible(
             [*rows, *(AtMostOne(a / b, True) for a, b in pairwise(ladder))]
         )
+
+    def _by_powers_alone(self, rows: Sequence[AtMostOne]) -> bool:
+        """Whether they can hold by margins that no logarithm makes up. That is far quicker to see."""
+        if not any(row.monomial.logs for row in rows):
+            return False
+        powers = [logarithms.without_logs(row.monomial) for row in rows if row.monomial.logs]
+        others = [row for row in rows if not row.monomial.logs]
+        return self._linear([*others, *(AtMostOne(each, True) for each in powers)])
 
     def _alone(self, atom: object) -> Monomial:
         return Monomial({atom: self.signs.field.one})
@@ -48,9 +56,17 @@ class Facts:
         simplify = logarithms.plainer if row.strict else logarithms.without_own_logs
         return AtMostOne(simplify(row.monomial, self.signs), row.strict)
 
-    def _in_order(self, logs: Sequence[Log], rows: Sequence[AtMostOne]) -> Iterator[AtMostOne]:
-        """L(x) <= L(y) where the rows give x <= y. L(1) is of order 1."""
-        pairs = [(ONE, ONE), *((each.inner, self._alone(each)) for each in logs)]
-        for (x, log_x), (y, log_y) in permutations(pairs, 2):
-            if x != ONE and not self._linear([*rows, AtMostOne(y / x, True)]):
-                yield AtMostOne(log_x / log_y)
+    def _in_order(self, rows: Sequence[AtMostOne]) -> Iterator[AtMostOne]:
+        """L(x) <= L(y) where the rows give x <= y, and would gain from it. L(1) is of order 1."""
+        signs = [
+            (each, self.signs.of(row.monomial.powers[each]))
+            for row in rows
+            for each in row.monomial.logs
+        ]
+        below, above = (dict.fromkeys(f for f, own in signs if own == sign) for sign in (-1, 1))
+        rows = [row for row in rows if logarithms.without_logs(row.monomial) != ONE]
+        limits = [(ONE, ONE), *((each.inner, self._alone(each)) for each in above)]
+        for log, (y, log_y) in product(below, limits):
+            denied = [*rows, AtMostOne(y / log.inner, True)]
+            if y != log.inner and not self._by_powers_alone(denied) and not self._linear(denied):
+                yield AtMostOne(self._alone(log) / log_y)

@@ -27,6 +27,11 @@ def without_own_logs(monomial: Monomial, signs: Signs) -> Monomial:
     return monomial
 
 
+@remembered
+def without_logs(monomial: Monomial) -> Monomial:
+    return Monomial({a: e for a, e in monomial.powers.items() if not isinstance(a, Log)})
+
+
 def tower(atom: Atom) -> list[Log]:
     """L(L(x)) and L(x), for L(L(x))."""
     if not isinstance(atom, Log):
