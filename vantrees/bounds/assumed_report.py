@@ -86,10 +86,12 @@ def _cost(bound: Bound) -> list[str]:
         return []
     total, lost = sum(client.n * client.count for client in shown), findings.records_lost(shown)
     records = f"{total:,} records" + " outside the small sites" * (len(shown) < len(bound.clients))
+    has_bits = any(client.bits is not None for client in shown)
+    costs = "privacy and the limit on bits cost" if has_bits else "privacy costs"
     if lost < 0.5:
-        return [f"By this floor, privacy costs none of the {records}."]
+        return [f"By this floor, {costs} none of the {records}."]
     return [
-        f"Privacy costs about {lost:,.0f} of the {records}: they are worth about "
+        f"{costs.capitalize()} about {lost:,.0f} of the {records}: they are worth about "
         f"{max(total - round(lost), 0):,} open ones."
     ]
 

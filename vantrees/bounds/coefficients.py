@@ -87,6 +87,9 @@ def _limit(bound: Bound) -> str:
     senders = bound.clients * len(problem.clients) if bound._is_pooled else bound.clients
     pairs = zip(senders, problem.clients, strict=True)
     pays = any(c.limit == "privacy" if c.limit else _pays(bound, c, own) for c, own in pairs)
+    limits = {client.limit for client in bound.clients}
+    if limits & {"bits", "privacy and bits"}:
+        return "privacy and bits" if pays or "privacy and bits" in limits else "bits"
     return "privacy" if pays else "sample size"
 
 

@@ -11,6 +11,7 @@ from vantrees.display.figures import Axis, Bars, Figure, Heatmap, Panel, Scale
 from vantrees.display.shown import figure_of
 from vantrees.numerics.matrices import Diagonal
 from vantrees.proofs.clipping import Clipping
+from vantrees.solvers import multipliers
 from vantrees.study.clients import LEAST_PEOPLE
 from vantrees.study.problem import Problem
 
@@ -55,7 +56,8 @@ def of_bound(bound: Bound) -> Figure:
 
 def _passed(bound: Bound, places: list[int]) -> tuple[Array, str]:
     """A table's rows lower what a site passes in all, and are not resolved by term."""
-    if bound._is_sharp and (bound.problem._terms == 1 or bound.scope == "assumed"):
+    has_nats = multipliers.applies(bound.problem, bound._request.rules)
+    if bound._is_sharp and (bound.problem._terms == 1 or bound.scope == "assumed" or has_nats):
         return np.array([[bound.clients[at].passed] for at in places]), PASSED
     spent = np.array([bound.allocation.spent(at) for at in places])
     if not bound._is_sharp:

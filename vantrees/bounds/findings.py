@@ -26,7 +26,8 @@ from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Submodel, is_trusting
 from vantrees.study.score_rows import SCALAR
 
-Limit = Literal["privacy", "sample size", "grid", "irrelevant"]
+Limit = Literal["privacy", "bits", "privacy and bits", "sample size", "grid", "irrelevant"]
+COSTLY: tuple[Limit, ...] = "privacy", "bits", "privacy and bits"
 SLIGHT_COST = 1e-4  # a client that loses less of its information is not limited by privacy
 POOLED = "all sites together"
 
@@ -46,10 +47,10 @@ class Note(str):
 class ClientResult:
     """One entry of the problem's clients, seen along the directions that decide the bound.
 
-    Privacy lets the fraction `passed` of the client's information through, and that is the
-    fraction `share` of all information, the prior's included. `budget` is the paper's k = kappa n,
-    with the chosen constants. The sharp bound passes less than k allows. At a small site of a
-    table, whatever is computed from the covariates is None.
+    Privacy, and its `bits` if the bound counts them, let the fraction `passed` of the client's
+    information through, and that is the fraction `share` of all information, the prior's included.
+    `budget` is the paper's k = kappa n, with the chosen constants. The sharp bound passes less than
+    k allows. At a small site of a table, whatever is computed from the covariates is None.
     """
 
     name: str
@@ -59,6 +60,7 @@ class ClientResult:
     passed: float | None
     share: float | None
     limit: Limit | None
+    bits: int | None = None
 
     @property
     def worth(self) -> float | None:
@@ -110,7 +112,7 @@ def _senders(problem: Problem) -> Iterator[tuple[tuple[str, int, int], bool, boo
 
 
 def records_lost(clients: Sequence[ClientResult]) -> float:
-    paying = (client for client in clients if client.limit == "privacy")
+    paying = (client for client in clients if client.limit in COSTLY)
     return sum((c.count * (c.n - (c.worth or 0)) for c in paying), 0.0)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from vantrees.base.rounding import root_down, rounded_down
-from vantrees.bounds.findings import ClientResult
+from vantrees.bounds.findings import COSTLY, ClientResult
 from vantrees.bounds.results import Bound
 from vantrees.display.report import Report, Section
 from vantrees.proofs.claims import Strength
@@ -41,13 +41,14 @@ def worth(records: float | None) -> str:
 
 
 def cost(client: ClientResult, is_short: bool = False) -> str:
-    """The client's limit, and if that is privacy, what it costs."""
-    if client.limit != "privacy":
+    """The client's limit, and if that is privacy or bits, what it costs."""
+    if client.limit not in COSTLY:
         return client.limit or WITHHELD
     if is_short:
-        return f"worth {worth(client.worth)} open records"
+        which = "" if client.bits is None else f"{client.limit}: "
+        return f"{which}worth {worth(client.worth)} open records"
     records = "record is" if client.n == 1 else f"{client.n:,} records are"
-    return f"privacy: its {records} worth {worth(client.worth)} open ones"
+    return f"{client.limit}: its {records} worth {worth(client.worth)} open ones"
 
 
 def root(value: float | None) -> str:

@@ -10,6 +10,7 @@ from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
 from vantrees.display.text import WIDTH
+from vantrees.study.bits import has_bits
 from vantrees.study.function_priors import Unseen
 from vantrees.tables.report import audit_of
 
@@ -20,6 +21,7 @@ COMPARISONS = {
     "no_trust": "with no trust",
     "curator": "with one trusted curator",
     "no_privacy": "with no privacy",
+    "no_bits": "with no limit on bits",
     "no_data": "with no data",
 }
 
@@ -118,10 +120,14 @@ def _resolution(bound: Bound) -> list[str]:
 def _comparisons(bound: Bound) -> Section:
     titles = COMPARISONS | ({"sharp": "with sharp constants"} if bound.scalar else {})
     del titles["curator" if bound._is_pooled else "no_trust"]
+    if bound._is_sharp and has_bits(bound.problem):
+        titles["no_privacy"] = "with the limit on bits alone"
     values = {"as stated": bound.value} | {
         title: bound.comparisons[name]
         for name, title in titles.items()
-        if name != bound.certificate.constants and (name, bound.scope) != ("no_data", "assumed")
+        if name != bound.certificate.constants
+        and name in bound.comparisons
+        and (name, bound.scope) != ("no_data", "assumed")
     }
     if phrases.error(bound.problem) == "standard error":
         return assumed_report.comparisons(bound, values)
@@ -132,9 +138,11 @@ def _comparisons(bound: Bound) -> Section:
 def _clients(bound: Bound) -> Section:
     clients, title = list(bound.clients), "Clients"
     if len(clients) > SHOWN_CLIENTS:
-        limited = sum(client.limit == "privacy" for client in clients)
+        limited = sum(client.limit in ("privacy", "privacy and bits") for client in clients)
+        by_bits = sum(client.limit in ("bits", "privacy and bits") for client in clients)
         small = sum(client.share is None for client in clients)
-        unranked = f"; {small:,} too small to rank" * (small > 0)
+        unranked = f", and bits for {by_bits:,}" * (by_bits > 0)
+        unranked += f"; {small:,} too small to rank" * (small > 0)
         title += (
             f": {SHOWN_CLIENTS} of {len(clients):,}, by share "
             f"(privacy is the limit for {limited:,}{unranked})"
@@ -144,6 +152,7 @@ def _clients(bound: Bound) -> Section:
         "name": [client.name for client in clients],
         "n": [f"{client.n:,}" for client in clients],
         "count": [f"{client.count:,}" for client in clients],
+        "bits": [phrases.cell(client.bits, ",") for client in clients],
         "budget k": [
             "no limit" if c.budget == math.inf else phrases.cell(c.budget, ".3g") for c in clients
         ],
@@ -151,6 +160,8 @@ def _clients(bound: Bound) -> Section:
         "share": [phrases.cell(client.share, ".1%") for client in clients],
         "limit": [client.limit or phrases.WITHHELD for client in clients],
     }
+    if not any(columns["bits"]):
+        del columns["bits"]
     if bound._is_sharp:
         del columns["budget k"]  # it does not decide what passes
         columns["limit"] = [phrases.cost(client) for client in clients]

@@ -12,7 +12,7 @@ from vantrees.base import checks, limits, storage
 from vantrees.base.errors import InputError
 from vantrees.base.rounding import root_down
 from vantrees.base.spelling import spelt
-from vantrees.bounds import findings, readings
+from vantrees.bounds import bit_findings, findings, readings
 from vantrees.bounds.findings import ClientResult, Direction
 from vantrees.bounds.proving import TOL, Request, Seconds, prove
 from vantrees.bounds.readings import Reading
@@ -24,7 +24,9 @@ from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.assumptions import Scope, assumptions, scope
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
+from vantrees.solvers import multipliers
 from vantrees.solvers.allocation import Allocation, allocate
+from vantrees.study.bits import has_bits
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.losses import Target
 from vantrees.study.problem import Problem
@@ -94,8 +96,8 @@ class Bound(Shown):
 
     @property
     def records_lost(self) -> float | None:
-        """What privacy costs: the sum of count (n - worth), over the clients that inform the loss.
-        It is None if a small site's worth is withheld."""
+        """What privacy and limits on bits cost: the sum of count (n - worth), over the clients that
+        inform the loss. It is None if a small site's worth is withheld."""
         if any(client.limit is None for client in self.clients):
             return None
         return findings.records_lost(self.clients)
@@ -122,7 +124,8 @@ class Bound(Shown):
     @cached_property
     def comparisons(self) -> dict[str, float]:
         """Proved bounds with "no_privacy", "no_data", one trusted "curator", and with "sharp"
-        and "published" constants. A study that trusts its server also has "no_trust".
+        and "published" constants. A study that trusts its server also has "no_trust". Limits
+        on bits stay in all of these but the paper's, and are lifted in a further one, "no_bits".
 
         Each is solved on first use. They share one more `time_limit`, which may leave them low.
         Beside a large table's rough floor, they are solved to a twentieth of its gap.
@@ -135,6 +138,8 @@ class Bound(Shown):
             "published": replace(rules, constants="published"),
             "no_data": replace(rules, setting="no-data"),
         }
+        if rules.counts_bits and has_bits(self.problem) and not self.scalar:
+            others["no_bits"] = replace(rules, with_bits=False)
         deadline = time.monotonic() + request.time_limit
         is_rough = self.solver == Clipping.name and LOOSE < self.gap < 5 * LOOSE
         is_rough &= solvers.is_crowded(self.problem, len(self.clients))
@@ -166,6 +171,8 @@ class Bound(Shown):
         if self._is_pooled:
             raise InputError("under trust the clients share one noise, so none has an allocation.")
         request = self._request
+        if multipliers.applies(self.problem, request.rules):
+            raise InputError("no allocation is kept where a Gaussian score has a limit on bits.")
         stop = solvers.Stop(request.tol, time.monotonic() + request.time_limit)
         return allocate(self.problem, request.rules, stop)
 
@@ -250,12 +257,14 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
     # The trace theorem takes the sharp constants, and nothing else of the sharp bound.
     rules = replace(request.rules, constants="published") if scalar else request.rules
     notes = findings.warnings(chosen, rules, proof, own_prior=chosen is request.study)
+    notes += bit_findings.warnings(chosen, rules)
     if outcome.from_rounding > request.tol:
         notes.append(findings.rounded_singular(outcome.from_rounding))
     # Whether a search gained anything can depend on one small site's rows, so that is not told.
     is_searched = value < math.inf and bool(rows.searched(chosen, rules))
     is_rough = is_searched or (chosen._is_assumed and chosen._terms > 1)
-    if gap > max(request.tol, LOOSE * (is_rough and not solution.trouble)):
+    aim = LOOSE if is_rough else multipliers.LOOSE * (solution.solver == multipliers.NAME)
+    if gap > max(request.tol, aim * (not solution.trouble)):
         notes.append(findings.wide_gap(solution, gap))
     stated = assumptions(chosen, request.rules.constants, unproved, scalar)
     return Bound(
@@ -263,7 +272,7 @@ def _bound(request: Request, memory: solvers.Memory | None = None) -> Bound:
         gap,
         "numerical" if unproved else "certified",
         Clipping.name if is_searched else solution.solver,
-        findings.clients(chosen, proof),
+        bit_findings.limited(findings.clients(chosen, proof), chosen, rules, solution),
         () if scalar else findings.directions(chosen, solution),
         (*stated, *rows.assumptions(chosen, rules)),
         tuple(notes),

@@ -134,7 +134,7 @@ def _is_site(now: Client, then: Client) -> bool:
 
 def _site_table(client: Client, source: Source) -> dict[str, Any]:
     table = {"name": client.name, "n": client.n, "count": client.count}
-    table |= schema.guarantee_table(client.privacy)
+    table |= schema.limits_table(client)
     if client.privacy.is_approximate:
         table.pop("score", None)  # it comes from the rows
     return {**table, **source.own.get(client.name or "", {})}

@@ -80,7 +80,7 @@ def _tables(problem: Problem) -> dict[str, Any]:
 
 
 def _guarantee(client: Client) -> dict[str, Any]:
-    table = schema.guarantee_table(client.privacy)
+    table = schema.limits_table(client)
     return table | {"score": None} if client._is_small and "score" in table else table
 
 

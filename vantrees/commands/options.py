@@ -3,7 +3,7 @@
 from vantrees.commands.declaring import Decorator, option
 from vantrees.commands.kinds import FIGURE, NUMBER, PATH, WHOLE, Choice, Kind
 
-QUANTITIES = ("rho", "epsilon", "mu", "budget", "n", "count")
+QUANTITIES = ("rho", "epsilon", "mu", "budget", "n", "count", "bits")
 SERVER_RULES = "gd, ema, sofim, sofim-momentum, sofim-lagged, adam, yogi"
 
 constants = option(

@@ -77,6 +77,7 @@ _PRIVACY: Rows = {
     "mu": (NUMBER, "The budget of Gaussian DP."),
     "kappa": (NUMBER, "Your own contraction constant."),
     "public": (None, "No privacy."),
+    "bits": (WHOLE, "The most that each client may send, alone or beside a guarantee."),
     "adjacency": (
         Choice("replace", "add-remove"),
         "How neighbouring data sets differ.  [default: replace]",

@@ -11,6 +11,7 @@ from vantrees.planning import enough_report, plan_report
 from vantrees.planning.goals import NORMAL
 from vantrees.planning.plans import Plan
 from vantrees.planning.sufficient import Sufficient
+from vantrees.study.bits import REAL_NUMBERS, has_bits
 
 STRENGTHS = {
     "certified": "This floor is certified: every step from the theorem to the number was checked "
@@ -97,6 +98,8 @@ def impossible(dossier: Dossier) -> list[Block]:
             " This limit is called the floor. It holds for every protocol that keeps the budgets, "
             "however it is designed and however many rounds it takes."
         )
+        if any(client.bits is not None for client in bound.clients):
+            text += " It also counts the limit on the bits that a site may send."
     lines = [assumed_report._interval(dossier._target)] if dossier._target else []
     if bound.scope == "assumed" and bound.value < math.inf:
         lines += assumed_report._cost(bound)
@@ -116,7 +119,8 @@ def enough(dossier: Dossier) -> list[Block]:
     elif plan.factor == math.inf:
         blocks.append(f"No number of {dossier._noun} at these sites is enough.")
     elif (last := plan._search.last) is None:
-        blocks.append(f"No protocol was simulated, so this is not known. {phrases.NO_PROMISE}")
+        why = f": {REAL_NUMBERS}" if has_bits(dossier._study) else "."
+        blocks.append(f"No protocol was simulated, so this is not known{why} {phrases.NO_PROMISE}")
     else:
         text = f"{reached(dossier, plan, last)} The protocol is called {last.protocol}."
         if last.coverage is not None:

@@ -15,6 +15,7 @@ from vantrees.planning.dials import listing
 from vantrees.planning.enough_report import exact
 from vantrees.planning.plans import Plan
 from vantrees.planning.site_values import SMALL_STUDY
+from vantrees.study.bits import has_bits
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.tables.report import SMALL
 
@@ -59,11 +60,12 @@ def parts(dossier: Dossier) -> list[Block]:
     if is_pooled:
         text += " The sites share one noise, so none has a worth or a share of its own."
     else:
+        limits = "privacy" + " and no limit on bits" * has_bits(dossier._study)
         columns["Worth"] = [phrases.worth(s.worth) or phrases.WITHHELD for s in shown]
         columns["Share"] = [phrases.cell(s.share, ".0%") for s in shown]
         text += (
-            f" A site's worth is the number of {noun} that would tell as much with no privacy. Its "
-            "share is its part of the information behind the floor."
+            f" A site's worth is the number of {noun} that would tell as much with no {limits}. "
+            "Its share is its part of the information behind the floor."
         )
     columns["Floor if it leaves"] = ["" if s.leaves is None else floor(s.leaves) for s in shown]
     text += f" These are {len(shown)} of the {len(sites):,} entries." * (len(shown) < len(sites))

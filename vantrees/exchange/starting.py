@@ -20,6 +20,7 @@ from vantrees.protocols.outline import LEAST_LEVEL
 from vantrees.protocols.whole import tuning
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.study import schema
+from vantrees.study.bits import check_no_bits
 from vantrees.study.clients import Client, place_of
 from vantrees.study.forms import Form
 from vantrees.study.losses import Target
@@ -29,6 +30,7 @@ from vantrees.tables.audit import TableProblem
 
 
 def record(study: Study) -> files.Content:
+    check_no_bits(study)
     if not (isinstance(study, Problem) and is_assumed(study) and study._form):
         raise InputError(
             "a real run needs a study with [assume]. `init logistic-regression` starts one."

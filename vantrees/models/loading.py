@@ -40,6 +40,7 @@ def load(
     adjacency: Adjacency | None = None,
     unit: Unit | None = None,
     trust: Trust | None = None,
+    bits: int | None = None,
     override: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Study:
     """Read a problem file.
@@ -48,8 +49,8 @@ def load(
     a mapping of the same shape, in which matrices may be arrays and the model's `data` may be a
     pandas DataFrame. Paths are relative to the file, or for a mapping to the working directory.
 
-    The other arguments replace what the file states. `n`, `count`, `adjacency` and `unit` are each
-    client's. `rho`, `epsilon`, `mu`, `kappa` or `public` is the level of each client that is not
+    The other arguments replace what the file states. `n`, `count`, `bits`, `adjacency` and `unit`
+    are each client's. `rho`, `epsilon`, `mu`, `kappa` or `public` is the level of each client not
     itself marked public. `epsilon` alone keeps a client's delta, and `delta` alone its epsilon.
     `override` maps a site's name to keys of its own, which come last: {"north": {"n": 500}}.
     `trust` is the whole study's: "none", "secure-aggregation" or "curator".
@@ -62,7 +63,7 @@ def load(
     """
     levels = {"rho": rho, "epsilon": epsilon, "delta": delta, "mu": mu, "kappa": kappa}
     kinds = {"adjacency": adjacency, "unit": unit, "trust": trust}
-    given: dict[str, object] = {"n": n, "count": count, **levels, **kinds}
+    given: dict[str, object] = {"n": n, "count": count, "bits": bits, **levels, **kinds}
     every = {key: value for key, value in given.items() if value is not None}
     every |= {"public": True} if checks.flag("public", public) else {}
     return read(source, {}, Overrides(every, _entries({} if override is None else override)))

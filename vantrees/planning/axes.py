@@ -17,6 +17,7 @@ Values = str | Iterable[float | str] | None
 
 POINTS = 25
 AROUND_TODAY = {"n": "0.1x:10x", "count": "1x:100x", "epsilon": "0.1x:10x", "mu": "0.1x:10x"}
+AROUND_TODAY |= {"bits": "0.1x:10x"}
 FORMS = "Write LOW:HIGH, LOW:HIGH:POINTS or a list such as 0.1,0.5,1; 2x is twice today's value."
 
 
@@ -53,7 +54,7 @@ class SweepAxis:
         if relative:
             numbers = [checks.scale("each multiple", x) for x in numbers]
         elif dial.is_whole:
-            numbers = [checks.whole("each value", x) for x in numbers]
+            numbers = [checks.whole("each value", x, int(not dial.is_limit)) for x in numbers]
         return cls(dial, tuple(sorted(set(numbers))), relative)
 
     @property

@@ -11,12 +11,13 @@ import numpy as np
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import setting
 from vantrees.certificates.rows import RESIZED
 from vantrees.privacy import Guarantee, Public
 from vantrees.study.clients import site_names
-from vantrees.study.rules import Study, is_assumed
+from vantrees.study.rules import Study, is_assumed, is_trusting
 
-Quantity = Literal["rho", "epsilon", "mu", "budget", "n", "count"]
+Quantity = Literal["rho", "epsilon", "mu", "budget", "n", "count", "bits"]
 QUANTITIES: tuple[Quantity, ...] = get_args(Quantity)
 Names = str | Sequence[str] | None
 
@@ -30,6 +31,7 @@ SIZES = {
     + RESIZED
     + " What is ruled out at one size is ruled out for any part of that study's records.",
     "count": "Added clients are copies of the listed ones, each with data of its own.",
+    "bits": "What is ruled out with so many bits is ruled out with fewer.",
 }
 
 
@@ -92,6 +94,16 @@ class Dial:
     def of(cls, study: Study, quantity: object, at: Names = None) -> "Dial":
         asked = places(study, at)
         dial = cls.among(study, checks.choice("vary", quantity, QUANTITIES), asked)
+        if dial.quantity == "bits" and not dial.fields:
+            raise InputError(
+                f"cannot vary bits: no {'' if at is None else 'named '}client has a limit on them. "
+                f"Start from one, such as {setting('bits', 8)}."
+            )
+        if dial.quantity == "bits" and is_trusting(study):
+            raise InputError(
+                "cannot vary bits: under trust the floor does not count them. For what they alone "
+                "rule out, make the data public and set trust to none."
+            )
         if not dial.fields:
             stated = {level_of(study.clients[place].privacy) for place in asked} - {None}
             instead = next((other for other in QUANTITIES if stated == {other}), "budget")
@@ -108,6 +120,8 @@ class Dial:
         fields, unmoved = {}, []
         for place in asked or range(len(names)):
             field = quantity if quantity in SIZES else level_of(study.clients[place].privacy)
+            if quantity == "bits" and study.clients[place].bits is None:
+                continue
             if field and quantity in ("budget", field):
                 fields[place] = field
             elif field:
@@ -118,6 +132,11 @@ class Dial:
     @property
     def is_whole(self) -> bool:
         return self.quantity in SIZES
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether it may be 0, or be lifted. A size may not."""
+        return self.quantity not in ("n", "count")
 
     @property
     def where(self) -> str:
@@ -142,10 +161,17 @@ class Dial:
             "is. Vary budget to change every kind of guarantee."
         ]
 
+    def check_counted(self, constants: object) -> None:
+        if self.quantity == "bits" and constants == "published":
+            raise InputError(
+                "cannot vary bits: the paper's bound does not count them. Use the sharp constants."
+            )
+
     def values(self, study: Study) -> dict[int, Any]:
-        """By place: a number, or a Renyi curve's epsilons; infinite where privacy was lifted."""
+        """By place: a number, or a Renyi curve's epsilons; infinite where a limit was lifted."""
         holders = [client if self.is_whole else client.privacy for client in study.clients]
-        return {p: getattr(holders[p], field, math.inf) for p, field in self.fields.items()}
+        found = {p: getattr(holders[p], field, None) for p, field in self.fields.items()}
+        return {place: math.inf if value is None else value for place, value in found.items()}
 
     def positive(self, study: Study) -> list[int]:
         """The places at which a multiple changes anything."""
@@ -169,14 +195,15 @@ class Dial:
         return self._set(study, {place: scaled(x) for place, x in self.values(study).items()})
 
     def lifted(self, study: Study) -> Study:
-        """What no multiple of the budgets exceeds: no privacy, except where a budget is 0."""
-        return changed(study, {place: {"privacy": Public()} for place in self.positive(study)})
+        """What no multiple of the budgets exceeds: no limit, except where that is 0."""
+        change = {"bits": None} if self.quantity == "bits" else {"privacy": Public()}
+        return changed(study, dict.fromkeys(self.positive(study), change))
 
     def _set(self, study: Study, values: Mapping[int, Any]) -> Study:
         def change(place: int, value: Any) -> dict[str, Any]:
             field = self.fields[place]
             if self.is_whole:
-                return {field: checks.whole(field, value)}
+                return {field: checks.whole(field, value, int(not self.is_limit))}
             return {"privacy": replace(study.clients[place].privacy, **{field: value})}
 
         return changed(study, {place: change(place, value) for place, value in values.items()})

@@ -64,7 +64,7 @@ def table(plan: Plan) -> dict[str, Any] | None:
 
 def in_short(variant: Variant, dial: Dial) -> str:
     """The planner's own number, where one says it all."""
-    if dial.is_whole:
+    if not dial.is_limit:
         return f" ({variant._total:,} in all)"
     (key, value), *others = {(s.field, s.value) for s in variant._settings}
     return "" if others or isinstance(value, tuple) else f" ({key} = {exact(value)})"

@@ -17,6 +17,7 @@ from vantrees.planning.dials import Dial
 from vantrees.proofs.seen import Seen, batches
 from vantrees.proofs.senders import Senders
 from vantrees.proofs.witnesses import enclosed
+from vantrees.study.bits import has_bits
 from vantrees.study.rules import Rules
 
 MOST_EIGENVALUES = 4_000_000
@@ -51,7 +52,8 @@ class Forecast:
     def applies(today: Bound) -> bool:
         eigenvalues = len(today.clients) * today.certificate.witness.shape[-1]
         is_finite = 0 < today.value < math.inf
-        return is_finite and eigenvalues <= MOST_EIGENVALUES and not today._is_pooled
+        is_plain = not (today._is_pooled or has_bits(today.problem))
+        return is_finite and eigenvalues <= MOST_EIGENVALUES and is_plain
 
     def excess(self, factor: Fraction) -> float:
         """log(floor / target)."""

@@ -4,6 +4,7 @@ import math
 
 from vantrees.base.rounding import rounded_down, rounded_up
 from vantrees.bounds import guarantee_line, phrases
+from vantrees.bounds.findings import COSTLY
 from vantrees.bounds.report import SHOWN_CLIENTS
 from vantrees.bounds.results import Bound
 from vantrees.display.json import json_keys
@@ -18,11 +19,12 @@ from vantrees.study.function_priors import Unseen
 from vantrees.tables.report import audit_of
 
 SEARCHED = "factor last_ruled_out first_not_ruled_out remedies"  # in JSON only if one was varied
-NOUNS = {"n": "sample size", "count": "number of clients"}
+NOUNS = {"n": "sample size", "count": "number of clients", "bits": "number of bits"}
 REMEDIES = {
     "budget": "Looser budgets: the target is no longer ruled out at {} times every budget.",
     "n": "More data: the target is no longer ruled out at {} times every n, on today's budgets.",
     "count": "More clients: the target is no longer ruled out with {} times as many of each.",
+    "bits": "More bits: the target is no longer ruled out at {} times every limit on bits.",
 }
 
 
@@ -39,7 +41,7 @@ def of_plan(plan: Plan) -> Report:
     limits = {client.limit for client in plan.bound.clients}
     reading = [
         *enough_report.reading(plan),
-        *[no_cost] * ("sample size" in limits and not limits & {"privacy", None}),
+        *[no_cost] * ("sample size" in limits and not limits & {*COSTLY, None}),
         *guarantee_line.lines(plan._study),
     ]
     sections.append(Section("Reading this", reading))
@@ -157,8 +159,8 @@ def _threshold(plan: Plan, dial: Dial) -> str:
             f"It is not ruled out at any multiple of today's {dial.quantity}{where}, however small."
         )
     if plan.factor == math.inf:
-        unbounded = f"even with no privacy{where and ' there'}"
-        limit = "however large it grows" if dial.is_whole else unbounded
+        unbounded = f"even with no {'limit' if dial.is_whole else 'privacy'}{where and ' there'}"
+        limit = unbounded if dial.is_limit else "however large it grows"
         floor = phrases.root(last.bound.value)
         sentence = f"no {noun}{where} is enough: {limit}, the floor is {floor}."
     else:
@@ -194,7 +196,7 @@ def _values(plan: Plan, dial: Dial) -> Section:
     elif len(rows) > SHOWN_CLIENTS:
         title += f": the first {SHOWN_CLIENTS} of {len(rows):,} clients"
         del rows[SHOWN_CLIENTS:]
-    if dial.is_whole and len(sites) > 1:
+    if not dial.is_limit and len(sites) > 1:
         rows.append(("in all", *(exact(v._total) for v in shown.values())))
     # Enough digits to tell the two neighbours from the target between them.
     rows.append(

@@ -27,7 +27,7 @@ from vantrees.study.rules import Study
 if TYPE_CHECKING:
     from vantrees.planning.sufficient import Search, Sufficient
 
-REMEDIES: tuple[Quantity, ...] = ("budget", "n", "count")
+REMEDIES: tuple[Quantity, ...] = ("budget", "n", "count", "bits")
 # Clients that supply less than this share of the information no longer move the floor.
 LEVELLED_OFF = 1e-4
 # Of a budget's multiple. The search over a table's rows for several targets is good to fewer.
@@ -90,10 +90,10 @@ class Plan(Shown):
 
     If a quantity was varied, any multiple of today's values below `factor` is ruled out: 0 if none
     is, and infinite if all are. `last_ruled_out` and `first_not_ruled_out` bracket it, and are None
-    where there is no such value. If `factor` is infinite, `remedies` maps "budget", "n" and "count"
-    to the multiple, at all clients, from which the target is no longer ruled out. It leaves out
-    those that do not help. With a `target_power` at the level `alpha`, `target_rmse` is the largest
-    standard error that gives it, by the normal approximation for a Wald test.
+    where there is no such value. If `factor` is infinite, `remedies` maps "budget", "n", "count"
+    and "bits" to the multiple, at all clients, from which the target is no longer ruled out. It
+    leaves out those that do not help. With a `target_power` at the level `alpha`, `target_rmse` is
+    the largest standard error that gives it, by the normal approximation for a Wald test.
     """
 
     target_rmse: float
@@ -158,7 +158,8 @@ class Plan(Shown):
     @cached_property
     def published(self) -> "Plan | None":
         """Beside a sharp plan, the paper's answer, without `remedies`. Solved on first use."""
-        if self.bound.certificate.constants == "published":
+        is_by_bits = self._dial and self._dial.quantity == "bits"  # which the paper does not count
+        if self.bound.certificate.constants == "published" or is_by_bits:
             return None
         return _Question(self._study, Target(self.target_rmse, "published", None)).answer(
             self._dial
@@ -198,7 +199,7 @@ class Plan(Shown):
         lines = [NORMAL] * bool(self.target_power)
         lines += [line for bound in self._bounds for line in bound._unproved]
         last = self.last_ruled_out
-        if last and self.factor == math.inf and last._dial.is_whole and last._share > 0:
+        if last and self.factor == math.inf and not last._dial.is_limit and last._share > 0:
             lines.append(BEYOND.format(last._dial.quantity))
         return lines
 
@@ -225,8 +226,8 @@ def plan(
     """Whether a root mean squared error of `rmse` is ruled out: the bound is above its square.
 
     With `vary`, also find the multiple of that quantity at which this stops, for all clients or for
-    those named in `at`. It is "rho", "epsilon", "mu", "n", "count", or "budget" for the level of
-    any guarantee. `lower_bound` gives the same verdict on each value that is reported.
+    those named in `at`. It is "rho", "epsilon", "mu", "n", "count", "bits", or "budget" for the
+    level of any guarantee. `lower_bound` gives the same verdict on each value that is reported.
 
     At assumed coefficients, the target may instead be the `power` of a two-sided test at the level
     `alpha`, 0.05 by default. With `simulate`, the plan's `sufficient` says what is enough.
@@ -240,6 +241,8 @@ def plan(
         at_, vary_ = ("--at", "--vary") if is_flag("at") else ("at", "vary")
         raise InputError(f"{at_} names the clients at which to vary something. Give {vary_} too.")
     dial = None if vary is None else Dial.of(problem, vary, at)
+    if dial:
+        dial.check_counted(constants)
     if dial and not dial.positive(problem):
         raise InputError(
             f"every multiple of {dial.quantity} = 0 is 0. Start from a positive value."
@@ -292,12 +295,12 @@ class _Question:
         is_rough &= today.problem._terms > 1
         multiples: search.Multiples = search.Decimals(ROUGH_DIGITS if is_rough else DIGITS)
         if dial.is_whole:
-            multiples = search.WholeNumbers(list(set(dial.values(self.study).values())))
+            multiples = search.WholeNumbers(list(set(dial.values(self.study).values()) - {0}))
         trials = Trials(self.study, dial, self.target)
         low, high = trials.guided(trials.judged(Fraction(1), self.study, today), multiples)
-        if not (dial.is_whole or high):
+        if dial.is_limit and not high:
             lifted = dial.lifted(self.study)
-            if self.target.is_below((bound := self.target.solved(lifted, "no privacy")).value):
+            if self.target.is_below((bound := self.target.solved(lifted, "no limit")).value):
                 return _Threshold(math.inf, Variant(math.inf, lifted, bound, _dial=dial), None)
         if not (dial.is_whole or low or (nothing := trials.at(Fraction(0))).ruled_out):
             return _Threshold(0.0, None, Variant(0.0, *nothing.evidence, _dial=dial))
@@ -305,9 +308,11 @@ class _Question:
             end and Variant(float(end.factor), *end.evidence, _dial=dial)
             for end in search.closed((low, high), trials.at, multiples)
         )
+        if last is None and dial.is_limit and (nothing := trials.at(Fraction(0))).ruled_out:
+            last = Variant(0.0, *nothing.evidence, _dial=dial)  # no bits, and one is not ruled out
         if last is None:
             return _Threshold(0.0, None, first)
-        if first is None and dial.is_whole and _has_levelled_off(last, trials):
+        if first is None and not dial.is_limit and _has_levelled_off(last, trials):
             return _Threshold(math.inf, last, None)
         return _Threshold(last.factor, last, first)
 
@@ -316,5 +321,5 @@ class _Question:
         return {
             dial.quantity: known if dial.fields == tried.fields else self.threshold(today, dial)
             for dial in (Dial.among(self.study, quantity) for quantity in REMEDIES)
-            if dial.fields
+            if dial.positive(self.study)
         }

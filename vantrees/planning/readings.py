@@ -47,10 +47,12 @@ def _reading(study: Study, axis: SweepAxis, has_count: bool) -> Reading:
         found = _sites(study, axis, points)
     elif dial.quantity == "n":
         found = _records(study, axis, points, has_count)
+    elif dial.quantity == "bits":
+        found = _bits(study, axis, points)
     else:
         found = _budgets(study, axis, points)
     if found is None:
-        name = "Records" if dial.is_whole else "Privacy budget"
+        name = {"n": "Records", "bits": "Bits"}.get(dial.quantity, "Privacy budget")
         label = f"{name}{dial.where}, as a multiple of today's"
         heading = f"{dial.quantity}{dial.where} (times today's)"
         return Reading(label, heading, axis.values, today, "")
@@ -84,6 +86,13 @@ def _records(study: Study, axis: SweepAxis, points: list[float], has_count: bool
         return None  # the total would depend on both axes
     totals = [float(sum(c.count * _whole(axis, x, c.n) for c in clients)) for x in points]
     return f"{noun} in all{dial.where}", f"{noun.lower()} in all", totals
+
+
+def _bits(study: Study, axis: SweepAxis, points: list[float]) -> Found:
+    today, *others = set(axis.dial.values(study).values())
+    if axis.relative and others:
+        return None
+    return f"Bits{_at_each(axis)}", "bits", [float(_whole(axis, x, today)) for x in points]
 
 
 def _budgets(study: Study, axis: SweepAxis, points: list[float]) -> Found:

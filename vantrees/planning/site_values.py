@@ -11,7 +11,7 @@ from vantrees.base import checks, storage
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
-from vantrees.bounds.findings import ClientResult, Limit
+from vantrees.bounds.findings import COSTLY, ClientResult, Limit
 from vantrees.bounds.results import Bound, check_study
 from vantrees.display import spreadsheet
 from vantrees.display.shown import Shown
@@ -29,7 +29,7 @@ from vantrees.study.rules import Family, Rules, Study, is_trusting
 # By default every site of a small study is solved afresh, and only the first few of a large one.
 SMALL_STUDY, FIRST_FEW = 30, 5
 NUDGE, PER_CENT = Fraction(10001, 10000), Fraction(101, 100)
-MOVES = ("leaves", "recruits", "loosens")
+MOVES = ("leaves", "recruits", "loosens", "widens")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ class SiteValue:
     proved bounds on the mean squared error, or None where the site was not solved afresh or has no
     budget. Its n records are `worth` so many open ones. A small site of a table has None for all of
     these. Under trust the sites share one noise, and only the three proved bounds are given.
+    Where the floor counts a site's bits, `widens` is the proved bound with more of those.
     """
 
     name: str
@@ -54,12 +55,13 @@ class SiteValue:
     recruits: float | None = None
     loosens: float | None = None
     worth: float | None = None
+    widens: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SiteValues(Shown):
-    """The `sites` by falling share of today's `bound`, or under trust by falling size. One recruits
-    or loosens by `times`."""
+    """The `sites` by falling share of today's `bound`, or under trust by falling size. One
+    recruits, loosens or widens by `times`."""
 
     bound: Bound
     times: float
@@ -73,8 +75,9 @@ class SiteValues(Shown):
 
     def to_csv(self, path: storage.FilePath) -> None:
         """Save a row for each site at `path`."""
+        keys = [key for key in asdict(self.sites[0]) if key not in MOVES or key in self._moves]
         rows = [
-            {key: spreadsheet.floor(x) if key in MOVES else x for key, x in asdict(site).items()}
+            {k: spreadsheet.floor(vars(site)[k]) if k in MOVES else vars(site)[k] for k in keys}
             | {"strength": self.strength}
             for site in self.sites
         ]
@@ -82,6 +85,10 @@ class SiteValues(Shown):
 
     def __repr__(self) -> str:
         return f"<SiteValues: {len(self.sites)} sites>"
+
+    @property
+    def _moves(self) -> tuple[str, ...]:
+        return MOVES if any(site.widens is not None for site in self.sites) else MOVES[:-1]
 
     def _change(self, floor: float) -> float | None:
         """The share by which the root of another `floor` exceeds today's, if that is a number."""
@@ -102,7 +109,7 @@ def sites(
     """The value of each site, or of those named in `at`, for the problem's loss.
 
     Every site gets its marginal values from one witness. The first `solve` of them are also solved
-    afresh three times: with one client less, with `times` the n, and `times` the budget. By default
+    afresh: with one client less, and with `times` the n, the budget and any bits. By default
     those are all of up to 30 sites or of the named ones, and otherwise five.
     """
     check_study(problem)
@@ -130,11 +137,11 @@ def sites(
         if rank < solve:
             if progress:
                 progress(f"Site {rank + 1} of {solve}")
-            moved = _moved(problem, places, Fraction(str(times)))
-            leaves, recruits, loosens = (
+            moved = _moved(problem, places, Fraction(str(times)), rules.under(problem))
+            leaves, recruits, loosens, widens = (
                 None if study is None else scenarios.floor(study, places) for study in moved
             )
-            row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens)
+            row = replace(row, leaves=leaves, recruits=recruits, loosens=loosens, widens=widens)
         rows.append(row)
     rows += [plain[place] for place, *_ in small]
     recruiting = Dial.among(problem, "n")
@@ -156,7 +163,7 @@ def _marginal(bound: Bound, names: list[str], asked: list[list[int]]) -> Iterato
     by_n, by_budget = _slopes(bound, *terms, "n"), _slopes(bound, *terms, "budget")
     for places in asked:
         parts = [bound.clients[place] for place in places]
-        c = max(parts, key=lambda c: c.limit == "privacy")
+        c = max(parts, key=lambda c: c.limit in COSTLY)
         share, of_n, of_budget = (
             sum(each[p] for p in places) for each in (bound._shares, by_n, by_budget)
         )
@@ -170,13 +177,14 @@ def _worth(parts: list[ClientResult]) -> float:
     return max(c.n for c in parts) * sum(c.share or 0 for c in parts) / whole if whole else 0.0
 
 
-def _moved(study: Study, places: list[int], times: Fraction) -> list[Study | None]:
+def _moved(study: Study, places: list[int], times: Fraction, rules: Rules) -> list[Study | None]:
     """One for each of the MOVES."""
-    budget = Dial.among(study, "budget", places)
+    budget, bits = Dial.among(study, "budget", places), Dial.among(study, "bits", places)
     return [
         _left(study, places),
         Dial.among(study, "n", places).times(study, times),
         budget.times(study, times) if budget.fields else None,
+        bits.times(study, times) if bits.fields and rules.counts_bits else None,
     ]
 
 

@@ -7,7 +7,7 @@ from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
 from vantrees.planning import dials
-from vantrees.planning.site_values import MOVES, SMALL_STUDY, SiteValue, SiteValues
+from vantrees.planning.site_values import SMALL_STUDY, SiteValue, SiteValues
 from vantrees.tables.report import audit_of
 
 NEGLIGIBLE = 1e-5  # ten times the solver's tolerance
@@ -76,15 +76,15 @@ def _most_missed(values: SiteValues, solved: list[SiteValue]) -> str:
 
 
 def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
-    def cell(value: float | None) -> str:
+    def cell(value: float | None, move: str) -> str:
         if value is None or (change := values._change(value)) is None:
-            return phrases.root(value) or "public"
+            return phrases.root(value) or ("no limit" if move == "widens" else "public")
         return f"{phrases.root(value)} {f'({change:+z.1%})':>8}"
 
     rows = [
         (
             site.name + f" ({site.count:,} alike)" * (site.count > 1),
-            *(cell(getattr(site, key)) for key in MOVES),
+            *(cell(getattr(site, key), key) for key in values._moves),
         )
         for site in solved
     ]
@@ -99,7 +99,8 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
             f"all have {times} times the n",
             f"{times} times the budget",
         )
-    return Section(title, Table(header, rows, "lrrr"))
+    more = [f"{times} times the bits"] * ("widens" in values._moves)
+    return Section(title, Table((*header, *more), rows, "lrrr" + "r" * len(more)))
 
 
 def _marginal(values: SiteValues) -> Section:

@@ -19,6 +19,7 @@ from vantrees.planning.dials import Dial
 from vantrees.planning.goals import Goal
 from vantrees.simulation.candidates import Candidate, candidate
 from vantrees.simulation.outcomes import Inference
+from vantrees.study.bits import REAL_NUMBERS, has_bits
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Study, is_assumed
 
@@ -73,6 +74,8 @@ def search(
 
     Unless it `is_asked` for, a search over a prior runs only if it is quick.
     """
+    if has_bits(study):
+        return Search(notes=(f"No protocol was simulated: {REAL_NUMBERS}",))
     is_patient = is_asked or is_assumed(study)
     if not is_patient and not _is_quick(study, least or 1):
         return Search(notes=(ASK,) * isinstance(study.clients[0], Member))

@@ -22,6 +22,7 @@ from vantrees.planning.goals import effect, power_at
 from vantrees.planning.readings import readings
 from vantrees.privacy import CONSTANTS, Constants
 from vantrees.proofs.claims import Strength
+from vantrees.study.bits import check_no_bits, has_bits
 from vantrees.study.rules import Rules, Study, is_trusting
 from vantrees.tables.audit import TableProblem
 
@@ -139,6 +140,10 @@ def sweep(
     check_study(problem)
     constants = checks.choice("constants", constants, CONSTANTS)
     axes = _axes(problem, {vary: None} if isinstance(vary, str) else vary, at)
+    for axis in axes:
+        axis.dial.check_counted(constants)
+    if simulate:
+        check_no_bits(problem)
     # A simulation that is too large is refused at the first point, and not after all the others.
     points = _path([replace(a, values=a.values[::-1]) for a in axes] if simulate else axes)
     sent = problem if simulate else _without_rows(problem, constants)
@@ -231,6 +236,8 @@ def _solved(
             without_privacy[sizes] = public.proved(variant)
         is_pooled = is_trusting(variant)
         pooled = bound.value if is_pooled else curator.proved(variant)
+        if has_bits(variant) and not is_pooled:  # as in `Bound.comparisons`
+            pooled = max(pooled, without_privacy[sizes])
         where = ", ".join(f"{a.key} = {x:g}" for a, x in zip(axes, point, strict=True))
         with inside(f"at {where}"):
             simulated = (

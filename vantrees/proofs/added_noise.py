@@ -35,7 +35,7 @@ class AddedNoise(ClientBound):
 
     def value(self, sender: Sender, y: Array) -> tuple[float, Array]:
         values, gradient = sender.eigenvalues(y)
-        largest, regions = _regions(allowance(sender, _rank(y)))
+        largest, regions = _regions(allowance(sender, rank_of(y)))
         most, found = regions.best(values[None, ::-1])
         return largest * float(most[0]), gradient(largest * found.shares[0, ::-1])
 
@@ -44,7 +44,7 @@ class AddedNoise(ClientBound):
         rows = rows[((regions.bends[:, 0] > 0) & (regions.even(seen.rank) < 1))[rows]]
         chosen: dict[int, list[float]] = {}
         for part in threads.batches(len(rows), seen.witness.terms) if len(rows) else ():
-            values = _values(seen, rows[part]).near()
+            values = spectra_of(seen, rows[part]).near()
             values = np.nan_to_num(values / values[:, :1], posinf=0)
             repeats = seen.spectra.counts.astype(np.intp)
             found = regions[rows[part]].best(values.repeat(repeats, axis=1)[:, ::-1])[1]
@@ -62,13 +62,13 @@ class AddedNoise(ClientBound):
             return flat
         shifts, levels = np.maximum([choices[row] for row in rows], 0).T
         limits = largest[rows], traces[rows], odds[rows]
-        values = _values(seen, np.array(rows))
+        values = spectra_of(seen, np.array(rows))
         bent = _lagrangian(values, seen.spectra.counts, *limits, shifts, levels)
         unknown = seen.balls.of(np.full(len(seen), math.inf))
         return flat.least(seen.widened(unknown.replaced(rows, bent) * seen.weights, largest))
 
 
-def _rank(y: Array) -> int:
+def rank_of(y: Array) -> int:
     return y.shape[1] if y.ndim == 2 else int(np.count_nonzero(y))
 
 
@@ -78,7 +78,7 @@ def _regions(own: Allowance) -> tuple[float, Regions]:
     return float(largest[0]), regions
 
 
-def _values(seen: Seen, rows: Indices) -> Balls:
+def spectra_of(seen: Seen, rows: Indices) -> Balls:
     """Senders whose information is a multiple of the identity share one spectrum."""
     values = seen.spectra.values
     return values[rows % len(values)]

@@ -1,4 +1,7 @@
-"""What privacy leaves of a sender's information. The proofs are in docs/mathematics/sharp.md."""
+"""What privacy and a limit on bits leave of a sender's information.
+
+The proofs are in docs/mathematics/sharp.md and bits.md.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,7 +16,7 @@ from vantrees.base.checks import Array
 from vantrees.numerics import balls
 from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.matrices import are_same
-from vantrees.privacy import Guarantee
+from vantrees.privacy import Guarantee, bits
 from vantrees.privacy.budgets import budget
 from vantrees.privacy.overlaps import gamma
 from vantrees.privacy.symmetric import kappa_odd
@@ -51,7 +54,7 @@ class _Records(NamedTuple):
 def allowance(sender: Sender, terms: int) -> Allowance:
     """For a witness of rank at most `terms`. Each number is rounded up."""
     if sender.is_pooled:
-        return _allowance(sender, terms)
+        return _by_privacy(sender, terms)
     known, key = _KNOWN.setdefault(sender.clients[0], {}), (sender.budget, sender.rules, terms)
     return known.get(key) or known.setdefault(key, _allowance(sender, terms))
 
@@ -64,6 +67,16 @@ def largest_shares(kind: type[Balls], caps: Array, traces: Array, odds: Array) -
 
 
 def _allowance(sender: Sender, terms: int) -> Allowance:
+    """A share is less than its nats, so those limit the trace too. `BitLimit` has them in full."""
+    (cap, trace, odds), client = _by_privacy(sender, terms), sender.clients[0]
+    if sender.bits is not None:
+        cap = min(cap, bits.cap(sender.bits)) if client.score_shape in GAUSSIAN else cap
+        trace = min(trace, bits.nats(sender.bits)) if client._has_gaussian_sum else trace
+        trace = min(trace, bits.trace(sender.bits))
+    return Allowance(cap, trace, odds)
+
+
+def _by_privacy(sender: Sender, terms: int) -> Allowance:
     clients, rules = sender.clients, sender.rules
     if not rules.is_sharp:
         return Allowance(1.0, sender.budget, math.inf)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from vantrees.privacy import Constants, Kappa, Public
+from vantrees.study.bits import has_bits
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.priors import Assumed, Ball, Box, Gaussian
 from vantrees.study.problem import Problem
@@ -32,6 +33,10 @@ OF_TRUST = {
         "ever publishes, and hides nothing from the curator."
     ],
 }
+OF_BITS = (
+    "A limit on bits covers all that its client sends in all rounds, to anyone, in the worst case. "
+    "Silence, and the length of a message, count as messages. Shared randomness is free."
+)
 
 
 def scope(problem: Problem) -> Scope:
@@ -63,6 +68,8 @@ def assumptions(
         )
     if constants == "sharp" and not problem._is_assumed:
         lines += _of_scores(problem)
+    if constants == "sharp" and has_bits(problem):
+        lines.append(OF_BITS)
     if any(isinstance(g, Kappa) for g in guarantees):
         only = " It gives only the paper's bound for that client." * (constants == "sharp")
         lines.append(f"A client's own kappa is taken on trust.{only}")

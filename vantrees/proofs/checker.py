@@ -25,6 +25,7 @@ from vantrees.numerics.float_balls import FloatBalls
 from vantrees.numerics.matrices import Indices
 from vantrees.proofs.added_noise import AddedNoise
 from vantrees.proofs.all_targets import AllTargets
+from vantrees.proofs.bit_limits import BitLimit
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.each_target import EachTarget
@@ -38,6 +39,7 @@ from vantrees.study.rules import Rules
 KINDS: list[ClientBound] = [
     TopK(),
     AddedNoise(),
+    BitLimit(),
     Clipping(),
     EachTarget(),
     AllTargets(),

@@ -58,7 +58,7 @@ def _in_order(problem: Problem) -> list[tuple[int, Client]]:
     def key(pair: tuple[int, Client]) -> tuple[str, int, int, str, float]:
         c = pair[1]
         size = c.scale * float(_diagonal(c.fisher, problem.dim).sum())
-        return c.name or "", c.n, c.count, repr(c.privacy), float(f"{size:.6g}")
+        return c.name or "", c.n, c.count, repr((c.privacy, c.bits)), float(f"{size:.6g}")
 
     return sorted(enumerate(problem.clients), key=key)
 
@@ -67,6 +67,8 @@ def _of_client(ours: Client, theirs: Client, dim: int, close: float) -> Iterator
     yield from (key for key in ("name", "n", "count") if getattr(ours, key) != getattr(theirs, key))
     if not _is_same(schema.guarantee_table(ours.privacy), schema.guarantee_table(theirs.privacy)):
         yield "guarantee"
+    if ours.bits != theirs.bits:
+        yield "limit on bits"
     if not _is_close(ours.fisher, theirs.fisher, dim, theirs.scale / ours.scale, close):
         yield "population" if theirs.population else "information matrix"
     elif _outline(ours) != _outline(theirs):

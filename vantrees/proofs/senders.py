@@ -29,6 +29,11 @@ class Sender(NamedTuple):
         return self.rules.setting == "curator"
 
     @property
+    def bits(self) -> int | None:
+        """The most that each of its copies may send, if the rules count that."""
+        return self.clients[0].bits if self.rules.counts_bits else None
+
+    @property
     def has_populations(self) -> bool:
         """If so, its `fisher` is an average in floats, on which no proof may rest."""
         return self.clients[0].population is not None

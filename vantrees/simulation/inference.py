@@ -14,6 +14,7 @@ from vantrees.protocols.whole.server import Server
 from vantrees.simulation import cohorts
 from vantrees.simulation.outcomes import Inference, critical
 from vantrees.simulation.trials import Engine
+from vantrees.study.bits import check_no_bits
 from vantrees.study.problem import Problem
 from vantrees.study.rules import is_assumed, is_trusting
 from vantrees.tables.audit import TableProblem
@@ -66,6 +67,7 @@ def measured(
 
 
 def server_of(problem: Problem) -> Server:
+    check_no_bits(problem)
     return Server.tuned(Blueprint.of(problem))
 
 
@@ -86,7 +88,9 @@ def as_planned(truth: object, problem: Problem) -> Problem:
         if ours != theirs:
             raise InputError(f"truth must have the planned study's {key}. Change only its values.")
     pairs = zip(truth.clients, problem.clients, strict=True)
-    clients = [replace(c, n=own.n, count=own.count, privacy=own.privacy) for c, own in pairs]
+    clients = [
+        replace(c, n=own.n, count=own.count, privacy=own.privacy, bits=own.bits) for c, own in pairs
+    ]
     return replace(truth, clients=clients, loss=problem.loss, trust=problem.trust)
 
 

@@ -22,6 +22,7 @@ from vantrees.protocols.outline import LEAST_LEVEL, Entry
 from vantrees.simulation import pooling
 from vantrees.simulation.scenario import Scenario, check_size, check_trial
 from vantrees.study import losses
+from vantrees.study.bits import check_no_bits
 from vantrees.study.clients import place_of, site_names
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Rules, Study, problem_of
@@ -50,6 +51,7 @@ RESIZED = (
 
 def scenario_of(study: Study, constants: str) -> Scenario:
     check_study(study)
+    check_no_bits(study)
     chosen = checks.choice("constants", constants, CONSTANTS)
     model, problem = _model(study), problem_of(study, Rules(chosen))
     check_size(problem.dim, len(study.clients))  # before anything of that size is made

@@ -12,13 +12,14 @@ import numpy as np
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.numerics.matrices import Diagonal, Indices
-from vantrees.proofs.checker import Choices
+from vantrees.proofs.checker import Choices, check
 from vantrees.proofs.searched import searched
 from vantrees.solvers import (
     clipping,
     closed_form,
     descent,
     isotropic,
+    multipliers,
     newton,
     one_client,
     sdp,
@@ -85,6 +86,8 @@ def solve(
                 found = _from_rows(problem, rules, places, convex, stop)
             else:
                 found = convex(stop)
+            if found.blind_spot is None and multipliers.applies(problem, rules):
+                found = _within_bits(problem, rules, found, stop)
             if found.blind_spot is None and descent.applies(problem, rules):
                 loss = loss_as_witness(problem, as_matrix=found.witness.ndim == 2)
                 better = Proposal(found.witness, math.inf, FAILED)
@@ -156,6 +159,22 @@ def _from_rows(
     if clipped and (found is start or clipped.value > found.upper * (1 - stop.tol)):
         found = Solution("clipping", clipped.witness, clipped.upper, choices=clipped.choices)
     return found if stop.seconds_left > 0 else replace(found, upper=math.inf, trouble=TIME_LIMIT)
+
+
+def _within_bits(problem: Problem, rules: Rules, start: Solution, stop: Stop) -> Solution:
+    """The `start` knew only what the nats imply for the cap and the trace. One that clips a
+    table's rows competes, since a sender has the lesser of those two bounds."""
+    loss = loss_as_witness(problem, as_matrix=start.witness.ndim == 2)
+    better = Proposal(start.witness, math.inf, FAILED)
+    with suppress(*NUMERICAL_ERRORS):
+        better = multipliers.solve(problem, rules, start.witness, loss, stop)
+    found = Solution(multipliers.NAME, better.witness, better.upper, better.trouble)
+    if start.solver != "clipping":
+        return found
+    tried = start, replace(found, solver=start.solver, choices=start.choices)
+    values = [check(problem, x.witness, rules, x.choices, widest=1e-4).value for x in tried]
+    best = tried[values.index(max(values))]
+    return replace(best, upper=max(*values, start.upper, found.upper))
 
 
 def _at_assumed(problem: Problem, rules: Rules, method: Method, stop: Stop) -> Solution:

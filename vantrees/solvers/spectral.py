@@ -60,20 +60,24 @@ class Spectral:
 
     def gradient(self, y: Array) -> tuple[float, Array]:
         """The sum of the values, and its gradient."""
-        gradient = np.zeros(y.shape)
         if not self.stacks:
-            return 0.0, gradient
+            return 0.0, np.zeros(y.shape)
         present = np.unique(np.concatenate([stack.places for stack in self.stacks]))
         eigenvalues, vectors = np.linalg.eigh(self.grams(y)[present])
         most, found = self.regions[present].best(eigenvalues)
         shares = vectors * (self.largest[present, None] * found.shares)[:, None] @ vectors.mT
+        return float(self.largest[present] @ most), self.pull(y, shares, present)
+
+    def pull(self, y: Array, shares: Array, present: Indices) -> Array:
+        """The gradient of sum <W, Y'LL'Y>, for the matrices W of the senders that are `present`."""
+        gradient = np.zeros(y.shape)
         for stack in self.stacks:
             passed = 2 * stack.times(y) @ shares[present.searchsorted(stack.places)]
             if stack.columns is None:
                 gradient += np.tensordot(stack.rows, passed, ((0, 1), (0, 1)))
             else:
                 add_at(gradient, stack.columns, stack.rows.mT @ passed)
-        return float(self.largest[present] @ most), gradient
+        return gradient
 
 
 def add_at(totals: Array, places: Indices, parts: Array) -> None:

@@ -4,13 +4,13 @@ import math
 from collections.abc import Hashable, Sequence
 from contextlib import nullcontext
 from dataclasses import InitVar, dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Factor
-from vantrees.privacy import ApproxDP, Guarantee, Score
+from vantrees.privacy import ApproxDP, Guarantee, Public, Score
 from vantrees.study.populations import Population
 from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows, ScoreShape
 
@@ -29,11 +29,13 @@ class Client:
     "gaussian" if all are Gaussian with one law, "gaussian-noise" if each is Gaussian given its
     covariates, "scalar-noise" if each is a fixed vector times one random number, and
     "gaussian-scalar" if that number is Gaussian.
+    `bits` is the most that each client may send in all rounds together. Without `privacy` it is
+    the only limit.
     To change it with `dataclasses.replace`, pass both `fisher` and `factor`, one of them None.
     """
 
     n: int
-    privacy: Guarantee
+    privacy: Guarantee = cast(Guarantee, None)  # noqa: RUF009
     fisher: Any = None
     factor: InitVar[Any] = None
     scale: float = 1.0
@@ -41,6 +43,7 @@ class Client:
     name: str | None = None
     site: str | None = None
     score_shape: ScoreShape = "any"
+    bits: int | None = None
     # Whether nothing that is computed from its information may be shown.
     _is_small = False
 
@@ -55,6 +58,9 @@ class Client:
     def _check(self, factor: Any) -> None:
         if (self.fisher is None) == (factor is None):
             raise InputError("give the information of one observation as either fisher or factor.")
+        if self.bits is not None:
+            vars(self).update(bits=checks.whole("bits", self.bits, 0))
+            vars(self).update(privacy=Public() if self.privacy is None else self.privacy)
         if not isinstance(self.privacy, Guarantee):
             raise InputError(
                 "privacy must be a guarantee, such as ZCDP(0.01) or Public(); "
@@ -93,9 +99,15 @@ class Client:
         return matrices.rank_at_most(self.fisher) if has_one_law else math.inf
 
     @property
+    def _has_gaussian_sum(self) -> bool:
+        """Of its scores. Random covariates, or rows drawn from a table, make that a mixture."""
+        return self.score_shape in ("gaussian", "gaussian-scalar") and not self._drawn
+
+    @property
     def _profile(self) -> Hashable:
-        """All that decides what privacy allows it."""
-        sizes, has_rows = (self.n, self.count, self._drawn), self.rows_of_score is not None
+        """All that decides what its limits allow it."""
+        sizes = self.n, self.count, self._drawn, self.bits
+        has_rows = self.rows_of_score is not None
         is_fixed = self.population and self.population.is_fixed
         return self.privacy, *sizes, self.score_shape, has_rows, self._rank, is_fixed
 

@@ -17,10 +17,11 @@ Setting = Literal["federated", "curator", "no-privacy", "no-data"]
 @dataclass(frozen=True)
 class Rules:
     """A study's own setting is "federated", or `under` trust "curator". The others are there to
-    compare it with."""
+    compare it with. Without `with_bits`, every limit on bits is lifted."""
 
     constants: Constants = "sharp"
     setting: Setting = "federated"
+    with_bits: bool = True
 
     def under(self, study: "Study") -> "Rules":
         """No federated floor holds for a study that trusts its server. The checker asks this."""
@@ -32,20 +33,26 @@ class Rules:
         """Whether there is privacy to pay for, by this project's own bounds."""
         return self.constants == "sharp" and self.setting in ("federated", "curator")
 
+    @property
+    def counts_bits(self) -> bool:
+        """The paper's bound has no such limit, and a curator holds the records themselves."""
+        is_apart = self.setting in ("federated", "no-privacy")
+        return self.with_bits and self.constants == "sharp" and is_apart
+
     def budgets(self, clients: Sequence[Client], dim: int) -> list[float]:
         """Each client's k, rounded up. A curator pools the clients and adds their budgets."""
         if self.setting == "no-data":
             return [0.0] * len(clients)
         # The proof for delta > 0 whitens client by client, so it does not survive pooling.
-        if self.setting == "no-privacy" or (
-            self.setting == "curator" and any(c.privacy.is_approximate for c in clients)
-        ):
+        if self.setting == "curator" and any(c.privacy.is_approximate for c in clients):
             return [math.inf] * len(clients)
         return [self._budget(client, dim) for client in clients]
 
     def _budget(self, client: Client, dim: int) -> float:
         """A table's tails are those of its own design, and not of rows drawn from it."""
-        if (
+        if client.bits == 0 and self.counts_bits:
+            return 0.0
+        if self.setting == "no-privacy" or (
             self.is_sharp
             and client.privacy.is_approximate
             and client._drawn

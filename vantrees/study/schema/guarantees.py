@@ -1,5 +1,6 @@
-"""The keys that state a guarantee, and how a client inherits them."""
+"""The keys that state a guarantee or a limit on bits, and how a client inherits them."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,19 +21,29 @@ from vantrees.privacy import (
 
 KINDS = ("rho", "epsilon", "mu", "renyi", "kappa", "public")
 QUALIFIERS = ("adjacency", "unit", "score")
-KEYS = (*KINDS, "delta", *QUALIFIERS)
+KEYS = (*KINDS, "delta", *QUALIFIERS, "bits")
 
 
 def read_default(value: object) -> dict[str, Any]:
     """The [privacy] table, checked even where no client uses it."""
     entries = checks.table(value, KEYS)
     _guarantee(_level(entries) or {"public": True}, entries)
+    read_bits(entries, {})
     return entries
+
+
+def read_bits(own: Mapping[str, Any], default: Mapping[str, Any]) -> int | None:
+    """A client's own "inf" lifts the default limit."""
+    bits = {**default, **own}.get("bits", math.inf)
+    is_lifted = isinstance(bits, float | str) and bits in (math.inf, "inf")
+    return None if is_lifted else checks.whole("bits", bits, 0)
 
 
 def read(own: Mapping[str, Any], default: Mapping[str, Any]) -> Guarantee:
     """A client's own level replaces the default one. Qualifiers are inherited one by one."""
     level = _level(own) or _level(default)
+    if not level and read_bits(own, default) is not None:
+        level = {"public": True}
     if not level or ("public" in level and own.get("public") is False):
         raise InputError(
             "there is no privacy guarantee. Give --rho, --epsilon, --mu or --kappa; or --public."

@@ -179,6 +179,7 @@ class Document:
             raise InputError(f"{spelt('n')} is missing. Give the number of observations.")
         client = Client(
             privacy=guarantees.read(entries, self.default_privacy),
+            bits=guarantees.read_bits(entries, self.default_privacy),
             **{key: entries[key] for key in ("n", "count") if key in entries},
             **information,
         )

@@ -54,12 +54,17 @@ def guarantee_table(guarantee: Guarantee) -> dict[str, Any]:
     return table
 
 
+def limits_table(client: Client) -> dict[str, Any]:
+    """Its guarantee, and its bits. A reader that knows no bits refuses the key."""
+    return guarantee_table(client.privacy) | ({} if client.bits is None else {"bits": client.bits})
+
+
 def _client_table(client: Client) -> dict[str, Any]:
     return {
         **{key: text for key in ("name", "site") if (text := getattr(client, key))},
         "n": client.n,
         "count": client.count,
-        **guarantee_table(client.privacy),
+        **limits_table(client),
     }
 
 

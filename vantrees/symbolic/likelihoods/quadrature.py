@@ -122,7 +122,7 @@ def _at(
     clients: ClientsAt, theta: Array, names: Sequence[str], central: Sequence[Client] | None
 ) -> list[Client]:
     def fixed(found: Sequence[Client]) -> list[object]:
-        return [(c.name, c.n, c.count, c.privacy, c.score_shape) for c in found]
+        return [(c.name, c.n, c.count, c.privacy, c.score_shape, c.bits) for c in found]
 
     with inside(f"at {_place(names, theta)}, in the prior's range"):
         found = checks.listed("the function's result", clients(np.array(theta)))
