@@ -3,6 +3,7 @@
 import itertools
 import json
 import math
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -18,6 +19,7 @@ from vantrees.numerics import balls
 from vantrees.privacy import CONSTANTS
 from vantrees.proofs import checker
 from vantrees.proofs.all_targets import AllTargets
+from vantrees.proofs.bit_limits import BitLimit
 from vantrees.proofs.client_bound import ClientBound
 from vantrees.proofs.senders import Senders
 from vantrees.proofs.top_k import TopK
@@ -96,6 +98,8 @@ def cases(kind):
         for privacy, (client, y) in itertools.product(guarantees(epsilon), geometries(rng)):
             shape = str(rng.choice(SCORE_SHAPES))
             one = client(n=5, count=2, scale=0.7, privacy=privacy, score_shape=shape)
+            if isinstance(kind, BitLimit):
+                one = replace(one, bits=int(rng.integers(1, 3)))
             found += [(s, y) for s in [Senders([one, one], 3, rules)[0]] if kind.applies(s)]
     assert found, "It applies to none of these cases. Add one to `guarantees` or `geometries`."
     return found
@@ -182,6 +186,10 @@ def truths():
             for privacy, constants in itertools.product(guarantees(epsilon), CONSTANTS):
                 (sender,) = Senders([client(privacy=privacy)], 3, Rules(constants, setting))
                 found.append((sender, seen_by(sender, y), truth))
+        tried = channels(data_sets, epsilon, "federated", np.random.default_rng(0))
+        if pairs := [np.trace(information(data, one)) for one in tried if one.shape[1] == 2]:
+            (sender,) = Senders([client(privacy=vt.PureDP(epsilon), bits=1)], 3, Rules())
+            found.append((sender, seen_by(sender, y), max(pairs)))
     return found
 
 

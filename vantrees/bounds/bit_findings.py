@@ -1,5 +1,6 @@
 """What a proof shows of limits on bits: where they bind, and where the bound cannot use them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,9 @@ from vantrees.base.checks import Array, some
 from vantrees.bounds.findings import SLIGHT_COST, ClientResult, Limit
 from vantrees.certificates import rows
 from vantrees.privacy import Public
+from vantrees.proofs.bit_limits import limits
 from vantrees.proofs.checker import check
+from vantrees.proofs.senders import Sender
 from vantrees.solvers import Solution
 from vantrees.study.bits import has_bits
 from vantrees.study.clients import Client, place_of
@@ -20,13 +23,13 @@ from vantrees.study.score_rows import GAUSSIAN
 BY_THE_PAPER = "This bound does not count the limit on bits. Only the sharp matrix bound does."
 UNDER_TRUST = (
     "Under trust this floor does not count the limit on bits: it lets the curator see every "
-    "record. The floor with no privacy counts it and holds too, so take the higher of the two."
+    "record. The floor with the limit on bits alone holds too, so take the higher of the two."
 )
 WEAK = (
     "For {}, the summed score is not known to be Gaussian, so b bits count as 2^b - 1 whole "
     "directions. {}Real messages may carry far less."
 )
-IDLE = "That covers all that the loss counts, so the limit on bits {} the floor. "
+IDLE = "That covers all that the loss counts, so the limit on bits does not raise the floor. "
 APART = (
     "Where privacy clips a site's records, the floor counts either that or the site's bits, "
     "whichever costs more. Together they may cost more still."
@@ -65,15 +68,19 @@ def warnings(problem: Problem, rules: Rules) -> Iterator[str]:
         yield UNDER_TRUST if rules.constants == "sharp" and is_trusting(problem) else BY_THE_PAPER
         return
     roster, terms = problem._roster, problem._terms
-    weak = np.flatnonzero(roster.each(lambda client: _is_weak(client, terms))).tolist()
-    if weak:
-        is_idle = all((roster[place].bits or 0) >= terms.bit_length() for place in weak)
-        has_cap = any(roster[place].score_shape in GAUSSIAN for place in weak)
-        idle = IDLE.format("can hardly raise" if has_cap else "cannot raise") * is_idle
-        yield WEAK.format(some([place_of(place, roster[place].name) for place in weak]), idle)
-    has_both = any(c.bits and not isinstance(c.privacy, Public) for c in roster.unlike)
+    if weak := np.flatnonzero(roster.each(lambda client: _is_weak(client, terms))).tolist():
+        is_idle = not any(may_cost(roster[place], terms) for place in weak)
+        names = some([place_of(place, roster[place].name) for place in weak])
+        yield WEAK.format(names, IDLE * is_idle)
+    has_both = any(may_cost(c, terms) and not isinstance(c.privacy, Public) for c in roster.unlike)
     if has_both and (problem._is_assumed or rows.searched(problem, rules)):
         yield APART
+
+
+def may_cost(client: Client, terms: int) -> bool:
+    """Whether its bits alone can hold back information, under a loss of this rank."""
+    cap, trace, nats, _ = limits(Sender([client], math.inf, Rules(setting="no-privacy")), terms)
+    return cap < 1 - SLIGHT_COST or trace < terms or nats < -terms * math.log(SLIGHT_COST)
 
 
 def _is_weak(client: Client, terms: int) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from vantrees.base import limits
 from vantrees.base.errors import InputError
+from vantrees.bounds.bit_findings import may_cost
 from vantrees.bounds.findings import SLIGHT_COST, ClientResult
 from vantrees.bounds.proving import TOL, Request
 from vantrees.bounds.results import Bound, _bound, check_study, lower_bound
@@ -87,9 +88,12 @@ def _limit(bound: Bound) -> str:
     senders = bound.clients * len(problem.clients) if bound._is_pooled else bound.clients
     pairs = zip(senders, problem.clients, strict=True)
     pays = any(c.limit == "privacy" if c.limit else _pays(bound, c, own) for c, own in pairs)
-    limits = {client.limit for client in bound.clients}
-    if limits & {"bits", "privacy and bits"}:
-        return "privacy and bits" if pays or "privacy and bits" in limits else "bits"
+    kinds = {
+        site.limit or ("bits" if site.bits is not None and may_cost(client, 1) else None)
+        for site, client in zip(senders, problem.clients, strict=True)
+    }
+    if kinds & {"bits", "privacy and bits"}:
+        return "privacy and bits" if pays or "privacy and bits" in kinds else "bits"
     return "privacy" if pays else "sample size"
 
 

@@ -207,7 +207,7 @@ def _values(plan: Plan, dial: Dial) -> Section:
 
 def _multiple(factor: float) -> str:
     """Five digits are exact for a budget, and are rounded down for a ratio of whole numbers."""
-    return rounded_down(math.nextafter(factor, math.inf), 5)
+    return rounded_down(factor and math.nextafter(factor, math.inf), 5)
 
 
 def _enough(factor: float) -> str:

@@ -22,6 +22,7 @@ from vantrees.privacy import CONSTANTS, Constants, Kappa
 from vantrees.proofs.checker import Choices, check
 from vantrees.proofs.claims import Strength
 from vantrees.proofs.clipping import Clipping
+from vantrees.study.bits import has_bits
 from vantrees.study.clients import site_names
 from vantrees.study.problem import Problem
 from vantrees.study.rules import Family, Rules, Study, is_trusting
@@ -229,6 +230,8 @@ def _slopes(bound: Bound, shares: Array, value: float, quantity: Quantity) -> li
     # The bound from the rows bends sharply at a whole copy of a table, so it takes the whole step.
     is_from_rows = Clipping.name in _clips(bound)
     nudged = dial.times(problem, PER_CENT if dial.is_whole and is_from_rows else NUDGE)
+    if dial.is_whole and has_bits(problem):
+        nudged = dials.changed(nudged, _whole_copies(bound, nudged))
     assert isinstance(nudged, Problem)
     new_shares, new_value = _checked(nudged, bound)
     steps = np.full(len(problem.clients), math.log(NUDGE))
@@ -240,3 +243,13 @@ def _slopes(bound: Bound, shares: Array, value: float, quantity: Quantity) -> li
     slopes = np.zeros(len(steps))
     slopes[moves] = -shares[moves] * np.maximum((growth / steps[moves]).round(6), 0) / 2
     return [slope + 0.0 for slope in slopes.tolist()]
+
+
+def _whole_copies(bound: Bound, nudged: Study) -> dict[int, dict[str, int]]:
+    """One row drawn from a table would end its Gaussian sum, so a site that bits limit doubles."""
+    triples = enumerate(zip(bound.clients, bound.problem.clients, nudged.clients, strict=True))
+    return {
+        place: {"n": 2 * old.n}
+        for place, (result, old, new) in triples
+        if result.limit != "privacy" and old.bits and old._has_gaussian_sum > new._has_gaussian_sum
+    }

@@ -78,6 +78,8 @@ class Sweep(Shown):
     def _floors(self) -> dict[str, str]:
         """The keys of a row's bounds, with their titles."""
         own = TRUSTING if is_trusting(self._study) else FLOORS
+        if self.constants == "sharp" and has_bits(self._study):
+            own = own | {"no_privacy": "bits alone"}
         return own | (PUBLISHED if self.constants == "sharp" else {})
 
     @property

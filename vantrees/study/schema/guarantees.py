@@ -42,7 +42,8 @@ def read_bits(own: Mapping[str, Any], default: Mapping[str, Any]) -> int | None:
 def read(own: Mapping[str, Any], default: Mapping[str, Any]) -> Guarantee:
     """A client's own level replaces the default one. Qualifiers are inherited one by one."""
     level = _level(own) or _level(default)
-    if not level and read_bits(own, default) is not None:
+    may_be_open = {**default, **own}.get("public") is not False
+    if not level and may_be_open and read_bits(own, default) is not None:
         level = {"public": True}
     if not level or ("public" in level and own.get("public") is False):
         raise InputError(
