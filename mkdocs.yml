@@ -52,6 +52,7 @@ nav:
       - Starting from a table: guides/table.md
       - Starting from assumptions: guides/assumptions.md
       - Stating a privacy budget: guides/budget.md
+      - Limiting the bits sent: guides/bits.md
       - Planning a study: guides/planning.md
       - A study on one page: guides/page.md
       - Checking and sharing a result: guides/sharing.md
@@ -69,6 +70,7 @@ nav:
       - mathematics/whole-records.md
       - mathematics/privacy.md
       - mathematics/symmetric.md
+      - mathematics/bits.md
       - mathematics/models.md
       - mathematics/function-classes.md
       - mathematics/rates.md

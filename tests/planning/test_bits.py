@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import vantrees as vt
+from vantrees.exchange.coordinator import start
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -113,7 +114,7 @@ def test_assumed_linear_coefficients_lose_a_quarter_to_one_bit():
 
 def test_bits_lower_the_resolution_of_a_function_class():
     model = {"name": "functional-mean", "design": "common", "curves": "smooth", "points": 500}
-    model |= {"curve_radius": 1, "smoothness": 1, "radius": 1, "sigma": 1}
+    model |= {"curve_radius": 0.01, "smoothness": 1, "radius": 1, "sigma": 1}
     study = {"model": model, "clients": [{"n": 1000, "count": 10}]}
     few, many = (vt.lower_bound(vt.load(study, bits=bits)) for bits in (2, 10**4))
     assert few.value > 2 * many.value
@@ -164,4 +165,4 @@ def test_no_protocol_is_shown_as_keeping_to_bits(tmp_path):
     with pytest.raises(vt.InputError, match="real numbers"):
         vt.simulate(trial)
     with pytest.raises(vt.InputError, match="real numbers"):
-        vt.run_start(trial, tmp_path / "run")
+        start(trial, tmp_path / "run")

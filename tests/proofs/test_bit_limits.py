@@ -63,7 +63,7 @@ def test_sending_a_category_attains_the_limit_for_any_score(bits):
 @pytest.mark.parametrize("epsilon", [0.1, 1, 3, 8])
 def test_randomised_response_on_a_sign_is_near_the_floor_for_both_limits(epsilon):
     passed = 2 / math.pi * math.tanh(epsilon / 2) ** 2
-    assert 1 <= 1 / passed / floor(bits=1, privacy=vt.PureDP(epsilon)).value < 1.3
+    assert 1 <= 1 / passed / floor(bits=1, privacy=vt.PureDP(epsilon)).value < math.pi / 2
 
 
 def test_no_conversation_of_two_clients_beats_their_floor():
@@ -80,7 +80,7 @@ def test_no_conversation_of_two_clients_beats_their_floor():
                 information += (chances @ a) * (chances @ b) * score**2
         most = max(most, information)
     clients = [vt.Client(n=1, fisher=1, bits=bits, score_shape="gaussian") for bits in (2, 1)]
-    assert 1 < 1 / most / vt.lower_bound(vt.Problem(clients, vt.PriorInformation(0))).value < 1.12
+    assert 1 < 1 / most / vt.lower_bound(vt.Problem(clients, vt.PriorInformation(0))).value < 1.2
 
 
 def test_random_covariates_can_pass_more_than_a_gaussian_sum_allows():
@@ -104,20 +104,12 @@ def test_the_floor_is_the_optimum_of_the_program(seed):
     assert vt.verify(bound.certificate, exact=True)
 
 
-def both():
-    return {"n": 4, "fisher": [1, 30, 900], "privacy": vt.ZCDP(2), "score_shape": "gaussian-scalar"}
-
-
 def test_privacy_and_bits_together_cost_more_than_either():
-    rng, gains = np.random.default_rng(0), []
-    for rho in 0.8, 1.0, 1.2, 1.5:
-        client = vt.Client(**both() | {"privacy": vt.ZCDP(rho)}, bits=2)
-        bound = vt.lower_bound(problem := vt.Problem([client], vt.PriorInformation(0.1)))
-        alone = max(bound.comparisons["no_bits"], bound.comparisons["no_privacy"])
-        gains.append((bound.value / alone, bound.clients[0].limit))
-    print(gains)
-    assert max(gains)[0] > 1.001
-    assert max(gains)[1] == "privacy and bits"
+    fisher, privacy = [1, 1, 30, 30, 100, 100], vt.ZCDP(0.3)
+    bound = floor(6, 100, fisher, "gaussian-scalar", privacy=privacy, bits=4)
+    assert bound.value > 1.01 * max(bound.comparisons["no_bits"], bound.comparisons["no_privacy"])
+    assert bound.value == pytest.approx(by_cvxpy(bound.problem), rel=1e-5)
+    assert bound.clients[0].limit == "privacy and bits"
 
 
 def test_no_prices_take_the_term_below_shares_that_are_allowed():

@@ -41,7 +41,7 @@ def minimum(
         direction = _direction(slope, pairs)
         fall = -float(slope @ direction)
         gained = values[-3:][0] - value
-        if max(fall, gained) <= stop.tol / 10:
+        if max(fall, gained) <= stop.tol / 10 or fall == 0:
             return Minimum(point, value, max(fall, gained))
         # Wolfe's weak conditions, which also suit a function with kinks.
         low, high, length, found = 0.0, math.inf, 1.0, None
