@@ -93,7 +93,8 @@ class Filling:
         return excesses, falls - falls[:, :, [own]] * falls[:, [own]] * binds[:, None, None]
 
     def _used(self, odds: Array) -> Array:
-        return np.stack([odds / (1 + odds), np.log1p(odds), odds], axis=1) @ self.counts
+        parts: Array = np.stack([odds / (1 + odds), np.log1p(odds), odds], axis=1)
+        return parts @ self.counts
 
     def _slope(self, prices: Array, rows: Any) -> Array:
         return np.asarray(self.softness[rows] + prices[:, [NATS]] + 2 * prices[:, [ODDS]] + TINY)

@@ -7,7 +7,7 @@ from vantrees.display.json import json_keys
 from vantrees.display.report import Report, Section, Table
 from vantrees.display.shown import report_of
 from vantrees.planning import dials
-from vantrees.planning.site_values import SMALL_STUDY, SiteValue, SiteValues
+from vantrees.planning.site_values import MOVES, SMALL_STUDY, SiteValue, SiteValues
 from vantrees.tables.report import audit_of
 
 NEGLIGIBLE = 1e-5  # ten times the solver's tolerance
@@ -81,10 +81,13 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
             return phrases.root(value) or ("no limit" if move == "widens" else "public")
         return f"{phrases.root(value)} {f'({change:+z.1%})':>8}"
 
+    moves = values._moves
+    if "widens" in moves and all(site.loosens is None for site in solved):
+        moves = "leaves", "recruits", "widens"
     rows = [
         (
             site.name + f" ({site.count:,} alike)" * (site.count > 1),
-            *(cell(getattr(site, key), key) for key in values._moves),
+            *(cell(getattr(site, key), key) for key in moves),
         )
         for site in solved
     ]
@@ -99,8 +102,10 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
             f"all have {times} times the n",
             f"{times} times the budget",
         )
-    more = [f"{times} times the bits"] * ("widens" in values._moves)
-    return Section(title, Table((*header, *more), rows, "lrrr" + "r" * len(more)))
+    headings = dict(zip(MOVES, (*header[1:], f"{times} times the bits"), strict=True))
+    return Section(
+        title, Table(("name", *map(headings.__getitem__, moves)), rows, "l" + "r" * len(moves))
+    )
 
 
 def _marginal(values: SiteValues) -> Section:

@@ -102,7 +102,8 @@ class _Terms(ABC):
         self.even = even[:, None]
         self.last = np.multiply.outer(even / (1 - even), identity)
         self.last_odds = np.repeat(self.even / (1 - self.even), terms, axis=1)
-        self.softness, self.prices = np.zeros(caps.shape), np.zeros(totals.shape)
+        self.softness: Array = np.zeros(caps.shape)
+        self.prices: Array = np.zeros(totals.shape)
 
     @abstractmethod
     def spectra(self, y: Array, softness: Array) -> Array:
@@ -158,7 +159,7 @@ class _Matrices(_Terms):
     def spectra(self, y: Array, softness: Array) -> Array:
         grams = self.spectral.grams(y) * self.weights[:, None]
         values, self.vectors = np.linalg.eigh(grams + softness[:, None] * self.last)
-        return np.maximum(values, 0)
+        return np.asarray(np.maximum(values, 0))
 
     def matrices(self, values: Array) -> Array:
         return np.asarray(self.vectors * values[:, None] @ self.vectors.mT)
