@@ -76,15 +76,18 @@ def _most_missed(values: SiteValues, solved: list[SiteValue]) -> str:
 
 
 def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
-    def cell(value: float | None) -> str:
+    def cell(value: float | None, move: str) -> str:
         if value is None or (change := values._change(value)) is None:
-            return phrases.root(value) or "public"
+            return phrases.root(value) or ("no limit" if move == "widens" else "public")
         return f"{phrases.root(value)} {f'({change:+z.1%})':>8}"
 
+    moves = values._moves
+    if "widens" in moves and all(site.loosens is None for site in solved):
+        moves = "leaves", "recruits", "widens"
     rows = [
         (
             site.name + f" ({site.count:,} alike)" * (site.count > 1),
-            *(cell(getattr(site, key)) for key in MOVES),
+            *(cell(getattr(site, key), key) for key in moves),
         )
         for site in solved
     ]
@@ -99,7 +102,10 @@ def _scenarios(values: SiteValues, solved: list[SiteValue]) -> Section:
             f"all have {times} times the n",
             f"{times} times the budget",
         )
-    return Section(title, Table(header, rows, "lrrr"))
+    headings = dict(zip(MOVES, (*header[1:], f"{times} times the bits"), strict=True))
+    return Section(
+        title, Table(("name", *map(headings.__getitem__, moves)), rows, "l" + "r" * len(moves))
+    )
 
 
 def _marginal(values: SiteValues) -> Section:
