@@ -29,7 +29,9 @@ def integrals(monkeypatch):
     """No closed form is found. This lists the laws that quadrature integrates instead."""
     laws = []
     monkeypatch.setattr("vantrees.models.likelihood.closed_form", lambda *_: None)
-    monkeypatch.setattr(varying, "law_of", lambda *given: laws.append(ScalarLaw(*given)) or laws[-1])
+    monkeypatch.setattr(
+        varying, "law_of", lambda *given: laws.append(ScalarLaw(*given)) or laws[-1]
+    )
     return laws
 
 

@@ -132,7 +132,7 @@ def _tables(texts: Sequence[str]) -> dict[str, Any]:
         return tomllib.loads("\n".join(texts), parse_float=storage.decimal)
     except (tomllib.TOMLDecodeError, RecursionError):
         raise InputError(
-            "give each name once, as in 'z = {mean = 0, sd = 1}' or 'arm = {share = 0.5}'."
+            "write it as 'z = {mean = 0, sd = 1}' or 'arm = {share = 0.5}', once for each name."
         ) from None
 
 

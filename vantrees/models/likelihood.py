@@ -56,7 +56,8 @@ def _read(document: Document) -> Problem:
         )
         if constants := density.constants:
             raise InputError(
-                f"{constants[0]} has no value. Write a number for it, list it in parameters, or give it a law in population."
+                f"{constants[0]} has no value. Write a number for it, list it in parameters, "
+                "or give it a law in population."
             )
     names = [symbol.name for symbol in density.parameters]
     clients, shape = [], formula.limited(shapes.shape_of, density)
@@ -85,15 +86,7 @@ def _informed(
     reach = np.inf if region.gaussian else np.abs(region.axes).sum(axis=1) * INTERIOR
     signs = (np.sign(region.centre) * (np.abs(region.centre) > reach)).astype(int).tolist()
     matrix = closed_form(density, density.point(signs), laws, SECONDS)
-    observed, over = "; ".join(map(str, density.outcomes)), list(density.covariates)
-    assumptions = [
-        f"One observation, {observed}, has the log-density {density.written}"
-        f"{' before censoring' * density.is_censored}."
-    ]
-    if over:
-        assumptions.append(
-            f"Each record has covariates of its own, drawn independently: {'; '.join(density.described)}."
-        )
+    assumptions, over = _stated(density), list(density.covariates)
     if matrix is None:
         caveats.append("the Fisher information was integrated numerically.")
     else:
@@ -106,9 +99,9 @@ def _informed(
         shown = standard(matrix, kept=(Phi, phi, Indicator))
         mean = f", to be averaged over {', '.join(z.name for z in over)}" * bool(over)
         assumptions.append(
-            f"SymPy derived the information {shown[0] if len(shown) == 1 else shown.tolist()}{mean}. "
-            f"Numerical integration confirmed it, and a mass of 1, at {len(laws)} of the points in "
-            "the prior's range."
+            f"SymPy derived the information {shown[0] if len(shown) == 1 else shown.tolist()}"
+            f"{mean}. Numerical integration confirmed it, and a mass of 1, at {len(laws)} of the "
+            "points in the prior's range."
         )
         varies = matrix.has(*density.parameters)
         enclose = is_bounded and not by_quadrature if varies else not is_local(frame.prior)
@@ -122,6 +115,15 @@ def _informed(
             raise
         return clients, [*assumptions, f"{_ENVELOPE} Quadrature could not resolve it."], caveats
     return clients, assumptions, [*caveats, caveat]
+
+
+def _stated(density: Density) -> list[str]:
+    observed, laws = "; ".join(map(str, density.outcomes)), "; ".join(density.described)
+    lines = [
+        f"One observation, {observed}, has the log-density {density.written}"
+        f"{' before censoring' * density.is_censored}."
+    ]
+    return lines + [f"Each record draws its own covariates, independently: {laws}."] * bool(laws)
 
 
 def _enveloped(

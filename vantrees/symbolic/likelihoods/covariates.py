@@ -103,7 +103,7 @@ def _levels(
     if any(isinstance(share, Mapping) for share in given.values()):
         raise InputError('put a level with a decimal point in quotes, as in { "0.5" = 0.3 }.')
     shares = [_share(f"the share of {level}", share) for level, share in given.items()]
-    if not (total := sum(shares)).is_number or abs(total - 1) > _TYPED:
+    if not (total := sympy.Add(*shares)).is_number or abs(total - 1) > _TYPED:
         raise InputError(f"the shares of its levels add up to {total}. Make them add up to 1.")
     meanings = {}
     try:

@@ -104,7 +104,11 @@ class Density:
         at_values = (self.log.xreplace(values) for values in combinations(self.outcomes))
         parts = sympy.Tuple(self.log, *at_values).atoms(sympy.Function, sympy.Pow)
         for each in self.outcomes:
-            ends = [end for end in (each.support.low, *each.limits, each.support.high) if not end.is_infinite]
+            ends = [
+                end
+                for end in (each.support.low, *each.limits, each.support.high)
+                if not end.is_infinite
+            ]
             yield from ((b - a, True) for a, b in pairwise(ends) if not (b - a).is_number)
         for part in sympy.ordered(parts):
             inner = part.args[isinstance(part, LogBesselK)]

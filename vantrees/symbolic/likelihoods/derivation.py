@@ -1,6 +1,7 @@
 """The information in closed form. SymPy's answer counts only if numerical integration agrees."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -70,19 +71,22 @@ def averaged(
     seconds: float,
 ) -> tuple[sympy.Matrix, list[Variable]]:
     """The mean over each covariate for which it has a closed form, and the other covariates."""
-    left = []
+    left: list[Variable] = []
+
+    def holds(found: sympy.Matrix, z: Variable, law: Law) -> bool:
+        point = {symbol: value for symbol, value in law.point.items() if symbol != z.symbol}
+        mean = averages.mean(matrix, [z], point, ACCURACY)
+        return _agrees(found, point, mean, mean.diagonal() ** 0.5)
+
     for z in sorted(covariates, key=lambda z: bool(z.support.listed())):
-        try:
-            found = limited(_mean, matrix, z, signs, seconds=_BRIEF * seconds)
-            for law in laws[:_MEAN_CHECKS] if found else ():
-                point = {symbol: value for symbol, value in law.point.items() if symbol != z.symbol}
-                mean = averages.mean(matrix, [z], point, ACCURACY)
-                found = found if _agrees(found, point, mean, mean.diagonal() ** 0.5) else None
-                if found is None:
-                    break
-        except InputError:
-            found = None
-        matrix, left = (matrix, [*left, z]) if found is None else (found, left)
+        with suppress(InputError):
+            share = 1 if z.support.listed() else _BRIEF
+            found = limited(_mean, matrix, z, signs, seconds=share * seconds)
+            spread = laws[:: 1 + len(laws) // _MEAN_CHECKS]
+            if found is not None and all(holds(found, z, law) for law in spread):
+                matrix = found
+                continue
+        left.append(z)
     return matrix, left
 
 

@@ -28,7 +28,7 @@ from vantrees.symbolic.likelihoods.variables import Variable
 _CELLS = {1: 40, 2: 12}  # for each of so many continuous covariates, and else 6
 _MOST_CELLS = 4000
 _PIECES = 32  # of a cell, for its weight
-_TAILS = (3.4, 4.0, 6.0, 12.0, 30.0)  # standard deviations
+_TAILS = (4.5, 6.0, 12.0, 30.0)  # standard deviations
 
 
 class _Axis(NamedTuple):
@@ -145,7 +145,7 @@ def _axis(z: Variable, size: int) -> _Axis:
     if is_normal := z.support.is_line and is_polynomial(z.log, [x], 2):
         scale = sympy.sqrt(-1 / z.log.diff(x, 2))
         middle = scale**2 * z.log.diff(x).xreplace({x: sympy.S.Zero})
-        half = np.r_[1.5 * special.ndtri(0.5 + np.arange(size // 2) / size), _TAILS]
+        half = np.r_[2 * special.ndtri(0.5 + np.arange(size // 2) / size), _TAILS]
     elif z.support.discrete or not (high - low).is_finite:
         raise InputError(f"the tails of {x} cannot be enclosed")
     else:
@@ -165,7 +165,7 @@ def _axis(z: Variable, size: int) -> _Axis:
 def _weights(axes: Sequence[_Axis], powers: Sequence[int]) -> list[arb]:
     """Each cell's integral of u^k."""
     own = (
-        [sum(math.prod([u] * k, start=mass) for u, mass in cell) for cell in axis.cells]
+        [sum((math.prod([u] * k, start=mass) for u, mass in cell), arb(0)) for cell in axis.cells]
         for axis, k in zip(axes, powers, strict=True)
     )
     return [math.prod(factors, start=arb(1)) for factors in product(*own)]

@@ -98,7 +98,7 @@ def _folded(join: Callable[[Any, Any], Any]) -> Callable[..., Any]:
 
 
 _PLAIN = ("exp", "sin", "cos", "tan", "sinh", "cosh", "tanh")
-_SHARED = {
+_SHARED: Table = {
     "Add": _folded(operator.add),
     "Mul": _folded(operator.mul),
     "Abs": abs,

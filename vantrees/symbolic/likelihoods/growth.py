@@ -1,7 +1,8 @@
-"""How fast a formula can grow in standard normal variables, which bounds its mean over their tails."""
+"""How fast a formula can grow in normal variables, which bounds its mean over their tails."""
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import sympy
@@ -11,8 +12,9 @@ from vantrees.base.errors import InputError
 from vantrees.symbolic.formula.special import Indicator, Mills, Phi, phi
 from vantrees.symbolic.likelihoods.evaluation import BALLS, value_of
 
-_BELOW_TWO = (Phi, phi, Indicator, sympy.erf, sympy.erfc, sympy.tanh, sympy.sech, sympy.atan)
-_BELOW_TWO += (sympy.sin, sympy.cos, sympy.sign)  # type: ignore[assignment]
+_WAVES = (sympy.sin, sympy.cos)
+_STEPS = (Phi, Indicator, sympy.erf, sympy.erfc, sympy.tanh, sympy.atan, sympy.sign)
+_BELOW_TWO = (*_WAVES, *_STEPS, phi, sympy.sech)
 
 
 class Growth(NamedTuple):
@@ -60,13 +62,9 @@ def growth(f: sympy.Expr, normals: Sequence[sympy.Symbol], known: dict[Any, Any]
     elif f.is_Mul or (f.is_Pow and f.exp.is_Integer and f.exp < 100):
         factors = f.args if f.is_Mul else [f.base] * int(f.exp)
         sizes, powers, rates = zip(*(growth(each, normals, known) for each in factors), strict=True)
-        return Growth(math.prod(sizes), sum(powers), sum(rates))
+        return Growth(math.prod(sizes, start=arb(1)), sum(powers), sum(rates, arb(0)))
     elif f.is_Add or isinstance(f, Mills | sympy.Abs | sympy.Max | sympy.Min):
         sizes, powers, rates = zip(*(growth(each, normals, known) for each in f.args), strict=True)
-        fastest = (
-            max(rate.abs_upper() for rate in rates)
-            if all(r.is_finite() for r in rates)
-            else arb.nan()
-        )
-        return Growth(sum(sizes) + isinstance(f, Mills), max(powers), fastest)
+        fastest = reduce(arb.max, rates).abs_upper()
+        return Growth(sum(sizes, arb(int(isinstance(f, Mills)))), max(powers), fastest)
     raise InputError(f"the growth of {f} is not known")

@@ -33,6 +33,7 @@ class Printed(NamedTuple):
     information: sympy.Matrix
     over: tuple[str, ...]
     observation: tuple[str, ...]
+    is_censored: bool
 
 
 @dataclass(frozen=True, repr=False)
@@ -119,6 +120,9 @@ def fisher(
     over = list(density.covariates)
     if matrix is not None:
         matrix, over = averaged(matrix, over, signs, laws, seconds)
+        # A few values have no range to be written as a Sum.
+        matrix = None if any(z.support.values for z in over) else matrix
+        over = list(density.covariates) if matrix is None else over
     method: Literal["symbolic", "numerical"] = "symbolic"
     if matrix is None or over:
         free = [symbol for symbol in signs if symbol not in given]
@@ -134,13 +138,18 @@ def fisher(
                 "no closed form was found in the time allowed. For a numerical answer, set "
                 f'values of {", ".join(needed)}, as in "{needed[0]} = 1".'
             )
-    printed, (written, score, information) = formula.limited(_plain, density, matrix, over, given)
+    printed, (written, score, information), ranges = formula.limited(
+        _plain, density, matrix, over, given
+    )
+    for z, ends in zip(over, ranges, strict=True):
+        whole = sympy.Sum if z.support.discrete else sympy.Integral
+        information = sympy.Matrix([[whole(f, ends) for f in row] for row in information.tolist()])
+    score, information = (each[0] if len(each) == 1 else each for each in (score, information))
+    first, *others = density.outcomes
     return Fisher(
         written,
         ", ".join(each.name for each in density.outcomes),
-        "; ".join(printed.observation).removeprefix(
-            f"{density.outcomes[0].name} in " * (not density.outcomes[1:])
-        ),
+        "; ".join(printed.observation).removeprefix("" if others else f"{first.name} in "),
         tuple(symbol.name for symbol in density.parameters),
         score,
         information,
@@ -187,23 +196,23 @@ def _plain(
     matrix: sympy.Matrix,
     over: Sequence[Variable],
     given: Mapping[sympy.Symbol, Any],
-) -> tuple[Printed, list[Any]]:
-    """The results with the values put in, and in symbols that carry no assumptions."""
+) -> tuple[Printed, list[Any], list[sympy.Tuple]]:
+    """The results with the values put in, and in symbols that carry no assumptions.
+
+    The information comes weighted by the density of the covariates `over`, and with their ranges.
+    """
 
     def plain(result: Any, kept: tuple[type, ...] = ()) -> Any:
-        result = standard(result, kept)
-        return result.xreplace({s: sympy.Symbol(s.name) for s in result.atoms(sympy.Symbol)})
+        bare = {symbol: sympy.Symbol(symbol.name) for symbol in result.free_symbols}
+        return standard(result.xreplace(bare), kept)
 
     score = sympy.Matrix([sympy.factor_terms(entry) for entry in density.score]).xreplace(given)
-    mean = matrix = matrix.xreplace(given)
-    for z in over:
-        whole = sympy.Sum if z.support.discrete else sympy.Integral
-        mean = mean.applyfunc(
-            lambda f, z=z, whole=whole: whole(f * sympy.exp(z.log), (z.symbol, *z.support.ends))
-        )
-    kept = (plain(each, (Phi, phi, Indicator)) for each in (density.written, score, matrix))
-    printed = Printed(*kept, tuple(z.name for z in over), tuple(map(str, density.outcomes)))
-    return printed, [
-        plain(density.written),
-        *(plain(r[0] if len(r) == 1 else r) for r in (score, mean)),
-    ]
+    matrix = matrix.xreplace(given)
+    written, *kept = (plain(f, (Phi, phi, Indicator)) for f in (density.written, score, matrix))
+    names, observation = tuple(z.name for z in over), tuple(map(str, density.outcomes))
+    weighted = matrix * sympy.exp(sympy.Add(*(z.log for z in over)))
+    return (
+        Printed(written, kept[0], kept[1], names, observation, density.is_censored),
+        [plain(each) for each in (density.written, score, weighted)],
+        [plain(sympy.Tuple(z.symbol, *z.support.ends)) for z in over],
+    )

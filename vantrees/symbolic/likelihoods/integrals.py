@@ -194,7 +194,7 @@ def _moment(n: int, log: sympy.Expr, x: sympy.Symbol, support: Support) -> sympy
 
 
 def _on_circle(f: sympy.Expr, log: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:
-    """Over a period, cos(n t) e^(k cos t) has the integral 2 pi I_n(k), and sin(n t) e^(k cos t) 0."""
+    """Over a period, e^(i n t) e^(k cos t) has the integral 2 pi I_n(k)."""
     constant, wave = log.as_independent(x, as_Add=True)
     k, wave = wave.as_independent(x, as_Add=False)
     if not isinstance(wave, sympy.cos) or wave.args[0].diff(x) ** 2 != 1:

@@ -16,7 +16,8 @@ from vantrees.symbolic.likelihoods.variables import Variable
 
 def by_predictors(density: Density) -> tuple[Density, Callable[[sympy.Matrix], sympy.Matrix]]:
     """With one parameter m for the a + b z in x - a - b z, and the chain rule that leads back."""
-    outcomes, predictors = [each.symbol for each in density.outcomes], {}
+    outcomes = [each.symbol for each in density.outcomes]
+    predictors: dict[sympy.Expr, sympy.Dummy] = {}
 
     def named(total: sympy.Expr) -> sympy.Expr:
         part, rest = total.as_independent(*outcomes, as_Add=True)
@@ -36,7 +37,7 @@ def by_predictors(density: Density) -> tuple[Density, Callable[[sympy.Matrix], s
 
 
 def information(density: Density) -> sympy.Matrix:
-    """Given the covariates. It is divided by the mass, in case a constant was typed to only 7 digits."""
+    """Given the covariates. It is divided by the mass, since a constant may be rounded."""
     plan = levels.plan((), density.outcomes, density.log)
     found = (_case(density, plan, values) for values in combinations(density.outcomes))
     cases = [(parts, log) for parts, log in found if not log.has(sympy.zoo)]
@@ -52,7 +53,7 @@ def information(density: Density) -> sympy.Matrix:
 def _case(
     density: Density, plan: Sequence[levels.Level], values: Mapping[sympy.Symbol, sympy.Expr]
 ) -> tuple[list[sympy.Expr], sympy.Expr]:
-    """At these values of the listed variables, the integrals of 1 and of s s' over e^log, and log."""
+    """At these listed values, the integrals of 1 and of s s' in units of e^log, and log."""
     log = density.log.xreplace(values).replace(LogPhi, lambda u: sympy.log(Phi(u)))
     log = log.replace(LogBesselI, lambda *parts: sympy.log(sympy.besseli(*parts)))
     score = sympy.Matrix(density.score).xreplace(values)

@@ -46,7 +46,7 @@ def _ends(z: Variable) -> list[float]:
 
 
 def covering(covariates: Sequence[Variable]) -> Iterator[tuple[dict[sympy.Symbol, arb], bool]]:
-    """Balls that hold every value, after single points near the ends. Each says if it is a point."""
+    """Points near the ends, and then balls that hold every value. Each says if it is a point."""
     symbols, count = [z.symbol for z in covariates], sum(not z.support.listed() for z in covariates)
     with balls.precision():
         listed = [evaluate(z.support.listed(), {}, BALLS) for z in covariates]

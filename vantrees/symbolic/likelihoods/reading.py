@@ -97,7 +97,7 @@ def _check_places(
                 f"population: write the levels of {each.name} as symbols such as {levels[-1]}, "
                 "which is 1 at that level."
                 if levels
-                else f"population: {each.name} is not in the log-density. Add it, or remove it here."
+                else f"population: {each.name} is not in the log-density. Add it, or drop its law."
             )
     for bessel in sympy.ordered(written.atoms(*_BESSEL)):
         if _names(bessel.args[0]).intersection(unknowns):

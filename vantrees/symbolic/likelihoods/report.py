@@ -25,10 +25,13 @@ def of_fisher(result: Fisher) -> Report:
     where = [f"at {values}"] * bool(values) + [f"for {c}" for c in result.conditions[:1]]
     about = ", ".join([f"about {', '.join(names)}", *where, *result.conditions[1:]])
     lead = f"Fisher information of one observation {about} ({result.method})"
-    log_density, scores, information, over, observation = result._printed
-    lead += f", as the mean over {', '.join(over)} of this" * bool(over)
+    log_density, scores, information, over, observation, is_censored = result._printed
+    lead += f", as the mean over {', '.join(over)} of the formula below" * bool(over)
     sections = [
-        Section("Score", [f"{n}: {_text(s)}" for n, s in zip(names, scores, strict=True)]),
+        Section(
+            "Score" + " of a value that is not censored" * is_censored,
+            [f"{n}: {_text(s)}" for n, s in zip(names, scores, strict=True)],
+        ),
         Section(
             "Read as",
             [

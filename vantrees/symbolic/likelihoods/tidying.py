@@ -44,7 +44,7 @@ def _as_rational(entry: sympy.Expr, by_term: bool = False) -> sympy.Expr:
     if by_term and names and hidden.is_polynomial(*back):
         parts = sympy.Poly(hidden, *back).as_dict().items()
         hidden = sympy.Add(*(_factored(c) * sympy.prod(map(pow, back, n)) for n, c in parts))
-        return sympy.factor_terms(hidden).xreplace(back)
+        return min(sympy.factor_terms(hidden), hidden, key=sympy.count_ops).xreplace(back)
     return _factored(hidden).xreplace(back)
 
 
