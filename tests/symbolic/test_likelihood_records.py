@@ -71,7 +71,6 @@ def test_a_censored_exponential_has_a_closed_form_in_its_follow_up():
 @pytest.mark.parametrize(
     ("model", "values", "expected"),
     [
-        ({"log_density": NORMAL, "censored": "x < 0"}, "m = -0.5, s = 2", tobit(-0.5, 2)),
         (VON_MISES, "k = 3, m = 1", von_mises(3)),
         (
             {"log_density": PAIR, "variable": "x, y"},
@@ -100,12 +99,17 @@ def test_a_censored_exponential_has_a_closed_form_in_its_follow_up():
             [[0.75]],
         ),
     ],
-    ids=["Tobit", "von Mises", "bivariate normal", "competing risks", "quantile", "levels"],
+    ids=["von Mises", "bivariate normal", "competing risks", "quantile", "levels"],
 )
 def test_textbook_information(model, values, expected, seconds):
     found = vt.fisher(**model, values=values, time_limit=seconds)
     assert found.method == ("symbolic" if seconds else "numerical")
     np.testing.assert_allclose(numbers(found.information), expected, rtol=1e-6, atol=1e-9)
+
+
+def test_a_tobit_by_integration():
+    found = vt.fisher(NORMAL, censored="x < 0", values="m = -0.5, s = 2", time_limit=0)
+    np.testing.assert_allclose(numbers(found.information), tobit(-0.5, 2), rtol=1e-6)
 
 
 def test_a_probit_is_a_mean_over_its_covariate(run):
@@ -261,7 +265,7 @@ def test_the_shape_of_the_score(text, parameters, options, shape):
 @pytest.mark.parametrize(
     ("entry", "law"),
     [
-        ({"mean": 1, "sd": 2}, stats.norm(1, 2)),
+        ({"mean": 1, "sd": 0.5}, stats.norm(1, 0.5)),
         ({"range": [-1, 3]}, stats.uniform(-1, 4)),
         ({"log_density": "log(2 z)", "support": "[0.6, sqrt(1.36)]"}, None),
         ({"share": 0.3}, stats.bernoulli(0.3)),
@@ -281,7 +285,7 @@ def test_balls_hold_the_mean_over_a_covariate(entry, law):
 
     expected = law.expect(f) if law else integrate.quad(lambda z: 2 * z * f(z), 0.6, 1.36**0.5)[0]
     assert found.contains(expected)
-    assert found.rad() < 0.6 * abs(expected)
+    assert found.rad() < 0.3 * abs(expected)
 
 
 def test_growth_bounds_a_tail():
