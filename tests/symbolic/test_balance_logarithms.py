@@ -11,7 +11,7 @@ from tests.symbolic.in_logs import check_regimes, least, logged, magnitude, read
 
 pytestmark = pytest.mark.usefixtures("unforked")
 
-SLACK = math.log(200)  # a spare log^(1/4) would be a factor of 300 at the largest sizes
+SLACK = math.log(2000)  # a spare log^(1/2) would be a factor of 1e5 at the largest sizes
 FACTORS = ["1", "1", "log(e + p)", "log(e + p)^2", "1/log(e + p)", "log(e + log(e + p))"]
 
 

@@ -17,6 +17,7 @@ from vantrees.symbolic.rates.monomials import ONE, Atom, Exponent, Monomial
 
 MOST_ROWS = 400
 EFFORT = 250_000  # rows looked at in one derivation, a few seconds' work
+NEW_LOGARITHMS = 150  # what a new row with logarithms counts as, since its exponents grow long
 
 
 class AtMostOne(NamedTuple):
@@ -44,7 +45,11 @@ class System:
         self.effort = EFFORT
         # The atoms are numbered, since SymPy's objects are slow to hash. No known sign is 0.
         self._atoms: dict[Atom, int] = defaultdict(lambda: len(self._atoms))
-        self._signs = cache(lambda m: {self._atoms[a]: sign(e) or 0 for a, e in m.powers.items()})
+        self._sign, self._signs = sign, cache(self._of_new)
+
+    def _of_new(self, monomial: Monomial) -> dict[int, int]:
+        self.effort -= NEW_LOGARITHMS if monomial.logs else 0
+        return {self._atoms[a]: self._sign(e) or 0 for a, e in monomial.powers.items()}
 
     def possible(self, inequalities: Iterable[AtMostOne]) -> bool:
         """False only if they are proved to contradict each other."""
