@@ -41,7 +41,7 @@ class Facts:
         )
 
     def _by_powers_alone(self, rows: Sequence[AtMostOne]) -> bool:
-        """Whether they can hold by margins that no logarithm makes up. That is far quicker to see."""
+        """Whether they can hold by margins that no logarithm makes up, which is quick to see."""
         if not any(row.monomial.logs for row in rows):
             return False
         powers = [logarithms.without_logs(row.monomial) for row in rows if row.monomial.logs]

@@ -61,7 +61,7 @@ class System:
             for row in rows:
                 for number, sign in self._signs(row.monomial).items():
                     columns[number][sign].append(row)
-            if not columns or self.effort < 0 or len(rows) > MOST_ROWS:
+            if not columns or self.effort < 0:
                 return True
             number = min(columns, key=lambda number: _cost(*columns[number]))
             atom, (unknown, rising, falling) = list(self._atoms)[number], columns[number]
@@ -69,6 +69,8 @@ class System:
             # A row whose exponent has no known sign is left out, which only admits more points.
             gone = {row: rows.pop(row) for row in (*unknown, *rising, *falling)}
             for up, down in product(rising, falling):
+                if len(rows) > MOST_ROWS:
+                    return True
                 parents = gone[up] | gone[down]
                 if parents.bit_count() <= eliminated + 1:  # Chernikov's rule
                     joined = down.monomial.solved(atom) / up.monomial.solved(atom)
