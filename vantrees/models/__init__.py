@@ -25,6 +25,9 @@ MODELS = {
     "target-prediction": Listed("target_prediction:TargetPrediction"),
     "nonparametric-regression": Listed("nonparametric:NonparametricRegression", "laws:Function"),
     "functional-mean": Listed("functional_mean:FunctionalMean", "laws:Curves"),
+    "pointwise-regression": Listed("at_a_point:PointwiseRegression"),
+    "density": Listed("at_a_point:Density"),
+    "heavy-tailed-mean": Listed("heavy_tails:HeavyTailedMean"),
     "likelihood": Listed("likelihood:Likelihood"),
 }
 

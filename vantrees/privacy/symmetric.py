@@ -59,10 +59,11 @@ def _of_zcdp(guarantee: Guarantee, rho: arb) -> list[arb]:
 
 def _of_curve(guarantee: Guarantee, kl: arb, curve: list[tuple[arb, arb]]) -> list[arb]:
     half = kl / 2
-
-    def at(m: arb, epsilon: arb) -> arb:
-        excess = (8 / (m * m * half)).log() + (m - 2) * (-2 / m).log1p()
-        return half * (epsilon + excess / (m - 1)).exp()
-
     halved = (arb(_kappa(guarantee)) + min(1.0, balls.up(half))) / 2
-    return [halved, *(at(m, epsilon) for m, epsilon in curve if m > 2)]
+    return [halved, *(by_holder(half, m, epsilon) for m, epsilon in curve if m > 2)]
+
+
+def by_holder(half: arb, m: arb, epsilon: arb) -> arb:
+    """L e^eps(m) (8 (m - 2)^(m - 2) / (m^m L))^(1/(m - 1)), where L is `half` the bound on KL."""
+    excess = (8 / (m * m * half)).log() + (m - 2) * (-2 / m).log1p()
+    return half * (epsilon + excess / (m - 1)).exp()

@@ -7,6 +7,7 @@ from vantrees.privacy import Constants, Kappa, Public
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.priors import Assumed, Ball, Box, Gaussian
 from vantrees.study.problem import Problem
+from vantrees.study.score_splits import splits_of
 
 Scope = Literal["worst-case", "average", "assumed"]
 SHAPES = {
@@ -82,6 +83,11 @@ def _of_observations(problem: Problem) -> str:
         )
     if isinstance(problem.prior, FunctionPrior):
         return "Observations are independent."
+    if any(map(splits_of, problem._roster.unlike)):
+        return (
+            "Observations are independent. Their Fisher information, and the moments of their "
+            "clipped scores, are at most the stated ones on average over the prior."
+        )
     return (
         "Observations are independent, and their Fisher information is at most the stated one "
         "throughout the prior's range."

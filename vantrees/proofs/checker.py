@@ -30,6 +30,7 @@ from vantrees.proofs.clipping import Clipping
 from vantrees.proofs.each_target import EachTarget
 from vantrees.proofs.seen import Seen, batches, whole
 from vantrees.proofs.senders import Senders
+from vantrees.proofs.split_scores import SplitScores
 from vantrees.proofs.top_k import TopK
 from vantrees.proofs.witnesses import Witness, enclosed
 from vantrees.study.problem import Problem
@@ -41,6 +42,7 @@ KINDS: list[ClientBound] = [
     Clipping(),
     EachTarget(),
     AllTargets(),
+    SplitScores(),
 ]
 # An enclosure's radius in floats, as a share of its value: as a rule, and after a search over rows.
 WIDEST, ROUGH = 5e-8, 2e-6

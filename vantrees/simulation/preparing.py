@@ -12,6 +12,7 @@ from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.bounds.results import Bound, check_study, lower_bound
 from vantrees.models.model import Member, Model
+from vantrees.models.one_direction import Lines
 from vantrees.models.records import Design
 from vantrees.models.site_rows import as_simulated
 from vantrees.models.table_design import coordinates
@@ -86,6 +87,11 @@ def _model(study: Study) -> Model:
     if study.clients[0].population:
         raise InputError(
             "a scenario holds a study over a [prior]. Simulate one with [assume] from its own file."
+        )
+    if isinstance(study, Lines):
+        raise InputError(
+            "this model has a floor and no protocol: it is a class of laws, and does not say how "
+            "records are drawn. Use bound, plan, sweep or sites."
         )
     kinds = {(type(c), c.model if isinstance(c, Member) else None) for c in study.clients}
     if len(kinds) > 1 or (model := kinds.pop()[1]) is None:

@@ -14,7 +14,7 @@ from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Loss, LossMatrix, Target
 from vantrees.study.priors import Assumed, Ball, Box, Gaussian, Prior, PriorInformation
 from vantrees.study.problem import TRUSTS, Problem
-from vantrees.study.schema import design_rows, guarantees, stored_populations
+from vantrees.study.schema import design_rows, guarantees, stored_populations, stored_splits
 
 FORMAT = 2
 REMARKS = ("assumptions", "caveats")
@@ -95,8 +95,8 @@ class Document:
             return self._with_populations()
         clients = []
         for index in self.client_indices():
-            with self.client_table(index, INFORMATION_KEYS) as entries:
-                rows = entries.pop("score_rows", None)
+            with self.client_table(index, (*INFORMATION_KEYS, stored_splits.KEY)) as entries:
+                rows, splits = entries.pop("score_rows", None), entries.pop(stored_splits.KEY, None)
                 if (misfit := entries.pop("misfit", None)) is not None:
                     if "factor" not in entries:
                         raise InputError("misfit belongs to a factor. Remove it.")
@@ -107,7 +107,7 @@ class Document:
                     with inside("score_rows"):
                         rows = design_rows.read(rows, client.fisher)
                     client = RowsClient(**vars(client), _score_rows=rows)
-                clients.append(client)
+                clients.append(stored_splits.read(splits, client))
         return self.problem(clients)
 
     def _with_populations(self) -> Problem:

@@ -12,7 +12,7 @@ from vantrees.study.function_priors import Sobolev, Unseen
 from vantrees.study.losses import Contrast, Target
 from vantrees.study.priors import Assumed, Ball, Box, Gaussian
 from vantrees.study.problem import Problem, parameter_names
-from vantrees.study.schema import design_rows, stored_populations
+from vantrees.study.schema import design_rows, stored_populations, stored_splits
 
 
 def problem_table(problem: Problem, with_rows: bool = True) -> dict[str, Any]:
@@ -70,6 +70,7 @@ def _stated(client: Client, with_rows: bool) -> dict[str, Any]:
         **_information_table(client.fisher),
         **({"score_shape": client.score_shape} if client.score_shape != "any" else {}),
         **({"score_rows": design_rows.table(rows)} if rows else {}),
+        **stored_splits.table(client),
     }
 
 
