@@ -65,12 +65,14 @@ nav:
   - The mathematics:
       - mathematics/bound.md
       - mathematics/sharp.md
+      - mathematics/scores.md
       - mathematics/assumed.md
       - mathematics/whole-records.md
       - mathematics/privacy.md
       - mathematics/symmetric.md
       - mathematics/models.md
       - mathematics/function-classes.md
+      - mathematics/at-a-point.md
       - mathematics/rates.md
       - mathematics/protocols.md
       - mathematics/leakage.md

@@ -11,7 +11,8 @@ from flint import arb
 
 import vantrees as vt
 from benchmarks.channels import seen_by, upper
-from benchmarks.cut_records import SHAPES, Record, added, information, site, with_rows
+from benchmarks.cut_records import SHAPES, Record, added, bernoulli, information, site, with_rows
+from benchmarks.split_scores import with_splits
 from tests.oracles import assert_tight, wishart
 from tests.tables.saved_tables import saved, table
 from vantrees.numerics import balls
@@ -88,6 +89,8 @@ def geometries(rng):
     yield partial(vt.Client, fisher=rng.uniform(0.5, 2, 3)), rng.standard_normal(3)
     yield partial(vt.Client, fisher=2.0), rng.standard_normal((3, 2))
     yield logistic_site(rng)[1], rng.standard_normal((3, 2))
+    yield with_splits(bernoulli(0.1)), rng.standard_normal((1, 1))
+    yield with_splits(bernoulli(0.4)), rng.standard_normal(1)
 
 
 def cases(kind):
@@ -166,6 +169,8 @@ def sites(rng):
     for n in 1, 2, 3:
         record, client = logistic_site(rng)
         yield [record] * n, partial(client, n=n)
+    for p, n in (0.5, 1), (0.01, 1), (0.05, 5):
+        yield [bernoulli(p)] * n, partial(with_splits(bernoulli(p)), n=n)
 
 
 @cache
@@ -174,13 +179,14 @@ def truths():
     rng, found = np.random.default_rng(3), []
     for (records, client), epsilon in itertools.product(sites(rng), (0.1, 2)):
         data_sets = np.array(list(np.ndindex(*(len(record.chances) for record in records))))
-        y = rng.standard_normal((3, rng.integers(1, 4)))
+        dim = records[0].scores.shape[1]
+        y = rng.standard_normal((dim, rng.integers(1, dim + 1)))
         data = added([Record(chances, scores @ y) for chances, scores in records])
         for setting in SETTINGS:
             tried = channels(data_sets, epsilon, setting, rng)
             truth = max(np.trace(information(data, channel)) for channel in tried)
             for privacy, constants in itertools.product(guarantees(epsilon), CONSTANTS):
-                (sender,) = Senders([client(privacy=privacy)], 3, Rules(constants, setting))
+                (sender,) = Senders([client(privacy=privacy)], dim, Rules(constants, setting))
                 found.append((sender, seen_by(sender, y), truth))
     return found
 

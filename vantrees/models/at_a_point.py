@@ -92,8 +92,8 @@ class PointwiseRegression(Reader):
                 clients.append(one_direction.client(document, entries, **own, score_shape=shape))
         sentences = [
             _error("the regression function", model) + f", and |f| <= {model['radius']:g}.",
-            f"The design is random, with a density of at most {model['density_bound']:g}. The noise "
-            "is Gaussian, with the stated sigma. The guarantee protects covariate and outcome.",
+            f"The design is random, with a density of at most {model['density_bound']:g}. The "
+            "noise is Gaussian, with the stated sigma. The guarantee protects whole records.",
         ]
         numbers = model["smoothness"], model["radius"], model["density_bound"]
         return Curves(clients, *numbers, **document.remarks(sentences))

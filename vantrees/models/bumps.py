@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from flint import arb, arb_poly, ctx
@@ -37,7 +37,7 @@ def _spline(degree: int, exponent: arb) -> Bump:
     knots = [-(arb(j) / (degree + 1)).cos_pi() for j in range(degree + 2)]
     piece, heights = arb_poly([]), [arb(0)]
     mass = energy = top = arb(0)
-    for j, (left, right) in enumerate(zip(knots, knots[1:], strict=False)):
+    for j, (left, right) in enumerate(pairwise(knots)):
         sign = (-1) ** j
         piece += arb_poly([-left, 1]) ** degree * (arb(sign * min(j + 1, 2)) / arb(degree).fac())
         heights.append(heights[-1] + sign * (right - left))
