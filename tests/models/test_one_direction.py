@@ -120,7 +120,8 @@ def test_unlike_clients_are_proved_planned_and_valued(model, trust, tmp_path):
     study = vt.load({"model": model, "privacy": {"trust": trust}, "clients": clients})
     found = vt.lower_bound(study)
     found.certificate.save(path := tmp_path / "proof.json")
-    assert vt.verify(path) and vt.verify(path, study)
+    assert vt.verify(path)
+    assert vt.verify(path, study)
     others = found.comparisons
     assert max(others["no_privacy"], others["published"]) < found.value < others["no_data"]
     site = vt.sites(study, at="a").sites[0]

@@ -71,7 +71,9 @@ def test_a_certificate_holds_the_splits_and_needs_them(tmp_path, write):
     found = vt.lower_bound(study := vt.Problem(clients, vt.Box(100)))
     found.certificate.save(path := tmp_path / "proof.json")
     assert found.gap < 1e-6
-    assert vt.verify(path) and vt.verify(path, exact=True) and vt.verify(path, study)
+    assert vt.verify(path)
+    assert vt.verify(path, exact=True)
+    assert vt.verify(path, study)
     content = json.loads(path.read_text())
     del content["problem"]["clients"][1]["score_splits"]
     assert not vt.verify(write(json.dumps(content), "without.json"))
