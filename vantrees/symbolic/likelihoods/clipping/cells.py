@@ -18,8 +18,8 @@ from vantrees.symbolic.likelihoods.supports import Support
 
 LADDER = 2.0 ** np.array([-80, -40, -20, -10, -5, -2, 0, 1, 2, 3, 5, 10, 20, 35, 50])
 GROWTH = 1.6  # of an axis's cells in one round
-SCOUTS = 12  # values of the parameter that guide the cutting
-MOST_ROUNDS, MOST_ON_AN_AXIS = 16, 8192
+SCOUTS = 8  # values of the parameter that guide the cutting
+MOST_ROUNDS, MOST_ON_AN_AXIS = 14, 8192
 NEGLIGIBLE = 1e-12
 
 
@@ -111,7 +111,8 @@ class Formula:
                 axis.cut(doubts.sum(tuple(other for other in places if other != place)), each)
                 for place, axis in enumerate(axes)
             ]
-            if all(np.array_equal(a.left, b.left) for a, b in zip(axes, before, strict=True)):
+            is_full = all(axis.is_listed or len(axis.left) >= each for axis in axes)
+            if is_full or all(map(np.array_equal, *([a.left for a in x] for x in (axes, before)))):
                 break
         mass, score = self._enclosed(rows, axes)
         return Cells(*(part.reshape(len(information), -1) for part in (mass[0], *score)))

@@ -14,7 +14,7 @@ from vantrees.base.errors import InputError
 
 # It covers the rounding in sums of up to a million positive terms, and in what is made of them.
 UP = 1 + 1e-9
-FAR = 2.0 ** (np.arange(-120, 241) / 4)  # thresholds, in deviations of the score
+FAR = 2.0 ** (np.arange(-40, 121) / 2)  # thresholds, in deviations of the score
 LARGEST = 1e100
 
 
@@ -24,10 +24,11 @@ class Side:
     def __init__(self, values: Array, masses: Array) -> None:
         order = np.flatnonzero(values > 0)
         order = order[np.argsort(-values[order])]
-        self.values, masses = np.r_[LARGEST, values[order], 0], np.r_[0, masses[order], 0]
+        self.values = np.concatenate([[LARGEST], values[order], [0]])
+        masses = np.concatenate([[0], masses[order], [0]])
         steps, self.mass = -np.diff(self.values), masses.cumsum()
-        self.first = np.r_[0, (self.mass[:-1] * steps).cumsum()]
-        self.second = np.r_[0, ((self.first[:-1] + self.first[1:]) * steps).cumsum()]
+        self.first = np.append(0, self.mass[:-1] * steps).cumsum()
+        self.second = np.append(0, (self.first[:-1] + self.first[1:]) * steps).cumsum()
         self.below = (masses * self.values**2)[::-1].cumsum()[::-1]
 
     def at(self, t: Array) -> tuple[Array, Array, Array]:
@@ -55,10 +56,10 @@ class Enclosed:
             Bounds(Side(a, mass), Side(b, mass)) for a, b in ((low, high), (-high, -low))
         ]
         self.information = information
-        total, held = math.fsum(mass.tolist()), sum(side.least.second[-1] for side in self.sides)
+        total, held = float(mass.sum()), sum(side.least.second[-1] for side in self.sides)
         if total > 1 or held > UP * information:
             raise InputError("the cells hold more than the whole law.")
-        self.open_mass = 1 - total + 1e-15
+        self.open_mass = 1 - total + (len(mass) + 4) * 2.0**-52
         self.open_square = max(information - held / UP, 1e-15 * information)
         rest = math.sqrt(self.open_mass * self.open_square)
         sizes = [float(side.most.first[-1]) + rest for side in self.sides]
@@ -93,7 +94,7 @@ class Enclosed:
             return UP * (side.most.at(t)[0] + self.open_square * (x - t) / x**2)
 
         low = np.interp(amounts * UP**2, side.least.first[1:], side.least.values[1:])
-        knots = np.sort(np.r_[side.most.values[1:], FAR * math.sqrt(self.information)])[::-1]
+        knots = np.sort(np.append(side.most.values[1:], FAR * math.sqrt(self.information)))[::-1]
         high = np.interp(amounts / UP**2, most(knots), knots)
         return (
             np.where(side.least.at(low)[0] >= UP * amounts, low, 0),

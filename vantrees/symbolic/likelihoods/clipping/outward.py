@@ -20,7 +20,7 @@ from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
 
 Interval = tuple[Any, Any]  # the lower ends and the upper ends
 ROUNDING, SERIES = 2.0**-51, 2.0**-44  # the relative error of one operation, and of a series
-TINY, HUGE = 1e-300, 1e300
+TINY, HUGE = 1e-140, 1e300  # a far smaller TINY would underflow, which is slow
 MOST_PIECES = 2048
 
 
@@ -50,16 +50,16 @@ def size(x: Interval) -> Interval:
 
 
 def _exp(x: Any) -> Any:
-    """e^k e^d with |d| <= 1/2, where the terms left out add under 1e-15. Below e^-695 is TINY."""
-    x = np.clip(x, -695, 690)
+    """e^k e^d with |d| <= 1/2, where the terms left out add under 1e-15."""
+    x = np.clip(x, -330, 690)  # e^-330 is below TINY
     whole = np.rint(x)
-    return _powers_of_e()[whole.astype(np.intp) + 695] * np.polyval(_EXP, x - whole)
+    return _powers_of_e()[whole.astype(np.intp) + 330] * np.polyval(_EXP, x - whole)
 
 
 @cache
 def _powers_of_e() -> Array:
     with balls.precision():
-        return np.array([float(arb(k).exp()) for k in range(-695, 691)])
+        return np.array([float(arb(k).exp()) for k in range(-330, 691)])
 
 
 def _log(x: Any) -> Any:

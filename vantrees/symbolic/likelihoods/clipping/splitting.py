@@ -23,7 +23,7 @@ from vantrees.symbolic.likelihoods.evaluation import evaluate
 from vantrees.symbolic.likelihoods.laws import Law
 from vantrees.symbolic.likelihoods.regions import Region
 
-CELLS, ROWS, NODES = 2**18, 256, 40
+CELLS, ROWS, NODES = 2**17, 128, 40
 LEVELS = 2.0 ** (-np.arange(31) / 3)  # of E|f|, as shares of E|s|
 DEVIATIONS = 6  # of a Gaussian prior
 AGREEMENT = 0.01  # between the mean information at the nodes, and the clients' own
