@@ -18,6 +18,7 @@ from vantrees.study.schema import Document
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula.special import Indicator, Phi, phi, standard
 from vantrees.symbolic.likelihoods import reading, shapes, space, varying
+from vantrees.symbolic.likelihoods.clipping.splitting import with_splits
 from vantrees.symbolic.likelihoods.density import Density
 from vantrees.symbolic.likelihoods.derivation import averaged, closed_form
 from vantrees.symbolic.likelihoods.envelope import envelope
@@ -121,6 +122,7 @@ def _informed(
         if not (can_enclose and (clients := _enveloped(frame, density, matrix, over, region))):
             raise
         return clients, [*assumptions, f"{_ENVELOPE} Quadrature could not resolve it."], caveats
+    clients = with_splits(clients, density, matrix, over, region, is_proved=False)
     return clients, assumptions, [*caveats, caveat]
 
 
@@ -129,7 +131,8 @@ def _enveloped(
 ) -> list[Client]:
     """No clients, if there is no envelope."""
     cover = envelope(matrix, density.parameters, region, over)
-    return [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
+    clients = [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
+    return clients and with_splits(clients, density, matrix, over, region, is_proved=True)
 
 
 def _range(prior: Prior, names: Sequence[str]) -> Region:

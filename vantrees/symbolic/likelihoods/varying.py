@@ -37,7 +37,7 @@ def spread(
 ) -> tuple[list[Client], str]:
     """The frame's clients at the nodes of a quadrature, and their caveat. The `law` is central."""
     region = None if is_local(frame.prior) else region_of(frame.prior, frame.parameters)
-    information = _Information(law.density, matrix, over, region)
+    information = Information(law.density, matrix, over, region)
 
     def clients_at(theta: Array) -> list[Client]:
         shared = replace(frame.clients[0], fisher=information.at(theta[None])[0]).fisher
@@ -47,7 +47,7 @@ def spread(
     return quadrature.spread(clients_at, frame.prior, frame.parameters, integrand)
 
 
-class _Information:
+class Information:
     """J(theta), from the closed form `matrix` if there is one, averaged `over` some covariates.
 
     A local value has no `region`.

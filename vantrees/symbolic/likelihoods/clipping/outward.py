@@ -173,6 +173,7 @@ _TABLE: dict[str, Callable[..., Interval]] = {
     "LogSum": _log_sum,
     "sign": _endwise(np.sign),
     "Heaviside": _endwise(np.heaviside),
+    "Indicator": _endwise(np.heaviside),
     "Min": _endwise(lambda *parts: reduce(np.minimum, parts)),
     "Max": _endwise(lambda *parts: reduce(np.maximum, parts)),
 }

@@ -3,111 +3,149 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import sympy
+from flint import arb
 
 from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
+from vantrees.numerics import balls
+from vantrees.numerics.matrices import Factor
 from vantrees.privacy import Public
 from vantrees.study.clients import Client
 from vantrees.study.score_splits import Split, SplitClient
 from vantrees.symbolic import formula
-from vantrees.symbolic.likelihoods.clipping import outward
-from vantrees.symbolic.likelihoods.clipping.cells import Formula
+from vantrees.symbolic.likelihoods.clipping import outward, pieces
+from vantrees.symbolic.likelihoods.clipping.cells import Piece
 from vantrees.symbolic.likelihoods.clipping.moments import Enclosed
 from vantrees.symbolic.likelihoods.clipping.outward import Interval
 from vantrees.symbolic.likelihoods.density import Density
-from vantrees.symbolic.likelihoods.evaluation import evaluate
-from vantrees.symbolic.likelihoods.laws import Law
+from vantrees.symbolic.likelihoods.enclosed_means import EnclosedMean
+from vantrees.symbolic.likelihoods.joint import law_of
 from vantrees.symbolic.likelihoods.regions import Region
+from vantrees.symbolic.likelihoods.variables import Variable
+from vantrees.symbolic.likelihoods.varying import Information
 
-CELLS, ROWS, NODES = 2**17, 128, 40
+CELLS, ROWS, NODES = 2**17, 128, 32
+MOST_VARIABLES = 2  # whose values are not listed
 LEVELS = 2.0 ** (-np.arange(31) / 3)  # of E|f|, as shares of E|s|
 DEVIATIONS = 6  # of a Gaussian prior
 AGREEMENT = 0.01  # between the mean information at the nodes, and the clients' own
+MARGIN = 1 + 1e-3  # on information that was integrated numerically
 SECONDS = 5
+NONE = np.zeros(0)
 
 
 def with_splits(
-    clients: Sequence[Client],
+    clients: list[Client],
     density: Density,
     matrix: sympy.Matrix | None,
+    over: Sequence[Variable],
     region: Region,
     is_proved: bool,
-) -> Sequence[Client]:
-    """If the clients' information `is_proved`, so are the splits, throughout the `region`.
-    Otherwise they are means over the prior. Where none are found, the clients stay as they are."""
+) -> list[Client]:
+    """The information is the mean of `matrix` `over` some covariates. If the clients' own
+    `is_proved`, so are the splits, throughout the `region`. Otherwise they are means over the
+    prior. Where none are found, the clients stay as they are."""
     if region.dim > 1 or all(isinstance(client.privacy, Public) for client in clients):
         return clients
-    information = float(clients[0].fisher.values.item())
-    if clients[0].scale == 1 and 1 / limits.SCALE < information < limits.SCALE:
-        score = _Score(density, matrix, region, information)
+    # The closed form is what has confirmed the integrals of the tails.
+    is_known = matrix is not None or not density.is_censored
+    if is_known and 1 / limits.SCALE < (information := _information(clients[0])) < limits.SCALE:
+        score = _Score(density, matrix, over, region, information)
         with suppress(InputError):  # a function that intervals lack, or too much work
             rows = formula.limited(score.splits, is_proved, seconds=SECONDS)
             if len(rows) and (rows <= limits.NUMBER).all():
                 splits = tuple(map(Split._make, rows.tolist()))
-                return [SplitClient.of(client, information, splits) for client in clients]
+                return [SplitClient.of(c, information, splits, scale=1.0) for c in clients]
     return clients
+
+
+def _information(client: Client) -> float:
+    """As one number, rounded up."""
+    power = 1 + isinstance(client.fisher, Factor)
+    with balls.precision():
+        terms = (arb(x) ** power for x in client.fisher.values.ravel().tolist())
+        return balls.up(sum(terms, arb(0)) * client.scale)
 
 
 @dataclass(frozen=True)
 class _Score:
     density: Density
     matrix: sympy.Matrix | None
+    over: Sequence[Variable]
     region: Region
     information: float
 
     @np.errstate(all="ignore")
     def splits(self, is_proved: bool) -> Array:
         """A row for each, or none."""
+        if self._variables > MOST_VARIABLES:
+            return NONE
         if self.density.shifts or not self.region.axes.any():  # the score has one law
-            information = np.array([self.information * (1 + 1e-5 * (not is_proved))])
-            return self._at((self.region.centre,) * 2, information)[0]
+            information = np.array([self.information * (1 if is_proved else MARGIN)])
+            rows: Array = self._at((self.region.centre, self.region.centre), information)[0]
+            return rows
         if not is_proved:
             return self._on_average()
-        return np.zeros(0) if self.region.gaussian else self._throughout()
+        return NONE if self.region.gaussian else self._throughout()
 
     def _throughout(self) -> Array:
         centre, reach = self.region.centre[0], self.region.axes[0, 0]
         low, high = outward.outward(centre - reach, centre + reach)
-        rows = ROWS // 4 ** (sum(not x.listed() for x in self._formula.supports.values()) > 1)
-        edges = (np.geomspace if low * high > 0 else np.linspace)(low, high, rows + 1)
+        count = ROWS // 4 if self._variables > 1 else ROWS
+        edges = (np.geomspace if low * high > 0 else np.linspace)(low, high, count + 1)
         edges = np.sort(np.r_[low, edges[1:-1], high])
-        cells = edges[:-1], edges[1:]
-        (own,) = outward.enclose(self.matrix or (), self.density.point([cells]))
-        return np.asarray(self._at(cells, np.fmin(own[1], np.full(rows, self.information))).max(0))
+        rows = edges[:-1], edges[1:]
+        information = np.fmin(self._information_within(rows), np.full(count, self.information))
+        return np.asarray(self._at(rows, information).max(axis=0))
+
+    def _information_within(self, rows: Interval) -> Array:
+        if not self.over:
+            return np.asarray(outward.enclose(self.matrix or (), self.density.point([rows]))[0][1])
+        mean, found = EnclosedMean(self.matrix, self.over), []
+        with balls.precision():
+            shapes = [arb(shape[0].p) / shape[0].q for shape in mean.shapes]
+            for low, high in np.transpose(rows).tolist():
+                values = mean.values(self.density.point([arb(low).union(high)]))
+                found.append(balls.up(sum(map(arb.__mul__, values, shapes), arb(0))))
+        return np.array(found)
 
     def _on_average(self) -> Array:
-        """The clients' information came from a rule that adapts, and this one must agree with it."""
+        """The clients' information came from a rule that adapts, and this must agree with it."""
         units, weights = np.polynomial.legendre.leggauss(NODES)
         units = units[:, None] * (DEVIATIONS if self.region.gaussian else 1)
-        weights *= self.region.density(units)
-        points = self.region.at(units)
-        information = np.array([self._information_at(point) for point in points])
-        ratio = self.information / np.average(information, weights=weights)
-        if not abs(ratio - 1) < AGREEMENT:
-            return np.zeros(0)
+        weights, points = weights * self.region.density(units), self.region.at(units)
+        each = Information(self.density, self.matrix, self.over, self.region).at(points).ravel()
+        if not abs((ratio := self.information / np.average(each, 0, weights)) - 1) < AGREEMENT:
+            return NONE
         powers = np.array([1, 1, 1, 2])
-        rows = self._at((points[:, 0],) * 2, information * (1 + 1e-5))
+        rows = self._at((points[:, 0], points[:, 0]), each * MARGIN)
         return np.asarray((np.average(rows**powers, 0, weights) * max(ratio, 1)) ** (1 / powers))
-
-    def _information_at(self, values: Array) -> float:
-        point = self.density.point(values)
-        found = float(evaluate(self.matrix, point)[0]) if self.matrix else np.nan
-        return found if np.isfinite(found) else Law(self.density, point).information.item()
 
     def _at(self, rows: Interval, information: Array) -> Array:
         """The splits in each row of the parameter, at levels that they share."""
         information = np.maximum(information, 1e-30 * self.information)
-        cells = self._formula.cells(rows, information, CELLS)
-        laws = [Enclosed(*parts) for parts in zip(*cells, information.tolist(), strict=True)]
+        most = CELLS // len(information) // max(sum(bool(p.supports) for p in self._pieces), 1)
+        found = [piece.cells(rows, information, most) for piece in self._pieces]
+        mass, low, high = map(np.hstack, zip(*found, strict=True))
+        # A constant that was typed to a few digits may leave the mass a little over 1.
+        total = law_of(self.density, self.density.point(self.region.centre)).moments[0]
+        mass /= 1 + 2 * max(total - 1, 0)
+        laws = list(map(Enclosed, mass, low, high, information.tolist()))
         levels = LEVELS * max(law.size for law in laws)
         return np.array([law.clipped(levels) for law in laws])
 
+    @cached_property
+    def _pieces(self) -> list[Piece]:
+        centre, reach = self.region.centre[0], self.region.axes[0, 0]
+        has_one_sign = abs(centre) >= reach and not self.region.gaussian
+        return pieces.of(self.density, int(np.sign(centre)) * has_one_sign)
+
     @property
-    def _formula(self) -> Formula:
+    def _variables(self) -> int:
         density = self.density
-        log, (score,) = density.stable
-        return Formula(log, score, density.parameters[0], {density.variable: density.support})
+        return sum(not x.support.values for x in (*density.covariates, *density.outcomes))
