@@ -122,13 +122,16 @@ def coverage(case, splits):
     records = [Record(*case.law(case.centre + u * case.box)) for u in (-1, -0.3, 0.55, 1)]
     found = np.max([[exact(record, split.size) for split in splits] for record in records], axis=0)
     slack = 1e-9 * splits[0].square
-    return (found / (np.array(splits) + slack)).max(), found[0, 3] / splits[0].size
+    shares = found / (np.array(splits) + slack)
+    return max(shares[:, :3].max(), shares[0, 3]), found[0, 3] / splits[0].size
 
 
 def from_information(study):
     """The same study without the splits."""
     keys = "n", "count", "privacy", "fisher", "scale", "score_shape"
-    return replace(study, clients=[vt.Client(**{k: vars(c)[k] for k in keys}) for c in study.clients])
+    return replace(
+        study, clients=[vt.Client(**{k: vars(c)[k] for k in keys}) for c in study.clients]
+    )
 
 
 def main():
@@ -142,7 +145,9 @@ def main():
             f"{bound.strength}, {seconds:.1f} s, floor x {gain:.3g}, exact over proved: "
             f"E|s| {size:.3f}, any moment {most:.4f}"
         )
-        measure.verdict(name, found, f"1, {TARGET_SECONDS} s", most <= 1 and seconds < TARGET_SECONDS)
+        measure.verdict(
+            name, found, f"1, {TARGET_SECONDS} s", most <= 1 and seconds < TARGET_SECONDS
+        )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ LADDER = 2.0 ** np.array([-80, -40, -20, -10, -5, -2, 0, 1, 2, 3, 5, 10, 20, 35,
 GROWTH = 1.6  # of an axis's cells in one round
 SCOUTS = 8  # values of the parameter that guide the cutting
 MOST_ROUNDS, MOST_ON_AN_AXIS = 14, 8192
-NEGLIGIBLE = 1e-12
+NEGLIGIBLE, UNKNOWN = 1e-12, 1e-9  # doubts
 
 
 class Cells(NamedTuple):
@@ -122,6 +122,8 @@ def _doubts(mass: Interval, score: Interval, information: Array) -> Array:
     """How much of the chance and of the information each cell leaves open, as a share."""
     unit = information.reshape(-1, *[1] * (mass[0].ndim - 1))
     low, high = (m * (1 + s * s / unit) for m, s in zip(mass, outward.size(score), strict=True))
-    high = np.where(np.isfinite(high), high, 30 * mass[1])  # for a score that is not bounded
+    # A score may have no bound, and far out in a tail the chance may have none either.
+    high = np.where(np.isfinite(high), high, 30 * mass[1])
+    high = np.where(np.isfinite(high), high, 30 * low + UNKNOWN)
     least = SCOUTS * NEGLIGIBLE * (low > NEGLIGIBLE)  # so that no cell that counts is dropped
     return np.asarray(np.fmin(np.maximum(high - low, least), 1).mean(0))

@@ -52,9 +52,7 @@ class Enclosed:
     def __init__(self, mass: Array, low: Array, high: Array, information: float) -> None:
         known = (mass > 1e-280) & (np.maximum(-low, high) < LARGEST)
         mass, low, high = mass[known] * (1 - 1e-14), low[known], high[known]
-        self.sides = [
-            Bounds(Side(a, mass), Side(b, mass)) for a, b in ((low, high), (-high, -low))
-        ]
+        self.sides = [Bounds(Side(a, mass), Side(b, mass)) for a, b in ((low, high), (-high, -low))]
         self.information = information
         total, held = float(mass.sum()), sum(side.least.second[-1] for side in self.sides)
         if total > 1 or held > UP * information:

@@ -18,12 +18,11 @@ from vantrees.privacy import Public
 from vantrees.study.clients import Client
 from vantrees.study.score_splits import Split, SplitClient
 from vantrees.symbolic import formula
-from vantrees.symbolic.likelihoods.clipping import outward, pieces
+from vantrees.symbolic.likelihoods.clipping import ceilings, outward, pieces
 from vantrees.symbolic.likelihoods.clipping.cells import Piece
 from vantrees.symbolic.likelihoods.clipping.moments import Enclosed
 from vantrees.symbolic.likelihoods.clipping.outward import Interval
 from vantrees.symbolic.likelihoods.density import Density
-from vantrees.symbolic.likelihoods.enclosed_means import EnclosedMean
 from vantrees.symbolic.likelihoods.joint import law_of
 from vantrees.symbolic.likelihoods.regions import Region
 from vantrees.symbolic.likelihoods.variables import Variable
@@ -31,7 +30,7 @@ from vantrees.symbolic.likelihoods.varying import Information
 
 CELLS, ROWS, NODES = 2**17, 128, 32
 MOST_VARIABLES = 2  # whose values are not listed
-LEVELS = 2.0 ** (-np.arange(31) / 3)  # of E|f|, as shares of E|s|
+LEVELS = 2.0 ** (-10 * (np.arange(31) / 30) ** 1.5)  # of E|f|, as shares of E|s|
 DEVIATIONS = 6  # of a Gaussian prior
 AGREEMENT = 0.01  # between the mean information at the nodes, and the clients' own
 MARGIN = 1 + 1e-3  # on information that was integrated numerically
@@ -89,30 +88,22 @@ class _Score:
             information = np.array([self.information * (1 if is_proved else MARGIN)])
             rows: Array = self._at((self.region.centre, self.region.centre), information)[0]
             return rows
-        if not is_proved:
-            return self._on_average()
-        return NONE if self.region.gaussian else self._throughout()
+        if not is_proved and len(rows := self._on_average()):
+            return rows
+        if self.region.gaussian or self.matrix is None:
+            return NONE
+        return self._throughout(self.information if is_proved else np.inf)
 
-    def _throughout(self) -> Array:
+    def _throughout(self, ceiling: float) -> Array:
         centre, reach = self.region.centre[0], self.region.axes[0, 0]
         low, high = outward.outward(centre - reach, centre + reach)
         count = ROWS // 4 if self._variables > 1 else ROWS
         edges = (np.geomspace if low * high > 0 else np.linspace)(low, high, count + 1)
         edges = np.sort(np.r_[low, edges[1:-1], high])
         rows = edges[:-1], edges[1:]
-        information = np.fmin(self._information_within(rows), np.full(count, self.information))
+        own = ceilings.within(self.matrix, self.over, self.density.parameters[0], rows)
+        information = np.fmin(own, ceiling)
         return np.asarray(self._at(rows, information).max(axis=0))
-
-    def _information_within(self, rows: Interval) -> Array:
-        if not self.over:
-            return np.asarray(outward.enclose(self.matrix or (), self.density.point([rows]))[0][1])
-        mean, found = EnclosedMean(self.matrix, self.over), []
-        with balls.precision():
-            shapes = [arb(shape[0].p) / shape[0].q for shape in mean.shapes]
-            for low, high in np.transpose(rows).tolist():
-                values = mean.values(self.density.point([arb(low).union(high)]))
-                found.append(balls.up(sum(map(arb.__mul__, values, shapes), arb(0))))
-        return np.array(found)
 
     def _on_average(self) -> Array:
         """The clients' information came from a rule that adapts, and this must agree with it."""
