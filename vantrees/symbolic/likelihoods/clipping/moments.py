@@ -40,7 +40,7 @@ class Side:
 
 
 class Bounds(NamedTuple):
-    """The positive or the negative part of the score, at its `least` and its `most` in each cell."""
+    """The score's positive or negative part, at its `least` and its `most` in each cell."""
 
     least: Side
     most: Side
@@ -77,19 +77,21 @@ class Enclosed:
         kept += np.minimum(self.open_square, self.open_mass * top**2)
         kept = np.minimum(kept, self.information - lost / UP).clip(0)
         whole = self.information
-        rows = UP * np.c_[kept, np.minimum(cross, whole / 4), (square + self.open_square), levels]
+        rows: Array = (
+            UP * np.c_[kept, np.minimum(cross, whole / 4), (square + self.open_square), levels]
+        )
         rows[:, 2] = np.minimum(rows[:, 2], whole)
         rows[top >= LARGEST] = whole, 0, 0, 0  # no clip is known to cut so little
         rows[levels >= self.size] = 0, 0, whole, self.size
         return rows
 
     def _thresholds(self, side: Bounds, amounts: Array) -> tuple[Array, Array]:
-        """Below and above the t with E(x - t)_+ = amount. Floats propose them, and they are checked."""
+        """Below and above the t with E(x - t)_+ = amount. Each guess is checked."""
 
         def most(t: Array) -> Array:
             # The rest does worst with all its square at one value, which is at least 2t.
             x = np.maximum(math.sqrt(self.open_square / self.open_mass), 2 * t)
-            return UP * (side.most.at(t)[0] + self.open_square * (x - t) / x**2)
+            return np.asarray(UP * (side.most.at(t)[0] + self.open_square * (x - t) / x**2))
 
         low = np.interp(amounts * UP**2, side.least.first[1:], side.least.values[1:])
         knots = np.sort(np.append(side.most.values[1:], FAR * math.sqrt(self.information)))[::-1]

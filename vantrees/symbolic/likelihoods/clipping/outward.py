@@ -105,7 +105,8 @@ def _power(base: Interval, exponent: Interval) -> Interval:
         is_whole = (base[0] < 0) & (np.ceil(exponent[0]) <= exponent[1])  # so it may be negative
         return np.where(is_whole, -np.inf, found[0]), np.where(is_whole, np.inf, found[1])
     ends = base if n % 2 else size(base)
-    found = outward(*(math.prod([end] * int(abs(n))) for end in ends), SERIES)
+    low, high = (math.prod([end] * int(abs(n))) for end in ends)
+    found = outward(low, high, SERIES)
     return found if n > 0 else _inverse(found)
 
 
@@ -115,7 +116,7 @@ def _log_sum(*parts: Interval) -> Interval:
     def end(side: int) -> Any:
         weights = [weight[side] for weight in parts[::2]]
         pairs = zip(weights, parts[1::2], strict=True)
-        powers = [np.where(w > 0, e[side], e[1 - side]) for w, e in pairs]
+        powers: list[Any] = [np.where(w > 0, e[side], e[1 - side]) for w, e in pairs]
         top = np.clip(reduce(np.maximum, powers), -HUGE, HUGE)
         shifted = (exp(add((e, e), (-top, -top))) for e in powers)
         total = reduce(add, (times((w, w), e) for w, e in zip(weights, shifted, strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from operator import methodcaller
 
 import sympy
 
@@ -29,7 +30,7 @@ def of(density: Density, sign: int) -> list[Piece]:
         log = density.log.xreplace(known)
         drawn = sympy.Add(*(z.log for z in density.covariates)).xreplace(known)
         if not (log + drawn).has(sympy.zoo, sympy.nan, -sympy.oo):  # or it has no chance
-            own = [x.changed(lambda part, known=known: part.xreplace(known)) for x in free]
+            own = [x.changed(methodcaller("xreplace", known)) for x in free]
             for part, among, inside in _parts(log, own, parameter, sign):
                 part = stable.log_density(part)
                 whole, score = part + stable.log_density(drawn), stable.score(part, parameter)
