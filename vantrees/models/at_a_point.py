@@ -44,7 +44,7 @@ class Curves(Holder):
         first, second = ((self.density_bound * width * x).min(1) for x in (mass, energy))
         height = balls.down(self.height(width).min(self.radius))
         splits = [
-            Split(*(balls.up(second * x) for x in squares), balls.up(first * size))
+            Split._make(map(balls.up, [*(second * x for x in squares), first * size]))
             for *squares, size in _clipped_noise()
         ]
         words = f"a bump of half-width {float(width):.3g}, with a height of up to {height:.3g}"
@@ -131,8 +131,9 @@ def _settings(document: Document, more: list[str], density_bound: float) -> dict
 
 
 def _error(subject: str, model: dict[str, Any]) -> str:
-    order = math.ceil(model["smoothness"]) - 1
-    f, power = "f" + ("'" * order if order < 3 else f"^({order})"), model["smoothness"] - order
+    order: int = math.ceil(model["smoothness"]) - 1
+    f = "f" + ("'" * order if order < 3 else f"^({order})")
+    power: float = model["smoothness"] - order
     return (
         f"The error is that of {subject} at any one point of [0, 1], in the worst case over all f "
         f"with |{f}(x) - {f}(y)| <= {model['radius']:g} |x - y|" + f"^{power:g}" * (power < 1)

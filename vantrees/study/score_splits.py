@@ -40,7 +40,7 @@ class SplitClient(Client):
     ) -> "SplitClient":
         """A `fisher` of one entry fits only a problem of one parameter."""
         own = {"fisher": [information], "_information": information, "_splits": tuple(splits)}
-        return cls(**vars(client) | own | changes)
+        return cls(**{**vars(client), **own, **changes})
 
     @property
     def _profile(self) -> Hashable:

@@ -34,6 +34,7 @@ LEVELS = 2.0 ** (-10 * (np.arange(31) / 30) ** 1.5)  # of E|f|, as shares of E|s
 DEVIATIONS = 6  # of a Gaussian prior
 AGREEMENT = 0.01  # between the mean information at the nodes, and the clients' own
 MARGIN = 1 + 1e-3  # on information that was integrated numerically
+BITS = 20  # a split is rounded up to so few, that another machine finds the same one
 SECONDS = 5
 NONE = np.zeros(0)
 
@@ -58,6 +59,8 @@ def with_splits(
         with suppress(InputError):  # a function that intervals lack, or too much work
             rows = formula.limited(score.splits, is_proved, seconds=SECONDS)
             if len(rows) and (rows <= limits.NUMBER).all():
+                digits, powers = np.frexp(rows)
+                rows = np.ldexp(np.ceil(np.ldexp(digits, BITS)), powers - BITS)
                 splits = tuple(map(Split._make, rows.tolist()))
                 return [SplitClient.of(c, information, splits, scale=1.0) for c in clients]
     return clients
