@@ -10,14 +10,16 @@ import sympy
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import inside
-from vantrees.symbolic.likelihoods import nesting
+from vantrees.symbolic.likelihoods import levels, nesting
 from vantrees.symbolic.likelihoods.density import Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import evaluate
 from vantrees.symbolic.likelihoods.gauges import UnresolvedError
 from vantrees.symbolic.likelihoods.laws import ScalarLaw
-from vantrees.symbolic.likelihoods.nesting import Level, Nodes
+from vantrees.symbolic.likelihoods.levels import Level
+from vantrees.symbolic.likelihoods.nesting import Nodes
 from vantrees.symbolic.likelihoods.variables import Variable
 
+_FAR_TAIL = 1e-13
 _SHARES = np.array([0.3, 0.9, 0.05, 0.7, 0.999, 0.001])
 
 
@@ -33,7 +35,7 @@ def quantiles(z: Variable, point: Point) -> Any:
     if listed := z.support.listed():
         return evaluate(listed, point)
     with np.errstate(all="ignore"):
-        nodes = nesting.rule(_plan((z,), ()), point, 6)
+        nodes = nesting.rule(_plan((z,), ()), point, 6, {})
         totals = _masses((z,), point, nodes).cumsum()
     return nodes.values[z.symbol][np.searchsorted(totals, _SHARES * totals[-1])]
 
@@ -49,7 +51,7 @@ def mean(
         entries = evaluate(matrix, {**point, **nodes.values})
         terms = np.array([entry * masses for entry in entries])
         rim = nodes.on_rim(masses)
-        terms[:, rim] = np.nan_to_num(terms[:, rim], nan=0)  # 0/0 in a far tail
+        terms[~np.isfinite(terms) & (masses < _FAR_TAIL)] = 0  # as where 1 - Phi rounds to 0
         sizes = np.abs(terms[:: dim + 1].sum(axis=1)) + 1e-300
         share = (terms[:: dim + 1, rim].sum(axis=1) / sizes).max()
         totals = np.r_[masses.sum(), terms.sum(axis=1), share]
@@ -76,4 +78,4 @@ def _own(z: Variable) -> Density:
 
 @lru_cache(32)
 def _plan(covariates: tuple[Variable, ...], entries: tuple[sympy.Expr, ...]) -> list[Level]:
-    return nesting.levels(covariates, (), sympy.S.Zero, entries)
+    return levels.plan(covariates, (), sympy.S.Zero, entries)

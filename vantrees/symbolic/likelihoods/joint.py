@@ -7,11 +7,12 @@ import sympy
 
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
-from vantrees.symbolic.likelihoods import gauges, nesting, stable
+from vantrees.symbolic.likelihoods import gauges, levels, nesting, stable
 from vantrees.symbolic.likelihoods.density import Density, Point, shown
 from vantrees.symbolic.likelihoods.evaluation import UndefinedError, evaluate
-from vantrees.symbolic.likelihoods.laws import ACCURACY, Law, ScalarLaw
-from vantrees.symbolic.likelihoods.nesting import Level, Nodes
+from vantrees.symbolic.likelihoods.laws import ACCURACY, Law, MassError, ScalarLaw
+from vantrees.symbolic.likelihoods.levels import Level
+from vantrees.symbolic.likelihoods.nesting import Nodes
 from vantrees.symbolic.likelihoods.variables import Variable
 
 _SLICES = np.array([0.31, 0.73, 0.03, 0.97])
@@ -28,9 +29,10 @@ class JointLaw(Law):
     def check_mass(self, least: float = 1 - ACCURACY, most: float = 1 + ACCURACY) -> None:
         mass, _, error = self.moments
         if not least <= mass <= most:
-            found = f"{mass:.7g}" if error <= ACCURACY and mass < 1e30 else "no clear value"
+            is_clear = error <= ACCURACY and mass < 1e30
+            found = f"{mass:.7g}" if is_clear else "no clear value"
             where = "; ".join(map(str, self.density.outcomes))
-            raise InputError(
+            raise (MassError if is_clear else InputError)(
                 f"at {shown(self.point)}, the density's mass over {where} comes to {found}, and "
                 "not to 1. Give its logarithm, with every constant and before any censoring, and "
                 "check each support."
@@ -83,7 +85,7 @@ class JointLaw(Law):
     @np.errstate(all="ignore")
     def records(self) -> list[dict[sympy.Symbol, float]]:
         """The nodes at some quantiles, in the rule's own order."""
-        nodes = nesting.rule(_plan(self.density), self.point, 6)
+        nodes = nesting.rule(_plan(self.density), self.point, 6, {})
         totals = self._at(nodes)[0].cumsum()
         places = np.searchsorted(totals, _SLICES * totals[-1])
         return [{symbol: values[at] for symbol, values in nodes.values.items()} for at in places]
@@ -109,7 +111,7 @@ class JointLaw(Law):
 
 @lru_cache(8)
 def _plan(density: Density) -> list[Level]:
-    return nesting.levels(density.covariates, density.outcomes, density.stable[0])
+    return levels.plan(density.covariates, density.outcomes, density.stable[0])
 
 
 @lru_cache(32)
