@@ -23,6 +23,7 @@ for name, command in public.commands().items():
 
 # One meaning, in a form that depends on the command.
 SEVERAL_FORMS = {
+    "--bits": "all that a client may send: rate takes a formula",
     "--data": "the records: a site table for a study, and a data set to train on",
     "--hidden": "design tries several networks, and audit one",
     "--privacy": "the kind of guarantee: each command has results for its own kinds",

@@ -2,9 +2,8 @@
 
 import click
 
-from vantrees.commands import options, output
+from vantrees.commands import options, output, symbolic
 from vantrees.commands.declaring import command, option
-from vantrees.commands.kinds import Choice
 
 
 @command("Print a bound as a formula, with its constants.")
@@ -13,7 +12,7 @@ from vantrees.commands.kinds import Choice
 @options.constants
 @option(
     "--score-shape",
-    Choice("any", "gaussian-noise", "gaussian", "scalar-noise", "gaussian-scalar"),
+    symbolic.SCORE_SHAPES,
     "What is known of a record's score beyond its information, for a higher sharp bound.",
     default="any",
 )

@@ -31,7 +31,7 @@ from vantrees.commands.kinds import FORMULA, NAME, WHOLE, Choice, Kind
 )
 @option("--any-delta", None, "Keep the terms in delta, in place of a condition on it.")
 @option("--bits", FORMULA, "All that a client may send, such as b.")
-@option("--score-shape", Choice("any", "gaussian"), "With --bits: a client's summed score.")
+@option("--score-shape", symbolic.SCORE_SHAPES, "What is known of a record's score, for --bits.")
 @option("--central-dp", None, "Central DP: one client.")
 @option("--local-dp", None, "Local DP: one observation per client.")
 @option("--groups", WHOLE, "Groups of clients, with their own m, n and rho.", default="1")

@@ -1,12 +1,14 @@
-"""The options and the output that rate and balance share."""
+"""The options and the output that the symbolic commands share."""
 
 from dataclasses import replace
 
 import vantrees as vt
 from vantrees.commands import output
 from vantrees.commands.declaring import option, together
-from vantrees.commands.kinds import Kind
+from vantrees.commands.kinds import Choice, Kind
 from vantrees.commands.options import values
+
+SCORE_SHAPES = Choice("any", "gaussian-noise", "gaussian", "scalar-noise", "gaussian-scalar")
 
 options = together(
     option(

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import sympy
 
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
+from vantrees.study.score_rows import SCORE_SHAPES, ScoreShape
 from vantrees.symbolic import formula
 from vantrees.symbolic.rates import derivation
 from vantrees.symbolic.rates import unlike as summing
@@ -38,7 +39,7 @@ def rate(
     privacy: Privacy | None = None,
     any_delta: bool = False,
     bits: Formula | None = None,
-    score_shape: Literal["any", "gaussian"] | None = None,
+    score_shape: ScoreShape | None = None,
     central_dp: bool = False,
     local_dp: bool = False,
     groups: int = 1,
@@ -67,7 +68,7 @@ def rate(
     - `privacy`: "zcdp", "pure", "approximate" or "none". The default is "zcdp", but with
       `bits` it is "none".
     - `any_delta`: keep the terms in delta, in place of a condition on it.
-    - `bits`, `score_shape`: all that a client may send, and whether its summed score is "gaussian".
+    - `bits`, `score_shape`: all that a client may send, and its score's shape, as for a `Client`.
     - `central_dp`, `local_dp`: one client; one observation for each client.
     - `groups`, `per_group`: each of that many groups has its own m, n and rho, and its own value of
       the symbols in `per_group`.
@@ -78,7 +79,7 @@ def rate(
     if score_shape is not None and bits is None:
         raise InputError(f"{spelt('score_shape')} changes a rate only through {spelt('bits')}.")
     own = {"op": op, "trace": trace, "prior": prior, "l1": l1, "scale": scale, "floor": floor}
-    shape = score_shape and checks.choice("score_shape", score_shape, ("any", "gaussian"))
+    shape = score_shape and checks.choice("score_shape", score_shape, SCORE_SHAPES)
     envelopes = _envelopes(name, own | {"score_shape": shape})
     named = checks.listed("over", [over] if isinstance(over, sympy.Symbol) else over)
     resolutions = [x for x in resolutions_of(["p", *envelopes.over, *named], once=False) if x != p]
