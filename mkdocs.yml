@@ -66,6 +66,7 @@ nav:
   - The mathematics:
       - mathematics/bound.md
       - mathematics/sharp.md
+      - mathematics/scores.md
       - mathematics/assumed.md
       - mathematics/whole-records.md
       - mathematics/privacy.md
@@ -73,6 +74,7 @@ nav:
       - mathematics/bits.md
       - mathematics/models.md
       - mathematics/function-classes.md
+      - mathematics/at-a-point.md
       - mathematics/rates.md
       - mathematics/protocols.md
       - mathematics/leakage.md
