@@ -72,9 +72,8 @@ def records():
         measure.verdict(f"The information of {name}", f"{seconds:.2f} s", "under 3 s", seconds < 3)
         seconds = measure.seconds(partial(study, text, keys, centre), 1)
         bound, mean = (lower_bound(study(text, keys, centre, each)) for each in (False, True))
-        print(
-            f"  a {bound.strength} study: {seconds:.2f} s, {bound.value / mean.value:.0%} of quadrature"
-        )
+        share = bound.value / mean.value
+        print(f"  a {bound.strength} study: {seconds:.2f} s, {share:.0%} of quadrature's floor")
 
 
 if __name__ == "__main__":
