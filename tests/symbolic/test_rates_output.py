@@ -1,5 +1,7 @@
 """Rates as LaTeX, in a notebook, and as a phase diagram."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import sympy
@@ -79,3 +81,17 @@ def test_the_phase_diagram_is_saved(run, tmp_path):
 def test_a_refused_diagram_writes_nothing(refusal, tmp_path, words, message):
     assert message in refusal("rate", "gaussian-mean", "--plot", tmp_path / "p.png", *words.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_the_power_of_a_logarithm_stands_before_its_argument():
+    result = vt.balance("1/p^2 + p^2 log(p)^4/n")
+    assert result.latex("terms") == r"\sqrt{\frac{\log^{4}{\left(n \right)}}{n}}"
+
+
+def test_the_numbers_on_a_long_axis_do_not_overlap():
+    (axes,) = vt.rate("gaussian-mean").plot().axes
+    low, high = axes.get_xlim()
+    labels = [x for x in axes.get_xticklabels() if low <= x.get_position()[0] <= high]
+    boxes = [label.get_window_extent() for label in labels]
+    assert len(boxes) > 4
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))

@@ -184,7 +184,9 @@ def _readable(axis: Any) -> None:
     low, high = axis.get_view_interval()
     has_one_power = np.floor(np.log10(high)) <= np.ceil(np.log10(low))
     is_short = has_one_power or high < (300 if axis.axis_name == "y" else 40) * low
-    if is_short or 1e-7 < low < high < 1e10:
+    # Side by side, many long numbers would run into each other.
+    is_crowded = axis.axis_name == "x" and high > 1e4 * low and not 1e-4 < low < high < 1e6
+    if is_short or (1e-7 < low < high < 1e10 and not is_crowded):
         axis.set_major_formatter(_tick)
     if is_short:
         steps = (1, 1.5, 2, 3, 5, 7) if high < 20 * low and axis.axis_name == "y" else (1, 2, 5)

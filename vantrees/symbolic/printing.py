@@ -106,6 +106,11 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         scale = rf"10^{{{power}}}" if digits == "1" else rf"{digits} \cdot 10^{{{power}}}"
         return scale if power else digits
 
+    def _print_log(self, expr: sympy.log, exp: str | None = None) -> str:
+        """SymPy puts the power last, where it reads as a power of the argument."""
+        power = f"^{{{exp}}}" if exp else ""
+        return rf"\log{power}{{\left({self._print(expr.args[0])} \right)}}"
+
     def _print_Pow(self, expr: sympy.Pow) -> str:
         if expr.base.is_Float and "e" in _short(expr.base) and expr.exp != -1:
             return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"

@@ -38,11 +38,11 @@ def conditions(
 def _below(
     leak: sympy.Expr, room: sympy.Expr, places: Sequence[Values], model: RateModel, givens: Givens
 ) -> sympy.Basic:
-    found = []
+    found, facts = [], givens.facts_within_ranges()
     for pair in model.of_groups(sympy.Tuple(leak, room)):
         leak, room = map(givens.early, pair)
         rooms = [_at(room, place, givens) for place in places]
-        order = orders.pruned(orders.smaller(map(givens.reader.order, rooms)), givens.facts)
+        order = orders.pruned(orders.smaller(map(givens.reader.order, rooms)), facts)
         ratio = orders.times([givens.reader.order(leak), orders.reciprocal(order)])
         rows = [list(map(AtMostOne, branch)) for branch in ratio]
         if not any(map(givens.facts.possible, rows)):

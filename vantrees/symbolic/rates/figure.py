@@ -8,6 +8,7 @@ import numpy as np
 import sympy
 
 from vantrees.display.figures import Area, Axis, Figure, Guide, Maths, Panel
+from vantrees.display.report import NO_BREAK
 from vantrees.display.shown import figure_of
 from vantrees.symbolic import printing
 from vantrees.symbolic.rates.phases import Ticks, phases
@@ -36,6 +37,8 @@ def of_rate(rate: Rate, x: str | None = None, y: str | None = None) -> Figure:
         for symbol, points in sides.values()
     )
     fixed = [*rate._settings, *(sympy.Eq(s, 1, evaluate=False) for s in found.ones)]
-    at = ", ".join(printing.readable(each) for each in fixed if each.lhs.name != "p")
-    title = textwrap.fill("The leading term of the rate" + f", at {at}" * bool(at), 60)
+    at = ", ".join(printing.readable(x).replace(" ", NO_BREAK) for x in fixed if x.lhs.name != "p")
+    title = textwrap.fill("The leading term of the rate" + f", at {at}" * bool(at), 60).replace(
+        NO_BREAK, " "
+    )
     return Figure([[Panel(marks, across, up, title)]], (8.5, 4.5))
