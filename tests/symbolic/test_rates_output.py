@@ -85,7 +85,7 @@ def test_a_refused_diagram_writes_nothing(refusal, tmp_path, words, message):
 
 def test_the_power_of_a_logarithm_stands_before_its_argument():
     result = vt.balance("1/p^2 + p^2 log(p)^4/n")
-    assert result.latex("terms") == r"\sqrt{\frac{\log^{4}{\left(n \right)}}{n}}"
+    assert result.latex("terms") == r"\frac{\log^{2}{\left(n \right)}}{\sqrt{n}}"
 
 
 def test_the_numbers_on_a_long_axis_do_not_overlap():

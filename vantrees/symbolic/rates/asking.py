@@ -15,10 +15,10 @@ from vantrees.symbolic.rates import derivation
 from vantrees.symbolic.rates import unlike as summing
 from vantrees.symbolic.rates.balancing import resolutions_of
 from vantrees.symbolic.rates.catalogue import CATALOGUE, TABLE, Envelopes
-from vantrees.symbolic.rates.givens import check_relevant, expression, relations
 from vantrees.symbolic.rates.model import Clients, dimension, known, model_of
 from vantrees.symbolic.rates.notions import NOTIONS, Privacy, p
 from vantrees.symbolic.rates.results import Rate, Sentence
+from vantrees.symbolic.rates.statements import check_relevant, expression, relations
 
 Formula: TypeAlias = str | float | sympy.Expr
 _LARGE_DELTA = Sentence("This delta is too large for the rate of pure DP, so its terms are kept.")

@@ -12,11 +12,12 @@ from vantrees.symbolic.formula import canonical, limited
 from vantrees.symbolic.formula.values import minimum
 from vantrees.symbolic.rates import elimination, orders, regimes, usual
 from vantrees.symbolic.rates.elimination import Minimum
-from vantrees.symbolic.rates.givens import Givens, check_relevant, expression, relations
+from vantrees.symbolic.rates.givens import Givens
 from vantrees.symbolic.rates.inequalities import AtMostOne
 from vantrees.symbolic.rates.monomials import Monomial
 from vantrees.symbolic.rates.orders import Form, Order
 from vantrees.symbolic.rates.results import Balance, Regime, Sentence, slots
+from vantrees.symbolic.rates.statements import check_relevant, expression, relations
 
 MOST_STEPS = 60
 _LETTERS = ("m", "n", "rho", "alpha", "d", "k", "q", "r", "s", "sigma", "R")

@@ -10,7 +10,6 @@ from vantrees.symbolic.formula.values import minimum, substituted
 from vantrees.symbolic.rates import notions
 from vantrees.symbolic.rates.balancing import known_names
 from vantrees.symbolic.rates.catalogue import Envelopes
-from vantrees.symbolic.rates.givens import expression, relations
 from vantrees.symbolic.rates.notions import (
     KAPPA,
     KappaOrders,
@@ -26,6 +25,7 @@ from vantrees.symbolic.rates.notions import (
     rho,
 )
 from vantrees.symbolic.rates.results import Sentence
+from vantrees.symbolic.rates.statements import expression, relations
 
 _BITS = sympy.Symbol("bits")
 
