@@ -24,6 +24,8 @@ QUICKLY_MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", ".
 # Before 3.1, pandas by default reads a number's first 17 digits, and counts leading zeros.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 ALL_DIGITS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
+# pandas always reads some decimal mark. Where none is known it gets this one, in place of . or ,
+_STAND_IN = "\a"
 _UTF8_AS_WINDOWS = re.compile("Ã[\xa0-\xbf]")
 
 
@@ -32,10 +34,12 @@ class Counts(NamedTuple):
     separators: int
     has_quotes: bool
     is_padded: bool  # whether any cell may start with a space
+    has_stand_in: bool  # whether any cell holds the character that stands for no decimal mark
 
 
 def scan(text: Text, separator: str) -> Counts:
     lines, separators, has_quotes, is_padded, last = 0, 0, False, False, "\n"
+    has_stand_in = False
     with text.open() as stream:
         while block := stream.read(BLOCK):
             # A null would silently end its cell in pandas, and two encodings would split a site.
@@ -46,8 +50,9 @@ def scan(text: Text, separator: str) -> Counts:
             separators += int(np.count_nonzero(separates[1:]))
             lines += int(np.count_nonzero(ends[1:]))
             has_quotes |= '"' in block
+            has_stand_in |= _STAND_IN in block
             is_padded |= bool(((separates | ends)[:-1] & (codes[1:] == ord(" "))).any())
-    return Counts(lines + (last != "\n"), separators, has_quotes, is_padded)
+    return Counts(lines + (last != "\n"), separators, has_quotes, is_padded, has_stand_in)
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,7 @@ class Body:
 
     def _parse(self, source: Path | io.BytesIO, **options: Any) -> pd.DataFrame:
         gaps: Any = {j: QUICKLY_MISSING if j in self.numeric else [""] for j in range(self.width)}
+        is_misread = self.decimal is None and self.counts.has_stand_in
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame: pd.DataFrame = pd.read_csv(
                 source,
@@ -134,8 +140,8 @@ class Body:
                 skip_blank_lines=False,
                 keep_default_na=False,
                 na_values=gaps,
-                dtype=dict.fromkeys(self.words, object),
-                decimal=self.decimal or "\a",  # with no mark known, a cell that has one stays text
+                dtype=dict.fromkeys(range(self.width) if is_misread else self.words, object),
+                decimal=self.decimal or _STAND_IN,  # so a cell with . or , stays text
                 **ALL_DIGITS | options,
             )
         return frame

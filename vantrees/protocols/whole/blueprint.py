@@ -34,7 +34,8 @@ class Blueprint:
     deviations: Batch
     level: Batch
     unit: float
-    is_known: bool  # whether the design fixes the whole population
+    is_known: bool  # whether each site's records are all alike, but for their outcomes
+    is_designed: bool  # whether they differ only in what is randomised
     senders: Sequence[Sender]
 
     @classmethod
@@ -55,13 +56,19 @@ class Blueprint:
             assumed[own.places], site_sd[own.places] = own.coefficients, own.site_sd
         inverse = (root @ basis).T @ root / unit**2
         deviations = (inverse * site_sd)[:, site_sd > 0]
-        is_known = not any(np.isnan(s.means).any() or np.ptp(s.z.follow_up) for s in found)
+        groups = [group for sender in found for group in sender.groups]
+        is_designed = not any(np.ptp(sender.z.follow_up) for sender in found) and all(
+            group.varying() <= set(group.population.randomised) for group in groups
+        )
+        is_known = is_designed and not any(group.varying() for group in groups)
         found = [replace(s, span=s.span._replace(to_x=s.span.raw @ basis)) for s in found]
         level = np.sqrt(masses) @ root @ basis / unit
         loss = losses.columns(problem.loss_weights, problem.dim)
         loss = loss[:, loss.any(axis=0)]
         _check_seen(np.where(scales > 0, scales, 1)[:, None] * loss, turns[kept])
-        return cls(assumed, basis, inverse, loss, deviations, level, unit, is_known, found)
+        return cls(
+            assumed, basis, inverse, loss, deviations, level, unit, is_known, is_designed, found
+        )
 
     def on(self, tensor: Callable[[object], Batch]) -> "Blueprint":
         """With arrays of another kind."""

@@ -42,13 +42,18 @@ class Group(NamedTuple):
         z = Covariates(RESIDUALS[population.model], rows, stratum.follow_up, sigma)
         return z, stratum.weights / stratum.weights.sum()
 
+    def varying(self) -> set[int]:
+        """The population's columns that differ within a site."""
+        return set(np.flatnonzero(np.ptp(self.population.strata[self.at].rows, axis=0)).tolist())
+
 
 @dataclass(frozen=True, eq=False)
 class Sender:
     """Its `groups` have `copies` noises among them, and the records `z` in the shares `weights`.
 
-    `strata` has the rows and the number of each kind of site. `means` are those of the columns
-    whose law the design fixes, and else NaN. `onto_fixed` regresses on those columns and on 1.
+    `strata` has the rows and the number of each kind of site. `means` are the columns' planned
+    ones. `onto_fixed` regresses on 1 and on the columns that are constant at each site. No other
+    mean is known: even a randomised arm may lose more patients than another.
     """
 
     groups: Sequence[Group]
@@ -116,18 +121,19 @@ def _sender(members: list[Group], guarantee: Guarantee, copies: int) -> Sender:
     merged = [own[0]._replace(sites=sum(g.sites for g in own)) for own in kinds.values()]
     records, parts, masses = sum(group.n * group.sites for group in merged), [], []
     means = np.zeros(members[0].population.dim)
+    is_fixed = np.ones(len(means), bool)
     for group in merged:
         z, chances = group.drawn_from()
-        share, is_fixed = group.n * group.sites / records, np.ptp(z.rows, axis=0) == 0
-        is_fixed[group.population.places[list(group.population.randomised)]] = True
-        means += share * np.where(is_fixed, chances @ z.rows, math.nan)
+        share = group.n * group.sites / records
+        is_fixed &= np.ptp(z.rows, axis=0) == 0
+        means += share * (chances @ z.rows)
         kept, own = _thinned(z.rows, chances)
         parts.append([each[kept] for each in z[1:]])
         masses.append(share * own)
     z = Covariates(z.model, *map(np.concatenate, zip(*parts, strict=True)))
     weights, ends = np.concatenate(masses), np.cumsum([0, *map(len, masses)]).tolist()
     strata = list(zip(map(slice, ends, ends[1:]), (group.sites for group in merged), strict=True))
-    fixed = np.c_[z.rows * (np.isfinite(means) & (np.ptp(z.rows, axis=0) > 0)), 1 + 0 * weights]
+    fixed = np.c_[z.rows * (is_fixed & (np.ptp(z.rows, axis=0) > 0)), 1 + 0 * weights]
     onto_fixed = np.linalg.pinv((roots := np.sqrt(weights)[:, None]) * fixed).T * roots
     span = Span.of(z.rows)
     return Sender(members, guarantee, copies, z, weights, strata, means, onto_fixed, span)

@@ -4,8 +4,6 @@ from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from vantrees.numerics.arrays import Batch, like
 from vantrees.protocols.whole import aiming, counting, estimates, tilting, tuning
 from vantrees.protocols.whole.aiming import Aim, Clip
@@ -122,8 +120,8 @@ class Server:
             slopes = [self._survey(at, count.sums)[-1].request for at in range(len(plan.senders))]
             for at, own in sent.items():
                 slopes[at] = own[-1].ask.request
-            sums = {at: own[-1].sums / counts[at] for at, own in sent.items()}
-            plan = plan.weighted(tilting.tilted(plan, self.shares, slopes, sums))
+            sums = {at: own[-1].sums for at, own in sent.items()}
+            plan = plan.weighted(tilting.tilted(plan, self.shares, slopes, sums, counts))
         return plan, counts
 
 
@@ -132,7 +130,7 @@ def _heard(
 ) -> Heard:
     (request, share), sums, sender = answered.ask, answered.sums, plan.senders[at]
     assert isinstance(request, Scores)
-    added = request.offset @ like(sums, np.nan_to_num(sender.means)) + request.shift
+    added = request.offset @ like(sums, sender.means) + request.shift
     scores, size = 1 * sums[:, :-1], sender.records * request.order / 2
     scores[:, 0] -= sender.records * added
     noise = law.variance(share) * sender.copies

@@ -11,7 +11,7 @@ import numpy as np
 from array_api_compat import array_namespace
 
 from vantrees.base.checks import Array
-from vantrees.numerics.arrays import Batch, like
+from vantrees.numerics.arrays import Batch, like, norms
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.requests import TINY, Request, Slopes
 from vantrees.protocols.whole.residuals import Hazards
@@ -19,6 +19,8 @@ from vantrees.protocols.whole.sums import Noise, clipped
 from vantrees.protocols.whole.tuning import Shares, worth
 
 SHIFT = 0.2  # how far a mean is expected to lie from the planned one, in standard deviations
+FARTHEST = 0.6  # and at most, however far it seems to
+PLAIN = {"gaussian": 2, "laplace": 4}  # the square of a change, in the variance of its noise
 CLIP = 1.3  # in typical lengths
 KEPT = 0.002  # of the planned population, so that no direction is left without information
 STEPS, RIDGE = 12, 1e-3
@@ -36,26 +38,36 @@ def requests(plan: Blueprint, y: Array, noises: Sequence[Noise]) -> list[Slopes]
     left, right = (plan.basis @ x[None] for x in (y + 0 * right, right))
     raw = Slopes(plan.assumed[None], left, right, 0 * right[:, 0], time, 2)
     vectors = np.vstack([raw.vectors(sender.z)[0] for sender in plan.senders])
+    if y.shape[1] == 1:  # along their principal axes, the vectors have a lesser sum of sizes
+        centred = vectors - masses @ vectors
+        axes = np.linalg.eigh(masses * centred.T @ centred).eigenvectors
+        raw, vectors = raw._replace(right=right @ axes), vectors @ axes
     centre = masses @ vectors
-    square = masses @ np.square(vectors - centre).sum(axis=1)
-    factors = (1 / (CLIP * (square * x.stretch(len(centre))) ** 0.5 + TINY) for x in noises)
-    return [
-        raw._replace(left=factor * left, centre=factor * centre[None], order=noise.order)
-        for factor, noise in zip(factors, noises, strict=True)
-    ]
+
+    def scaled(order: int) -> Slopes:
+        lengths = norms(vectors - centre, order)
+        factor = 1 / (min(CLIP * (masses @ lengths**2) ** 0.5, lengths.max()) + TINY)
+        return raw._replace(left=factor * left, centre=factor * centre[None], order=order)
+
+    return [scaled(noise.order) for noise in noises]
 
 
 def tilted(
-    plan: Blueprint, shares: Shares, asked: Sequence[Request], sums: Mapping[int, Batch]
+    plan: Blueprint,
+    shares: Shares,
+    asked: Sequence[Request],
+    sums: Mapping[int, Batch],
+    counts: Mapping[int, Batch],
 ) -> list[Batch]:
-    """Each sender's weights. Those that answered count by what they are worth to the target."""
+    """Each sender's weights. Those that answered count by what they are worth to the target, times
+    their `counts`, so that a sum is never blown up by a count that noise has brought near zero."""
     senders, first = plan.senders, next(iter(sums.values()))
     xp, eye = array_namespace(first), like(first, np.eye(size := first.shape[-1]))
     vectors = [
         clipped(r.vectors(s.z, None), r.order)[0] for r, s in zip(asked, senders, strict=True)
     ]
     products = [(v[:, :, None] * v[:, None]).reshape(len(v), -1) for v in vectors]
-    worths = {at: worth(senders[at], shares.noises[at], shares.main) for at in sums}
+    worths = {at: worth(senders[at], shares.noises[at], shares.main) * counts[at] for at in sums}
     parts = {at: own / sum(worths.values()) for at, own in worths.items()}
 
     def weights(tilt: Batch, at: int) -> Batch:
@@ -68,19 +80,21 @@ def tilted(
         for at, part in parts.items():
             own = (masses := weights(tilt, at)) @ vectors[at]
             square = (masses @ products[at]).reshape(-1, size, size) - own[..., None] * own[:, None]
-            mean, covariance = mean + part * own, covariance + part * square
+            mean, covariance = mean + part * own, covariance + part[..., None] * square
         return mean, covariance
 
     planned, spread = moments(0 * first[:1])
     change, noise = -planned, 0 * spread
     for at, part in parts.items():
-        sender, weight = senders[at], part / senders[at].records
+        sender, records = senders[at], senders[at].records * counts[at]
         variance = sender.copies * shares.noises[at].variance(shares.slopes)
-        change = change + weight * sums[at]
-        noise = noise + weight**2 * (variance * eye + sender.records * spread)
+        change, own = change + part / records * sums[at], records[..., None]
+        noise = noise + (part[..., None] / own) ** 2 * (variance * eye + own * spread)
     # A change that is plainly larger than expected is shrunk less.
-    excess = (change * change).sum(axis=-1) - 2 * xp.linalg.trace(noise)
-    prior = (excess / (xp.linalg.trace(spread) + TINY)).clip(min=SHIFT**2)[:, None, None] * spread
+    plain = max(PLAIN[shares.noises[at].law] for at in sums)
+    excess = (change * change).sum(axis=-1) - plain * xp.linalg.trace(noise)
+    shift = (excess / (xp.linalg.trace(spread) + TINY)).clip(SHIFT**2, FARTHEST**2)
+    prior = shift[:, None, None] * spread
     aim = (
         planned + (prior @ xp.linalg.solve(prior + noise + 1e-12 * eye, change[..., None]))[..., 0]
     )

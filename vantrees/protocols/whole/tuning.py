@@ -28,6 +28,7 @@ PILOTS = (1, 2, 3)
 PILOT_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.35, 0.5)
 SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.25)
 SLOPE, HONESTY = 0.6, 4  # the relative error of the target's planned slope, and its price
+BLUNT, DESIGNED = 3, 1  # the variance of a record's slope: in general, and among randomised arms
 COUNT_SHARES, COUNTED = (0.005, 0.01, 0.02, 0.03, 0.04), 0.03  # and the count's relative error
 AFFORDABLE = 1.1  # the factor that a wider reach may cost
 WORTHWHILE = 1.04  # the factor that another round must gain
@@ -65,7 +66,7 @@ def shares(plan: Blueprint) -> Shares:
 
 def mismatch(plan: Blueprint) -> float:
     """Of the planned slopes. In a known population, only the model's spread is in doubt."""
-    return MISMATCH * (plan.model.doubt if plan.is_known else 1)
+    return MISMATCH * (plan.model.doubt if plan.is_designed else 1)
 
 
 def noises(sender: Sender) -> list[Noise]:
@@ -99,7 +100,7 @@ def _candidates(plan: Blueprint, reach: float) -> Iterator[tuple[float, Shares]]
     each = [s.records * s.z.variances(plan.assumed[None])[0] @ s.weights for s in senders]
     information = sum(each) * plan.unit**2 / plan.records
     start = information * np.trace(priors(plan, reach)[0]) / rank
-    options = list(map(noises, senders))
+    options, blunt = list(map(noises, senders)), DESIGNED if plan.is_designed else BLUNT
     for choice in dict.fromkeys(tuple(own[place] for own in options) for place in (0, -1)):
 
         def total(share: float, entries: float, choice: Sequence[Noise] = choice) -> float:
@@ -111,7 +112,7 @@ def _candidates(plan: Blueprint, reach: float) -> Iterator[tuple[float, Shares]]
                 learnt = total(pilot / count / (1 + rank * error) ** (choice[0].order / 2), width)
                 error = 1 / (1 / error + 1 / (1 / learnt + first**2 * rank * error))
             for slopes in [0.0] if plan.is_known else SLOPE_SHARES:
-                told = slopes and total(slopes, 1 + width / 8 if terms == 1 else terms) / 3
+                told = slopes and total(slopes, 1 + width / 8 if terms == 1 else terms) / blunt
                 unsure = 0 if plan.is_known else (SLOPE**-2 + told) ** -0.5
                 left, main = (
                     max((first**-2 + told / 4) ** -0.5, min(first, LEAST)),
