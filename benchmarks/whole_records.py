@@ -19,10 +19,10 @@ HEART = ["age", "sex", "trestbps", "exang", "oldpeak"]
 SIZES = 300, 200, 150, 100
 
 
-def trial(privacy, rate=0.2, ratio=0.5):
+def trial(privacy, rate=0.2, ratio=0.5, share=0.5):
     return {
         "model": {"name": "logistic-regression"},
-        "population": {"arm": {"share": 0.5, "randomised": True}},
+        "population": {"arm": {"share": share, "randomised": True}},
         "assume": {"baseline": rate, "ratios": {"arm": ratio}},
         "privacy": privacy,
         "clients": [{"n": n} for n in SIZES],
@@ -32,6 +32,8 @@ def trial(privacy, rate=0.2, ratio=0.5):
 def trials_truths(privacy):
     changes = {"no effect": {"ratio": 1}, "reversed": {"ratio": 2}}
     changes |= {"half the events": {"rate": 0.1}, "twice the events": {"rate": 0.4}}
+    changes |= {f"{share:.0%} treated": {"share": share} for share in (0.45, 0.4, 0.3, 0.7)}
+    changes["30% treated, no effect, twice the events"] = {"share": 0.3, "ratio": 1, "rate": 0.4}
     return {name: vt.load(trial(privacy, **change)) for name, change in changes.items()}
 
 

@@ -141,5 +141,5 @@ def test_a_simulation_charges_every_release(monkeypatch):
     outlets = []
     monkeypatch.setattr(cohorts, "Outlet", lambda *x: outlets.append(Outlet(*x)) or outlets[-1])
     found = vt.simulate(vt.load(trial({"rho": 0.1})), trials=2, device="cpu")
-    assert [outlet.accountant.releases for outlet in outlets] == [found.best.rounds + 1] * 4
+    assert [outlet.accountant.releases for outlet in outlets] == [found.best.rounds + 2] * 4
     assert [outlet.accountant.mu[0] for outlet in outlets] == pytest.approx([1] * 4)

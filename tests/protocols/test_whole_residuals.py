@@ -48,7 +48,7 @@ def test_the_server_knows_the_mean_and_covariance_of_all_rounds_together(model):
     truth = vt.load(tables | {"assume": {"baseline": 0.3, "ratios": {"arm": 0.8}}})
     (sender,), rounds = server.plan.senders, server.rounds(np.ones((1, 1)))
     (first,) = next(rounds)
-    sent = map(Answered, first, [np.array([[3.0, -2, 200]]), np.array([[300.0]])])
+    sent = map(Answered, first, [np.array([[3.0, -2, 200]]), np.array([[300.0]]), np.zeros((1, 2))])
     asks = [first[0], rounds.send({0: list(sent)})[0][0]]
     cohort = Source(sender.groups[0], truth, Seeded(0)).draw(4000, np.random.default_rng(0))
     sums = np.hstack([cohort.sum(ask)[:, :-1] for ask in asks])

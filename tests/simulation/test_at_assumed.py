@@ -118,15 +118,30 @@ def test_an_arm_without_a_site_is_refused(share, count):
         simulate(study("logistic-regression", population=population, clients=clients))
 
 
-def test_a_truth_that_breaks_the_randomisation_gets_a_note():
-    for share, is_noted in (0.5, False), (0.3, True):
-        others = {"arm": ARM | {"share": share}, "stage": {"levels": {"I": 0.3, "II": 0.7}}}
-        planned, truth = (
-            study("logistic-regression"),
-            study("logistic-regression", population=others),
-        )
-        notes = simulate(planned, truth=truth, trials=20).notes
-        assert (inference.NOT_RANDOMISED in notes) == is_noted
+@pytest.mark.parametrize("privacy", [{"rho": 0.02}, {"rho": 0.1}, {"epsilon": 1}], ids=str)
+@pytest.mark.parametrize("share", [0.45, 0.3])
+def test_a_randomised_share_is_not_relied_on(privacy, share):
+    found = simulate(vt.load(trial(privacy)), truth=vt.load(trial(privacy, share=share)))
+    assert found.coverage >= 0.935
+    assert abs(found.bias) < 0.15 * found.risk**0.5
+    assert found.withheld < (0.2 if privacy == {"rho": 0.02} else 0.03)
+
+
+def test_nor_are_two_in_a_large_factorial_trial():
+    def factorial(share, *coefficients):
+        population = dict.fromkeys(["arm", "stage"], ARM | {"share": share})
+        assume = {"baseline": coefficients[0], "ratios": {"arm": coefficients[1]}}
+        clients = [{"n": 10**6, "count": 3}]
+        return study("logistic-regression", population=population, assume=assume, clients=clients)
+
+    found = simulate(factorial(0.5, 0.3, 0.6), truth=factorial(0.3, 0.5, 1), trials=400)
+    assert found.coverage >= 0.9
+    assert found.ratio < 1.5
+
+
+def test_a_count_that_noise_brings_near_zero_spoils_no_estimate():
+    tables = trial({"epsilon": 1}) | {"population": {"arm": {"share": 0.5}}}
+    assert simulate(vt.load(tables), trials=4000).risk < 0.1
 
 
 def test_a_table_that_tunes_the_protocol_is_said_to_be_public(write):

@@ -9,6 +9,7 @@ import pytest
 
 import vantrees as vt
 from tests.tables.saved_tables import assert_holds, load, put, saved, table
+from vantrees.exchange.rows import Reading
 from vantrees.tables.layout import Layout
 
 
@@ -220,3 +221,21 @@ def test_the_last_record_may_start_with_total():
 def test_total_can_be_an_honest_label(label, rows):
     assert_holds(load(frame := put(table(), "notes", label, rows)), frame)
     assert load(table().replace({"Bern": "Total Care Clinic", "Genève": "Somme"})).audit.kept == 36
+
+
+@pytest.mark.parametrize("separator", [";", " "])
+@pytest.mark.parametrize("decimal", [None, ".", ","])
+def test_a_control_character_is_no_decimal_mark(separator, decimal, tmp_path):
+    """Each cell is alone among plain numbers, where pandas would read its column by itself."""
+    cells = [f"1{chr(code)}5" for code in (*range(1, 9), *range(14, 28), 127)]
+    rows = [f"x{at}" for at in range(len(cells))], ["2"] * len(cells), cells
+    (path := tmp_path / "t.csv").write_text("\n".join(map(separator.join, rows)))
+    found = Reading(decimal=decimal).opened(path, is_first=False).cells
+    assert found.iloc[1].tolist() == cells
+
+
+def test_a_bell_between_digits_is_refused_and_one_in_a_note_is_harmless(tmp_path):
+    frame = put(table().assign(dose=range(36)), "notes", "ring\a")
+    assert_holds(load(saved(frame, tmp_path, sep=";")), frame)
+    with pytest.raises(vt.InputError, match="where a number belongs"):
+        load(saved(put(frame, "age", "6\a5"), tmp_path, sep=";"))

@@ -34,7 +34,6 @@ MARGIN = 1 + 1e-8  # on the noise, so that shares which add up to 1 in floats fi
 RESEND = "Ask the site to run `answer` again, which spends nothing more, and to send the file."
 ASSUMED = (
     "Each site's records are drawn independently, and follow the model.",
-    "A covariate marked `randomised` has its planned share among the rows that count.",
     "A row with a missing cell, or with a level that the study does not have, counts for nothing.",
     "The interval is a normal approximation. It counts on the sites to answer honestly.",
 )

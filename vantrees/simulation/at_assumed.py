@@ -64,11 +64,7 @@ def simulated(
             *[inference.OTHER_TRUTH] * (truth is not None),
             *inference.assumptions(server, problem),
         ),
-        (
-            *bound.notes,
-            *[BIASED] * (risk + SUSPICIOUS * error < bound.value),
-            *[inference.NOT_RANDOMISED] * inference.breaks_design(problem, drawn),
-        ),
+        (*bound.notes, *[BIASED] * (risk + SUSPICIOUS * error < bound.value)),
         found.bias,
         found.coverage,
         found.power,

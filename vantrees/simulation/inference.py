@@ -27,10 +27,6 @@ PUBLIC_TABLE = (
     "The guarantee covers new records, not those."
 )
 TAILS = "Laplace noise has heavy tails, so a test at a level below 0.05 can reject too often."
-NOT_RANDOMISED = (
-    "In truth a share that the plan marks as randomised is another. The protocol relies on it, and "
-    "is biased. Mark only what the design fixes."
-)
 NOISES = {"gaussian": "Gaussian", "laplace": "Laplace"}
 OTHER_TRUTH = "Records are drawn from another study than the planned one. The floor is that one's."
 ALLOCATED = "Whole sites are allocated in the stated proportions, as nearly as their numbers allow."
@@ -88,20 +84,6 @@ def as_planned(truth: object, problem: Problem) -> Problem:
     pairs = zip(truth.clients, problem.clients, strict=True)
     clients = [replace(c, n=own.n, count=own.count, privacy=own.privacy) for c, own in pairs]
     return replace(truth, clients=clients, loss=problem.loss, trust=problem.trust)
-
-
-def breaks_design(problem: Problem, truth: Problem) -> bool:
-    """Whether a column that the plan marks as randomised has another mean in truth."""
-    pairs = {
-        (a.population, b.population) for a, b in zip(problem.clients, truth.clients, strict=True)
-    }
-    gaps = (
-        np.average(a.rows, 0, a.weights)[at] - np.average(b.rows, 0, b.weights)[at]
-        for ours, theirs in pairs
-        if ours and theirs and (at := list(ours.randomised))
-        for a, b in zip(ours.strata, theirs.strata, strict=True)
-    )
-    return any(not np.allclose(gap, 0) for gap in gaps)
 
 
 def assumptions(server: Server, problem: Problem) -> Iterator[str]:

@@ -28,8 +28,8 @@ RIDGE = 1e-6
 
 class Clip(NamedTuple):
     """The clip is `size` times the typical length of a score. The share `lean` of the clipped
-    score's mean given z is added, as far as the design fixes that. The release counts with the
-    `weight` slope / variance."""
+    score's mean given z is added, as far as a site's records share it. The release counts with
+    the `weight` slope / variance."""
 
     size: Batch
     lean: Batch

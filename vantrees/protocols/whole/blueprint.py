@@ -34,8 +34,7 @@ class Blueprint:
     deviations: Batch
     level: Batch
     unit: float
-    is_known: bool  # whether each site's records are all alike, but for their outcomes
-    is_designed: bool  # whether they differ only in what is randomised
+    kinds: int  # of records at one site, at most, if their outcomes are left aside
     senders: Sequence[Sender]
 
     @classmethod
@@ -56,19 +55,14 @@ class Blueprint:
             assumed[own.places], site_sd[own.places] = own.coefficients, own.site_sd
         inverse = (root @ basis).T @ root / unit**2
         deviations = (inverse * site_sd)[:, site_sd > 0]
-        groups = [group for sender in found for group in sender.groups]
-        is_designed = not any(np.ptp(sender.z.follow_up) for sender in found) and all(
-            group.varying() <= set(group.population.randomised) for group in groups
-        )
-        is_known = is_designed and not any(group.varying() for group in groups)
+        records_of = (np.c_[s.z.rows, s.z.follow_up][own] for s in found for own, _ in s.strata)
+        kinds = max(len(np.unique(each, axis=0)) for each in records_of)
         found = [replace(s, span=s.span._replace(to_x=s.span.raw @ basis)) for s in found]
         level = np.sqrt(masses) @ root @ basis / unit
         loss = losses.columns(problem.loss_weights, problem.dim)
         loss = loss[:, loss.any(axis=0)]
         _check_seen(np.where(scales > 0, scales, 1)[:, None] * loss, turns[kept])
-        return cls(
-            assumed, basis, inverse, loss, deviations, level, unit, is_known, is_designed, found
-        )
+        return cls(assumed, basis, inverse, loss, deviations, level, unit, kinds, found)
 
     def on(self, tensor: Callable[[object], Batch]) -> "Blueprint":
         """With arrays of another kind."""
@@ -98,6 +92,17 @@ class Blueprint:
     @property
     def model(self) -> type[Residual]:
         return self.senders[0].z.model
+
+    @property
+    def is_known(self) -> bool:
+        """Whether no site has a mix of patients that could differ from the planned one."""
+        return self.kinds == 1
+
+    @property
+    def has_two_arms(self) -> bool:
+        """Whether a site's patients differ in nothing but one of two randomised arms."""
+        populations = (group.population for sender in self.senders for group in sender.groups)
+        return self.kinds == 2 and all(population.randomised for population in populations)
 
     @cached_property
     def targets(self) -> Batch:

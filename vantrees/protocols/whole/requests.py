@@ -33,8 +33,8 @@ class Covariates(NamedTuple):
 class Scores(NamedTuple):
     """psi = z'`view` times the residual at `theta`, which is cut so that psi fits the ball.
 
-    To its first entry is added `shift` + z'`offset`, whose mean a randomised design fixes. One more
-    entry, 1 - |psi|^2 or half of it, fits into the same ball, and so costs no privacy.
+    To its first entry is added `shift` + z'`offset`, which is the same for all at a site. One
+    more entry, 1 - |psi|^2 or half of it, fits into the same ball, and so costs no privacy.
     """
 
     theta: Batch

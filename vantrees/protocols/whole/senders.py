@@ -42,10 +42,6 @@ class Group(NamedTuple):
         z = Covariates(RESIDUALS[population.model], rows, stratum.follow_up, sigma)
         return z, stratum.weights / stratum.weights.sum()
 
-    def varying(self) -> set[int]:
-        """The population's columns that differ within a site."""
-        return set(np.flatnonzero(np.ptp(self.population.strata[self.at].rows, axis=0)).tolist())
-
 
 @dataclass(frozen=True, eq=False)
 class Sender:

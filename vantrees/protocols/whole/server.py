@@ -57,7 +57,7 @@ class Server:
             clip = aiming.best_clip(plan, sender, view, noise, shares.pilots[0], PILOT_SLACK)
             pilots.append((view[None], clip))
         aim, clips = aiming.first_aim(plan, shares.noises, shares.main)
-        slopes = tilting.requests(plan, aim.y[0], shares.noises) if shares.slopes else []
+        slopes = tilting.requests(plan, aim.y[0], shares) if shares.slopes else []
         return cls(plan, shares, pilots, slopes, aim, clips)
 
     def rounds(self, ones: Batch) -> Rounds:

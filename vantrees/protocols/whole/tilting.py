@@ -15,30 +15,39 @@ from vantrees.numerics.arrays import Batch, like, norms
 from vantrees.protocols.whole.blueprint import Blueprint
 from vantrees.protocols.whole.requests import TINY, Request, Slopes
 from vantrees.protocols.whole.residuals import Hazards
-from vantrees.protocols.whole.sums import Noise, clipped
+from vantrees.protocols.whole.sums import clipped
 from vantrees.protocols.whole.tuning import Shares, worth
 
 SHIFT = 0.2  # how far a mean is expected to lie from the planned one, in standard deviations
 FARTHEST = 0.6  # and at most, however far it seems to
 PLAIN = {"gaussian": 2, "laplace": 4}  # the square of a change, in the variance of its noise
 CLIP = 1.3  # in typical lengths
+SURE, FEW = 0.05, 10  # the most error in the target's slope, and coefficients, for a second row
 KEPT = 0.002  # of the planned population, so that no direction is left without information
 STEPS, RIDGE = 12, 1e-3
 
 
-def requests(plan: Blueprint, y: Array, noises: Sequence[Noise]) -> list[Slopes]:
+def requests(plan: Blueprint, y: Array, shares: Shares) -> list[Slopes]:
     """At the assumed coefficients. For one target, the information's row along `y`, with most
-    weight on the target itself and on the level. For several, its diagonal along theirs."""
-    right = y = y / np.linalg.norm(y, axis=0)
-    if y.shape[1] == 1:
+    weight on the target itself and on the level. For several, its diagonal along theirs.
+
+    The target's direction moves with the covariates' means, which that row does not show. So a
+    study that is precise enough to feel that also gets the row along the level, which does.
+    """
+    left = right = y = y / np.linalg.norm(y, axis=0)
+    if is_one_row := y.shape[1] == 1:
         right = (np.eye(len(y)) + np.outer(plan.level, plan.level)) / 2 + y @ y.T
+        left = y + 0 * right
+    if shares.unsure < SURE and plan.kinds > 2 and len(y) <= FEW:
+        level = plan.level[:, None] + 0 * (eye := np.eye(len(y)))
+        left, right, is_one_row = np.c_[left, level], np.c_[right, eye], False
     masses = np.concatenate([s.records / plan.records * s.weights for s in plan.senders])
     times = np.concatenate([sender.z.follow_up for sender in plan.senders])
     time = float(masses @ times) if plan.model is Hazards else None
-    left, right = (plan.basis @ x[None] for x in (y + 0 * right, right))
+    left, right = (plan.basis @ x[None] for x in (left, right))
     raw = Slopes(plan.assumed[None], left, right, 0 * right[:, 0], time, 2)
     vectors = np.vstack([raw.vectors(sender.z)[0] for sender in plan.senders])
-    if y.shape[1] == 1:  # along their principal axes, the vectors have a lesser sum of sizes
+    if is_one_row:  # along their principal axes, the vectors have a lesser sum of sizes
         centred = vectors - masses @ vectors
         axes = np.linalg.eigh(masses * centred.T @ centred).eigenvectors
         raw, vectors = raw._replace(right=right @ axes), vectors @ axes
@@ -49,7 +58,7 @@ def requests(plan: Blueprint, y: Array, noises: Sequence[Noise]) -> list[Slopes]
         factor = 1 / (min(CLIP * (masses @ lengths**2) ** 0.5, lengths.max()) + TINY)
         return raw._replace(left=factor * left, centre=factor * centre[None], order=order)
 
-    return [scaled(noise.order) for noise in noises]
+    return [scaled(noise.order) for noise in shares.noises]
 
 
 def tilted(

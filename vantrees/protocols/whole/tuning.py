@@ -28,7 +28,7 @@ PILOTS = (1, 2, 3)
 PILOT_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.35, 0.5)
 SLOPE_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.25)
 SLOPE, HONESTY = 0.6, 4  # the relative error of the target's planned slope, and its price
-BLUNT, DESIGNED = 3, 1  # the variance of a record's slope: in general, and among randomised arms
+BLUNT, DESIGNED = 3, 0.5  # the variance of a record's slope: in general, and with two arms alone
 COUNT_SHARES, COUNTED = (0.005, 0.01, 0.02, 0.03, 0.04), 0.03  # and the count's relative error
 AFFORDABLE = 1.1  # the factor that a wider reach may cost
 WORTHWHILE = 1.04  # the factor that another round must gain
@@ -65,8 +65,8 @@ def shares(plan: Blueprint) -> Shares:
 
 
 def mismatch(plan: Blueprint) -> float:
-    """Of the planned slopes. In a known population, only the model's spread is in doubt."""
-    return MISMATCH * (plan.model.doubt if plan.is_designed else 1)
+    """Of the slopes. Only the model's spread is in doubt, if one row of them tells the rest."""
+    return MISMATCH * (plan.model.doubt if plan.is_known or plan.has_two_arms else 1)
 
 
 def noises(sender: Sender) -> list[Noise]:
@@ -100,7 +100,7 @@ def _candidates(plan: Blueprint, reach: float) -> Iterator[tuple[float, Shares]]
     each = [s.records * s.z.variances(plan.assumed[None])[0] @ s.weights for s in senders]
     information = sum(each) * plan.unit**2 / plan.records
     start = information * np.trace(priors(plan, reach)[0]) / rank
-    options, blunt = list(map(noises, senders)), DESIGNED if plan.is_designed else BLUNT
+    options, blunt = list(map(noises, senders)), DESIGNED if plan.has_two_arms else BLUNT
     for choice in dict.fromkeys(tuple(own[place] for own in options) for place in (0, -1)):
 
         def total(share: float, entries: float, choice: Sequence[Noise] = choice) -> float:
