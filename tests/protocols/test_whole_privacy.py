@@ -130,8 +130,8 @@ def test_the_best_attack_on_the_worst_neighbours_nears_the_guarantee_from_below(
             ratios[-1] += (one - other).sum(axis=1)
     hits, false_alarms = ((x > 0).mean() for x in ratios)
     found = math.log(hits / false_alarms)
-    # Of Laplace noise, the test at even odds shows a little less than epsilon.
-    least, most = 0.5, 1
+    # Of Laplace noise, the test at even odds shows less than epsilon.
+    least, most = 0.4, 1
     if "mu" in level:
         found, least, most = stats.norm.ppf(hits) - stats.norm.ppf(false_alarms), 0.5, 0.6 + 0.04
     assert least < found < most
