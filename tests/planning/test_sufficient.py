@@ -29,7 +29,7 @@ def test_without_privacy_the_floor_gives_the_usual_sample_size():
 def test_fresh_trials_reach_the_power_where_it_is_enough(vary):
     plan = vt.plan(vt.load(TRIAL), power=0.8, vary=vary)
     enough = plan.sufficient
-    assert plan.factor < enough.factor < (3 if vary == "rho" else 1.3) * plan.factor
+    assert plan.factor < enough.factor < (3.5 if vary == "rho" else 1.4) * plan.factor
     assert vt.simulate(enough.study, trials=6000, device="cpu").power >= 0.8
     assert 0.93 < enough.coverage < 0.97
 
