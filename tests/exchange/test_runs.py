@@ -101,6 +101,16 @@ def test_so_it_does_with_other_sizes_gaps_unknown_levels_and_site_intercepts(tmp
     assert [site.n for site in found.sites] == [1500, 1000]
 
 
+def test_a_site_answers_two_rows_of_slopes_for_the_most_coefficients(sites):
+    levels = dict.fromkeys((f"r{at}" for at in range(63)), 1 / 63)
+    population, clients = STUDY["population"] | {"region": {"levels": levels}}, [{"n": 10**5}]
+    sites.start(population=population, loss={"target": ["arm"]}, clients=clients)
+    pd.read_csv("north.csv").assign(region="r1").to_csv("site1.csv", index=False)
+    assert sites.answer("--rho", "0.1", site="site1").exit_code == 0
+    sums = json.loads(Path("exchange/answer-1-site1.json").read_text())["sums"]
+    assert list(map(len, sums)) == [65, 1, 128]
+
+
 def test_a_site_that_drops_out_leaves_the_rests_result(tmp_path):
     model = "linear-regression"
     table = patients(model, 1500, np.random.default_rng(2))

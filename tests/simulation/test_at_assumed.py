@@ -97,7 +97,7 @@ def test_a_report_gives_the_coverage_of_the_intervals_that_were_given():
 
 @pytest.mark.parametrize("n", [20_000, 10**6])
 def test_a_large_study_covers_where_population_and_coefficients_are_both_off(n):
-    """One row of slopes cannot tell this population, so only the rounds' disagreement shows it."""
+    """One row of slopes cannot tell this population."""
 
     def observed(exposed, share, baseline, **ratios):
         shares = {"arm": {"share": exposed}, "old": {"share": share}}
@@ -108,6 +108,21 @@ def test_a_large_study_covers_where_population_and_coefficients_are_both_off(n):
         found = simulate(observed(0.4, 0.3, 0.2, arm=0.5), truth=truth, trials=500)
         assert found.coverage >= 0.92
         assert found.withheld < 0.02
+
+
+def test_so_it_does_with_many_coefficients_and_stays_near_the_floor():
+    """With one row of slopes, half the intervals would miss, at 7 times the floor's error."""
+
+    def observed(exposed, old, ratio):
+        region = {"levels": dict.fromkeys("abcdefghij", 0.1)}
+        population = {"arm": {"share": exposed}, "old": {"share": old}, "region": region}
+        assume, clients = {"baseline": 0.2, "ratios": {"arm": ratio}}, [{"n": 10**6, "count": 3}]
+        return study("logistic-regression", population=population, assume=assume, clients=clients)
+
+    found = simulate(observed(0.4, 0.3, 0.5), truth=observed(0.2, 0.6, 1), trials=400)
+    assert 0.92 <= found.coverage <= 0.98
+    assert found.withheld == 0
+    assert found.ratio < 1.3
 
 
 @pytest.mark.parametrize(("share", "count"), [(0.5, 1), (0.9, 3), (0.1, 3)])

@@ -16,6 +16,8 @@ from vantrees.study.forms import Form
 
 LAWS: tuple[Law, ...] = ("gaussian", "laplace")
 KINDS: dict[str, type[Request]] = {"scores": Scores, "slopes": Slopes, "count": Count}
+# The most numbers in a sum: one for each coefficient, and slopes have up to two such rows.
+WIDEST = {Scores: limits.PROTOCOL_COEFFICIENTS, Slopes: 2 * limits.PROTOCOL_COEFFICIENTS, Count: 1}
 # The axes of each array: p for the site's columns, and d for the numbers in the sum.
 AXES = {
     "theta": "p",
@@ -120,9 +122,7 @@ def _sum(given: Any, width: int, order: int) -> Sum:
     entries = checks.table(given, keys, keys)
     null = checks.array("null", entries["null"])
     sizes = {"p": width, "d": null.size - (kind is Scores)}
-    if null.ndim != 1 or not 0 < sizes["d"] <= (
-        1 if kind is Count else limits.PROTOCOL_COEFFICIENTS
-    ):
+    if null.ndim != 1 or not 0 < sizes["d"] <= WIDEST[kind]:
         raise InputError("null has the wrong size.")
     fields: list[Any] = []
     for key in kind._fields[:-1]:

@@ -43,7 +43,7 @@ class Population:
     coefficients: Array
     site_sd: Array
     sigma: float = 1.0
-    randomised: Sequence[int] = ()  # the columns whose law the design fixes; no proof uses them
+    randomised: Sequence[int] = ()  # the columns that are allocated by lot; no proof uses them
     # In floats, for each stratum.
     laws: Sequence[Outcome[Array]] = field(init=False)
 

@@ -22,7 +22,7 @@ SHIFT = 0.2  # how far a mean is expected to lie from the planned one, in standa
 FARTHEST = 0.6  # and at most, however far it seems to
 PLAIN = {"gaussian": 2, "laplace": 4}  # the square of a change, in the variance of its noise
 CLIP = 1.3  # in typical lengths
-SURE, FEW = 0.05, 10  # the most error in the target's slope, and coefficients, for a second row
+SURE = 0.05  # the most error in the target's slope, for a second row
 KEPT = 0.002  # of the planned population, so that no direction is left without information
 STEPS, RIDGE = 12, 1e-3
 
@@ -38,7 +38,7 @@ def requests(plan: Blueprint, y: Array, shares: Shares) -> list[Slopes]:
     if is_one_row := y.shape[1] == 1:
         right = (np.eye(len(y)) + np.outer(plan.level, plan.level)) / 2 + y @ y.T
         left = y + 0 * right
-    if shares.unsure < SURE and plan.kinds > 2 and len(y) <= FEW:
+    if shares.unsure < SURE and plan.kinds > 2:
         level = plan.level[:, None] + 0 * (eye := np.eye(len(y)))
         left, right, is_one_row = np.c_[left, level], np.c_[right, eye], False
     masses = np.concatenate([s.records / plan.records * s.weights for s in plan.senders])
@@ -75,7 +75,6 @@ def tilted(
     vectors = [
         clipped(r.vectors(s.z, None), r.order)[0] for r, s in zip(asked, senders, strict=True)
     ]
-    products = [(v[:, :, None] * v[:, None]).reshape(len(v), -1) for v in vectors]
     worths = {at: worth(senders[at], shares.noises[at], shares.main) * counts[at] for at in sums}
     parts = {at: own / sum(worths.values()) for at, own in worths.items()}
 
@@ -88,7 +87,7 @@ def tilted(
         mean = covariance = 0
         for at, part in parts.items():
             own = (masses := weights(tilt, at)) @ vectors[at]
-            square = (masses @ products[at]).reshape(-1, size, size) - own[..., None] * own[:, None]
+            square = masses[:, None] * vectors[at].T @ vectors[at] - own[..., None] * own[:, None]
             mean, covariance = mean + part * own, covariance + part[..., None] * square
         return mean, covariance
 
