@@ -83,11 +83,11 @@ def test_named_rates_follow_brute_force_and_their_sources(name):
 def test_the_sample_size_is_where_the_rate_meets_the_target(name):
     result, draw = rate_of(name), random.Random(1)
     for _ in range(30):
-        logs = point(draw, 40) | {"eta": -draw.uniform(5, 15 if "super" in name else 1e6)}
+        logs = point(draw, 40) | {"eta": -draw.uniform(5, 15 if "super" in name else 1e6), "c_0": 0}
         (need,) = (each for each in result.sample_size.needs if logged(each.when, logs))
         there = logged(result.value, logs | {"n": logged(need.size, logs)})
         assert abs(there - logs["eta"]) < SLACK
-    assert ("inside its exponential" in str(result)) == ("super" in name)
+    assert ("c_0 is an unknown positive constant" in str(result)) == ("super" in name)
 
 
 @pytest.mark.parametrize(("moments", "sampling"), [("k = 2", f"1/{N}"), ("k = 3/2", f"{N}^(-2/3)")])
@@ -147,6 +147,10 @@ def test_the_floor_of_another_loss_is_dropped():
         (MEAN, "epsilon^2/d"),
         ({"op": 1, "trace": 1, "prior": 1, "assume": "p = 1"}, "epsilon^2"),
         ({"name": "missing-features"}, "epsilon^2/s"),
+        (
+            {"name": "deconvolution", "assume": "R = 1, sigma = 1, m = 1, n = 1"},
+            "epsilon^2/max(1, epsilon^(1/(alpha + beta + 1)))",
+        ),
         (SOBOLEV, "epsilon^2/max(1, (epsilon^2 m n^2)^(1/(2 alpha + 2)))"),
     ],
 )
@@ -199,6 +203,19 @@ def test_a_delta_that_is_too_large_keeps_its_terms():
     assert "too large" in large.notes[0]
 
 
+def test_a_delta_that_fails_in_part_keeps_its_terms_and_assumes_no_tails():
+    options = {"privacy": "approximate", "assume": "delta = 0.3, epsilon = 0.1, alpha = 1"}
+    result = vt.rate(**SOBOLEV, **options)
+    assert result.delta_condition is None
+    assert "sub-Gaussian" not in str(result)
+    assert float(result.value.subs({"n": 1, "m": 1e9})) == pytest.approx(3e8 ** (-2 / 3))
+
+
+def test_a_large_constant_in_an_exponential_is_kept():
+    result = vt.rate("analytic-regression", assume="sigma=1, R=1, gamma=4, m=10, n=10, rho=0.5")
+    assert float(result.value) == pytest.approx(math.exp(-8))
+
+
 def test_an_assumption_can_settle_delta(run_json):
     words = "rate", "gaussian-mean", "--privacy", "approximate", "--set", "sigma = 1", "--assume"
     found = run_json(*words, "delta <= epsilon^2/d")
@@ -228,6 +245,11 @@ def test_bits(options, terms):
     result = vt.rate(**options)
     assert same(result.terms, terms)
     assert "bits" in {regime.limit for regime in result.regimes}
+
+
+def test_a_megabyte_is_no_limit():
+    result = vt.rate("linear-regression", bits=8e6, values={"d": 9, "sigma": 1, "m": 9, "n": 50})
+    assert float(result.value) == pytest.approx(1 / 50)
 
 
 def test_the_bits_that_a_target_takes():
@@ -318,6 +340,11 @@ def test_the_diagram_follows_a_boundary_with_a_logarithm():
         ("density --floor h", "must not depend on h"),
         ("nonparametric-regression --scale p^(2*s/d)", '"alpha > s" and "alpha < s"'),
         ("--op exp(-p^2) --trace p*exp(-p^2) --prior exp(p^2)", "rounding p"),
+        ("--op exp(-p^2) --trace p*exp(-p^2) --prior exp(p^2) --unlike", "rounding p"),
+        ("--op 1 --trace p --prior p --unlike", "the rate is infinite"),
+        ("density --assume p<=k", "one parameter, and no p"),
+        ("heavy-tailed-mean --set p=d", "Its resolution is x"),
+        ("pointwise-regression --scale p^2", "Its resolution is h"),
         ("gaussian-mean --any-delta", "approximate"),
         ("gaussian-mean --score-shape gaussian", "only through"),
         ("gaussian-mean --bits -1", "bits"),

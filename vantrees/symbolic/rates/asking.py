@@ -86,7 +86,7 @@ def rate(
     names = known(resolutions)
     clients = Clients(
         checks.choice("privacy", privacy or ("zcdp" if bits is None else "none"), NOTIONS),
-        checks.flag("any_delta", any_delta),
+        "sub-gaussian" if checks.flag("any_delta", any_delta) else "small",
         None if bits is None else expression("bits", bits, names),
         checks.whole("groups", groups, 1, limits.RATE_GROUPS),
         checks.flag("unlike", unlike),
@@ -109,7 +109,8 @@ def rate(
     )
     found = _rate(clients, *question)
     if found.delta_condition is sympy.false:
-        found = _rate(clients._replace(any_delta=True), *question)
+        is_gaussian = envelopes.score_shape == "gaussian"
+        found = _rate(clients._replace(delta="sub-gaussian" if is_gaussian else "any"), *question)
         return replace(found, _notes=(_LARGE_DELTA, *found._notes))
     return found
 
@@ -143,6 +144,8 @@ def _rate(
     vary: sympy.Symbol | None,
 ) -> Rate:
     model = model_of(envelopes, over, clients)
+    if envelopes.over and sympy.Tuple(*model.orders._replace(rank=1), *stated).has(p):
+        raise InputError(f"this model has one parameter, and no p. Its resolution is {over[0]}.")
     formulas = sympy.Tuple(model.precision, model.orders.floor, model.orders.clients)
     if idle := [each for each in over if not formulas.has(each)]:
         raise InputError(f"the envelopes have no {idle[0]} to take the supremum over. Add it.")

@@ -34,8 +34,10 @@ def scale(term: Monomial, p: Atom) -> Atom | None:
     if fast or p in term.powers:
         return fast[0] if fast else p
     roots = [each for each in slow if not any(below in slow for below in tower(each)[1:])]
-    if roots[1:] or (roots and scale(roots[0].inner, p) is None):
-        raise out_of_reach(term, "it may both rise and fall. Bound one logarithm by another.")
+    if roots[1:] or (roots and scale(tower(roots[0])[-1].inner, p) != p):
+        raise out_of_reach(
+            term, "only logarithms change it, and unlike ones. Bound one by another."
+        )
     return roots[0] if roots else None
 
 

@@ -22,7 +22,7 @@ def conditions(
     model: RateModel, givens: Givens, places: Iterable[Values]
 ) -> tuple[sympy.Basic | None, list[Sentence]]:
     """The condition at all these values of the resolutions, and a note with the paper's own."""
-    if model.clients.privacy != "approximate" or model.clients.any_delta:
+    if model.clients.privacy != "approximate" or model.clients.delta != "small":
         return None, []
     given, places = model.orders, list(places)
     least = minimum(*(each / given.trace for each in [given.op] + [given.l1] * given.has_l1))
@@ -41,6 +41,7 @@ def _below(
     found, facts = [], givens.facts_within_ranges()
     for pair in model.of_groups(sympy.Tuple(leak, room)):
         leak, room = map(givens.early, pair)
+        room = Form(givens.reader.order(room)).expr()  # with each resolution's powers combined
         rooms = [_at(room, place, givens) for place in places]
         order = orders.pruned(orders.smaller(map(givens.reader.order, rooms)), facts)
         ratio = orders.times([givens.reader.order(leak), orders.reciprocal(order)])
@@ -49,6 +50,9 @@ def _below(
             return sympy.false
         if not any(all(map(givens.facts.imply, each)) for each in rows):
             sides = givens.late(leak), givens.value(Form(order).simplest(givens.facts))
+            parts = sides[1].args if sides[1].func is sympy.Min else ()
+            if any(part.is_number and sides[0].is_number and part < sides[0] for part in parts):
+                return sympy.false
             found.append(sympy.Le(*sides, evaluate=all(side.is_number for side in sides)))
     return sympy.And(*found)
 

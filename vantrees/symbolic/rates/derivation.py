@@ -1,6 +1,6 @@
 """Rates: the envelopes go into the van Trees inequality, and the resolution is balanced out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy
 
@@ -42,13 +42,7 @@ def derived(
     model: RateModel, stated: list[sympy.Rel], mse: sympy.Expr | None, vary: sympy.Symbol | None
 ) -> Rate:
     model, givens = prepared(model, stated)
-    minima = balancing.minima_of(model.precision, givens)
-    if not all(each.rows for each in minima):
-        raise InputError(
-            "the rate is infinite, since the loss outgrows the prior and the information. "
-            'Check the envelopes, or limit the resolution, as in "p = d" or "p <= k".'
-        )
-    _check_rounding(minima, givens)
+    minima = minima_of(model, givens)
     ceiling = orders.reciprocal(givens.reader.order(givens.early(model.orders.floor)))
     assumptions = assumptions_of(model, givens)
     least = orders.smaller([*((each.value,) for each in minima), ceiling])
@@ -81,6 +75,18 @@ def derived(
     )
 
 
+def minima_of(model: RateModel, givens: Givens) -> list[Minimum]:
+    """Of the precision, if its reciprocal is a rate."""
+    minima = balancing.minima_of(model.precision, givens)
+    if not all(each.rows for each in minima):
+        raise InputError(
+            "the rate is infinite, since the loss outgrows the prior and the information. "
+            'Check the envelopes, or limit the resolution, as in "p = d" or "p <= k".'
+        )
+    _check_rounding(minima, givens)
+    return minima
+
+
 def _check_rounding(minima: Sequence[Minimum], givens: Givens) -> None:
     """A dimension is whole. Rounding it up is harmless against a rising power, and otherwise
     changes exp(-p^b) by a constant factor only if b <= 1."""
@@ -99,11 +105,15 @@ def terms_of(information: sympy.Expr, model: RateModel, givens: Givens) -> froze
     return frozenset(orders.terms_of(order))
 
 
-def source_of(terms: frozenset[Monomial], model: RateModel, givens: Givens) -> Source:
-    """The first of the limits that, with those before it, accounts for all these terms."""
-    *first, last = model.limits
+def sources_of(model: RateModel, givens: Givens) -> dict[Source, frozenset[Monomial]]:
+    return {key: terms_of(model.total(x), model, givens) for key, x in model.limits.items()}
+
+
+def source_of(terms: frozenset[Monomial], sources: Mapping[Source, frozenset[Monomial]]) -> Source:
+    """The first of them that, with those before it, accounts for all these terms."""
+    *first, last = sources
     for source in first:
-        if not (terms := terms - terms_of(model.total(model.limits[source]), model, givens)):
+        if not (terms := terms - sources[source]):
             return source
     return last
 
@@ -112,8 +122,8 @@ def _private_places(
     minima: Sequence[Minimum], model: RateModel, givens: Givens
 ) -> Iterator[dict[sympy.Symbol, sympy.Expr]]:
     """The best resolutions of each case that rests on the guarantee and leads somewhere."""
-    others = [model.total(x) for source, x in model.limits.items() if source.limit != "privacy"]
-    unconditional = [terms_of(each, model, givens) for each in (model.orders.prior, *others)]
+    unconditional = [x for key, x in sources_of(model, givens).items() if key.limit != "privacy"]
+    unconditional.append(terms_of(model.orders.prior, model, givens))
     # Of two cases with one value, the one that needs no condition is kept.
     is_private = {each.branch: bool(set(each.branch).difference(*unconditional)) for each in minima}
     by_value = {x.value: x for x in sorted(minima, key=lambda x: not is_private[x.branch])}
@@ -129,11 +139,11 @@ def _regimes(
     givens: Givens,
     free: Sequence[sympy.Symbol],
 ) -> Iterator[Regime]:
-    prior = terms_of(model.orders.prior, model, givens)
+    prior, sources = terms_of(model.orders.prior, model, givens), sources_of(model, givens)
     for term, region, regime in balancing.regimes_of(value, minima, givens, free, True):
         ways = [row.terms - prior for each in minima for row in each.rows if row.monomial == term]
         if parts := min(ways, key=len, default=None):
-            source = source_of(parts, model, givens)
+            source = source_of(parts, sources)
         else:
             source = Source("floor" if parts is None else "prior", "")
         beyond = givens.late(regimes.beyond_one(region, givens.facts, free))

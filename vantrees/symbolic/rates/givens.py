@@ -19,7 +19,7 @@ from vantrees.symbolic.rates.statements import check_signs, linked_to, settings_
 
 _SAMPLE_SIZES = set(sympy.symbols("m n N"))
 _LOGS = "A logarithm in the formula counts as at least 1."
-_ENDS = "Inside an exponential, no constant factor is dropped."
+_ENDS = "They may also depend on the constants in an exponential, but a range's ends are exact."
 
 
 class Givens:
@@ -158,7 +158,8 @@ class Givens:
         leaves = (leaf for term in orders.terms_of(order) for leaf in term.leaves)
         sizes = set().union(*(leaf.free_symbols for leaf in leaves)) - self.numbers.keys()
         for rate, exponential in self.reader.rates.items():
-            if clash := sorted(rate.free_symbols & (sizes | _SAMPLE_SIZES), key=str):
+            ties = [r for r in self.conditions if not r.has(*self.over)]
+            if clash := sorted(rate.free_symbols & linked_to(sizes | _SAMPLE_SIZES, ties), key=str):
                 raise InputError(
                     f"{checks.shown(readable(exponential))} is out of reach: {clash[0]} is a size, "
                     "and the factor in an exponential must be a constant. Rename the whole "
@@ -166,7 +167,7 @@ class Givens:
                 )
         if self.reader.rates:
             for relation in (r for r in self.conditions if r.has(*self.over)):
-                if any(side.is_Add and not reading.is_whole(side) for side in relation.args):
+                if not all(map(reading.is_exact, relation.args)):
                     raise InputError(
                         f"{written(relation)} has a sum, but with an exponential the ends of a "
                         "range must be exact. Give the end a name."
@@ -197,8 +198,8 @@ class Givens:
                 "constant factors."
             ),
             *Sentence.listing("Those factors may depend on", constants),
-            *[Sentence(_LOGS)] * bool(self.reader.logs),
             *[Sentence(_ENDS)] * bool(self.reader.rates),
+            *[Sentence(_LOGS)] * bool(self.reader.logs),
         ]
 
 

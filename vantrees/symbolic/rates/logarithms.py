@@ -5,6 +5,8 @@ import math
 from vantrees.symbolic.rates.inequalities import Signs
 from vantrees.symbolic.rates.monomials import ONE, Atom, Exponent, Log, Monomial, remembered
 
+NOTICEABLE = 10  # a constant factor of this size is not dropped in silence
+
 
 @remembered
 def log(inner: Monomial, signs: Signs) -> Monomial:
@@ -60,9 +62,15 @@ def replaced(monomial: Monomial, atom: Atom, value: Monomial, signs: Signs) -> M
         inner, power = replaced(function.inner, atom, value, signs), monomial.powers[function]
         if isinstance(function, Log):
             found *= log(inner, signs) ** power
-        elif inner != ONE:
+        elif inner != ONE or _is_noticeable(power):
             found *= Monomial({function.of(inner): power})
     return found
+
+
+def _is_noticeable(rate: Exponent) -> bool:
+    """exp(rate) is a constant, but one that is known to be far from 1 is better kept."""
+    number = rate.as_expr()
+    return bool(number.is_number and abs(number) > math.log(NOTICEABLE))
 
 
 def shortest_power(monomial: Monomial, signs: Signs) -> Monomial:

@@ -1,7 +1,7 @@
 """From envelopes and a kind of client to the formula of Theorem 3.2."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import sympy
 
@@ -31,10 +31,13 @@ _BITS = sympy.Symbol("bits")
 
 
 class Clients(NamedTuple):
-    """The arguments of `rate` that describe them. `own` has the symbols of `per_group`."""
+    """The arguments of `rate` that describe them. `own` has the symbols of `per_group`.
+
+    `delta` is taken as small, or its terms are kept: for any score, or for a sub-Gaussian one.
+    """
 
     privacy: Privacy
-    any_delta: bool
+    delta: Literal["small", "any", "sub-gaussian"]
     bits: sympy.Expr | None
     groups: int
     unlike: bool
@@ -133,7 +136,9 @@ def model_of(envelopes: Envelopes, over: list[sympy.Symbol], clients: Clients) -
     orders = Orders(**{"l1": sympy.oo, "rank": p} | read)
     if moving := [each for each in (p, *over) if orders.floor.has(each)]:
         raise InputError(f"the floor must not depend on {moving[0]}.")
-    is_sub_gaussian = clients.any_delta and not orders.has_l1
+    if clients.delta == "sub-gaussian" and orders.has_l1:  # a score that is rarely large is not
+        clients = clients._replace(delta="any")
+    is_sub_gaussian = clients.delta == "sub-gaussian"
     notion = notions.SUB_GAUSSIAN if is_sub_gaussian else notions.NOTIONS[clients.privacy]
     if envelopes.rank:
         notion = notion._replace(theorem=notion.uneven_theorem)
@@ -168,13 +173,14 @@ def _limits(
 ) -> dict[Source, sympy.Expr]:
     """Bounds on the trace of the information in one client's messages."""
     found = {notions.SAMPLING: n * orders.trace}
-    if clients.privacy != "none" and orders.has_l1:
-        leak = delta * n**2 * orders.trace if clients.any_delta else 0
-        found[notions.PRIVACY] = KAPPA * n**2 * orders.op + leak
-        found[notions.PRIVACY_BY_L1] = KAPPA * n**2 * orders.l1 + leak
-    elif clients.privacy != "none":
+    if clients.delta == "sub-gaussian":
         leak = delta * sympy.log(1 / delta) * notions.sub_gaussian_leak(orders.rank)
-        found[notions.PRIVACY] = (KAPPA * n**2 + (leak if clients.any_delta else 0)) * orders.op
+        found[notions.PRIVACY] = (KAPPA * n**2 + leak) * orders.op
+    elif clients.privacy != "none":
+        leak = delta * n**2 * orders.trace if clients.delta == "any" else 0
+        found[notions.PRIVACY] = KAPPA * n**2 * orders.op + leak
+        if orders.has_l1:
+            found[notions.PRIVACY_BY_L1] = KAPPA * n**2 * orders.l1 + leak
     if bits is not None:
         found[notions.BITS] = n * notions.directions(bits, is_gaussian) * orders.op
     return found

@@ -69,5 +69,7 @@ def directions(bits: sympy.Expr, is_gaussian: bool) -> sympy.Expr:
     """The most directions' worth of information that so many bits carry."""
     if is_gaussian:
         return bits
-    messages = sympy.expand_mul(bits * sympy.log(2)).as_coeff_Mul()
-    return messages[1].args[0] ** messages[0] if messages[1].func is sympy.log else 2**bits - 1
+    times, rest = sympy.expand_mul(bits * sympy.log(2)).as_coeff_Mul()
+    if rest.func is sympy.log:
+        return rest.args[0] ** times
+    return sympy.Float(2) ** bits - 1  # an exact power of 2 may be too large to compute

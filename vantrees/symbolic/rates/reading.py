@@ -11,10 +11,10 @@ from vantrees.symbolic.formula import operations
 from vantrees.symbolic.formula.values import Values, is_positive, substituted
 from vantrees.symbolic.rates import logarithms, orders
 from vantrees.symbolic.rates.inequalities import Signs
+from vantrees.symbolic.rates.logarithms import NOTICEABLE
 from vantrees.symbolic.rates.monomials import ONE, Exp, Exponent, Monomial
 from vantrees.symbolic.rates.orders import Order
 
-NOTICEABLE = 10  # a dropped factor of this size gets a note
 _JOINS = {
     sympy.Add: orders.larger,
     sympy.Max: orders.larger,
@@ -44,6 +44,13 @@ def _is_exponential(expr: sympy.Basic, over: Collection[sympy.Symbol]) -> bool:
 def is_whole(expr: sympy.Basic) -> bool:
     """A sum with a negative term has no order in terms of its parts."""
     return any(term.as_coeff_Mul()[0] < 0 for term in sympy.Add.make_args(expr))
+
+
+def is_exact(expr: sympy.Basic) -> bool:
+    """Whether its order, with constants, is its value. That of a sum is not."""
+    if is_whole(expr) or not (expr.is_Pow or expr.func in _JOINS):
+        return True
+    return not expr.is_Add and all(map(is_exact, [expr.base] if expr.is_Pow else expr.args))
 
 
 def _growths(expr: sympy.Expr, over: Collection[sympy.Symbol]) -> tuple[sympy.Expr, list[Growth]]:

@@ -8,7 +8,7 @@ from vantrees.base import checks
 from vantrees.base.errors import InputError
 from vantrees.base.spelling import spelt
 from vantrees.symbolic.formula.values import is_positive, maximum
-from vantrees.symbolic.rates import crossings, orders
+from vantrees.symbolic.rates import crossings, notions, orders
 from vantrees.symbolic.rates.givens import Givens
 from vantrees.symbolic.rates.inequalities import Signs
 from vantrees.symbolic.rates.model import RateModel
@@ -17,7 +17,7 @@ from vantrees.symbolic.rates.orders import Branch, Form, Order
 from vantrees.symbolic.rates.results import Need, SampleSize, Sentence
 
 _TARGET = sympy.Dummy("mse")
-_IN_THE_EXPONENT = Sentence("The sample size's unknown constant is inside its exponential.")
+_CONSTANT = sympy.Symbol("c_0")
 
 
 def of(
@@ -52,8 +52,7 @@ def of(
     needs = []
     for branch in orders.smaller(_levelled(each, unknown, signs) for each in order):
         falling = [term for term in branch if crossings.direction(term, unknown, signs) < 0]
-        sizes = (crossings.crossing(term / target, unknown, signs, exact=True) for term in falling)
-        size = maximum(*(each.expr() for each in sizes))
+        size = maximum(*(_least(term / target, unknown, signs).expr() for term in falling))
         rest = [givens.late(term.expr()) for term in branch if term not in falling]
         when = sympy.And(*(sympy.Le(t, mse, evaluate=t.is_number and mse.is_number) for t in rest))
         if when is not sympy.false:
@@ -63,9 +62,16 @@ def of(
             elif vary in model.budgets and not (size.is_number and size <= 1):
                 size = sympy.log(1 + size)  # beyond 1, kappa grows exponentially with the budget
             needs.append(Need(size, when))
-    is_slow = any(isinstance(crossings.scale(t, unknown), Log) for t in orders.terms_of(order))
     found = SampleSize(mse, vary, tuple(sorted(needs, key=lambda need: need.size == 0)))
-    return found, [_IN_THE_EXPONENT] * is_slow
+    is_slow = any(need.size.has(_CONSTANT) for need in needs)
+    return found, [Sentence("{} is an unknown positive constant.", (_CONSTANT,))] * is_slow
+
+
+def _least(excess: Monomial, size: sympy.Expr, signs: Signs) -> Monomial:
+    """If only a logarithm of the size lowers the excess, the dropped constant is in an exponent."""
+    if isinstance(fastest := crossings.scale(excess, size), Log):
+        excess /= Monomial({_CONSTANT: excess.powers[fastest]})
+    return crossings.crossing(excess, size, signs, exact=True)
 
 
 def _levelled(branch: Branch, size: sympy.Expr, signs: Signs) -> Order:
@@ -88,6 +94,6 @@ def _inverses(x: sympy.Symbol) -> dict[sympy.Expr, Callable[[sympy.Expr], sympy.
         sympy.exp(x): sympy.log,
         sympy.exp(2 * x): lambda size: sympy.log(size) / 2,
         sympy.exp(2 * x) - 1: lambda size: sympy.log(1 + size) / 2,
-        2**x - 1: lambda size: sympy.log(1 + size) / sympy.log(2.0),
+        notions.directions(x, is_gaussian=False): lambda size: sympy.log(1 + size) / sympy.log(2.0),
         sympy.sinh(x / 2): lambda size: 2 * sympy.asinh(size),
     }

@@ -31,7 +31,7 @@ def _with_total(
 ) -> tuple[SummedRate, sympy.Expr, sympy.Expr]:
     """With a symbol for the sum. Then its term, and the number of clients."""
     model, givens = derivation.prepared(model, stated)
-    givens.check_functions(givens.reader.order(givens.early(model.precision)))
+    derivation.minima_of(model, givens)  # what has no rate for one client has none for many
     prior, each = (_pruned(x, givens) for x in (model.orders.prior, model.information))
     numerator, floor, count = (
         givens.late(givens.early(x))
@@ -97,5 +97,5 @@ def _regimes(
         when = regimes.tidied(givens.late(regimes.condition(region, facts.signs, free)))
         if when is not sympy.false:
             shares = derivation.terms_of(term.expr(), model, givens)
-            source = derivation.source_of(shares, model, givens)
+            source = derivation.source_of(shares, derivation.sources_of(model, givens))
             yield Regime(givens.late(term.expr()), when, {}, **source._asdict())
