@@ -61,6 +61,9 @@ class Enclosed:
         self.open_square = max(information - held / UP, 1e-15 * information)
         rest = math.sqrt(self.open_mass * self.open_square)
         sizes = [float(side.most.first[-1]) + rest for side in self.sides]
+        # A formula that forgets a rare event's -t has a mass of 1 to many digits, but fails here.
+        if max(side.least.first[-1] for side in self.sides) > UP * min(sizes):
+            raise InputError("the score's mean is not 0.")
         # At least E|s|, which is twice the mean of either part.
         self.size = UP * min(sum(sizes) - rest, 2 * min(sizes), math.sqrt(information))
 

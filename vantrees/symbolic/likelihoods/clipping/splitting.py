@@ -28,11 +28,12 @@ from vantrees.symbolic.likelihoods.regions import Region
 from vantrees.symbolic.likelihoods.variables import Variable
 from vantrees.symbolic.likelihoods.varying import Information
 
-CELLS, ROWS, NODES = 2**17, 128, 32
+CELLS, ROWS, NODES = 2**17, 128, 49
 MOST_VARIABLES = 2  # whose values are not listed
 LEVELS = 2.0 ** (-10 * (np.arange(31) / 30) ** 1.5)  # of E|f|, as shares of E|s|
-DEVIATIONS = 6  # of a Gaussian prior
+DEVIATIONS = 7  # of a Gaussian prior
 AGREEMENT = 0.01  # between the mean information at the nodes, and the clients' own
+AT_ENDS = 0.05  # of its peak, where a Gaussian has under 1% of its mass left
 MARGIN = 1 + 1e-3  # on information that was integrated numerically
 BITS = 20  # a split is rounded up to so few, that another machine finds the same one
 SECONDS = 5
@@ -109,16 +110,24 @@ class _Score:
         return np.asarray(self._at(rows, information).max(axis=0))
 
     def _on_average(self) -> Array:
-        """The clients' information came from a rule that adapts, and this must agree with it."""
+        """The clients' information came from a rule that adapts, and this must agree with it.
+
+        (E|s|)^2 can have a narrower peak than the information, and lie farther out. So it must
+        have died away at the ends, and the larger mean over the odd or the even nodes counts.
+        """
         units, weights = np.polynomial.legendre.leggauss(NODES)
         units = units[:, None] * (DEVIATIONS if self.region.gaussian else 1)
-        weights, points = weights * self.region.density(units), self.region.at(units)
+        density, points = self.region.density(units), self.region.at(units)
+        weights = weights * density
         each = Information(self.density, self.matrix, self.over, self.region).at(points).ravel()
         if not abs((ratio := self.information / np.average(each, 0, weights)) - 1) < AGREEMENT:
             return NONE
         powers = np.array([1, 1, 1, 2])
-        rows = self._at((points[:, 0], points[:, 0]), each * MARGIN)
-        return np.asarray((np.average(rows**powers, 0, weights) * max(ratio, 1)) ** (1 / powers))
+        rows = self._at((points[:, 0], points[:, 0]), each * MARGIN) ** powers
+        if (sizes := density * rows[:, 0, 3])[[0, -1]].max() > AT_ENDS * sizes.max():
+            return NONE
+        means = np.maximum(*(np.average(rows[first::2], 0, weights[first::2]) for first in (0, 1)))
+        return np.asarray((means * max(ratio, 1)) ** (1 / powers))
 
     def _at(self, rows: Interval, information: Array) -> Array:
         """The splits in each row of the parameter, at levels that they share."""
