@@ -1,6 +1,7 @@
 """A curve or a density at a point, and a heavy-tailed mean."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -155,3 +156,10 @@ def test_the_search_finds_the_best_of_a_fine_scan(model):
 def test_mistakes_are_refused(tables, words):
     with pytest.raises(vt.InputError, match=words):
         vt.load({"privacy": {"rho": 1}, "clients": [{"n": 5}]} | tables)
+
+
+def test_clients_that_are_put_in_later_get_the_scale_of_the_radius():
+    study = vt.load({"model": MEAN | {"radius": 1e-3}, "clients": [{"n": 500, "rho": 0.01}]})
+    other = replace(study, clients=[vt.Client(n=500, fisher=1, privacy=vt.ZCDP(0.01))])
+    expected = 1e-6 * floor(MEAN, 1, 500, rho=0.01).value
+    assert vt.lower_bound(other).value == pytest.approx(expected, rel=1e-9, abs=0)

@@ -1,6 +1,7 @@
 """The splits of a likelihood's own score, against laws that are known."""
 
 import math
+from dataclasses import replace
 
 import mpmath
 import numpy as np
@@ -100,3 +101,42 @@ def test_a_numerical_floor_uses_it_and_stays_below_a_noisy_count(prior):
         < found.value * (10**9 * information + (math.pi / prior.get("box", math.inf)) ** 2)
         <= 1
     )
+
+
+def study(model, **prior):
+    clients = [{"n": 100, "count": 10**6, "epsilon": 0.1}]
+    return vt.load({"model": {"name": "likelihood", **model}, "prior": prior, "clients": clients})
+
+
+def test_a_score_whose_mean_is_not_zero_gets_no_splits():
+    """The term (1 - x) log(1 - t) is missing, and the mass is still 1 to six digits."""
+    wrong = study(BINARY | {"log_density": "x log(t)"}, centre=2e-7, box=1e-7)
+    assert not splits_of(wrong.clients[0])
+
+
+@pytest.mark.parametrize(
+    ("prior", "must_have"),
+    [
+        ({"centre": -30, "gaussian": 9}, False),
+        ({"centre": -20, "gaussian": 4}, True),
+        ({"centre": 0, "box": 24}, True),
+    ],
+)
+def test_the_mean_over_the_prior_misses_no_peak_of_the_absolute_score(prior, must_have):
+    """(E|s|)^2 is 4 J^2 here, so it lies twice as far out as J, and has a narrower peak."""
+    model = BINARY | {"log_density": "x t - log(1 + exp(t))", "quadrature": True}
+    splits, u = splits_of(study(model, **prior).clients[0]), np.linspace(-1, 1, 4001)
+    reach = prior.get("box") or 12 * prior["gaussian"] ** 0.5
+    weights = np.cos(np.pi * u / 2) ** 2 if "box" in prior else np.exp(-72 * u**2)
+    sizes = 1 / (1 + np.cosh(prior["centre"] + reach * u))
+    assert splits or not must_have
+    assert not splits or splits[0].size ** 2 > 0.995 * np.average(sizes**2, weights=weights)
+
+
+def test_another_prior_drops_the_splits():
+    """The root of a Poisson mean has J = 4 everywhere, and a small E|s| only near 0."""
+    model = {"log_density": "2 x log(t) - t^2 - log(x!)", "support": "counts"}
+    rare = study(model, centre=0.02, box=0.01)
+    assert splits_of(replace(rare, trust="curator").clients[0])
+    moved = replace(rare, prior=vt.Box(0.01, centre=5))
+    assert vt.lower_bound(moved).value == vt.lower_bound(from_information(moved)).value

@@ -1,6 +1,6 @@
 """The mean of a variable of which only one moment is known to be bounded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import arb
 
@@ -12,6 +12,8 @@ from vantrees.models.model import Reader
 from vantrees.models.one_direction import Line, Lines
 from vantrees.numerics import balls
 from vantrees.privacy import Score
+from vantrees.study.problem import Problem
+from vantrees.study.rules import Rules
 from vantrees.study.schema import Document
 from vantrees.study.score_splits import Split
 
@@ -28,6 +30,12 @@ class RareValues(Lines):
     moment: float
     radius: float
     parameter, widest = "mean", 0
+
+    def hardest(self, rules: Rules) -> Problem:
+        """The scale is the class's own, so clients that were put in later get it too."""
+        scale = common.noise_precision({"sigma": self.radius}, {})
+        scaled = [replace(client, scale=scale) for client in self.clients]
+        return Lines.hardest(replace(self, clients=scaled), rules)
 
     def line(self, width: arb, reach: arb) -> Line:
         x = width ** (-1 / arb(self.moment))  # in units of R, as the clients' scale is 1 / R^2
@@ -54,11 +62,10 @@ class HeavyTailedMean(Reader):
                     "E|X|^k <= radius^k, which is 2 for a finite variance."
                 )
             radius = checks.scale("radius", model["radius"])
-            scale = common.noise_precision({"sigma": radius}, {})
         clients = []
         for index in document.client_indices():
             with document.client_table(index, ()) as entries:
-                clients.append(one_direction.client(document, entries, scale=scale))
+                clients.append(one_direction.client(document, entries))
         sentence = (
             "The error is that of the mean, in the worst case over all laws with "
             f"E|X|^{moment:g} <= {radius:g}^{moment:g}. All clients' records have one law."

@@ -115,7 +115,7 @@ def _informed(
         if not (can_enclose and (clients := _enveloped(frame, density, matrix, over, region))):
             raise
         return clients, [*assumptions, f"{_ENVELOPE} Quadrature could not resolve it."], caveats
-    clients = with_splits(clients, density, matrix, over, region, is_proved=False)
+    clients = with_splits(clients, density, matrix, over, frame.prior, region, is_proved=False)
     return clients, assumptions, [*caveats, caveat]
 
 
@@ -134,7 +134,9 @@ def _enveloped(
     """No clients, if there is no envelope."""
     cover = envelope(matrix, density.parameters, region, over)
     clients = [replace(c, fisher=cover.matrix, scale=cover.scale) for c in frame.clients if cover]
-    return clients and with_splits(clients, density, matrix, over, region, is_proved=True)
+    return clients and with_splits(
+        clients, density, matrix, over, frame.prior, region, is_proved=True
+    )
 
 
 def _range(prior: Prior, names: Sequence[str]) -> Region:

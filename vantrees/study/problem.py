@@ -10,6 +10,7 @@ import numpy as np
 from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics.matrices import Diagonal, Factor, Matrix
+from vantrees.study import score_splits
 from vantrees.study.clients import Client, place_of
 from vantrees.study.forms import Form
 from vantrees.study.function_priors import Unseen
@@ -50,7 +51,7 @@ class Problem:
     _rounding = 0.0
 
     def __post_init__(self) -> None:
-        vars(self).update(clients=_clients(self.clients))
+        vars(self).update(clients=score_splits.under(self.prior, _clients(self.clients)))
         vars(self).update(trust=checks.choice("trust", self.trust, TRUSTS))
         if not isinstance(self.prior, Prior):
             raise InputError(

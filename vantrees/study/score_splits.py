@@ -1,11 +1,13 @@
 """What is known of the law of a one-parameter score, beyond its variance."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from vantrees.numerics.matrices import Diagonal
 from vantrees.study.clients import Client
+from vantrees.study.priors import Prior
+from vantrees.study.roster import Roster
 
 
 class Split(NamedTuple):
@@ -29,10 +31,11 @@ Splits = tuple[Split, ...]
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class SplitClient(Client):
     """A client with splits of the score whose information is `fisher`, before its `scale`. With
-    another `fisher` it has none."""
+    another `fisher` it has none, nor in a problem with another `_prior`, if it names one."""
 
     _splits: Splits = field(repr=False)
     _information: float = field(repr=False)
+    _prior: Prior | None = field(default=None, repr=False)
 
     @classmethod
     def of(
@@ -44,7 +47,19 @@ class SplitClient(Client):
 
     @property
     def _profile(self) -> Hashable:
-        return super()._profile, splits_of(self), self.scale
+        return super()._profile, splits_of(self), self.scale, self._prior
+
+
+def under(prior: Prior, clients: Roster) -> Roster:
+    """Without splits that were found for another prior, though the information may still hold."""
+
+    def is_stale(client: Client) -> bool:
+        return getattr(client, "_prior", None) not in (None, prior)
+
+    if not any(map(is_stale, clients.unlike)):
+        return clients
+    none: dict[str, Any] = {"_splits": (), "_prior": None}
+    return Roster(replace(c, **none) if is_stale(c) else c for c in clients)
 
 
 def splits_of(client: Client) -> Splits:

@@ -16,6 +16,7 @@ from vantrees.numerics import balls
 from vantrees.numerics.matrices import Factor
 from vantrees.privacy import Public
 from vantrees.study.clients import Client
+from vantrees.study.priors import Prior
 from vantrees.study.score_splits import Split, SplitClient
 from vantrees.symbolic import formula
 from vantrees.symbolic.likelihoods.clipping import ceilings, outward, pieces
@@ -45,12 +46,13 @@ def with_splits(
     density: Density,
     matrix: sympy.Matrix | None,
     over: Sequence[Variable],
+    prior: Prior,
     region: Region,
     is_proved: bool,
 ) -> list[Client]:
     """The information is the mean of `matrix` `over` some covariates. If the clients' own
-    `is_proved`, so are the splits, throughout the `region`. Otherwise they are means over the
-    prior. Where none are found, the clients stay as they are."""
+    `is_proved`, so are the splits, throughout the prior's `region`. Otherwise they are means over
+    the `prior`. Where none are found, the clients stay as they are."""
     if region.dim > 1 or all(isinstance(client.privacy, Public) for client in clients):
         return clients
     # The closed form is what has confirmed the integrals of the tails.
@@ -63,7 +65,8 @@ def with_splits(
                 digits, powers = np.frexp(rows)
                 rows = np.ldexp(np.ceil(np.ldexp(digits, BITS)), powers - BITS)
                 splits = tuple(map(Split._make, rows.tolist()))
-                return [SplitClient.of(c, information, splits, scale=1.0) for c in clients]
+                own = {"scale": 1.0, "_prior": None if density.shifts else prior}
+                return [SplitClient.of(c, information, splits, **own) for c in clients]
     return clients
 
 
