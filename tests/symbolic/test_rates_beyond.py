@@ -148,8 +148,8 @@ def test_the_floor_of_another_loss_is_dropped():
         ({"op": 1, "trace": 1, "prior": 1, "assume": "p = 1"}, "epsilon^2"),
         ({"name": "missing-features"}, "epsilon^2/s"),
         (
-            {"name": "deconvolution", "assume": "R = 1, sigma = 1, m = 1, n = 1"},
-            "epsilon^2/max(1, epsilon^(1/(alpha + beta + 1)))",
+            {"name": "deconvolution", "assume": "R = 1, sigma = 1, m = 1"},
+            "epsilon^2/max(1, (epsilon n)^(1/(alpha + beta + 1)))",
         ),
         (SOBOLEV, "epsilon^2/max(1, (epsilon^2 m n^2)^(1/(2 alpha + 2)))"),
     ],

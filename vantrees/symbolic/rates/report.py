@@ -106,7 +106,7 @@ def _delta(result: Rate) -> list[Typeset]:
     if result.delta_condition is None:
         return []
     if result.delta_condition is sympy.true:
-        return [_line("As assumed, delta is small enough for this, whatever the score's tails.")]
+        return [_line("This needs no further condition on delta, whatever the score's tails.")]
     words = "Whatever the score's tails, this holds while"
     return [_line(words), _displayed(result.delta_condition)]
 

@@ -37,7 +37,7 @@ AGREEMENT = 0.01  # between the mean information at the nodes, and the clients' 
 AT_ENDS = 0.05  # of its peak, where a Gaussian has under 1% of its mass left
 MARGIN = 1 + 1e-3  # on information that was integrated numerically
 BITS = 20  # a split is rounded up to so few, that another machine finds the same one
-SECONDS = 5
+SECONDS = 30  # far above what CELLS take, so that a slow machine finds the same splits
 NONE = np.zeros(0)
 
 
