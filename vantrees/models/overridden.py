@@ -56,6 +56,10 @@ class Overridden(Document):
         return self.table(self.overrides.applied(names, own, self.default_privacy, known), known)
 
     @cached_property
+    def _is_open(self) -> bool:
+        return super()._is_open and not self.overrides.mentions_privacy
+
+    @cached_property
     def _names(self) -> list[str]:
         """As planning has them: parts of one site share its name."""
         names = [

@@ -50,6 +50,10 @@ class Overrides:
     def __bool__(self) -> bool:
         return bool(self._every or self._sites)
 
+    @property
+    def mentions_privacy(self) -> bool:
+        return guarantees.is_mentioned([self._every, *(keys for _, keys in self._sites)])
+
     def find(self, names: Collection[str]) -> Mapping[str, Entries]:
         """The entries by the study's own `names`, which they match whatever the letter case."""
         by_key = {checks.folded(name): name for name in names}

@@ -304,9 +304,11 @@ class _Question:
                 return _Threshold(math.inf, Variant(math.inf, lifted, bound, _dial=dial), None)
         if not (dial.is_whole or low or (nothing := trials.at(Fraction(0))).ruled_out):
             return _Threshold(0.0, None, Variant(0.0, *nothing.evidence, _dial=dial))
+        low, high = search.closed((low, high), trials.at, multiples)
+        while high and (copy := trials.at_next_copy(high.factor)) and copy.ruled_out:
+            low, high = search.bracket(copy, trials.at, multiples)
         last, first = (
-            end and Variant(float(end.factor), *end.evidence, _dial=dial)
-            for end in search.closed((low, high), trials.at, multiples)
+            end and Variant(float(end.factor), *end.evidence, _dial=dial) for end in (low, high)
         )
         if last is None and dial.is_limit and (nothing := trials.at(Fraction(0))).ruled_out:
             last = Variant(0.0, *nothing.evidence, _dial=dial)  # no bits, and one is not ruled out

@@ -246,10 +246,11 @@ def _slopes(bound: Bound, shares: Array, value: float, quantity: Quantity) -> li
 
 
 def _whole_copies(bound: Bound, nudged: Study) -> dict[int, dict[str, int]]:
-    """One row drawn from a table would end its Gaussian sum, so a site that bits limit doubles."""
+    """The limit on bits is looser between whole copies of a table, so such a site doubles."""
     triples = enumerate(zip(bound.clients, bound.problem.clients, nudged.clients, strict=True))
     return {
         place: {"n": 2 * old.n}
         for place, (result, old, new) in triples
-        if result.limit != "privacy" and old.bits and old._has_gaussian_sum > new._has_gaussian_sum
+        if result.limit != "privacy" and old.bits and old._has_gaussian_sum
+        if new._drawn and not old._drawn
     }

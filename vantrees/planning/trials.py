@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from vantrees import solvers
+from vantrees.base.limits import COUNT
 from vantrees.bounds.proving import TOL
 from vantrees.bounds.results import Bound, Series, lower_bound
 from vantrees.planning import search
@@ -72,6 +74,18 @@ class Trials:
             if is_tight and not self.target.is_below(bound.value / (1 - bound.gap - TOL / 100)):
                 return self.judged(factor, study, bound)
         return self.judged(factor, study, self.target.solved(study, what))
+
+    def at_next_copy(self, factor: Fraction) -> Trial | None:
+        """A limit on bits is tightest at whole copies of a table, so the floor may rise again
+        where the largest site that has one next gets there."""
+        varied = (self.study.clients[place] for place in self.dial.fields)
+        sites = [c for c in varied if c.bits and c._has_gaussian_sum and c._copy_size > 1]
+        if self.dial.quantity != "n" or not sites:
+            return None
+        site = max(sites, key=attrgetter("n"))
+        step = Fraction(site._copy_size, site.n)
+        copy = step * (factor // step + 1)
+        return self.at(copy) if copy * max(self.dial.values(self.study).values()) < COUNT else None
 
     def guided(self, today: Trial, multiples: search.Multiples) -> search.Ends[Solved]:
         """The nearest trials on either side that a forecast leads to. Most often they are next to

@@ -17,10 +17,16 @@ def trace(bits: int) -> float:
 
 
 @lru_cache(maxsize=4096)
-def nats(bits: int) -> float:
-    """2 bits log 2: the most that -log(1 - share) adds up to, if the summed score is Gaussian."""
+def nats(bits: int, rank: int, n: int, people: int) -> float:
+    """The most that -log(1 - share) adds up to over `rank` directions, for a Gaussian sum:
+
+        2 bits log 2 + rank drawn / (2 n copies),
+
+    where the n records are whole copies of so many `people`, and the rest are drawn from them.
+    """
+    copies, drawn = divmod(n, people)
     with balls.precision():
-        return balls.up(2 * bits * arb.const_log2())
+        return balls.up(2 * bits * arb.const_log2() + arb(rank * drawn) / (2 * n * copies))
 
 
 def cap(bits: int) -> float:

@@ -66,13 +66,19 @@ def largest_shares(kind: type[Balls], caps: Array, traces: Array, odds: Array) -
     return np.asarray(np.minimum(np.minimum(caps, traces), by_odds))
 
 
+def nats_of(sender: Sender, terms: int) -> float:
+    """The most that its bits let -log(1 - b) add up to, for a witness of rank at most `terms`."""
+    if sender.bits is None or not (client := sender.clients[0])._has_gaussian_sum:
+        return math.inf
+    return bits.nats(sender.bits, terms, client.n, client._copy_size)
+
+
 def _allowance(sender: Sender, terms: int) -> Allowance:
     """A share is less than its nats, so those limit the trace too. `BitLimit` has them in full."""
     (cap, trace, odds), client = _by_privacy(sender, terms), sender.clients[0]
     if sender.bits is not None:
         cap = min(cap, bits.cap(sender.bits)) if client.score_shape in GAUSSIAN else cap
-        trace = min(trace, bits.nats(sender.bits)) if client._has_gaussian_sum else trace
-        trace = min(trace, bits.trace(sender.bits))
+        trace = min(trace, bits.trace(sender.bits), nats_of(sender, terms))
     return Allowance(cap, trace, odds)
 
 

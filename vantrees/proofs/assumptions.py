@@ -1,10 +1,13 @@
 """What a bound rests on, in words."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Literal
 
+from vantrees.base.checks import some
 from vantrees.privacy import Constants, Kappa, Public
 from vantrees.study.bits import has_bits
+from vantrees.study.clients import site_names
 from vantrees.study.function_priors import FunctionPrior
 from vantrees.study.priors import Assumed, Ball, Box, Gaussian
 from vantrees.study.problem import Problem
@@ -69,8 +72,8 @@ def assumptions(
         )
     if constants == "sharp" and not problem._is_assumed:
         lines += _of_scores(problem)
-    if constants == "sharp" and has_bits(problem):
-        lines.append(OF_BITS)
+    if has_bits(problem):
+        lines += [OF_BITS] * (constants == "sharp") + _of_open_data(problem)
     if any(isinstance(g, Kappa) for g in guarantees):
         only = " It gives only the paper's bound for that client." * (constants == "sharp")
         lines.append(f"A client's own kappa is taken on trust.{only}")
@@ -99,6 +102,14 @@ def _of_observations(problem: Problem) -> str:
         "Observations are independent, and their Fisher information is at most the stated one "
         "throughout the prior's range."
     )
+
+
+def _of_open_data(problem: Problem) -> list[str]:
+    """A client may have bits in place of a guarantee, which no reader should have to infer."""
+    is_open = [c.bits is not None and isinstance(c.privacy, Public) for c in problem.clients]
+    names = list(dict.fromkeys(compress(site_names(problem.clients), is_open)))
+    whose = "all clients" if all(is_open) else some(names)
+    return [f"The data of {whose} are public: no guarantee stands beside the bits."] * bool(names)
 
 
 def _of_scores(problem: Problem) -> Iterator[str]:

@@ -9,9 +9,8 @@ from vantrees.numerics import special, threads
 from vantrees.numerics.enclosures import Balls
 from vantrees.numerics.fillings import Filling
 from vantrees.numerics.matrices import Indices
-from vantrees.privacy import bits
 from vantrees.proofs.added_noise import AddedNoise, rank_of, spectra_of
-from vantrees.proofs.allowances import allowance, largest_shares
+from vantrees.proofs.allowances import allowance, largest_shares, nats_of
 from vantrees.proofs.client_bound import Chosen
 from vantrees.proofs.seen import Seen
 from vantrees.proofs.senders import Sender
@@ -72,12 +71,11 @@ def limits(sender: Sender, terms: int) -> tuple[float, float, float, float]:
 
     The nats are infinite where they do not hold, or where the others leave them nothing to add.
     """
-    cap, trace, odds = allowance(sender, terms)
-    if sender.bits is None or terms < 2 or not (cap and sender.clients[0]._has_gaussian_sum):
+    (cap, trace, odds), nats = allowance(sender, terms), nats_of(sender, terms)
+    if terms < 2 or not (largest := min(cap, trace, 1 - 1e-16)):
         return cap, trace, math.inf, odds
-    fullest = -math.log1p(-min(cap, trace, 1 - 1e-16))
-    most = min(terms, trace / min(cap, trace) if trace else 0) * fullest
-    most, nats = min(most, terms * math.log1p(odds / terms)), bits.nats(sender.bits)
+    most = min(terms, trace / largest) * -math.log1p(-largest)
+    most = min(most, terms * math.log1p(odds / terms))
     return cap, trace, nats if nats < most else math.inf, odds
 
 

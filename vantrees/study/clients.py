@@ -88,9 +88,14 @@ class Client:
         return None
 
     @property
+    def _copy_size(self) -> int:
+        """The people in its table. Without a table, no record is drawn."""
+        return 1
+
+    @property
     def _drawn(self) -> int:
         """Its records beyond whole copies of a table's people, taken as drawn from them."""
-        return 0
+        return self.n % self._copy_size
 
     @property
     def _rank(self) -> float:
@@ -100,13 +105,13 @@ class Client:
 
     @property
     def _has_gaussian_sum(self) -> bool:
-        """Of its scores. Random covariates, or rows drawn from a table, make that a mixture."""
-        return self.score_shape in ("gaussian", "gaussian-scalar") and not self._drawn
+        """Of its scores, given the rows that are drawn beside at least one copy of a table."""
+        return self.score_shape in ("gaussian", "gaussian-scalar") and self.n >= self._copy_size
 
     @property
     def _profile(self) -> Hashable:
         """All that decides what its limits allow it."""
-        sizes = self.n, self.count, self._drawn, self.bits
+        sizes = self.n, self.count, self._copy_size, self.bits
         has_rows = self.rows_of_score is not None
         is_fixed = self.population and self.population.is_fixed
         return self.privacy, *sizes, self.score_shape, has_rows, self._rank, is_fixed
@@ -133,9 +138,8 @@ class RowsClient(Client):
         return rows if rows and rows.fisher is self.fisher and not is_few else None
 
     @property
-    def _drawn(self) -> int:
-        people = len(self._score_rows.sizes) if self._score_rows else self._table_size
-        return self.n % people if people else 0
+    def _copy_size(self) -> int:
+        return len(self._score_rows.sizes) if self._score_rows else self._table_size or 1
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

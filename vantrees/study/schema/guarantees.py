@@ -1,7 +1,7 @@
 """The keys that state a guarantee or a limit on bits, and how a client inherits them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from vantrees.base import checks
@@ -39,11 +39,20 @@ def read_bits(own: Mapping[str, Any], default: Mapping[str, Any]) -> int | None:
     return None if is_lifted else checks.whole("bits", bits, 0)
 
 
-def read(own: Mapping[str, Any], default: Mapping[str, Any]) -> Guarantee:
-    """A client's own level replaces the default one. Qualifiers are inherited one by one."""
+def is_mentioned(tables: Iterable[object]) -> bool:
+    """Whether any of these tables, which may be unchecked, has a key about privacy."""
+    keys = (key for table in tables if isinstance(table, Mapping) for key in table)
+    return any(checks.folded(str(key)) in (*KINDS, *QUALIFIERS) for key in keys)
+
+
+def read(own: Mapping[str, Any], default: Mapping[str, Any], is_open: bool = False) -> Guarantee:
+    """A client's own level replaces the default one. Qualifiers are inherited one by one.
+
+    Bits stand in for a level only in a study that `is_open`: one with no word of privacy. In any
+    other, a client without a level was more likely forgotten.
+    """
     level = _level(own) or _level(default)
-    may_be_open = {**default, **own}.get("public") is not False
-    if not level and may_be_open and read_bits(own, default) is not None:
+    if not level and is_open and read_bits(own, default) is not None:
         level = {"public": True}
     if not level or ("public" in level and own.get("public") is False):
         raise InputError(

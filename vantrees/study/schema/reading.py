@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 from vantrees.base import checks, limits
@@ -174,11 +175,17 @@ class Document:
                 raise InputError("trust is the whole study's. Move it under [privacy].")
             yield self.table(given, (*CLIENT_KEYS, *extra_keys))
 
+    @cached_property
+    def _is_open(self) -> bool:
+        clients = self.tables.get("clients")
+        listed = clients if isinstance(clients, list | tuple) else ()
+        return not guarantees.is_mentioned([self.default_privacy, *listed])
+
     def client(self, entries: Mapping[str, Any], **information: Any) -> Client:
         if "n" not in entries:
             raise InputError(f"{spelt('n')} is missing. Give the number of observations.")
         client = Client(
-            privacy=guarantees.read(entries, self.default_privacy),
+            privacy=guarantees.read(entries, self.default_privacy, self._is_open),
             bits=guarantees.read_bits(entries, self.default_privacy),
             **{key: entries[key] for key in ("n", "count") if key in entries},
             **information,
