@@ -5,9 +5,13 @@ import math
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import vantrees as vt
+from vantrees.commands import main
 from vantrees.exchange.coordinator import start
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -28,7 +32,7 @@ def by_hand(bits, dim=20):
 
 def test_clients_inherit_bits_apart_from_their_guarantee():
     clients = {}, {"rho": 1}, {"bits": 3}, {"public": True, "bits": math.inf}
-    study = vt.load(mean(clients, bits=8))
+    study = vt.load(mean(clients, bits=8, public=True))
     assert [client.bits for client in study.clients] == [8, 8, 3, None]
     assert [c.privacy for c in study.clients[:3]] == [vt.Public(), vt.ZCDP(1), vt.Public()]
     study = vt.load(mean(clients, rho=2), bits=5, override={"client 2": {"bits": 1}})
@@ -44,15 +48,33 @@ def test_bits_are_a_whole_number(bits):
         vt.Client(n=1, fisher=1, bits=bits)
 
 
-@pytest.mark.parametrize("privacy", [{"bits": "inf"}, {"bits": 8, "public": False}])
-def test_only_a_real_limit_stands_in_for_a_guarantee(privacy):
+@pytest.mark.parametrize(
+    ("study", "changes"),
+    [
+        (mean(bits="inf"), {}),
+        (mean(bits=8, public=False), {}),
+        (mean(bits=8, unit="client"), {}),
+        (mean(bits=8), {"adjacency": "add-remove"}),
+        (mean(({}, {"Rho": 1}), bits=8), {}),
+        (mean(({"rho": 1}, {})), {"bits": 8}),
+        (mean(({"public": True}, {"bits": 8})), {}),
+        (mean(({}, {}), bits=8), {"override": {"client 2": {"rho": 1}}}),
+    ],
+)
+def test_bits_do_not_stand_in_for_a_forgotten_guarantee(study, changes):
     with pytest.raises(vt.InputError, match="no privacy guarantee"):
-        vt.load(mean(**privacy))
+        vt.load(study, **changes)
+
+
+def test_a_report_names_the_clients_that_have_only_bits():
+    clients = [vt.Client(n=9, fisher=1, bits=2, privacy=own) for own in (vt.ZCDP(1), None)]
+    bound = vt.lower_bound(vt.Problem(clients, vt.Box(1)))
+    assert any(line.startswith("The data of client 2 are public") for line in bound.assumptions)
 
 
 def test_the_report_says_which_limit_binds():
     clients = {"bits": 2, "rho": 9}, {"bits": 64, "rho": 1e-3}, {"bits": 9999}
-    bound = vt.lower_bound(vt.load(mean(clients)))
+    bound = vt.lower_bound(vt.load(mean(clients, public=True)))
     assert [client.limit for client in bound.clients] == ["bits", "privacy", "sample size"]
     assert "bits: its 100 records are worth 12 open ones" in str(bound)
     assert bound.comparisons["no_bits"] < bound.value > bound.comparisons["no_privacy"]
@@ -89,16 +111,51 @@ def table(**changes):
     return vt.load({"model": model, "prior": {"information": 0}}, bits=2, **changes)
 
 
-def test_a_tables_sum_is_gaussian_only_for_whole_copies(tmp_path):
+def test_a_tables_sum_is_gaussian_from_one_whole_copy_on(tmp_path):
     bound = vt.lower_bound(study := table())
     bound.certificate.save(path := tmp_path / "proof.json")
     assert vt.verify(path, study).problem.clients[0].bits == 2
     assert not any("Gaussian" in note for note in bound.notes)
-    drawn = vt.lower_bound(table(override={"north": {"n": 321}}))
+    drawn = vt.lower_bound(table(override={"north": {"n": 319}}))
     assert any("'north'), the summed score is not known" in note for note in drawn.notes)
     (north,) = vt.sites(study, at="north").sites
     assert north.n_slope == pytest.approx(-north.share / 2, rel=1e-3)
     assert north.widens < bound.value
+
+
+def regression(rows, **changes):
+    model = {"name": "linear-regression", "data": rows, "covariates": list(rows), "sigma": 1}
+    return vt.load({"model": model | {"intercept": "none"}, "prior": {"information": 0}}, **changes)
+
+
+def test_a_drawn_row_loosens_the_limit_a_little():
+    """Each row measures one coefficient, whose sum's sign passes 2/pi (E sqrt(its records))^2."""
+    study = regression(pd.DataFrame(np.eye(2), columns=["a", "b"]), n=21, bits=2)
+    signs = 2 / (2 / math.pi * ((10**0.5 + 11**0.5) / 2) ** 2)
+    share = 1 - math.exp(-1 / (2 * 21 * 10)) / 4
+    assert signs > vt.lower_bound(study).value == pytest.approx(2 / 10.5 / share)
+
+
+def test_a_plan_looks_past_the_step_at_a_whole_copy():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=list("abcd"))
+    rmse = 0.9999 * vt.lower_bound(regression(rows, bits=3, n=80)).rmse
+    assert vt.lower_bound(regression(rows, bits=3, n=79)).rmse < rmse
+    assert vt.plan(regression(rows, bits=3, n=10), rmse, vary="n").factor == 8
+
+
+def test_a_page_states_the_limit_that_its_floors_count(tmp_path):
+    study = vt.load(mean(({}, {"bits": 1}), dim=1, bits=8))
+    vt.report(study, path := tmp_path / "study.html", simulate=False)
+    page = path.read_text()
+    assert page.count("limited to 1 bit at client 2, 8 bits at client 1.") == 2  # and to paste
+    assert "No privacy, but the limit on bits" in page
+    assert "with no privacy." not in page
+
+
+def test_a_flag_lifts_a_files_limit(tmp_path):
+    (path := tmp_path / "study.json").write_text(json.dumps(mean(bits=8, public=True)))
+    result = CliRunner().invoke(main, ["bound", str(path), "--bits", "inf", "--json"])
+    assert json.loads(result.stdout)["lower_bound"] == pytest.approx(20 / 5000)
 
 
 def test_assumed_linear_coefficients_lose_a_quarter_to_one_bit():

@@ -11,6 +11,7 @@ import vantrees as vt
 from benchmarks.bits import by_cvxpy, random_problem
 from benchmarks.channels import seen_by, upper
 from vantrees.numerics.arb_balls import ArbBalls
+from vantrees.privacy.bits import nats
 from vantrees.proofs.bit_limits import BitLimit
 from vantrees.proofs.senders import Senders
 from vantrees.study.rules import Rules
@@ -87,6 +88,17 @@ def test_random_covariates_can_pass_more_than_a_gaussian_sum_allows():
     """A record measures one of 16 coordinates. Five bits say which, and the residual's sign."""
     risk = 16 / (2 / math.pi)
     assert floor(16, shape="gaussian-noise", bits=5).value < risk < floor(16, bits=5).value
+
+
+@pytest.mark.parametrize("n", [4, 5, 7, 11])
+def test_the_nats_cover_the_entropy_that_drawn_rows_take_away(n):
+    """By enumeration, for four rows. Where each has a direction to itself, most is taken."""
+    copies, drawn = divmod(n, 4)
+    for table in np.eye(4), np.random.default_rng(n).standard_t(2, (4, 3)):
+        z = 2 * np.linalg.qr(table)[0]
+        counts = (np.bincount(x, minlength=4) for x in itertools.product(range(4), repeat=drawn))
+        lost = -np.mean([np.linalg.slogdet(z.T * (copies + k) @ z / n)[1] for k in counts])
+        assert lost - 1e-12 <= nats(0, z.shape[1], n, 4) <= z.shape[1] / (2 * copies**2)
 
 
 @pytest.mark.parametrize(("dim", "bits"), [(1, 3), (8, 2), (64, 64), (4000, 16), (20, 200)])

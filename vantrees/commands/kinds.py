@@ -153,6 +153,7 @@ def _pairs(entries: Sequence[str]) -> dict[str, str]:
 NUMBER = Kind("NUMBER", _number)
 SECONDS = Kind("SECONDS", _number)
 WHOLE = Kind("N", _whole)
+LIMIT = Kind("N", lambda text: math.inf if text == "inf" else _whole(text))
 NAME = Kind("NAME")
 FORMULA = Kind("FORMULA")
 PATH = Kind("PATH", Path)

@@ -6,6 +6,7 @@ from vantrees.commands import declaring
 from vantrees.commands.kinds import (
     CELLS,
     FORMULA,
+    LIMIT,
     NAME,
     NAMES,
     NUMBER,
@@ -81,7 +82,10 @@ _PRIVACY: Rows = {
     "mu": (NUMBER, "The budget of Gaussian DP."),
     "kappa": (NUMBER, "Your own contraction constant."),
     "public": (None, "No privacy."),
-    "bits": (WHOLE, "The most that each client may send, alone or beside a guarantee."),
+    "bits": (
+        LIMIT,
+        "The most that each client may send, alone or beside a guarantee. inf lifts it.",
+    ),
     "adjacency": (
         Choice("replace", "add-remove"),
         "How neighbouring data sets differ.  [default: replace]",

@@ -21,13 +21,13 @@ def trade_off(dossier: Dossier) -> list[Block]:
     marks = [mark for mark in of_error.marks if not _has(mark, LINES["published"])]
     marks += [Guide("y", plan.target_rmse, GOAL)] if plan else []
     other = "no trust" if dossier.bound._is_pooled else "with trust"
-    names = {LINES["lower_bound"]: "floor", LINES["curator"]: other, ":": "no privacy"}
+    least = sweep._floors["no_privacy"]
+    names = {LINES["lower_bound"]: "floor", LINES["curator"]: other, ":": least}
     figures = {f"The {error} and its floor": _alone(of_error._replace(marks=marks), names)}
     caption = (
         f"No {phrases.anyone(dossier._study)} can lie below the solid line, which is drawn in "
         f"steps because each point proves only what lies to its left. The other two lines are the "
-        f"floors with {'no' if dossier.bound._is_pooled else 'a'} trusted server, and with no "
-        "privacy."
+        f"floors with {'no' if dossier.bound._is_pooled else 'a'} trusted server, and with {least}."
     )
     if sweep.is_simulated:
         caption += (

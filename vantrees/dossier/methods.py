@@ -72,6 +72,7 @@ def paragraph(dossier: Dossier) -> Quote:
         )
     if bare := protection.bare(dossier):
         text += f" No guarantee of privacy is stated for {bare}."
+    text += question.bits(dossier)
     text += f" We computed a lower bound on the error with vantrees {cite(SOFTWARE)}, using "
     if bound.certificate.constants == "sharp":
         text += "its own sharpening, which is not peer reviewed, of "

@@ -152,7 +152,7 @@ def trusted(dossier: Dossier) -> list[Block]:
         "A trusted server" + " (as planned)" * is_pooled: (
             bound.value if is_pooled else others["curator"]
         ),
-        "No privacy": others["no_privacy"],
+        "No privacy" + ", but the limit on bits" * has_bits(dossier._study): others["no_privacy"],
     }
     header = ["Setting", f"Floor on the {phrases.error(bound.problem)}"]
     rows = [[name, floor(value)] for name, value in floors.items()]

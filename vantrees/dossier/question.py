@@ -4,6 +4,7 @@ import math
 from fractions import Fraction
 from itertools import compress
 
+from vantrees.base.checks import some
 from vantrees.base.rounding import root_down, rounded_down
 from vantrees.bounds import phrases
 from vantrees.bounds.readings import Reading
@@ -25,6 +26,7 @@ def asked(dossier: Dossier) -> list[Block]:
     text = f"The study plans to use {size(dossier)} to estimate {subject(dossier)}."
     if dossier._target:
         text += f" It assumes {effect(dossier._target)}."
+    text += bits(dossier)
     if plan:
         text += f" Can it reach {goal(plan)} while it keeps its promise of privacy?"
     else:
@@ -77,6 +79,20 @@ def parts(dossier: Dossier) -> list[Block]:
 def size(dossier: Dossier) -> str:
     count = sum(client.count for _, client in dossier._members)
     return f"{dossier._total:,} {dossier._noun} at {count:,} site{'s' * (count > 1)}"
+
+
+def bits(dossier: Dossier) -> str:
+    """A sentence to add, if there is such a limit. A floor that counts it is false without it."""
+    sites: dict[int, list[str]] = {}
+    for name, client in dossier._members:
+        if client.bits is not None:
+            sites.setdefault(client.bits, []).append(name)
+    limits = [
+        f"{most:,} bit{'s' * (most != 1)} at "
+        + ("each site" if len(names) == len(dossier._members) else listing(names))
+        for most, names in sorted(sites.items())
+    ]
+    return f" All that a site sends is limited to {some(limits)}." if limits else ""
 
 
 def subject(dossier: Dossier) -> str:

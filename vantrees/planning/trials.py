@@ -79,7 +79,7 @@ class Trials:
         """A limit on bits is tightest at whole copies of a table, so the floor may rise again
         where the largest site that has one next gets there."""
         varied = (self.study.clients[place] for place in self.dial.fields)
-        sites = [c for c in varied if c.bits and c._has_gaussian_sum and c._copy_size > 1]
+        sites = [c for c in varied if c.bits and c._copy_size > 1]
         if self.dial.quantity != "n" or not sites:
             return None
         site = max(sites, key=attrgetter("n"))

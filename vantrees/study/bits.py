@@ -1,6 +1,9 @@
 """A study whose clients have a limit on the bits that they send."""
 
+import math
+
 from vantrees.base.errors import InputError
+from vantrees.base.spelling import setting
 from vantrees.study.roster import Roster
 from vantrees.study.rules import Study
 
@@ -14,4 +17,4 @@ def has_bits(study: Study) -> bool:
 def check_no_bits(study: Study) -> None:
     """Before a protocol is set beside the study's floor, or run."""
     if has_bits(study):
-        raise InputError(f"{REAL_NUMBERS} Remove bits from the study to run one.")
+        raise InputError(f"{REAL_NUMBERS} To run one, lift it with {setting('bits', math.inf)}.")
