@@ -62,9 +62,9 @@ def test_a_total_that_depends_on_both_axes_stays_a_multiple():
 
 
 def test_ticks_are_plain_numbers():
-    (axes,) = vt.sweep(study(), {"rho": "1e-5:1e3:3"}).plot().axes
+    (axes,) = vt.sweep(study(), {"rho": "1e-3:1e3:3"}).plot().axes
     labels = [tick.get_text() for tick in axes.get_xticklabels()]
-    assert "0.0001" in labels
+    assert "0.001" in labels
     assert not any("e" in label or "^" in label for label in labels[2:-2])
 
 

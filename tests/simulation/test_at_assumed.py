@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 from functools import partial
 
+import pandas as pd
 import pytest
 import torch
 
@@ -122,6 +123,27 @@ def test_so_it_does_with_many_coefficients_and_stays_near_the_floor():
     found = simulate(observed(0.4, 0.3, 0.5), truth=observed(0.2, 0.6, 1), trials=400)
     assert 0.92 <= found.coverage <= 0.98
     assert found.withheld == 0
+    assert found.ratio < 1.3
+
+
+def test_and_where_two_targets_covariates_go_together_unlike_the_plans():
+    """Their own slopes and the means do not show that, and then no interval would cover."""
+
+    def observed(alike, ratio):
+        table = pd.DataFrame({"arm": [0, 0, 1, 1], "old": [0, 1, 0, 1], "n": [alike, 9, 9, alike]})
+        settings = {"data": table, "weight": "n", "covariates": ["arm", "old"]}
+        return vt.load(
+            {
+                "model": {"name": "logistic-regression", **settings},
+                "assume": {"baseline": 0.2, "ratios": {"arm": ratio}},
+                "loss": {"target": ["arm", "old"]},
+                "privacy": {"rho": 0.1},
+                "clients": [{"n": 10**6, "count": 3}],
+            }
+        )
+
+    found = simulate(observed(9, 0.5), truth=observed(27, 1), trials=400)
+    assert 0.92 <= found.coverage <= 0.98
     assert found.ratio < 1.3
 
 

@@ -93,6 +93,7 @@ SEED = 2**32 - 1  # a seed, since the CPU's generator ignores higher bits
 
 # Real runs
 RUN_MESSAGE = 2**22  # bytes in a request or an answer
+RUN_SLOPES = 128  # entries of the information that a request asks for
 RUN_SUMS = 20  # sums in a request, and rounds
 
 # Training

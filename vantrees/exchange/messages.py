@@ -16,8 +16,7 @@ from vantrees.study.forms import Form
 
 LAWS: tuple[Law, ...] = ("gaussian", "laplace")
 KINDS: dict[str, type[Request]] = {"scores": Scores, "slopes": Slopes, "count": Count}
-# The most numbers in a sum: one for each coefficient, and slopes have up to two such rows.
-WIDEST = {Scores: limits.PROTOCOL_COEFFICIENTS, Slopes: 2 * limits.PROTOCOL_COEFFICIENTS, Count: 1}
+WIDEST = {Scores: limits.PROTOCOL_COEFFICIENTS, Slopes: limits.RUN_SLOPES, Count: 1}
 # The axes of each array: p for the site's columns, and d for the numbers in the sum.
 AXES = {
     "theta": "p",

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from array_api_compat import array_namespace
 
+from vantrees.base import limits
 from vantrees.base.checks import Array
 from vantrees.numerics.arrays import Batch, like, norms
 from vantrees.protocols.whole.blueprint import Blueprint
@@ -22,7 +23,7 @@ SHIFT = 0.2  # how far a mean is expected to lie from the planned one, in standa
 FARTHEST = 0.6  # and at most, however far it seems to
 PLAIN = {"gaussian": 2, "laplace": 4}  # the square of a change, in the variance of its noise
 CLIP = 1.3  # in typical lengths
-SURE = 0.05  # the most error in the target's slope, for a second row
+SURE = 0.05  # the most error in a slope that counts as measured
 KEPT = 0.002  # of the planned population, so that no direction is left without information
 STEPS, RIDGE = 12, 1e-3
 
@@ -31,16 +32,20 @@ def requests(plan: Blueprint, y: Array, shares: Shares) -> list[Slopes]:
     """At the assumed coefficients. For one target, the information's row along `y`, with most
     weight on the target itself and on the level. For several, its diagonal along theirs.
 
-    The target's direction moves with the covariates' means, which that row does not show. So a
-    study that is precise enough to feel that also gets the row along the level, which does.
+    The targets' directions move with the covariates' means and correlations, which those do not
+    show. So a study that is precise enough to feel that also gets the row along the level, which
+    shows the means, and as much of the rest as it can afford, the targets' rows first.
     """
     left = right = y = y / np.linalg.norm(y, axis=0)
     if is_one_row := y.shape[1] == 1:
         right = (np.eye(len(y)) + np.outer(plan.level, plan.level)) / 2 + y @ y.T
         left = y + 0 * right
     if shares.unsure < SURE and plan.kinds > 2:
-        level = plan.level[:, None] + 0 * (eye := np.eye(len(y)))
-        left, right, is_one_row = np.c_[left, level], np.c_[right, eye], False
+        frame = np.linalg.qr(np.c_[plan.level, y], "complete").Q
+        more = max(_affordable(plan, shares) - left.shape[1], len(y))
+        rows, columns = (places[:more] for places in np.triu_indices(len(y)))
+        left, right = np.c_[left, frame[:, rows]], np.c_[right, frame[:, columns]]
+        is_one_row = False
     masses = np.concatenate([s.records / plan.records * s.weights for s in plan.senders])
     times = np.concatenate([sender.z.follow_up for sender in plan.senders])
     time = float(masses @ times) if plan.model is Hazards else None
@@ -59,6 +64,15 @@ def requests(plan: Blueprint, y: Array, shares: Shares) -> list[Slopes]:
         return raw._replace(left=factor * left, centre=factor * centre[None], order=order)
 
     return [scaled(noise.order) for noise in shares.noises]
+
+
+def _affordable(plan: Blueprint, shares: Shares) -> int:
+    """The most entries that the budget measures to within SURE. Each adds to the noise of all."""
+    pairs = list(zip(plan.senders, shares.noises, strict=True))
+    return sum(
+        sum(worth(*pair, shares.slopes, entries) for pair in pairs) > SURE**-2
+        for entries in range(1, limits.RUN_SLOPES + 1)
+    )
 
 
 def tilted(
