@@ -202,6 +202,8 @@ class _Parser:
         first, base = self.next, self.atom()
         is_name = first.text in self.values
         if sign := self.take("!"):
+            if self.is_density and self.text.startswith("!=", sign.start):
+                raise self.error("for x != 0, write (1 - [x = 0]).", sign)
             base = self.build(sign, FUNCTIONS["factorial"][1], base)
         if not (sign := self.take("^", "raised")):
             return base

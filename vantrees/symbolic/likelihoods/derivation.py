@@ -103,7 +103,7 @@ def _methods(density: Density) -> list[tuple[Method, float]]:
         if any(wave.has(*xs) for wave in log.atoms(sympy.cos)):
             methods.append((iterated.information, _BRIEF))
         methods.append((families.by_integration, _BRIEF if _is_hard(log, xs) else 0.7))
-    else:
+    elif not any(len(part.free_symbols.intersection(xs)) > 1 for part in _logs_of_sums(log)):
         methods.append((iterated.information, 0.7 if is_quadratic else _BRIEF))
     # Second derivatives of steep parts do not cancel, and those of several normals are slow to.
     is_quick = xs and is_quadratic and not density.is_scalar
@@ -114,8 +114,13 @@ def _is_hard(log: sympy.Expr, xs: Sequence[sympy.Symbol]) -> bool:
     """Whether it has a special function of the observation, or is a mixture."""
     if any(part.has(*xs) for part in log.atoms(*_SPECIAL)):
         return True
-    sums = (sympy.Add.make_args(part.args[0]) for part in log.atoms(sympy.log))
-    return any(sum(not term.is_polynomial(*xs) for term in terms) > 1 for terms in sums)
+    sums = _logs_of_sums(log)
+    return any(sum(not term.is_polynomial(*xs) for term in total.args) > 1 for total in sums)
+
+
+def _logs_of_sums(log: sympy.Expr) -> list[sympy.Expr]:
+    """The sums. SymPy does not integrate over two variables in one, as in a bivariate t."""
+    return [part.args[0] for part in log.atoms(sympy.log) if part.args[0].is_Add]
 
 
 def _agrees(matrix: sympy.Matrix, point: Point, information: Array, units: Array) -> bool:

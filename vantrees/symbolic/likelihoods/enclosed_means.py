@@ -19,6 +19,7 @@ from scipy import special
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError
 from vantrees.numerics import balls
+from vantrees.symbolic.formula.special import Indicator
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate, value_of
 from vantrees.symbolic.likelihoods.growth import growth
 from vantrees.symbolic.likelihoods.indices import INDEX, Table, indexed
@@ -55,8 +56,8 @@ class EnclosedMean:
                 raise InputError("there are too many covariates to enclose")
             values = {z.symbol: axis.value for z, axis in zip(covariates, axes, strict=True)}
             matrix, index = indexed(matrix, list(values))
-            self.index = index.xreplace(values)
-            terms = _terms(matrix.xreplace(values), [axis.u for axis in axes])
+            self.index = _in_units(index, values)
+            terms = _terms(_in_units(matrix, values), [axis.u for axis in axes])
             self.terms, self.shapes = list(terms), list(terms.values())
             self.functions = list(dict.fromkeys(g for _, g, _ in terms))
             self.tables = {g: Table(g) for g in self.functions if g.free_symbols == {INDEX}}
@@ -110,10 +111,17 @@ class EnclosedMean:
         return total
 
 
+def _in_units(whole: Any, values: Mapping[sympy.Symbol, sympy.Expr]) -> Any:
+    """An indicator's argument is cleared of fractions, which balls would round."""
+    return whole.xreplace(values).replace(
+        Indicator, lambda u, tie: Indicator(u.primitive()[1], tie)
+    )
+
+
 def _terms(matrix: sympy.Matrix, units: Sequence[sympy.Symbol]) -> dict[Any, sympy.Matrix]:
     """C for each (c, g, k)."""
     raised = (p for p in matrix.atoms(sympy.Pow) if p.base.is_Add or p.has(*units))
-    parts = matrix.atoms(sympy.Function).union(
+    parts = matrix.atoms(sympy.Function, sympy.Min, sympy.Max).union(
         p for p in raised if not (p.exp.is_Integer and p.exp > 0)
     )
     names = {part: sympy.Dummy() for part in sympy.ordered(parts)}
@@ -137,8 +145,10 @@ def _terms(matrix: sympy.Matrix, units: Sequence[sympy.Symbol]) -> dict[Any, sym
 def _axis(z: Variable, size: int) -> _Axis:
     u, x = sympy.Dummy(real=True), z.symbol
     if listed := z.support.listed():
-        middle = sum(listed) / len(listed)
-        scale = sum(abs(value - middle) for value in listed) + 1
+        # Where the values are fractions, u is exact in binary. So then is an indicator of z.
+        step = sympy.Rational(1, math.lcm(*(v.q for v in listed if v.is_Rational)))
+        middle = step * sympy.floor(sum(listed) / len(listed) / step)
+        scale = step * 2 ** int(max(abs(v - middle) for v in listed) / step).bit_length()
         pairs = (((v - middle) / scale, sympy.exp(z.log.xreplace({x: v}))) for v in listed)
         return _Axis(u, middle + scale * u, [[tuple(evaluate(pair, {}, BALLS))] for pair in pairs])
     low, high = z.support.ends

@@ -155,8 +155,9 @@ def _top(
     with balls.precision():
         inverse = balls.enclose(factor).inv()
     entries = Enclosure(list(information), parameters)
-    # The closed forms of censored and circular laws are long, and slow in balls.
-    splits = _SPECIAL_SPLITS if information.has(Phi, Mills, BesselRatio) else None
+    # Large matrices, and the closed forms of censored and circular laws, are slow in balls.
+    is_slow = information.has(Phi, Mills, BesselRatio) or len(factor) > 3
+    splits = _SPECIAL_SPLITS if is_slow else None
 
     def ceiling(box: Sequence[arb]) -> float:
         values = entries(dict(zip(parameters, box, strict=True)))

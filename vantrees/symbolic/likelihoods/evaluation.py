@@ -153,6 +153,7 @@ BALLS: Table = {
     "sign": arb.sgn,
     "Min": _folded(arb.min),
     "Max": _folded(arb.max),
+    "Heaviside": _ball_indicator,
     "Indicator": _ball_indicator,
     "Phi": _monotone(_ball_cdf),
     "phi": lambda u: _ball_pdf(u.abs_lower()).union(_ball_pdf(u.abs_upper())),

@@ -10,7 +10,7 @@ import sympy
 from vantrees.base.checks import Array
 from vantrees.symbolic.likelihoods import gauges, lines
 from vantrees.symbolic.likelihoods.evaluation import evaluate
-from vantrees.symbolic.likelihoods.gauges import Gauges, Resolution, Source, UnresolvedError
+from vantrees.symbolic.likelihoods.gauges import BREAKS, Gauges, Resolution, Source, UnresolvedError
 from vantrees.symbolic.likelihoods.lines import Cells, Edges
 from vantrees.symbolic.likelihoods.regions import Region
 
@@ -56,8 +56,8 @@ class FormulaFeatures:
     @cached_property
     def axes(self) -> list[int]:
         # A ramp between two kinks is as narrow as they are close, so those count together.
-        kinks = [source for source in self.sources if source[0] == "kink"]
-        groups = [kinks, *([source] for source in self.sources if source[0] != "kink")]
+        kinks = [source for source in self.sources if source[0] in BREAKS]
+        groups = [kinks, *([source] for source in self.sources if source[0] not in BREAKS)]
         return sorted({axis for group in groups for axis in self._axes_of(group)})
 
     def edges(self, points: Array, axis: int) -> Edges:

@@ -22,7 +22,8 @@ from vantrees.symbolic.likelihoods.intervals import INTERVALS, Interval
 from vantrees.symbolic.likelihoods.lines import Cells
 from vantrees.symbolic.likelihoods.stable import LogSum
 
-Kind = Literal["unit", "pole", "far pole", "kink", "wave"]
+Kind = Literal["unit", "pole", "far pole", "kink", "jump", "wave"]
+BREAKS = ("kink", "jump")
 Source = tuple[Kind, sympy.Expr]
 
 STEP = 1.5  # the most that a gauge moves in a resolved cell
@@ -70,7 +71,7 @@ def _sources(node: sympy.Expr) -> Iterator[Source]:
             yield "unit", sympy.expand(gap) if gap.is_polynomial() else gap  # far out, x^2 cancels
         yield "unit", node  # it dips where the weights are small, or cancel
     elif isinstance(node, sympy.Abs | sympy.sign | sympy.Heaviside | special.Indicator):
-        yield "kink", node.args[0]
+        yield "jump" if isinstance(node, special.Indicator) else "kink", node.args[0]
     elif isinstance(node, sympy.Min | sympy.Max):
         yield from (("kink", a - b) for a, b in combinations(node.args, 2))
     elif isinstance(node, sympy.sin | sympy.cos | sympy.besselj):
@@ -88,7 +89,7 @@ class Resolution(NamedTuple):
     """`cells` are those in which every gauge moves little, or that could not be cut finer.
 
     A gauge `passes` a multiple of 2 STEP in some. Of those that stay rough, `poles` are at a pole,
-    and `sharp` are at neither a pole nor a kink.
+    and `sharp` are at no pole, kink or jump.
     """
 
     cells: Cells
@@ -106,8 +107,13 @@ class Gauges:
         parts = dict.fromkeys(
             part for _, u in measured for _, part in [*sources([u]), (None, u)] if u.has(part)
         )
-        # Their plain enclosures are loose, as that of x^2 - 2x is.
-        self.slopes = {part: part.diff(along) for part in parts if part.count(along) > 1}
+        # Their plain enclosures are loose, as that of x^2 - 2x is. A slope misses a jump.
+        self.slopes = {
+            part: part.diff(along)
+            for part in parts
+            if part.count(along) > 1
+            and not any(f.has(along) for f in part.atoms(special.Indicator))
+        }
 
     def enclose(self, cells: Cells, others: Mapping[sympy.Symbol, Interval]) -> Array:
         """By end, gauge, row and cell. `others` has an interval for all lines, or one for each."""
@@ -153,8 +159,8 @@ class Gauges:
                 break
             cells = cells.where(cut).split()
         leaves, at_pole = Cells(*map(np.concatenate, zip(*done, strict=True))), np.hstack(poles)
-        regular = ~at_pole.any(axis=1) & (self.kinds != "kink")
-        sharp = leaves.where(np.hstack(stuck)[regular].any(axis=0))
+        regular, rough = ~at_pole.any(axis=1) & ~np.isin(self.kinds, BREAKS), np.hstack(stuck)
+        sharp = leaves.where(rough[regular].any(axis=0) & ~rough[self.kinds == "jump"].any(axis=0))
         return Resolution(leaves, np.hstack(passes), leaves.where(at_pole.any(axis=0)), sharp)
 
 
@@ -164,14 +170,14 @@ def of_density(log: sympy.Expr, x: sympy.Symbol, measured: Iterable[Source]) -> 
     found: list[Source] = [
         ("far pole" if kind == "pole" else kind, argument)
         for kind, argument in measured
-        if kind != "wave" and argument.has(x) and (argument not in (x, log) or kind == "kink")
+        if kind != "wave" and argument.has(x) and (argument not in (x, log) or kind in BREAKS)
     ]
     return Gauges([*found, ("unit", log)], x)
 
 
 def reading(kind: Kind, ends: Any) -> Any:
     """The two `ends` of an argument, in its function's own scale."""
-    if kind == "kink":
+    if kind in BREAKS:
         return 2 * STEP * (ends > 0)
     if kind == "wave":
         return ends

@@ -13,7 +13,16 @@ from vantrees.symbolic.formula.special import Indicator, Mills, Phi, phi
 from vantrees.symbolic.likelihoods.evaluation import BALLS, value_of
 
 _WAVES = (sympy.sin, sympy.cos)
-_STEPS = (Phi, Indicator, sympy.erf, sympy.erfc, sympy.tanh, sympy.atan, sympy.sign)
+_STEPS = (
+    Phi,
+    Indicator,
+    sympy.Heaviside,
+    sympy.erf,
+    sympy.erfc,
+    sympy.tanh,
+    sympy.atan,
+    sympy.sign,
+)
 _BELOW_TWO = (*_WAVES, *_STEPS, phi, sympy.sech)
 
 
@@ -55,6 +64,9 @@ def growth(f: sympy.Expr, normals: Sequence[sympy.Symbol], known: dict[Any, Any]
         if f.args[0].is_polynomial(*normals) and not sympy.Tuple(*slopes).has(*normals):
             start = ball(f.xreplace(dict.fromkeys(normals, sympy.S.Zero))).abs_upper()
             return Growth(start, 0, sum((ball(slope).abs_upper() for slope in slopes), arb(0)))
+        inner = growth(f.args[0], normals, known)  # as for a + b max(u, 0)
+        if inner.power <= 1 and inner.rate.is_zero():
+            return Growth(inner.size.exp(), 0, inner.size * inner.power)
     elif f.is_Pow and f.exp.is_Rational and f.exp < 0:
         least, rest = f.base.as_independent(*normals, as_Add=True)
         if rest.is_nonnegative and ball(least) > 0:

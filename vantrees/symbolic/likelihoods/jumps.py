@@ -6,6 +6,7 @@ import sympy
 
 from vantrees.base.errors import InputError
 from vantrees.symbolic.formula.special import Indicator
+from vantrees.symbolic.likelihoods import gauges
 
 MOVING_SUPPORT = (
     "The van Trees inequality needs a density that changes smoothly with the parameter. Where the "
@@ -35,8 +36,7 @@ def check(log: sympy.Expr, parameters: Collection[sympy.Symbol]) -> None:
 def check_quotients(log: sympy.Expr, parameters: Collection[sympy.Symbol]) -> None:
     """|u|/u is an indicator too. Among several variables, test points may all miss its jump."""
     divisors = [power.base for power in log.atoms(sympy.Pow) if power.exp.is_negative]
-    for size in sympy.ordered(log.atoms(sympy.Abs)):
-        u = size.args[0]
+    for u in (u for kind, u in gauges.sources([log]) if kind == "kink"):
         if u.has(*parameters) and any(sympy.cancel(u / each).is_number for each in divisors):
             raise InputError(f"the density may jump where {u} is 0. {MOVING_SUPPORT}.")
 
@@ -54,9 +54,15 @@ def check_atoms(log: sympy.Expr, continuous: Collection[sympy.Symbol]) -> None:
 
 def _vanishes(gap: sympy.Expr, boundary: sympy.Expr) -> bool:
     """Whether the gap is 0 wherever the boundary is, as far as solving for one symbol shows."""
+    for size in sympy.ordered(boundary.atoms(sympy.Abs)):  # as in Huber's [|x - m| < k]
+        sides = ({size: sign * size.args[0]} for sign in (1, -1))
+        return all(_vanishes(gap.xreplace(side), boundary.xreplace(side)) for side in sides)
     for symbol in sympy.ordered(boundary.free_symbols):
         slope = boundary.diff(symbol)
         if boundary.is_polynomial(symbol) and not slope.has(symbol) and slope.is_nonzero:
             root = -boundary.xreplace({symbol: sympy.S.Zero}) / slope
+            # An indicator with the same edge, as [x^3 > a^3] has, may be 0 or 1 beside it.
+            steps = (f for f in gap.atoms(Indicator) if not f.args[0].subs(symbol, root).expand())
+            gap = gap.xreplace({f: sympy.Dummy() for f in steps})
             return bool(sympy.expand(gap.xreplace({symbol: root})) == 0)
     return bool(sympy.expand(gap) == 0)

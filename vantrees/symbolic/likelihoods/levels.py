@@ -1,5 +1,6 @@
 """The order in which the variables are integrated, and what is measured along each."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -63,9 +64,20 @@ def plan(
 
 def is_polynomial(expression: sympy.Expr, symbols: Sequence[sympy.Symbol], degree: int) -> bool:
     """Of at most this degree in all the symbols together, term by term."""
-    t = sympy.Dummy()
-    scaled = expression.xreplace({symbol: t * symbol for symbol in symbols})
-    return bool(scaled.is_polynomial(t)) and not scaled.diff(t, degree).has(t)
+    if not degree < (apparent := _degree(expression, symbols)) < math.inf:
+        return apparent <= degree
+    t = sympy.Dummy()  # the highest terms may cancel
+    return not expression.xreplace({s: t * s for s in symbols}).diff(t, degree).has(t)
+
+
+def _degree(f: sympy.Expr, symbols: Sequence[sympy.Symbol]) -> float:
+    if f.is_Symbol or not f.has(*symbols):
+        return f in symbols
+    if f.is_Add or f.is_Mul:
+        degrees = [_degree(part, symbols) for part in f.args]
+        return max(degrees) if f.is_Add else sum(degrees)
+    is_whole_power = f.is_Pow and f.exp.is_Integer and f.exp > 0
+    return int(f.exp) * _degree(f.base, symbols) if is_whole_power else math.inf
 
 
 def _profile(u: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:

@@ -10,7 +10,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula import special
-from vantrees.symbolic.formula.operations import held
+from vantrees.symbolic.formula.operations import DENSITY_FUNCTIONS, held
 from vantrees.symbolic.likelihoods import covariates, jumps, stable, variables
 from vantrees.symbolic.likelihoods.covariates import Population
 from vantrees.symbolic.likelihoods.density import Density
@@ -40,7 +40,8 @@ def read(
         with inside("censored"):
             outcomes = variables.censor(outcomes, censored, [*observed, *(given or ())])
     with inside("log_density"):
-        written = formula.parse_density(log_density, [*observed, *(given or ())])
+        valued = DENSITY_FUNCTIONS.keys() & (values or {})  # a phi that has a value is a symbol
+        written = formula.parse_density(log_density, [*observed, *(given or ()), *valued])
     others = sorted(_names(written) - set(observed))
     everything = [*outcomes, *drawn.covariates]
     in_supports = {s.name for each in everything for s in each.support.free_symbols}

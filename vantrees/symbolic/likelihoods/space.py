@@ -12,6 +12,7 @@ from flint import arb
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.numerics import balls
+from vantrees.symbolic.formula.special import Phi
 from vantrees.symbolic.likelihoods import averages, ranges
 from vantrees.symbolic.likelihoods.density import Density, shown
 from vantrees.symbolic.likelihoods.evaluation import BALLS, evaluate
@@ -45,12 +46,13 @@ def _check_range(density: Density, region: Region) -> list[str]:
     for part, positive in _open_conditions(density):
         used = [z for z in density.covariates if part.has(z.symbol)]
         need = f"{part} must {'be positive' if positive else 'not be zero'}"
+        plain = _of_same_sign(part) if used else part
         search, is_proved = _far_search if region.gaussian else _search, True
         for values, is_point in ranges.covering(used):
             centre = density.point(region.centre) | {z: float(v) for z, v in values.items()}
-            signed = part if positive or evaluate([part], centre)[0] > 0 else -part
+            signed = plain if positive or evaluate([plain], centre)[0] > 0 else -plain
             found = search(signed, density, region, values)
-            if found.attained >= 0 and is_point:
+            if found.attained >= 0 and is_point and _is_outside(signed, density, found, values):
                 where = shown(centre | density.point(found.point))
                 cure = (
                     "Use a box or a ball, with a centre" if region.gaussian else "Move or shrink it"
@@ -59,7 +61,7 @@ def _check_range(density: Density, region: Region) -> list[str]:
                     f"prior: its range leaves the model's parameter space. There {need}, but the "
                     f"range reaches {where}. {cure}; the centre is 0 unless given."
                 )
-            is_proved &= found.upper < 0
+            is_proved &= found.upper < 0 or bool(signed.is_positive)
         if not is_proved:
             caveats.append(f"{need} throughout the prior's range, which was only sampled.")
     return caveats
@@ -120,6 +122,25 @@ def _open_conditions(density: Density) -> list[tuple[sympy.Expr, bool]]:
     """Those that do not hold by their form alone, with the ones on signs first."""
     conditions = sorted(dict.fromkeys(density.conditions()), key=lambda pair: not pair[1])
     return [(part, positive) for part, positive in conditions if not part.is_positive]
+
+
+def _of_same_sign(part: sympy.Expr) -> sympy.Expr:
+    """u - v for Phi(u) - Phi(v) or e^u - e^v, which cancel at a covariate's far end."""
+    top, bottom = sympy.together(part).as_numer_denom()
+    terms = sympy.Add.make_args(sympy.expand_mul(top, deep=False) if bottom.is_positive else part)
+    more, less = ([s * t for t in terms if (s * t).is_positive] for s in (1, -1))
+    if not (len(terms) == 2 and more and less):
+        return terms[0] if len(terms) == 1 else part
+    if isinstance(more[0], Phi) and isinstance(less[0], Phi):
+        return more[0].args[0] - less[0].args[0]
+    gap = sympy.expand_log(sympy.log(more[0]) - sympy.log(less[0]))
+    return gap if sympy.Tuple(*terms).has(sympy.exp) and not gap.has(sympy.log) else part
+
+
+def _is_outside(part: sympy.Expr, density: Density, found: Maximum, fixed: Fixed) -> bool:
+    """At a covariate's far end, a ball around 0 may only have lost its digits."""
+    with balls.precision():
+        return not fixed or _ceiling(-part, density, list(map(arb, found.point)), fixed) <= 0
 
 
 def _ceiling(part: sympy.Expr, density: Density, box: Sequence[arb], fixed: Fixed) -> float:

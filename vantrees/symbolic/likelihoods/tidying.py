@@ -29,10 +29,11 @@ def collected(entry: sympy.Expr) -> sympy.Expr:
         lambda f: f.func in (Phi, phi, Mills), lambda f: f.func(_factored(*f.args))
     )
     forms = [_as_rational(entry, by_term=True), _as_rational(entry)]
-    if all(
-        isinstance(f, sympy.exp) and len(f.free_symbols) == 1 for f in entry.atoms(sympy.Function)
-    ):
-        forms.append(_factored(entry))  # which knows e^(2u) for a square
+    if all(isinstance(f, sympy.exp) for f in entry.atoms(sympy.Function)):
+        if all(len(f.free_symbols) == 1 for f in entry.atoms(sympy.exp)):
+            forms.append(_factored(entry))  # which knows e^(2u) for a square
+        elif any(f.args[0].has(sympy.exp) for f in entry.atoms(sympy.exp)):  # as e^(u - T e^u)
+            forms.append(_as_rational(sympy.powsimp(sympy.expand(entry), deep=True, combine="exp")))
     if entry.has(Phi):
         forms += [form for form in [_with_complements(entry)] if not _divides_by_tail(form)]
     return min(forms, key=sympy.count_ops)
