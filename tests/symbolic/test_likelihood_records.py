@@ -9,14 +9,16 @@ from flint import arb
 from scipy import integrate, special, stats
 
 import vantrees as vt
+from vantrees.models import likelihood
 from vantrees.numerics import balls
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula import special as functions
-from vantrees.symbolic.likelihoods import covariates, reading
+from vantrees.symbolic.likelihoods import covariates, reading, space
 from vantrees.symbolic.likelihoods.enclosed_means import EnclosedMean
 from vantrees.symbolic.likelihoods.evaluation import BALLS, FLOATS, evaluate
 from vantrees.symbolic.likelihoods.growth import growth
 from vantrees.symbolic.likelihoods.intervals import INTERVALS
+from vantrees.symbolic.likelihoods.regions import Region
 from vantrees.symbolic.likelihoods.shapes import shape_of
 
 pytestmark = pytest.mark.usefixtures("unforked")
@@ -98,13 +100,42 @@ def test_a_censored_exponential_has_a_closed_form_in_its_follow_up():
             "a = 1",
             [[0.75]],
         ),
+        (
+            {"log_density": "log(2 r^2 [x < y]) - r (x + y)", "support": "positive"}
+            | {"variable": "x, y"},
+            "r = 2",
+            [[0.5]],
+        ),
     ],
-    ids=["von Mises", "bivariate normal", "competing risks", "quantile", "levels"],
+    ids=["von Mises", "bivariate normal", "competing risks", "quantile", "levels", "ordered"],
 )
 def test_textbook_information(model, values, expected, seconds):
     found = vt.fisher(**model, values=values, time_limit=seconds)
     assert found.method == ("symbolic" if seconds else "numerical")
     np.testing.assert_allclose(numbers(found.information), expected, rtol=1e-6, atol=1e-9)
+
+
+def test_a_censored_exponential_in_its_log_rate_is_the_chance_of_an_event():
+    found = vt.fisher("a - exp(a) x", support="positive", censored="x > T")
+    assert found.information == 1 - sympy.exp(-limit * sympy.exp(a))
+
+
+def test_hubers_density_has_no_jump():
+    inner = math.sqrt(2 * math.pi) * math.erf(0.5**0.5)
+    mass = inner + 2 * math.exp(-0.5)
+    text = f"-[|x - a| <= 1] (x - a)^2/2 - [|x - a| > 1] (|x - a| - 1/2) - log({mass})"
+    found = vt.fisher(text, values="a = 1", time_limit=0)
+    assert float(found.information) == pytest.approx(inner / mass, rel=1e-6)
+
+
+def test_a_rounded_constant_in_a_covariates_law_does_not_lower_the_information():
+    law = {"log_density": "-1.098613", "support": "{0, 1, 2}"}
+    assert vt.fisher(SLOPE, population={"z": law}).information == sympy.Rational(5, 3)
+
+
+def test_a_name_with_a_value_is_no_function():
+    found = vt.fisher("log(phi(a + 1)) - phi(a + 1) x", support="positive", values="phi = 2")
+    assert found.information == (a + 1) ** -2
 
 
 def test_a_tobit_by_integration():
@@ -177,6 +208,11 @@ def test_a_bessel_function_of_the_observation():
         ("log phi(x - a - [a > 50])", {}, "may jump"),
         ("log phi(x - [z > a])", STANDARD, "may jump"),
         ("log phi(x - a - |z - a|/(z - a))", STANDARD, "may jump"),
+        ("log phi(x - a - max(z - a, 0)/(z - a))", STANDARD, "may jump"),
+        ("log phi(x - a - [z > a] [exp(z) > exp(a)])", STANDARD, "may jump"),
+        ("log phi(x - a - a (z != 0))", {"population": {"z": {"share": 0.5}}}, r"1 - \[x = 0\]"),
+        ("[x = 0] log(1 - p) + [x > 0] (log(p) - x)", {"support": "positive"}, "is continuous"),
+        ("log(r) - r t", {"support": "positive", "censored": "t > 2"}, "set variable"),
         ("log(r) - r x", {"support": "positive", "censored": "x > r"}, "limit moves with r"),
         ("log(r) - r x", {"support": "positive", "censored": "x < -1"}, "must lie in that support"),
         ("log(r) - r x", {"support": "positive", "censored": "1 < x < 2"}, "not seen"),
@@ -288,9 +324,10 @@ def test_balls_hold_the_mean_over_a_covariate(entry, law):
     assert found.rad() < 0.3 * abs(expected)
 
 
-def test_growth_bounds_a_tail():
+@pytest.mark.parametrize("rise", [lambda v: v / 2, lambda v: abs(v) / 4], ids=["line", "kink"])
+def test_growth_bounds_a_tail(rise):
     v = sympy.Symbol("v", real=True)
-    f = v**2 * functions.Mills(1 - 2 * v) * sympy.exp(v / 2) / (1 + sympy.exp(-v))
+    f = v**2 * functions.Mills(1 - 2 * v) * sympy.exp(rise(v)) / (1 + sympy.exp(-v))
     found = growth(f, [v], {})
     points = np.linspace(-20, 20, 81)
     most = (
@@ -343,6 +380,37 @@ def test_a_certified_envelope_covers_the_information_closely(model, tables, cent
         for at in points + list(centre.values())
     ]
     assert 0.8 < np.max(shares) <= 1
+
+
+@pytest.mark.parametrize(
+    ("term", "law", "expect"),
+    [
+        ("max(z, 0)", STANDARD["population"]["z"], lambda f: stats.norm.expect(f, lb=0)),
+        ("[z > 1]", STANDARD["population"]["z"], lambda f: f(1) * stats.norm.sf(1)),
+        ("z_b", {"levels": {"a": 0.5, "b": 0.3, "c": 0.2}}, lambda f: 0.3 * f(1)),
+        ("[z = 0.3]", {"levels": {"0.1": 0.5, "0.3": 0.3, "1.7": 0.2}}, lambda f: 0.3 * f(1)),
+    ],
+    ids=["hinge", "step", "named level", "dose"],
+)
+def test_a_logit_in_a_term_that_is_not_smooth_has_a_close_envelope(term, law, expect, monkeypatch):
+    monkeypatch.setattr(likelihood, "with_splits", lambda clients, *_, **__: clients)
+    model = {"log_density": f"x b {term} - log(1 + exp(b {term}))", "support": "binary"}
+    study = problem(model, {"b": 1}, 0.1, population={"z": law})
+    (client,) = study.clients
+    most = expect(lambda t: t**2 * stats.logistic.pdf(0.9 * t))
+    assert not study.caveats
+    assert 0.6 < most / (client.scale * client.fisher.values.item() ** 2) <= 1
+
+
+@pytest.mark.parametrize(
+    "chance", ["Phi(b + z) - Phi(z)", "1/(1 + exp(z - b)) - 1/(1 + exp(z))", "1 - exp(-b exp(z))"]
+)
+def test_a_chance_that_cancels_at_a_far_covariate_is_still_positive(chance):
+    text = f"log phi(x - b) + log({chance})"
+    density = reading.read(text, "b", "x", "real", **STANDARD)
+    assert space._check_range(density, Region(np.ones(1), np.eye(1) / 2)) == []
+    with pytest.raises(vt.InputError, match="must be positive"):
+        space._check_range(density, Region(np.ones(1), np.eye(1) * 2))
 
 
 def test_quadrature_averages_over_the_covariate_and_the_prior():

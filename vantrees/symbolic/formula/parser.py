@@ -287,4 +287,5 @@ class _Parser:
     def check_factor(self, name: Token) -> None:
         plain = any(t.text == name.text and t not in self.calls for t in self.tokens)
         if not plain and (why := no_function(name.text, self.calls[name], self.known)):
-            raise self.error(why, name)
+            more = " A log-density also has Phi, phi, and indicators such as [x > 0]."
+            raise self.error(why + more * self.is_density, name)

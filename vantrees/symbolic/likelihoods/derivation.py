@@ -93,8 +93,10 @@ def averaged(
 def _methods(density: Density) -> list[tuple[Method, float]]:
     """Each with its share of the time."""
     log, xs = density.log, [x.symbol for x in density.outcomes if not x.support.listed()]
-    steps = log.atoms(Indicator)
-    is_quadratic = is_polynomial(log.xreplace(dict.fromkeys(steps, sympy.Dummy())), xs, 2)
+    steps, ys = log.atoms(Indicator), [y.symbol for y in density.outcomes]
+    smooth = log.xreplace(dict.fromkeys(steps, sympy.Dummy()))
+    logged = smooth.xreplace({x: sympy.exp(x) for x in xs if x.is_positive})
+    is_quadratic = is_polynomial(smooth, xs, 2) or is_polynomial(logged, xs, 2)
     methods: list[tuple[Method, float]] = []
     # The identities differentiate twice, which misses a kink.
     if not (density.is_censored or any(step.has(*density.parameters) for step in steps)):
@@ -106,7 +108,7 @@ def _methods(density: Density) -> list[tuple[Method, float]]:
     elif not any(len(part.free_symbols.intersection(xs)) > 1 for part in _logs_of_sums(log)):
         methods.append((iterated.information, 0.7 if is_quadratic else _BRIEF))
     # Second derivatives of steep parts do not cancel, and those of several normals are slow to.
-    is_quick = xs and is_quadratic and not density.is_scalar
+    is_quick = is_quadratic and not density.is_scalar if xs else any(s.has(*ys) for s in steps)
     return methods[::-1] if is_quick or _steep(log, density.observed) else methods
 
 

@@ -60,7 +60,8 @@ class EnclosedMean:
             terms = _terms(_in_units(matrix, values), [axis.u for axis in axes])
             self.terms, self.shapes = list(terms), list(terms.values())
             self.functions = list(dict.fromkeys(g for _, g, _ in terms))
-            self.tables = {g: Table(g) for g in self.functions if g.free_symbols == {INDEX}}
+            self.factors = [g.as_independent(INDEX, as_Add=False) for g in self.functions]
+            self.tables = {f: Table(f) for _, f in self.factors if f.free_symbols == {INDEX}}
             self.whole_functions = {g: g.xreplace({INDEX: self.index}) for g in self.functions}
             self.powers = list(dict.fromkeys(k for _, _, k in terms))
             hulls = [[reduce(arb.union, (u for u, _ in cell)) for cell in a.cells] for a in axes]
@@ -82,10 +83,8 @@ class EnclosedMean:
 
     def _row(self, known: dict[Any, arb]) -> list[arb]:
         known[INDEX] = index = value_of(self.index, known, BALLS)
-        return [
-            self.tables[g](index) if g in self.tables else value_of(g, known, BALLS)
-            for g in self.functions
-        ]
+        known |= {f: table(index) for f, table in self.tables.items()}
+        return [value_of(a, known, BALLS) * value_of(b, known, BALLS) for a, b in self.factors]
 
     def _tails(self, box: Mapping[sympy.Symbol, arb]) -> dict[Any, arb]:
         normals, known = [a.u for a in self.axes if a.is_normal], {**box, **self.whole}
@@ -149,7 +148,7 @@ def _axis(z: Variable, size: int) -> _Axis:
         step = sympy.Rational(1, math.lcm(*(v.q for v in listed if v.is_Rational)))
         middle = step * sympy.floor(sum(listed) / len(listed) / step)
         scale = step * 2 ** int(max(abs(v - middle) for v in listed) / step).bit_length()
-        pairs = (((v - middle) / scale, sympy.exp(z.log.xreplace({x: v}))) for v in listed)
+        pairs = (((v - middle) / scale, chance) for v, chance in z.chances().items())
         return _Axis(u, middle + scale * u, [[tuple(evaluate(pair, {}, BALLS))] for pair in pairs])
     low, high = z.support.ends
     if is_normal := z.support.is_line and is_polynomial(z.log, [x], 2):

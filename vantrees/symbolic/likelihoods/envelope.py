@@ -23,7 +23,7 @@ from vantrees.symbolic.likelihoods.mean_values import Enclosure
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
 from vantrees.symbolic.likelihoods.variables import Variable
 
-_SLACK, _SPECIAL_SPLITS = 1e-4, 200
+_SLACK, _SPECIAL_SPLITS, _LARGE_SPLITS = 1e-4, 200, 1000
 _MEAN_SLACK, _MEAN_CELLS, _FEWEST_SPLITS = 1e-2, 8000, 8  # the cells are a budget for all splits
 # A singular shape magnifies the width of the balls. These make it ever rounder.
 _RIDGES = (1e-12, 1e-3, 0.3)
@@ -156,8 +156,8 @@ def _top(
         inverse = balls.enclose(factor).inv()
     entries = Enclosure(list(information), parameters)
     # Large matrices, and the closed forms of censored and circular laws, are slow in balls.
-    is_slow = information.has(Phi, Mills, BesselRatio) or len(factor) > 3
-    splits = _SPECIAL_SPLITS if is_slow else None
+    splits = _LARGE_SPLITS if len(factor) > 3 else None
+    splits = _SPECIAL_SPLITS if information.has(Phi, Mills, BesselRatio) else splits
 
     def ceiling(box: Sequence[arb]) -> float:
         values = entries(dict(zip(parameters, box, strict=True)))

@@ -91,8 +91,7 @@ def _integrated(
 
 def mean(matrix: sympy.Matrix, z: Variable) -> sympy.Matrix:
     """Over one covariate."""
-    if z.support.listed():
-        cases = [(matrix * sympy.exp(z.log)).xreplace(values) for values in combinations([z])]
+    if cases := [matrix.xreplace({z.symbol: v}) * chance for v, chance in z.chances().items()]:
         return sum(cases[1:], cases[0])
     mass = integrals.integral(sympy.S.One, z.log, z.symbol, z.support)
 

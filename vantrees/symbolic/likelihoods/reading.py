@@ -59,6 +59,7 @@ def read(
         if name in {*unknowns, *in_supports}:
             raise InputError(f"{name} is the observation; it cannot be a parameter or an end.")
     _check_places(written, outcomes, drawn, unknowns)
+    jumps.check_atoms(written, [x.symbol for x in everything if not x.support.discrete])
     for name in unknowns:
         if name not in others:
             hint = checks.suggestion(name, others) if others else "Add it."
@@ -135,10 +136,8 @@ def _differentiated(
         raise InputError("the log-density has no real value on this support, at these constants.")
     log = _prepared(written.xreplace(levels))
     parameters = tuple(sympy.Symbol(name, real=True) for name in unknowns)
-    everything = [*outcomes, *drawn.covariates]
-    jumps.check_atoms(log, [meanings[x.name] for x in everything if not x.support.discrete])
     jumps.check(log, parameters)
-    if everything[1:] or outcomes[0].limits:
+    if outcomes[1:] or outcomes[0].limits or drawn.covariates:
         jumps.check_quotients(log, parameters)
     return Density(
         written,

@@ -42,6 +42,11 @@ class Variable:
         others = sympy.Tuple(self.log, *self.limits).free_symbols - {self.symbol}
         return self.support.free_symbols.union(others)
 
+    def chances(self) -> dict[sympy.Expr, sympy.Expr]:
+        """Of a covariate's listed values. They add up to 1, even if a constant was rounded."""
+        own = {v: sympy.exp(self.log.xreplace({self.symbol: v})) for v in self.support.listed()}
+        return {value: chance / sum(own.values()) for value, chance in own.items()}
+
     def changed(self, change: Callable[[sympy.Expr], sympy.Expr]) -> "Variable":
         parts = map(change, (self.below, self.above, self.log))
         return Variable(change(self.symbol), self.support.changed(change), *parts)
@@ -102,7 +107,8 @@ def censor(variables: Sequence[Variable], given: object, known: Collection[str])
         sides = [side for side in relation.args if side in by_symbol]
         if relation.is_Equality or len(sides) != 1:
             raise InputError(
-                f'write it as "{variables[-1].name} > 10", with one variable alone on one side.'
+                f'write it as "{variables[0].name} > 10", with one variable alone on one side. '
+                "If the observation has another name, set variable to that."
             )
         key, limit = ("above", relation.lts) if relation.gts in sides else ("below", relation.gts)
         if (sides[0], key) in found or limit.has(*by_symbol):
