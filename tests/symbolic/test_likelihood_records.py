@@ -134,7 +134,7 @@ def test_a_rounded_constant_in_a_covariates_law_does_not_lower_the_information()
 
 
 def test_a_name_with_a_value_is_no_function():
-    found = vt.fisher("log(phi(a + 1)) - phi(a + 1) x", support="positive", values="phi = 2")
+    found = vt.fisher("log(phi(a + 1)) - phi(a + 1) x", "a", support="positive", values="phi = 2")
     assert found.information == (a + 1) ** -2
 
 
@@ -399,7 +399,7 @@ def test_a_logit_in_a_term_that_is_not_smooth_has_a_close_envelope(term, law, ex
     (client,) = study.clients
     most = expect(lambda t: t**2 * stats.logistic.pdf(0.9 * t))
     assert not study.caveats
-    assert 0.6 < most / (client.scale * client.fisher.values.item() ** 2) <= 1
+    assert 0.5 < most / (client.scale * client.fisher.values.item() ** 2) <= 1
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def _check_range(density: Density, region: Region) -> list[str]:
                     f"prior: its range leaves the model's parameter space. There {need}, but the "
                     f"range reaches {where}. {cure}; the centre is 0 unless given."
                 )
-            is_proved &= found.upper < 0 or bool(signed.is_positive)
+            is_proved &= found.upper < 0
         if not is_proved:
             caveats.append(f"{need} throughout the prior's range, which was only sampled.")
     return caveats
@@ -134,7 +134,9 @@ def _of_same_sign(part: sympy.Expr) -> sympy.Expr:
     if isinstance(more[0], Phi) and isinstance(less[0], Phi):
         return more[0].args[0] - less[0].args[0]
     gap = sympy.expand_log(sympy.log(more[0]) - sympy.log(less[0]))
-    return gap if sympy.Tuple(*terms).has(sympy.exp) and not gap.has(sympy.log) else part
+    if gap.has(sympy.log) or not sympy.Tuple(*terms).has(sympy.exp):
+        return part
+    return sympy.Mul(*(factor for factor in sympy.Mul.make_args(gap) if not factor.is_positive))
 
 
 def _is_outside(part: sympy.Expr, density: Density, found: Maximum, fixed: Fixed) -> bool:
