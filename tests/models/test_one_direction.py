@@ -163,3 +163,34 @@ def test_clients_that_are_put_in_later_get_the_scale_of_the_radius():
     other = replace(study, clients=[vt.Client(n=500, fisher=1, privacy=vt.ZCDP(0.01))])
     expected = 1e-6 * floor(MEAN, 1, 500, rho=0.01).value
     assert vt.lower_bound(other).value == pytest.approx(expected, rel=1e-9, abs=0)
+
+
+def test_more_privacy_never_lowers_the_floor_where_a_constant_and_a_bump_compete():
+    model = {"name": "pointwise-regression", "smoothness": 1.5, "radius": 5, "sigma": 1}
+    floors = [
+        vt.lower_bound(vt.load({"model": model, "clients": [client]})).rmse
+        for client in ({"n": 1, "count": 10**6, "epsilon": e} for e in (0.07, 0.1, 0.14, 0.2))
+    ]
+    assert floors == sorted(floors, reverse=True)
+    assert floors[1] > 0.05
+
+
+@pytest.mark.parametrize("point", [0, 0.5 - 0.5 / 5**0.5, 0.5, 0.9])
+def test_a_very_smooth_density_has_a_parabola_with_the_stated_moments(point):
+    found = line(DENSITY | {"smoothness": 6}, 1, 0.9)
+    x = (np.arange(2000) + 0.5) / 2000
+    basis = np.vander(np.r_[point, x], 3)[:, :2]
+    basis -= basis[1:].mean(axis=0)
+    phi = basis[1:] @ np.linalg.solve(basis[1:].T @ basis[1:], basis[0])
+    phi /= basis[0] @ np.linalg.solve(basis[1:].T @ basis[1:], basis[0])
+    f = 1 + np.outer(found.half_width * U, phi)
+    assert f.min() >= 0.1
+    assert PRIOR @ (phi**2 / f).mean(axis=1) <= found.information
+    assert abs(phi).mean() <= found.splits[0][-1]
+
+
+def test_the_floor_of_a_very_smooth_density_does_not_collapse():
+    study = vt.load(
+        {"model": DENSITY | {"smoothness": 6}, "clients": [{"n": 10**4, "public": True}]}
+    )
+    assert 0.7e-4 < vt.lower_bound(study).value < 1e-4

@@ -72,6 +72,7 @@ def test_random_formulas_follow_brute_force(seed):
         ("1/p + p log(e + log(p))/n", "sqrt(log(log(n))/n)"),
         ("1/p + p log(e + d/p)/n", "sqrt(log(d^2/n)/n)"),
         ("exp(-2 a p) + p/n", "log(n)/n"),
+        ("exp(-p^2/2) + p^2/n", "log(n)/n"),
         ("p^3 exp(-p^beta) + p/n", "log(n)^(1/beta)/n"),
         ("p^(-2 alpha) + exp(2 p^beta)/n", "log(n)^(-2 alpha/beta)"),
         ("exp(-a p) + p exp(b p)/n", "(log(n)/n)^(a/(a + b))"),
@@ -98,6 +99,10 @@ def test_a_bandwidth_has_the_logarithm_of_its_reciprocal():
     assert sorted(str(each.when) for each in result.regimes) == ["n <= 1", "n >= 1"]
     fast = vt.balance("exp(-1/h^2) + 1/(n h)", "h", assume="0 < h <= 1")
     assert same(fast.value, "sqrt(log(e + n))/n")
+
+
+def test_a_bandwidth_without_a_range_gets_a_hint():
+    assert '"0 < h <= 1"' in vt.balance("h^2 + 1/(n h)", "h").notes[0]
 
 
 def test_two_resolutions_with_logarithms():

@@ -102,6 +102,8 @@ def test_each_regime_names_its_method(run_json):
     methods = {(each["limit"], each["method"]) for each in regimes}
     assert methods == {("sample size", "fisher"), ("privacy", "l1"), ("prior", "")}
     assert "Privacy, by the mean absolute score" in str(rate_of("density"))
+    assert "not peer reviewed" in " ".join(rate_of("density").assumptions)
+    assert "peer" not in str(rate_of("deconvolution"))
 
 
 def test_the_better_method_is_taken_in_each_regime():
@@ -314,7 +316,9 @@ def test_the_new_forms_typeset(typeset):
         vt.rate("density", unlike=True, privacy="approximate", bits="b"),
         vt.rate("gaussian-mean", privacy="approximate", groups=2),
     ]
-    assert "Output written" in typeset("\n\n".join(each.latex("steps") for each in results))
+    log = typeset("\n\n".join(each.latex("steps") for each in results))
+    assert "Output written" in log
+    assert "too wide) in paragraph" not in log
     assert r"\sum_{l=1}^{m}" in results[2]._repr_latex_()
     assert r"\delta_{l} \leq" in results[2]._repr_latex_()
 
@@ -336,6 +340,8 @@ def test_the_diagram_follows_a_boundary_with_a_logarithm():
         ("heavy-tailed-mean --set k=1", "'k > 1' must hold"),
         ("heavy-tailed-mean --assume k>3/2", '"k > 2" and "k < 2"'),
         ("--op h --trace h --prior 1/h", "name the resolution"),
+        ("--op h --trace h --prior 1/h^2 --over h", "h has no range"),
+        ("heavy-tailed-mean --plot p.png", "meets k > 1"),
         ("gaussian-mean --over h", "no h to take the supremum over"),
         ("density --floor h", "must not depend on h"),
         ("nonparametric-regression --scale p^(2*s/d)", '"alpha > s" and "alpha < s"'),

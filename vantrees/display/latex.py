@@ -44,6 +44,7 @@ LATEX = str.maketrans(
     | dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True))  # these have no command
     | {character: rf"\ensuremath{{{maths}}}" for character, maths in _MATHS.items()}
 )
+LONG = 24  # characters in a cell
 _OPENING_QUOTE = re.compile(r'(?<![^\s(\[])"(?=\S)')
 
 
@@ -53,16 +54,23 @@ def escaped(line: str) -> str:
     return "``".join(part.translate(LATEX) for part in _OPENING_QUOTE.split(line))
 
 
+def _columns(table: Table) -> str:
+    """A last column of sentences wraps, so that the table fits the page."""
+    cells = (row[-1] for row in table.rows if not isinstance(row[-1], Typeset))
+    wraps = table.align.endswith("l") and any(len(cell) > LONG for cell in cells)
+    return table.align[:-1] + r"p{0.27\linewidth}" if wraps else table.align
+
+
 def as_latex(report: Report) -> str:
     blocks = ["\n".join(map(escaped, report.lead))]
     for title, body in report.written():
         if isinstance(body, Table):
             rows = (body.header, *body.rows)
             header, *rest = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
-            begin = rf"\begin{{center}}\begin{{tabular}}{{{body.align}}}"
+            begin = rf"\begin{{center}}\begin{{tabular}}{{{_columns(body)}}}"
             lines = [begin, header, r"\hline", *rest, r"\end{tabular}\end{center}"]
         else:
             items = (rf"\item {escaped(line)}" for line in body)
-            lines = [r"\begin{itemize}", *items, r"\end{itemize}"]
+            lines = [r"\begin{itemize}\raggedright", *items, r"\end{itemize}"]
         blocks.append("\n".join([rf"\noindent\textbf{{{escaped(title)}}}", *lines]))
     return "\n\n".join(blocks)

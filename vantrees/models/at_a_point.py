@@ -57,11 +57,26 @@ class Densities(Holder):
     """f = 1 + theta (K - mu) / (1 - mu), where mu is the mass of K((x - x0) / h) on [0, 1].
 
     The reach is how far f may fall below 1. As K has a mass of at most 1, mu is at most 1/2.
+    A bump needs h <= 1/2. Past that, a class that holds every parabola has one of those instead.
     """
 
-    parameter, widest = "density", -1
+    parameter, widest = "density", 0
 
     def line(self, width: arb, reach: arb) -> Line:
+        if width > 0.5 and self.smoothness > 2:
+            return self._parabola(reach.min(self.density_bound - arb(1)))
+        return self._bump(width.min(0.5), reach)
+
+    def _parabola(self, reach: arb) -> Line:
+        """f = 1 + theta phi, with phi(x0) = 1, |phi| <= sqrt(10), and mean squares up to 5/4."""
+        largest, square = arb(10).sqrt(), arb(5) / 4
+        information = balls.up(square * one_direction.swelling(reach))
+        words = f"the uniform density plus a parabola, which stays within {float(reach):.3g} of it"
+        tails = Score("radius", balls.up(largest * ((1 + reach) / square).sqrt() / (1 - reach)))
+        splits = [Split(0.0, 0.0, information, balls.up(square.sqrt()))]
+        return Line(balls.down(reach / largest), information, splits, tails, words)
+
+    def _bump(self, width: arb, reach: arb) -> Line:
         _, mass, energy = bump(self.smoothness)
         mu = width * mass
         sag = mu / (1 - mu)  # how far the rest of f falls, as the bump rises by 1

@@ -28,6 +28,7 @@ from vantrees.study.score_splits import Split, SplitClient
 # The search keeps to a grid, so that every machine finds the same submodel.
 PER_OCTAVE, NARROWEST, FARTHEST, STRIDE = 64, -120, 30, 256
 SLIGHT = 1e-9  # a smaller gain may be rounding's
+Step = tuple[int, int]  # the logarithms of a width and of a reach's odds, on the grid
 
 
 class Line(NamedTuple):
@@ -57,19 +58,26 @@ class Lines(Family):
         passed = _passing(self.clients, rules)
 
         @cache
-        def line_at(step: tuple[int, int]) -> Line:
+        def line_at(step: Step) -> Line:
             width, odds = (arb(2) ** (arb(x) / PER_OCTAVE) for x in step)
             return self.line(width, odds / (1 + odds))
 
         @cache
-        def floor(step: tuple[int, int]) -> float:
+        def floor(step: Step) -> float:
             line = line_at(step)
             if not 1 / limits.SCALE <= line.half_width <= limits.SCALE:
                 return 0.0
             return 1 / ((np.pi / line.half_width) ** 2 + passed(line))
 
         with balls.precision():
-            line = line_at(_best(floor, self.widest, FARTHEST * self.has_reach))
+            widths = range(self.widest * PER_OCTAVE, NARROWEST * PER_OCTAVE - 1, -1)
+            best = widths[0], 0
+            # There can be two peaks. No narrower line gives more than its prior alone.
+            for step in ((width, 0) for width in widths[:: PER_OCTAVE // 2]):
+                if (line_at(step).half_width / np.pi) ** 2 < floor(best):
+                    break
+                best = step if floor(step) > floor(best) * (1 + SLIGHT) else best
+            line = line_at(_climbed(floor, best, widths, FARTHEST * self.has_reach))
         if line.half_width < 1 / limits.SCALE:
             raise InputError("the class is too small for floating point. Raise radius.")
         scored = (client.with_score(line.tails) for client in self.clients)
@@ -99,14 +107,14 @@ def client(document: Document, entries: Mapping[str, Any], **information: Any) -
     return found
 
 
-def _best(floor: Callable[[tuple[int, int]], float], widest: int, farthest: int) -> tuple[int, int]:
-    """Over all widths in long strides, and then from the best in ever shorter ones."""
-    widths = range(widest * PER_OCTAVE, NARROWEST * PER_OCTAVE - 1, -1)
+def _climbed(floor: Callable[[Step], float], best: Step, widths: range, farthest: int) -> Step:
+    """In ever shorter strides."""
     reaches = range(-farthest * PER_OCTAVE, farthest * PER_OCTAVE + 1)
-    best, stride, tried = (widths[0], 0), STRIDE, [(width, 0) for width in widths[::STRIDE]]
+    stride = STRIDE
     while stride:
         before = best
-        for step in tried:
+        for wider, farther in itertools.product((-stride, 0, stride), repeat=2):
+            step = before[0] + wider, before[1] + farther
             if (
                 step[0] in widths
                 and step[1] in reaches
@@ -114,8 +122,6 @@ def _best(floor: Callable[[tuple[int, int]], float], widest: int, farthest: int)
             ):
                 best = step
         stride //= 1 + (best == before)
-        moves = itertools.product((-stride, 0, stride), repeat=2)
-        tried = [(best[0] + wider, best[1] + farther) for wider, farther in moves]
     return best
 
 

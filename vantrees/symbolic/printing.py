@@ -30,6 +30,11 @@ def latex(expr: sympy.Basic) -> str:
     return str(_Latex().doprint(expr)).replace(r"\operatorname", r"\mathrm")
 
 
+def inline_latex(expr: sympy.Basic) -> str:
+    """A line of text may break inside a min or a max, and between comparisons."""
+    return str(_Inline().doprint(expr)).replace(r"\operatorname", r"\mathrm")
+
+
 @singledispatch
 def in_notebook(result: object) -> str:
     """A result for MathJax. Its report registers how."""
@@ -121,3 +126,17 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
 
     def _print_Or(self, expr: sympy.Or) -> str:
         return _joined(self, expr, r"\mbox{ or }")
+
+
+class _Inline(_Latex):
+    def _print_Min(self, expr: sympy.Expr, exp: str | None = None) -> str:
+        parts = r", \allowbreak ".join(map(self._print, expr.args))
+        return rf"\{type(expr).__name__.lower()}\bigl({parts}\bigr)" + f"^{{{exp}}}" * bool(exp)
+
+    _print_Max = _print_Min
+
+    def _print_And(self, expr: sympy.And) -> str:
+        return _joined(self, expr, r"\mbox{ and }\allowbreak ")
+
+    def _print_Or(self, expr: sympy.Or) -> str:
+        return _joined(self, expr, r"\mbox{ or }\allowbreak ")

@@ -150,6 +150,9 @@ def _rate(
     if idle := [each for each in over if not formulas.has(each)]:
         raise InputError(f"the envelopes have no {idle[0]} to take the supremum over. Add it.")
     check_relevant(stated, [p, formulas, *model.relations])
+    if free := [x for x in over if not any(r.has(x) for r in (*model.relations, *stated))]:
+        x = free[0]
+        raise InputError(f'{x} has no range. Assume one, such as "0 < {x} <= 1" or "{x} >= 1".')
     usual = relations(envelopes.usually, None, known(over))
     usual = [r for r in usual if not any(each.has(*r.free_symbols) for each in stated)]
     stated = [*model.relations, *usual, *stated]

@@ -24,6 +24,10 @@ from vantrees.symbolic.rates.notions import Source, p
 from vantrees.symbolic.rates.orders import Form
 from vantrees.symbolic.rates.results import Rate, Regime, Sentence, slots
 
+_OURS = Sentence(
+    "What the absolute score, bits or a small delta allow is proved in our manual, and is not peer "
+    "reviewed."
+)
 _NOT_ROUND = "rounding p may change it too much. Take a resolution that need not be whole."
 
 
@@ -152,6 +156,11 @@ def _regimes(
 
 def assumptions_of(model: RateModel, givens: Givens) -> tuple[Sentence, ...]:
     found = list(model.setting)
+    is_published = model.limits.keys() <= {notions.SAMPLING, notions.PRIVACY}
+    if not is_published or (
+        model.clients.privacy == "approximate" and model.clients.delta != "sub-gaussian"
+    ):
+        found.append(_OURS)
     if small := tuple(model.budgets):
         words = f"The rate holds only for bounded {slots(small)}: beyond 1 its constant decays."
         found.append(Sentence(words, small))

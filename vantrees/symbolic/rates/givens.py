@@ -18,6 +18,7 @@ from vantrees.symbolic.rates.results import Sentence
 from vantrees.symbolic.rates.statements import check_signs, linked_to, settings_of, written
 
 _SAMPLE_SIZES = set(sympy.symbols("m n N"))
+_BANDWIDTH = 'h is at least 1 by default. For a bandwidth, assume "0 < h <= 1".'
 _LOGS = "A logarithm in the formula counts as at least 1."
 _ENDS = "They may also depend on the constants in an exponential, but a range's ends are exact."
 
@@ -55,6 +56,7 @@ class Givens:
         self.reader = OrderReader(signs, self.over, self.numbers, reads_logs)
         self.facts = Facts(self.reader.signs)
         self.ranges: list[Monomial] = []
+        self.from_one: list[sympy.Symbol] = []  # by default
         for relation in self.conditions:
             with inside(written(relation)):
                 self._learn(relation)
@@ -136,6 +138,7 @@ class Givens:
             raise InputError(
                 f'{p} is at least 1 by default, which leaves it no room. Assume "{p} > 0" too.'
             )
+        self.from_one.append(p)
         self.ranges.append(Monomial({p: -self.reader.signs.field.one}))
         self.conditions.append(sympy.Ge(p, 1, evaluate=False))
 
@@ -181,7 +184,8 @@ class Givens:
 
     def notes(self) -> list[Sentence]:
         words = "Constant factors are dropped, such as {}. To keep one, name it and give its value."
-        return [Sentence(words, (number.evalf(),)) for number in list(self.reader.dropped)[:1]]
+        found = [Sentence(words, (number.evalf(),)) for number in list(self.reader.dropped)[:1]]
+        return found + [Sentence(_BANDWIDTH)] * any(p.name == "h" for p in self.from_one)
 
     def assumptions(self) -> list[Sentence]:
         for atom in self.reader.taken_as_positive:

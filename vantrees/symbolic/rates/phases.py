@@ -11,6 +11,7 @@ from vantrees.base import checks
 from vantrees.base.checks import Array
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
+from vantrees.symbolic.printing import readable
 from vantrees.symbolic.rates.results import Rate, SummedRate
 
 POINTS = 600
@@ -64,11 +65,13 @@ def phases(rate: Rate, x: str | None = None, y: str | None = None) -> Phases:
                 allowed = allowed & (
                     small < large if "=" not in relation.rel_op else small <= large
                 )
+                if not allowed.any():
+                    raise InputError(
+                        f"no point of the diagram meets {readable(relation)}. Change the axes, or "
+                        "give values to the other symbols, which are 1 by default."
+                    )
     if not allowed.any():
-        raise InputError(
-            "no point of the diagram meets the assumptions. Change the axes, or give values to "
-            "the other symbols, which are 1 by default."
-        )
+        raise InputError("the rate is not finite in this diagram. Give values to its symbols.")
     return Phases(across, up, values, np.where(allowed, misses.argmin(axis=0), -1), ones)
 
 

@@ -14,7 +14,7 @@ from vantrees.symbolic import formula
 from vantrees.symbolic.formula.tokens import as_text, mistake
 from vantrees.symbolic.formula.values import is_positive
 
-_OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(1/|\w+/[0-9]+(?![0-9.^]))")
+_OPEN_FRACTION = re.compile(r"\^[-\N{MINUS SIGN}]?(?!2/2\b)(1/|\w+/[0-9]+(?![0-9.^]))")
 # Reading costs a fork, and the named models' texts come up again and again.
 _parse, _parse_relation = map(lru_cache(256), (formula.parse, formula.parse_relation))
 
@@ -28,7 +28,7 @@ def expression(key: str, given: Any, known: Iterable[str] = (), least: float = 0
 
 
 def _unambiguous(text: str) -> str:
-    """A density may well have x^2/2. Among orders, where the 2 would be dropped, it is a slip."""
+    """Among orders, where the 3 would be dropped, n^2/3 is a slip. But no one means x^(2/2)."""
     if found := _OPEN_FRACTION.search(text):
         what = "n^2/3 can be read in two ways; write n^(2/3) or (n^2)/3."
         raise mistake(text, text.index("/", found.start()), what)
