@@ -83,11 +83,11 @@ def test_named_rates_follow_brute_force_and_their_sources(name):
 def test_the_sample_size_is_where_the_rate_meets_the_target(name):
     result, draw = rate_of(name), random.Random(1)
     for _ in range(30):
-        logs = point(draw, 40) | {"eta": -draw.uniform(5, 15 if "super" in name else 1e6)}
+        logs = point(draw, 40) | {"eta": -draw.uniform(5, 15 if "super" in name else 1e6), "c_0": 0}
         (need,) = (each for each in result.sample_size.needs if logged(each.when, logs))
         there = logged(result.value, logs | {"n": logged(need.size, logs)})
         assert abs(there - logs["eta"]) < SLACK
-    assert ("inside its exponential" in str(result)) == ("super" in name)
+    assert ("c_0 is an unknown positive constant" in str(result)) == ("super" in name)
 
 
 @pytest.mark.parametrize(("moments", "sampling"), [("k = 2", f"1/{N}"), ("k = 3/2", f"{N}^(-2/3)")])
@@ -102,6 +102,8 @@ def test_each_regime_names_its_method(run_json):
     methods = {(each["limit"], each["method"]) for each in regimes}
     assert methods == {("sample size", "fisher"), ("privacy", "l1"), ("prior", "")}
     assert "Privacy, by the mean absolute score" in str(rate_of("density"))
+    assert "not peer reviewed" in " ".join(rate_of("density").assumptions)
+    assert "peer" not in str(rate_of("deconvolution"))
 
 
 def test_the_better_method_is_taken_in_each_regime():
@@ -147,6 +149,10 @@ def test_the_floor_of_another_loss_is_dropped():
         (MEAN, "epsilon^2/d"),
         ({"op": 1, "trace": 1, "prior": 1, "assume": "p = 1"}, "epsilon^2"),
         ({"name": "missing-features"}, "epsilon^2/s"),
+        (
+            {"name": "deconvolution", "assume": "R = 1, sigma = 1, m = 1"},
+            "epsilon^2/max(1, (epsilon n)^(1/(alpha + beta + 1)))",
+        ),
         (SOBOLEV, "epsilon^2/max(1, (epsilon^2 m n^2)^(1/(2 alpha + 2)))"),
     ],
 )
@@ -199,6 +205,19 @@ def test_a_delta_that_is_too_large_keeps_its_terms():
     assert "too large" in large.notes[0]
 
 
+def test_a_delta_that_fails_in_part_keeps_its_terms_and_assumes_no_tails():
+    options = {"privacy": "approximate", "assume": "delta = 0.3, epsilon = 0.1, alpha = 1"}
+    result = vt.rate(**SOBOLEV, **options)
+    assert result.delta_condition is None
+    assert "sub-Gaussian" not in str(result)
+    assert float(result.value.subs({"n": 1, "m": 1e9})) == pytest.approx(3e8 ** (-2 / 3))
+
+
+def test_a_large_constant_in_an_exponential_is_kept():
+    result = vt.rate("analytic-regression", assume="sigma=1, R=1, gamma=4, m=10, n=10, rho=0.5")
+    assert float(result.value) == pytest.approx(math.exp(-8))
+
+
 def test_an_assumption_can_settle_delta(run_json):
     words = "rate", "gaussian-mean", "--privacy", "approximate", "--set", "sigma = 1", "--assume"
     found = run_json(*words, "delta <= epsilon^2/d")
@@ -228,6 +247,11 @@ def test_bits(options, terms):
     result = vt.rate(**options)
     assert same(result.terms, terms)
     assert "bits" in {regime.limit for regime in result.regimes}
+
+
+def test_a_megabyte_is_no_limit():
+    result = vt.rate("linear-regression", bits=8e6, values={"d": 9, "sigma": 1, "m": 9, "n": 50})
+    assert float(result.value) == pytest.approx(1 / 50)
 
 
 def test_the_bits_that_a_target_takes():
@@ -292,7 +316,9 @@ def test_the_new_forms_typeset(typeset):
         vt.rate("density", unlike=True, privacy="approximate", bits="b"),
         vt.rate("gaussian-mean", privacy="approximate", groups=2),
     ]
-    assert "Output written" in typeset("\n\n".join(each.latex("steps") for each in results))
+    log = typeset("\n\n".join(each.latex("steps") for each in results))
+    assert "Output written" in log
+    assert "too wide) in paragraph" not in log
     assert r"\sum_{l=1}^{m}" in results[2]._repr_latex_()
     assert r"\delta_{l} \leq" in results[2]._repr_latex_()
 
@@ -314,10 +340,17 @@ def test_the_diagram_follows_a_boundary_with_a_logarithm():
         ("heavy-tailed-mean --set k=1", "'k > 1' must hold"),
         ("heavy-tailed-mean --assume k>3/2", '"k > 2" and "k < 2"'),
         ("--op h --trace h --prior 1/h", "name the resolution"),
+        ("--op h --trace h --prior 1/h^2 --over h", "h has no range"),
+        ("heavy-tailed-mean --plot p.png", "meets k > 1"),
         ("gaussian-mean --over h", "no h to take the supremum over"),
         ("density --floor h", "must not depend on h"),
         ("nonparametric-regression --scale p^(2*s/d)", '"alpha > s" and "alpha < s"'),
         ("--op exp(-p^2) --trace p*exp(-p^2) --prior exp(p^2)", "rounding p"),
+        ("--op exp(-p^2) --trace p*exp(-p^2) --prior exp(p^2) --unlike", "rounding p"),
+        ("--op 1 --trace p --prior p --unlike", "the rate is infinite"),
+        ("density --assume p<=k", "one parameter, and no p"),
+        ("heavy-tailed-mean --set p=d", "Its resolution is x"),
+        ("pointwise-regression --scale p^2", "Its resolution is h"),
         ("gaussian-mean --any-delta", "approximate"),
         ("gaussian-mean --score-shape gaussian", "only through"),
         ("gaussian-mean --bits -1", "bits"),

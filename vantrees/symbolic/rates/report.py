@@ -53,7 +53,7 @@ def _line(words: str, *formulas: sympy.Basic) -> Typeset:
     texts = (
         re.sub("(?<! and)(?<! or) (?!and |or )", NO_BREAK, printing.readable(f)) for f in formulas
     )
-    maths = [f"${printing.latex(formula)}$" for formula in formulas]
+    maths = [f"${printing.inline_latex(formula)}$" for formula in formulas]
     pieces = zip(words.split("{}"), [*maths, ""], strict=True)
     return Typeset(words.format(*texts), "".join(escaped(part) + math for part, math in pieces))
 
@@ -106,7 +106,7 @@ def _delta(result: Rate) -> list[Typeset]:
     if result.delta_condition is None:
         return []
     if result.delta_condition is sympy.true:
-        return [_line("As assumed, delta is small enough for this, whatever the score's tails.")]
+        return [_line("This needs no further condition on delta, whatever the score's tails.")]
     words = "Whatever the score's tails, this holds while"
     return [_line(words), _displayed(result.delta_condition)]
 
