@@ -406,7 +406,7 @@ def test_a_logit_in_a_term_that_is_not_smooth_has_a_close_envelope(term, law, ex
     "chance", ["Phi(b + z) - Phi(z)", "1/(1 + exp(z - b)) - 1/(1 + exp(z))", "1 - exp(-b exp(z))"]
 )
 def test_a_chance_that_cancels_at_a_far_covariate_is_still_positive(chance):
-    text = f"log phi(x - b) + log({chance})"
+    text = f"log phi(x - b) + log({chance}) + log(1 - 1/(1 + exp(b z)))"
     density = reading.read(text, "b", "x", "real", **STANDARD)
     assert space._check_range(density, Region(np.ones(1), np.eye(1) / 2)) == []
     with pytest.raises(vt.InputError, match="must be positive"):

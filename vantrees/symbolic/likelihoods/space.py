@@ -130,7 +130,7 @@ def _of_same_sign(part: sympy.Expr) -> sympy.Expr:
     terms = sympy.Add.make_args(sympy.expand_mul(top, deep=False) if bottom.is_positive else part)
     more, less = ([s * t for t in terms if (s * t).is_positive] for s in (1, -1))
     if not (len(terms) == 2 and more and less):
-        return terms[0] if len(terms) == 1 else part
+        return sympy.S.One if more and len(terms) == 1 else part
     if isinstance(more[0], Phi) and isinstance(less[0], Phi):
         return more[0].args[0] - less[0].args[0]
     gap = sympy.expand_log(sympy.log(more[0]) - sympy.log(less[0]))
