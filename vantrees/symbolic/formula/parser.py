@@ -202,6 +202,8 @@ class _Parser:
         first, base = self.next, self.atom()
         is_name = first.text in self.values
         if sign := self.take("!"):
+            if self.is_density and self.text.startswith("!=", sign.start):
+                raise self.error("for x != 0, write (1 - [x = 0]).", sign)
             base = self.build(sign, FUNCTIONS["factorial"][1], base)
         if not (sign := self.take("^", "raised")):
             return base
@@ -285,4 +287,5 @@ class _Parser:
     def check_factor(self, name: Token) -> None:
         plain = any(t.text == name.text and t not in self.calls for t in self.tokens)
         if not plain and (why := no_function(name.text, self.calls[name], self.known)):
-            raise self.error(why, name)
+            more = " A log-density also has Phi, phi, and indicators such as [x > 0]."
+            raise self.error(why + more * self.is_density, name)

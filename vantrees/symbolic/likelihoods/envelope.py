@@ -23,7 +23,7 @@ from vantrees.symbolic.likelihoods.mean_values import Enclosure
 from vantrees.symbolic.likelihoods.regions import INTERIOR, Maximum, Region
 from vantrees.symbolic.likelihoods.variables import Variable
 
-_SLACK, _SPECIAL_SPLITS = 1e-4, 200
+_SLACK, _SPECIAL_SPLITS, _LARGE_SPLITS = 1e-4, 200, 1000
 _MEAN_SLACK, _MEAN_CELLS, _FEWEST_SPLITS = 1e-2, 8000, 8  # the cells are a budget for all splits
 # A singular shape magnifies the width of the balls. These make it ever rounder.
 _RIDGES = (1e-12, 1e-3, 0.3)
@@ -155,8 +155,9 @@ def _top(
     with balls.precision():
         inverse = balls.enclose(factor).inv()
     entries = Enclosure(list(information), parameters)
-    # The closed forms of censored and circular laws are long, and slow in balls.
-    splits = _SPECIAL_SPLITS if information.has(Phi, Mills, BesselRatio) else None
+    # Large matrices, and the closed forms of censored and circular laws, are slow in balls.
+    splits = _LARGE_SPLITS if len(factor) > 3 else None
+    splits = _SPECIAL_SPLITS if information.has(Phi, Mills, BesselRatio) else splits
 
     def ceiling(box: Sequence[arb]) -> float:
         values = entries(dict(zip(parameters, box, strict=True)))

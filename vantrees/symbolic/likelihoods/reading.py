@@ -10,7 +10,7 @@ from vantrees.base import checks, limits
 from vantrees.base.errors import InputError, inside
 from vantrees.symbolic import formula
 from vantrees.symbolic.formula import special
-from vantrees.symbolic.formula.operations import held
+from vantrees.symbolic.formula.operations import DENSITY_FUNCTIONS, held
 from vantrees.symbolic.likelihoods import covariates, jumps, stable, variables
 from vantrees.symbolic.likelihoods.covariates import Population
 from vantrees.symbolic.likelihoods.density import Density
@@ -40,7 +40,8 @@ def read(
         with inside("censored"):
             outcomes = variables.censor(outcomes, censored, [*observed, *(given or ())])
     with inside("log_density"):
-        written = formula.parse_density(log_density, [*observed, *(given or ())])
+        valued = DENSITY_FUNCTIONS.keys() & (values or {})  # a phi that has a value is a symbol
+        written = formula.parse_density(log_density, [*observed, *(given or ()), *valued])
     others = sorted(_names(written) - set(observed))
     everything = [*outcomes, *drawn.covariates]
     in_supports = {s.name for each in everything for s in each.support.free_symbols}
@@ -58,6 +59,7 @@ def read(
         if name in {*unknowns, *in_supports}:
             raise InputError(f"{name} is the observation; it cannot be a parameter or an end.")
     _check_places(written, outcomes, drawn, unknowns)
+    jumps.check_atoms(written, [x.symbol for x in everything if not x.support.discrete])
     for name in unknowns:
         if name not in others:
             hint = checks.suggestion(name, others) if others else "Add it."
@@ -134,10 +136,8 @@ def _differentiated(
         raise InputError("the log-density has no real value on this support, at these constants.")
     log = _prepared(written.xreplace(levels))
     parameters = tuple(sympy.Symbol(name, real=True) for name in unknowns)
-    everything = [*outcomes, *drawn.covariates]
-    jumps.check_atoms(log, [meanings[x.name] for x in everything if not x.support.discrete])
     jumps.check(log, parameters)
-    if everything[1:] or outcomes[0].limits:
+    if outcomes[1:] or outcomes[0].limits or drawn.covariates:
         jumps.check_quotients(log, parameters)
     return Density(
         written,
