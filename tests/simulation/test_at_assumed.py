@@ -98,7 +98,7 @@ def test_a_report_gives_the_coverage_of_the_intervals_that_were_given():
 
 @pytest.mark.parametrize("n", [20_000, 10**6])
 def test_a_large_study_covers_where_population_and_coefficients_are_both_off(n):
-    """One row of slopes cannot tell this population."""
+    """The target's own row of slopes cannot tell this population."""
 
     def observed(exposed, share, baseline, **ratios):
         shares = {"arm": {"share": exposed}, "old": {"share": share}}
