@@ -23,7 +23,7 @@ SHIFT = 0.2  # how far a mean is expected to lie from the planned one, in standa
 FARTHEST = 0.6  # and at most, however far it seems to
 PLAIN = {"gaussian": 2, "laplace": 4}  # the square of a change, in the variance of its noise
 CLIP = 1.3  # in typical lengths
-SURE, ROUGH = 0.05, 0.12  # the most error in a slope that is worth asking for, and in a mean
+SURE = 0.05  # the most error in a slope that counts as measured
 KEPT = 0.002  # of the planned population, so that no direction is left without information
 STEPS, RIDGE = 12, 1e-3
 
@@ -40,10 +40,10 @@ def requests(plan: Blueprint, y: Array, shares: Shares) -> list[Slopes]:
     if is_one_row := y.shape[1] == 1:
         right = (np.eye(len(y)) + np.outer(plan.level, plan.level)) / 2 + y @ y.T
         left = y + 0 * right
-    sure, rough = (_affordable(plan, shares, error) - left.shape[1] for error in (SURE, ROUGH))
-    if shares.unsure < SURE and plan.kinds > 2 and rough >= len(y):
+    more = _affordable(plan, shares) - left.shape[1]
+    if shares.unsure < SURE and plan.kinds > 2 and more >= len(y):
         frame = np.linalg.qr(np.c_[plan.level, y], "complete").Q
-        rows, columns = (places[: max(sure, len(y))] for places in np.triu_indices(len(y)))
+        rows, columns = (places[:more] for places in np.triu_indices(len(y)))
         left, right = np.c_[left, frame[:, rows]], np.c_[right, frame[:, columns]]
         is_one_row = False
     masses = np.concatenate([s.records / plan.records * s.weights for s in plan.senders])
@@ -66,11 +66,11 @@ def requests(plan: Blueprint, y: Array, shares: Shares) -> list[Slopes]:
     return [scaled(noise.order) for noise in shares.noises]
 
 
-def _affordable(plan: Blueprint, shares: Shares, error: float) -> int:
-    """The most entries that the budget measures to within `error`. Each adds noise to all."""
+def _affordable(plan: Blueprint, shares: Shares) -> int:
+    """The most entries that the budget measures to within SURE. Each adds noise to all."""
     pairs = list(zip(plan.senders, shares.noises, strict=True))
     return sum(
-        sum(worth(*pair, shares.slopes, entries) for pair in pairs) > error**-2
+        sum(worth(*pair, shares.slopes, entries) for pair in pairs) > SURE**-2
         for entries in range(1, limits.RUN_SLOPES + 1)
     )
 
