@@ -437,3 +437,11 @@ def test_quadrature_averages_over_the_covariate_and_the_prior():
 def test_a_covariates_far_end_may_not_leave_the_model(model, population, words):
     with pytest.raises(vt.InputError, match=words):
         problem(model, {"r": 0.9}, 0.1, population={"z": population})
+
+
+def test_a_censored_pareto_has_a_closed_form_and_a_heavier_tail_gets_a_hint():
+    model = {"support": "x > 1", "censored": "x > T"}
+    found = vt.fisher("log(a) - (a + 1) log x", **model).information
+    assert float(found.subs({"a": 2, "T": 3})) == pytest.approx((1 - 3**-2) / 4)
+    with pytest.raises(vt.InputError, match="logarithm of that variable"):
+        vt.fisher("log(a) - (a + 1) log x", **model, values={"a": 0.2, "T": 3}, time_limit=0)

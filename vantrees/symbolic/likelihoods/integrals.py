@@ -1,6 +1,7 @@
 """Integrals in closed form over one variable: by rule where there is one, and else by SymPy."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import pairwise
 
 import sympy
@@ -74,11 +75,12 @@ def integral(f: sympy.Expr, log: sympy.Expr, x: sympy.Symbol, support: Support) 
         raise NoRuleError
     if support.discrete:
         return _term_by_term(f, log, x, support)
-    if log.has(sympy.log(x)) and support.low.is_nonnegative:  # as for a lognormal
+    if log.has(sympy.log(x)) and support.low.is_nonnegative:  # as for a lognormal or a Pareto
         u = sympy.Dummy(real=True)
-        if is_polynomial(own := log.xreplace({x: sympy.exp(u)}) + u, [u], 2) and own.diff(u, 2):
+        if is_polynomial(own := log.xreplace({x: sympy.exp(u)}) + u, [u], 2):
             low, high = (sympy.log(end) if end != 0 else -sympy.oo for end in support.ends)
-            return integral(f.xreplace({x: sympy.exp(u)}), own, u, Support(low, high))
+            with suppress(NoRuleError):
+                return integral(f.xreplace({x: sympy.exp(u)}), own, u, Support(low, high))
     total = sympy.S.Zero
     for piece, values in _pieces(sympy.Tuple(f, log), x, support):
         own, part = log.xreplace(values), f.xreplace(values)

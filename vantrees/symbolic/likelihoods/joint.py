@@ -17,6 +17,7 @@ from vantrees.symbolic.likelihoods.variables import Variable
 
 _SLICES = np.array([0.31, 0.73, 0.03, 0.97])
 _FAINT = 1e-9  # of the information without censoring
+_HEAVY = " If a tail is heavier than 1/x^2, write the model for the logarithm of that variable."
 
 
 def law_of(density: Density, point: Point) -> Law:
@@ -35,8 +36,11 @@ class JointLaw(Law):
             raise (MassError if is_clear else InputError)(
                 f"at {shown(self.point)}, the density's mass over {where} comes to {found}, and "
                 "not to 1. Give its logarithm, with every constant and before any censoring, and "
-                "check each support."
+                f"check each support.{'' if is_clear else _HEAVY}"
             )
+
+    def _irregular(self, finding: str) -> InputError:
+        return InputError(f"{super()._irregular(finding)}{_HEAVY}")
 
     @cached_property
     def _settled(self) -> tuple[Array, Array, float]:

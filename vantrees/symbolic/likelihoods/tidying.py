@@ -34,6 +34,8 @@ def collected(entry: sympy.Expr) -> sympy.Expr:
             forms.append(_factored(entry))  # which knows e^(2u) for a square
         elif any(f.args[0].has(sympy.exp) for f in entry.atoms(sympy.exp)):  # as e^(u - T e^u)
             forms.append(_as_rational(sympy.powsimp(sympy.expand(entry), deep=True, combine="exp")))
+    if any(f.args[0].has(sympy.log) for f in entry.atoms(sympy.exp)):  # as e^(-a log T)
+        forms.append(_as_rational(sympy.powdenest(sympy.expand(entry))))
     if entry.has(Phi):
         forms += [form for form in [_with_complements(entry)] if not _divides_by_tail(form)]
     return min(forms, key=sympy.count_ops)
