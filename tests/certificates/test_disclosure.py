@@ -108,7 +108,8 @@ def test_a_site_of_ten_is_withheld_and_one_of_eleven_is_not(study, run, run_json
         assert {key for key, x in values[name].items() if x is not None} == {"name", "n", "count"}
         assert found["each"][f"intercept[{name}]"]["lower_bound"] is None
     assert audits["eleven"]["constant"] == {"hiv": "yes"}
-    assert None not in [*clients["eleven"].values(), *values["eleven"].values()]
+    shown = [*clients["eleven"].items(), *values["eleven"].items()]
+    assert {key for key, x in shown if x is None} == {"bits", "widens"}  # it has no such limit
     assert found["each"]["intercept[eleven]"]["lower_bound"] > 0
     for form in [], ["--latex"]:
         text = run("bound", path, "--each", "--target", "age", *form).output

@@ -68,6 +68,7 @@ RUNS = [
     *[f"run answer run --site north --data {NORTH} --ledger ledger.json --rho 9", DROPPING] * 2,
     "rate nonparametric-regression --steps",
     "rate gaussian-mean --mse t",
+    "rate density --unlike --privacy approximate",
     "rate --table",
     "balance 'p^2 + n/p' --steps",
     "closed-form balanced-coverage",
