@@ -156,11 +156,7 @@ def _regimes(
 
 def assumptions_of(model: RateModel, givens: Givens) -> tuple[Sentence, ...]:
     found = list(model.setting)
-    is_published = model.limits.keys() <= {notions.SAMPLING, notions.PRIVACY}
-    if not is_published or (
-        model.clients.privacy == "approximate" and model.clients.delta != "sub-gaussian"
-    ):
-        found.append(_OURS)
+    found += [] if model.is_published else [_OURS]
     if small := tuple(model.budgets):
         words = f"The rate holds only for bounded {slots(small)}: beyond 1 its constant decays."
         found.append(Sentence(words, small))
@@ -198,8 +194,7 @@ def opening_steps(model: RateModel, givens: Givens) -> Iterator[Sentence]:
 def _steps(
     model: RateModel, minima: Sequence[Minimum], value: Form, terms: Form, givens: Givens
 ) -> Iterator[Sentence]:
-    is_published = model.limits.keys() <= {notions.SAMPLING, notions.PRIVACY}
-    theorem = model.notion.theorem if is_published else notions.NOTIONS["none"].theorem
+    theorem = model.notion.theorem if model.is_published else notions.NOTIONS["none"].theorem
     words = f"By {theorem}, the reciprocal of the risk is at most of order {{}}."
     yield Sentence(words, (givens.early(model.precision),))
     yield from balancing.steps_of(minima, givens)

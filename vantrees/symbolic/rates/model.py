@@ -94,6 +94,14 @@ class RateModel(NamedTuple):
         """Those that are taken as bounded. The others have their kappa in `large`."""
         return [budget for budget in self.kappas if budget not in self.large]
 
+    @property
+    def is_published(self) -> bool:
+        """Whether the notion's theorem gives all the limits."""
+        has_any_tails = (
+            self.clients.privacy == "approximate" and self.clients.delta != "sub-gaussian"
+        )
+        return not has_any_tails and self.limits.keys() <= {notions.SAMPLING, notions.PRIVACY}
+
     def of_groups(self, expr: sympy.Basic) -> list[sympy.Basic]:
         """In each group's symbols, and with its kappa."""
         kappas = [self.large.get(budget, kappa.small) for budget, kappa in self.kappas.items()]
