@@ -12,7 +12,7 @@ from vantrees.numerics import matrices
 from vantrees.numerics.matrices import Factor
 from vantrees.privacy import ApproxDP, Guarantee, Public, Score
 from vantrees.study.populations import Population
-from vantrees.study.score_rows import SCORE_SHAPES, ScoreRows, ScoreShape
+from vantrees.study.score_rows import GAUSSIAN_SUM, SCORE_SHAPES, ScoreRows, ScoreShape
 
 LEAST_PEOPLE = 11  # a site with fewer is small
 
@@ -106,7 +106,7 @@ class Client:
     @property
     def _has_gaussian_sum(self) -> bool:
         """Of its scores, given the rows that are drawn beside at least one copy of a table."""
-        return self.score_shape in ("gaussian", "gaussian-scalar") and self.n >= self._copy_size
+        return self.score_shape in GAUSSIAN_SUM and self.n >= self._copy_size
 
     @property
     def _profile(self) -> Hashable:

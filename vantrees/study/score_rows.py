@@ -13,6 +13,7 @@ from vantrees.numerics.matrices import Indices, Matrix
 ScoreShape = Literal["any", "gaussian-noise", "gaussian", "scalar-noise", "gaussian-scalar"]
 SCORE_SHAPES: tuple[ScoreShape, ...] = get_args(ScoreShape)
 GAUSSIAN: tuple[ScoreShape, ...] = "gaussian", "gaussian-noise", "gaussian-scalar"
+GAUSSIAN_SUM: tuple[ScoreShape, ...] = "gaussian", "gaussian-scalar"  # with no random covariates
 SCALAR: tuple[ScoreShape, ...] = "scalar-noise", "gaussian-scalar"
 
 

@@ -26,13 +26,10 @@ def source(expr: sympy.Basic) -> str:
     return str(_Source().doprint(expr))
 
 
-def latex(expr: sympy.Basic) -> str:
-    return str(_Latex().doprint(expr)).replace(r"\operatorname", r"\mathrm")
-
-
-def inline_latex(expr: sympy.Basic) -> str:
-    """A line of text may break inside a min or a max, and between comparisons."""
-    return str(_Inline().doprint(expr)).replace(r"\operatorname", r"\mathrm")
+def latex(expr: sympy.Basic, inline: bool = False) -> str:
+    """If it is `inline`, a line may break inside a min or a max, and between comparisons."""
+    printer = _Inline() if inline else _Latex()
+    return str(printer.doprint(expr)).replace(r"\operatorname", r"\mathrm")
 
 
 @singledispatch

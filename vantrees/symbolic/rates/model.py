@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import sympy
 
 from vantrees.base.errors import InputError
+from vantrees.study.score_rows import GAUSSIAN_SUM
 from vantrees.symbolic.formula.values import minimum, substituted
 from vantrees.symbolic.rates import notions
 from vantrees.symbolic.rates.balancing import known_names
@@ -158,7 +159,7 @@ def model_of(envelopes: Envelopes, over: list[sympy.Symbol], clients: Clients) -
         stated.append(sympy.Eq(bits := _BITS, clients.bits, evaluate=False))
     elif bits is not None and bits.is_Symbol and not sympy.Tuple(*orders, *over).has(bits):
         own.add(bits)
-    is_gaussian = envelopes.score_shape in ("gaussian", "gaussian-scalar")
+    is_gaussian = envelopes.score_shape in GAUSSIAN_SUM
     limits = _limits(orders, clients, bits, is_gaussian)
     _check_own(clients, orders, sympy.Tuple(*limits.values(), notion.budget or n), stated, over)
     renamings = _renamings(own.union(clients.own), clients, orders.clients)
@@ -171,7 +172,7 @@ def model_of(envelopes: Envelopes, over: list[sympy.Symbol], clients: Clients) -
     setting += ["The whitened score of one observation is sub-Gaussian."] * is_sub_gaussian
     if bits is not None:
         setting.append("A client's bits count all its messages, in a prefix-free code.")
-        setting += ["Its summed score is Gaussian."] * (is_gaussian)
+        setting += ["Its summed score is Gaussian."] * is_gaussian
     sentences = list(map(Sentence, setting))
     return RateModel(orders, over, limits, clients, renamings, stated, notion, sentences)
 

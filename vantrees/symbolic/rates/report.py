@@ -53,7 +53,7 @@ def _line(words: str, *formulas: sympy.Basic) -> Typeset:
     texts = (
         re.sub("(?<! and)(?<! or) (?!and |or )", NO_BREAK, printing.readable(f)) for f in formulas
     )
-    maths = [f"${printing.inline_latex(formula)}$" for formula in formulas]
+    maths = [f"${printing.latex(formula, inline=True)}$" for formula in formulas]
     pieces = zip(words.split("{}"), [*maths, ""], strict=True)
     return Typeset(words.format(*texts), "".join(escaped(part) + math for part, math in pieces))
 

@@ -92,10 +92,10 @@ def _has_one_peak(model: RateModel, givens: Givens) -> bool:
 def _regimes(
     each: Order, model: RateModel, givens: Givens, free: list[sympy.Symbol]
 ) -> Iterator[Regime]:
-    facts = givens.facts_within_ranges()
+    facts, sources = givens.facts_within_ranges(), derivation.sources_of(model, givens)
     for term, region in regimes.regions(each, facts):
         when = regimes.tidied(givens.late(regimes.condition(region, facts.signs, free)))
         if when is not sympy.false:
             shares = derivation.terms_of(term.expr(), model, givens)
-            source = derivation.source_of(shares, derivation.sources_of(model, givens))
+            source = derivation.source_of(shares, sources)
             yield Regime(givens.late(term.expr()), when, {}, **source._asdict())
